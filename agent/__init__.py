@@ -1,0 +1,1 @@
+"""The closed loop: policies, reply parsing and model back ends."""

@@ -1,0 +1,78 @@
+"""Reading a user's JSON or YAML file, within limits."""
+
+import json
+import reprlib
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from tablehand.errors import InputError
+from tablehand.files import read_text
+
+MAX_DEPTH = 16
+MAX_VALUES = 20_000
+
+
+def read_document(path: Path, what: str) -> Any:
+    """YAML scalars stay strings, so that `017` is not octal and `no` is not False; the caller converts them."""
+    text = read_text(path, what)
+    try:
+        try:
+            return _check_depth(json.loads(text, object_pairs_hook=_mapping))
+        except json.JSONDecodeError:
+            # YAML also reads JSON with comments, single quotes or trailing commas, but refuses tabs.
+            return _read_yaml(text.expandtabs(2))
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{path}{line}: not valid JSON or YAML: {error.problem}.") from None
+    except RecursionError:
+        raise InputError(f"{path}: {_too_deep()}") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{path}: {str(error).splitlines()[0]}") from None
+
+
+def _too_deep() -> InputError:
+    return InputError(f"nested more than {MAX_DEPTH} levels deep.")
+
+
+def _check_depth(value: Any, depth: int = 0) -> Any:
+    if isinstance(value, dict | list):
+        if depth >= MAX_DEPTH:
+            raise _too_deep()
+        for child in value.values() if isinstance(value, dict) else value:
+            _check_depth(child, depth + 1)
+    return value
+
+
+def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise InputError(f"the key {reprlib.repr(key)} is given twice. Keep one.")
+    return dict(pairs)
+
+
+def _read_yaml(text: str) -> Any:
+    depth = 0
+    for event in yaml.parse(text, yaml.SafeLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise _too_deep()
+    values = 0
+
+    def convert(node: yaml.Node | None) -> Any:
+        nonlocal values
+        # Counted here, after aliases are expanded: a few lines of them can stand for billions of values.
+        values += 1
+        if values > MAX_VALUES:
+            raise InputError(f"it holds more than {MAX_VALUES} values.")
+        if isinstance(node, yaml.SequenceNode):
+            return [convert(child) for child in node.value]
+        if isinstance(node, yaml.MappingNode):
+            own = _mapping([(str(convert(key)), convert(value)) for key, value in node.value])
+            merged = own.pop("<<") if isinstance(own.get("<<"), dict) else {}
+            return {**merged, **own}
+        return None if node is None or node.tag.endswith(":null") else node.value
+
+    return _check_depth(convert(yaml.compose(text, yaml.SafeLoader)))

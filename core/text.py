@@ -1,0 +1,19 @@
+"""Keeping text from users and models harmless wherever it is shown."""
+
+import unicodedata
+
+
+def printable(text: str) -> str:
+    """Replace control characters, which could drive a terminal, and lone surrogates, which cannot be encoded."""
+    return "".join(
+        "\ufffd" if unicodedata.category(char) in ("Cc", "Cs") and char not in "\n\t" else char
+        for char in text.replace("\r\n", "\n")
+    )
+
+
+def shorten(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def one_line(text: str, limit: int) -> str:
+    return printable(shorten(" ".join(text.split()), limit))

@@ -1,0 +1,63 @@
+"""A pinhole camera with square pixels."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tablehand.envs.grid import Floats
+
+NEAR, FAR = 0.05, 12.0
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Angles are degrees: `heading` about Z from +X, `pitch` below the horizon, `fov` from top to bottom."""
+
+    position: tuple[float, float, float]
+    heading: float
+    pitch: float
+    fov: float
+    width: int
+    height: int
+
+    @property
+    def focal(self) -> float:
+        return self.height / 2 / math.tan(math.radians(self.fov) / 2)
+
+    @property
+    def axes(self) -> Floats:
+        """Rows: the image's right, its up, and the direction toward the viewer."""
+        heading, pitch = math.radians(self.heading), math.radians(self.pitch)
+        cos_h, sin_h, cos_p, sin_p = math.cos(heading), math.sin(heading), math.cos(pitch), math.sin(pitch)
+        return np.array(
+            [[sin_h, -cos_h, 0.0], [cos_h * sin_p, sin_h * sin_p, cos_p], [-cos_h * cos_p, -sin_h * cos_p, sin_p]]
+        )
+
+    def project(self, points: ArrayLike) -> Floats:
+        """Column and row of each point, with (0, 0) at the top left corner of the top left pixel."""
+        local = (np.asarray(points) - self.position) @ self.axes.T
+        depth = np.maximum(-local[..., 2:], NEAR)
+        return np.asarray(local[..., :2] * [self.focal, -self.focal] / depth + [self.width / 2, self.height / 2])
+
+    def view_matrix(self) -> Floats:
+        view = np.eye(4)
+        view[:3, :3] = self.axes
+        view[:3, 3] = -self.axes @ self.position
+        return view
+
+    def projection_matrix(self, left: float, top: float, right: float, bottom: float) -> Floats:
+        """OpenGL's projection for one rectangle of the image, given in pixels."""
+        width, height = right - left, bottom - top
+        return np.array(
+            [
+                [2 * self.focal / width, 0, (left + right - self.width) / width, 0],
+                [0, 2 * self.focal / height, (self.height - top - bottom) / height, 0],
+                [0, 0, (FAR + NEAR) / (NEAR - FAR), 2 * FAR * NEAR / (NEAR - FAR)],
+                [0, 0, -1, 0],
+            ]
+        )
+
+
+FRONT = Camera(position=(1.35, 0.0, 1.58), heading=180.0, pitch=25.0, fov=40.0, width=500, height=500)

@@ -1,0 +1,30 @@
+"""The benchmark's colours."""
+
+Rgb = tuple[int, int, int]
+
+COLORS: dict[str, Rgb] = {
+    "red": (235, 25, 25),
+    "maroon": (128, 10, 10),
+    "lime": (40, 245, 40),
+    "green": (10, 128, 20),
+    "blue": (25, 45, 245),
+    "navy": (15, 20, 120),
+    "yellow": (250, 235, 20),
+    "cyan": (20, 240, 240),
+    "magenta": (245, 25, 245),
+    "silver": (192, 192, 198),
+    "gray": (118, 118, 120),
+    "olive": (124, 128, 8),
+    "purple": (120, 10, 128),
+    "teal": (8, 128, 128),
+    "azure": (10, 135, 255),
+    "violet": (135, 25, 255),
+    "rose": (255, 20, 128),
+    "black": (26, 26, 28),
+    "white": (255, 255, 255),
+}
+
+
+def is_dark(color: Rgb) -> bool:
+    red, green, blue = color
+    return 0.299 * red + 0.587 * green + 0.114 * blue < 110

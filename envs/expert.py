@@ -1,0 +1,117 @@
+"""The scripted expert. It knows the goals and the true poses, and is no model."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from shapely import affinity
+
+from tablehand.envs.action import CLOSE, OPEN, Action, to_degrees
+from tablehand.envs.dirt import is_long
+from tablehand.envs.grid import CELL_SIZE, ROBOT_BASE, TABLE_Z, Cell, Floats, to_cell, to_point
+from tablehand.envs.panda import FINGER_TRAVEL
+from tablehand.envs.placement import listed_cell, rotation_of, world_hull
+from tablehand.envs.scene import Goal
+from tablehand.envs.tabletop import Tabletop
+
+_STRAIGHT_YAW = 60
+_YAWS = sorted(range(30, 90), key=lambda yaw: abs(yaw - _STRAIGHT_YAW))
+_HOVER_CELLS = 10
+_RELEASE_GAP = 0.005
+_WIPING_Z = 17
+_STROKE_CELLS = 10
+_MIN_REACH, _MAX_REACH = 0.26, 0.78
+# Seen from above, with the fingers closing along Y.
+_FINGER_HALF_WIDTH, _FINGER_THICKNESS = 0.011, 0.025
+_GRASP_GAP = 0.001
+
+
+@dataclass(frozen=True)
+class Step:
+    """An action, and what it is for: `verb` is done to or at the scene's object `subject`."""
+
+    action: Action
+    verb: str
+    subject: int
+
+
+def next_goal(table: Tabletop) -> Goal | None:
+    """The first unmet goal whose destination is not itself waiting to be moved."""
+    unmet = [goal for goal in table.scene.goals if not table.is_met(goal)]
+    waiting = {goal.move for goal in unmet}
+    return next((goal for goal in unmet if goal.to not in waiting), None)
+
+
+def plan(table: Tabletop, goal: Goal) -> list[Step]:
+    """The steps that meet a goal from the table's present state."""
+    world, item = table.world, table.scene.objects[goal.move]
+    x, y, z = listed_cell(item, world.pose(goal.move))
+    yaw = _grasp_yaw(table, goal.move)
+    steps: list[Step] = []
+
+    def add(verb: str, subject: int, cell: Cell, gripper: int) -> None:
+        steps.append(Step(Action(*cell, 0, 60, yaw, gripper), verb, subject))
+
+    held = world.held()
+    if held not in (None, goal.move):
+        add("release", held, to_cell(world.gripper_position()), OPEN)
+    if held != goal.move:
+        add("approach", goal.move, (x, y, z + _HOVER_CELLS), OPEN)
+        add("grasp", goal.move, (x, y, z), CLOSE)
+
+    destination, to_pose = table.scene.objects[goal.to], world.pose(goal.to)
+    to_x, to_y, _ = listed_cell(destination, to_pose)
+    if destination.geometry.kind == "area":
+        length = _STROKE_CELLS * destination.scale * (1.0 if is_long(destination.geometry) else 0.5)
+        along = rotation_of(to_pose)[:2, 0] * length
+        ends = [_stroke_end(np.array([to_x, to_y]), side * along) for side in (-1, 1)]
+        add("lift", goal.move, (x, y, _travel_z(table, goal, _WIPING_Z)), CLOSE)
+        add("lower", goal.to, ends[0], CLOSE)
+        add("wipe", goal.to, ends[1], CLOSE)
+        return steps
+
+    surface = TABLE_Z if destination.geometry.kind == "container" else world_hull(destination, to_pose)[:, 2].max()
+    gap = 0.025 if destination.geometry.kind == "container" else _RELEASE_GAP
+    release_z = to_cell([0, 0, surface + gap + item.height / 2])[2]
+    travel_z = _travel_z(table, goal, release_z)
+    add("lift", goal.move, (x, y, travel_z), CLOSE)
+    add("carry", goal.to, (to_x, to_y, travel_z), CLOSE)
+    add("release", goal.move, (to_x, to_y, release_z), OPEN)
+    return steps
+
+
+def _stroke_end(centre: Floats, offset: Floats) -> Cell:
+    """As far along the offset as the arm reaches."""
+    for share in np.linspace(1, 0, 11):
+        x, y = np.clip(np.rint(centre + share * offset), 0, 99).astype(int).tolist()
+        if _MIN_REACH <= math.dist(to_point((x, y)), ROBOT_BASE[:2]) <= _MAX_REACH:
+            break
+    return x, y, _WIPING_Z
+
+
+def _travel_z(table: Tabletop, goal: Goal, release_z: int) -> int:
+    """A height at which the carried object clears everything else."""
+    tops = [entry.hull[:, 2].max() for entry in table.listed_objects() if entry.index != goal.move]
+    clear_z = to_cell([0, 0, max(tops) + table.scene.objects[goal.move].height / 2 + 3 * CELL_SIZE])[2]
+    return max(clear_z, release_z + 5, _WIPING_Z + _HOVER_CELLS)
+
+
+def _grasp_yaw(table: Tabletop, index: int) -> int:
+    """The yaw nearest to straight at which the open fingers pass round the object and clear its neighbours."""
+    entries = [entry for entry in table.listed_objects() if table.scene.objects[entry.index].geometry.movable]
+    outlines = shapely.union_all([shapely.convex_hull(shapely.multipoints(entry.hull[:, :2])) for entry in entries])
+    pose = table.world.pose(index)
+    if table.scene.objects[index].geometry.kind == "sponge":
+        # Fingers that are off square to a long object would twist it.
+        heading = math.degrees(math.atan2(*rotation_of(pose)[1::-1, 0]))
+        offset = (heading + 90) % 180 - 90
+        return _STRAIGHT_YAW if abs(offset) <= 16 else _STRAIGHT_YAW + round(offset / 3)
+    inner = FINGER_TRAVEL - _GRASP_GAP
+    finger = shapely.box(-_FINGER_HALF_WIDTH, inner, _FINGER_HALF_WIDTH, inner + _FINGER_THICKNESS)
+    fingers = affinity.translate(finger.union(affinity.rotate(finger, 180, origin=(0, 0))), *pose[:2])
+
+    def overlap(yaw: int) -> float:
+        return affinity.rotate(fingers, to_degrees(yaw), origin=tuple(pose[:2])).intersection(outlines).area
+
+    return _STRAIGHT_YAW if overlap(_STRAIGHT_YAW) == 0 else min(_YAWS, key=overlap)

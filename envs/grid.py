@@ -1,0 +1,31 @@
+"""The workspace and its grid of 1 cm cells. Lengths are metres, with Z up."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Cell = tuple[int, int, int]
+
+WORKSPACE_MIN = (-0.3, -0.5, 0.6)
+CELL_SIZE = 0.01
+NUM_CELLS = 100
+
+TABLE_Z = 0.752
+TABLE_MIN = (-0.42, -0.5)
+TABLE_MAX = (0.7, 0.5)
+ROBOT_BASE = (-0.268, 0.0, TABLE_Z)
+
+
+def to_cell(point: ArrayLike) -> Cell:
+    """The cell that holds a point, clipped to the grid."""
+    # The epsilon keeps a point on a cell's lower edge in that cell despite rounding.
+    cells = np.floor((np.asarray(point) - WORKSPACE_MIN) / CELL_SIZE + 1e-9)
+    x, y, z = np.clip(cells, 0, NUM_CELLS - 1).astype(int).tolist()
+    return x, y, z
+
+
+def to_point(cell: Sequence[float]) -> Floats:
+    """The centre of a cell, given as X, Y or as X, Y, Z."""
+    return np.array([low + (value + 0.5) * CELL_SIZE for low, value in zip(WORKSPACE_MIN, cell, strict=False)])

@@ -1,0 +1,110 @@
+"""The Gymnasium environment."""
+
+import string
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from tablehand.envs.action import ACTION_MAXIMA, Action
+from tablehand.envs.camera import FRONT
+from tablehand.envs.grid import NUM_CELLS
+from tablehand.envs.motion import FRAMES_PER_SECOND, Snapshot
+from tablehand.envs.renderer import render
+from tablehand.envs.scene_file import MAX_INSTRUCTION_CHARS, load_scene
+from tablehand.envs.suite import Suite
+from tablehand.envs.tabletop import Tabletop
+from tablehand.envs.window import Window, has_display
+from tablehand.errors import InputError, unknown
+
+Observation = dict[str, Any]
+_SUITE_OBJECTS = 4
+_RANDOM_EPISODES = 2**31
+
+
+class SpatialEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
+    """The spatial suite, or one scene file. The reward is 1 for the action that wins, and otherwise 0.
+
+    `reset(options={"episode": 17})` gives episode 17 of `tablehand eval`; with no option, the episode is random.
+    """
+
+    metadata = {"render_modes": ["rgb_array", "human"], "render_fps": FRAMES_PER_SECOND}  # noqa: RUF012
+
+    def __init__(
+        self, render_mode: str | None = None, split: str = "test", suite_seed: int = 0, scene: Path | str | None = None
+    ) -> None:
+        if render_mode not in (None, *self.metadata["render_modes"]):
+            raise unknown("render_mode", render_mode, self.metadata["render_modes"])
+        self.render_mode = render_mode
+        self._suite = Suite("spatial", split, suite_seed)
+        self._scene = None if scene is None else load_scene(scene)
+        self._rows = len(self._scene.objects) if self._scene else _SUITE_OBJECTS
+        self._table: Tabletop | None = None
+        self._window: Window | None = None
+        characters = frozenset(string.printable + (self._scene.instruction if self._scene else ""))
+        self.action_space = spaces.MultiDiscrete(np.add(ACTION_MAXIMA, 1))
+        self.observation_space = spaces.Dict(
+            image=spaces.Box(0, 255, (FRONT.height, FRONT.width, 3), np.uint8),
+            instruction=spaces.Text(MAX_INSTRUCTION_CHARS, charset=characters),
+            objects=spaces.Box(-1, NUM_CELLS - 1, (self._rows, 3), np.int64),
+        )
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        for key in options or {}:
+            if key != "episode":
+                raise unknown("option", key, ["episode"])
+        index = int((options or {}).get("episode", self.np_random.integers(_RANDOM_EPISODES)))
+        if self._table:
+            self._table.close()
+        self._table = table = Tabletop(self._scene or self._suite.episode(index).scene)
+        self._show(table.world.frames)
+        return self._observe(table), {"task": table.scene.task}
+
+    def step(self, action: NDArray[np.int64]) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        table = self._started()
+        if np.asarray(action) not in self.action_space:
+            raise InputError(f"An action is 7 integers from 0 up to {list(ACTION_MAXIMA)}, not {action!r}.")
+        seen = len(table.world.frames)
+        result = table.execute(Action(*map(int, action)))
+        self._show(table.world.frames[seen:])
+        won = table.is_won()
+        info = {"is_success": won, "status": result.status, "holding": result.holding is not None}
+        return self._observe(table), float(won), won, not won and table.actions_left <= 0, info
+
+    def render(self) -> Any:
+        table = self._started()
+        return np.array(render(table.scene.objects, table.snapshot)) if self.render_mode == "rgb_array" else None
+
+    def close(self) -> None:
+        for part in (self._table, self._window):
+            if part:
+                part.close()
+        self._table = self._window = None
+
+    def _started(self) -> Tabletop:
+        if self._table is None:
+            raise gymnasium.error.ResetNeeded("Call reset() first.")
+        return self._table
+
+    def _observe(self, table: Tabletop) -> Observation:
+        cells = [entry.cell for entry in table.listed_objects()]
+        return {
+            "image": np.array(render(table.scene.objects, table.snapshot)),
+            "instruction": table.scene.instruction,
+            "objects": np.array(cells + [(-1, -1, -1)] * (self._rows - len(cells)), dtype=np.int64),
+        }
+
+    def _show(self, frames: list[Snapshot]) -> None:
+        if self.render_mode != "human":
+            return
+        if not has_display():
+            gymnasium.logger.warn("There is no display, so no window opens. Use render_mode='rgb_array'.")
+            return
+        self._window = self._window or Window()
+        self._window.play(self._started().scene.objects, frames)

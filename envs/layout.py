@@ -1,0 +1,130 @@
+"""Random layouts in which every object is apart, in view and in reach."""
+
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import shapely
+
+from tablehand.envs.camera import FRONT
+from tablehand.envs.colors import COLORS
+from tablehand.envs.grid import ROBOT_BASE, TABLE_MAX, to_point
+from tablehand.envs.placement import pose_on, world_hull
+from tablehand.envs.relations import choose, is_clear
+from tablehand.envs.scene import Goal, Scene, SceneObject
+
+T = TypeVar("T")
+
+_X_CELLS, _Y_CELLS = range(27, 79), range(12, 87)
+_MIN_REACH, _MAX_REACH = 0.28, 0.73
+_MIN_GAP = 0.03
+# Open fingers, at any yaw, stay within this distance of the point between them.
+_FINGER_RADIUS = 0.07
+# Beside the sorter there must also be room for the hand, and for the wrist, which trails toward the base.
+_HAND_RADIUS, _WRIST_LENGTH = 0.125, 0.13
+_VIEW_MARGIN_PIXELS, _GAP_PIXELS = 6, 5
+_TRIES_PER_GROUP = 30
+
+
+class Dice:
+    """Draws that are the same in every process and Python version: only `random()` is promised to be."""
+
+    def __init__(self, seed: str) -> None:
+        self._random = random.Random(seed).random
+
+    def choice(self, options: Sequence[T]) -> T:
+        return options[int(self._random() * len(options))]
+
+
+@dataclass(frozen=True)
+class Group:
+    """One object or, with a relation, two like ones that the relation tells apart."""
+
+    shape: str
+    relation: str | None = None
+    scale: float = 1.0
+    max_yaw: int = 180
+    color: str | None = None
+
+
+def draw_scene(dice: Dice, task: str, instruction: str, move: Group, to: Group) -> Scene:
+    """Lay out two groups. The goal is to take the named object of one to the named object of the other."""
+    while True:
+        destinations = _draw_group(dice, to, [])
+        movers = _draw_group(dice, move, destinations) if destinations else []
+        if movers:
+            break
+    # Sorting leaves no trace of the order in which the objects were drawn.
+    objects = tuple(sorted((spot.item for spot in movers + destinations), key=lambda item: item.at[1]))
+    goal = Goal(objects.index(_named(move, movers)), objects.index(_named(to, destinations)))
+    return Scene(task, instruction, objects, (goal,))
+
+
+@dataclass(frozen=True)
+class _Spot:
+    item: SceneObject
+
+    @cached_property
+    def footprint(self) -> shapely.Polygon:
+        return self.item.footprint
+
+    @cached_property
+    def silhouette(self) -> shapely.Geometry:
+        return shapely.convex_hull(shapely.multipoints(FRONT.project(world_hull(self.item, pose_on(self.item)))))
+
+    def is_usable(self) -> bool:
+        left, top, right, bottom = shapely.bounds(self.silhouette)
+        in_view = min(left, top, FRONT.width - right, FRONT.height - bottom) >= _VIEW_MARGIN_PIXELS
+        return bool(in_view) and np.abs(self.footprint.bounds[1::2]).max() < TABLE_MAX[1] - 0.01
+
+    def is_apart_from(self, other: "_Spot") -> bool:
+        return (
+            self.item.at[1] != other.item.at[1]
+            and self.footprint.distance(other.footprint) >= _MIN_GAP
+            and self.silhouette.distance(other.silhouette) >= _GAP_PIXELS
+            and self._can_be_grasped_beside(other)
+            and other._can_be_grasped_beside(self)
+        )
+
+    def _can_be_grasped_beside(self, other: "_Spot") -> bool:
+        if not self.item.geometry.movable or other.item.geometry.kind == "area":
+            return True
+        centre = self.item.xy
+        if other.item.geometry.kind != "sorter":
+            return other.footprint.distance(shapely.Point(centre)) >= _FINGER_RADIUS
+        to_base = ROBOT_BASE[:2] - centre
+        wrist = centre + to_base * _WRIST_LENGTH / np.linalg.norm(to_base)
+        return other.footprint.distance(shapely.LineString([centre, wrist])) >= _HAND_RADIUS
+
+
+def _named(group: Group, spots: list[_Spot]) -> SceneObject:
+    return spots[0 if group.relation is None else choose(group.relation, spots[0].item.at, spots[1].item.at)].item
+
+
+def _draw_group(dice: Dice, group: Group, placed: list[_Spot]) -> list[_Spot]:
+    """Twins are drawn and rejected together, so that neither is placed by a different rule. Empty on failure."""
+    for _ in range(_TRIES_PER_GROUP):
+        spots: list[_Spot] = []
+        for cell in _draw_cells(dice, group.relation):
+            taken = [spot.item.color for spot in placed + spots]
+            color = group.color or dice.choice([color for color in COLORS if color not in taken])
+            yaw = dice.choice(range(-group.max_yaw, group.max_yaw))
+            spot = _Spot(SceneObject(group.shape, color, cell, yaw, group.scale))
+            if not (spot.is_usable() and all(spot.is_apart_from(other) for other in placed + spots)):
+                break
+            spots.append(spot)
+        else:
+            return spots
+    return []
+
+
+def _draw_cells(dice: Dice, relation: str | None) -> list[tuple[int, int]]:
+    while True:
+        cells = [(dice.choice(_X_CELLS), dice.choice(_Y_CELLS)) for _ in range(1 if relation is None else 2)]
+        in_reach = all(_MIN_REACH <= math.dist(to_point(cell), ROBOT_BASE[:2]) <= _MAX_REACH for cell in cells)
+        if in_reach and (relation is None or is_clear(relation, *cells)):
+            return cells

@@ -1,0 +1,24 @@
+"""Left, right, front and rear, as seen in the front image."""
+
+from collections.abc import Sequence
+
+RELATIONS = ("left", "right", "front", "rear")
+MIN_GAP_CELLS = 8
+MIN_GAP_RATIO = 1.5
+
+
+def axis_of(relation: str) -> int:
+    return 1 if relation in ("left", "right") else 0
+
+
+def is_clear(relation: str, first: Sequence[float], second: Sequence[float]) -> bool:
+    """Whether two cells differ enough along the relation's axis for it to have one reading."""
+    axis = axis_of(relation)
+    along, across = abs(first[axis] - second[axis]), abs(first[1 - axis] - second[1 - axis])
+    return along >= MIN_GAP_CELLS and along >= MIN_GAP_RATIO * across
+
+
+def choose(relation: str, first: Sequence[float], second: Sequence[float]) -> int:
+    """Which of two cells, 0 or 1, the relation names."""
+    axis = axis_of(relation)
+    return int((second[axis] > first[axis]) == (relation in ("right", "front")))

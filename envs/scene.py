@@ -1,0 +1,64 @@
+"""A scene: what stands on the table, the instruction, and the goals that judge it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from shapely import Polygon, affinity
+
+from tablehand.envs.grid import Floats, to_point
+from tablehand.envs.shapes import SHAPES, Shape
+
+
+@dataclass(frozen=True)
+class SceneObject:
+    shape: str
+    color: str
+    at: tuple[float, ...]
+    yaw: float = 0.0
+    scale: float = 1.0
+
+    @property
+    def geometry(self) -> Shape:
+        return SHAPES[self.shape]
+
+    @property
+    def height(self) -> float:
+        return self.geometry.height * self.scale
+
+    @property
+    def xy(self) -> Floats:
+        return to_point(self.at[:2])
+
+    @property
+    def footprint(self) -> Polygon:
+        return self.placed(self.geometry.footprint)
+
+    def placed(self, outline: Polygon) -> Polygon:
+        """Where one of the shape's own outlines starts on the table."""
+        scaled = affinity.scale(outline, self.scale, self.scale, origin=(0, 0))
+        return affinity.translate(affinity.rotate(scaled, self.yaw, origin=(0, 0)), *self.xy)
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Indexes into the scene's objects. The destination's kind decides the rule."""
+
+    move: int
+    to: int
+
+
+@dataclass(frozen=True)
+class Scene:
+    task: str
+    instruction: str
+    objects: tuple[SceneObject, ...]
+    goals: tuple[Goal, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The form of a scene file."""
+        return {
+            "task": self.task,
+            "instruction": self.instruction,
+            "objects": [{**vars(item), "at": list(item.at)} for item in self.objects],
+            "goals": [{"move": goal.move, "to": goal.to} for goal in self.goals],
+        }

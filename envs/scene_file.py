@@ -1,0 +1,109 @@
+"""Reading and checking a scene file."""
+
+import math
+import reprlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from tablehand.documents import read_document
+from tablehand.envs.colors import COLORS
+from tablehand.envs.placement import describe, starting_poses
+from tablehand.envs.scene import Goal, Scene, SceneObject
+from tablehand.envs.shapes import SHAPES
+from tablehand.envs.tasks import TASK_BY_DESTINATION, TASKS
+from tablehand.errors import InputError, check_range, unknown
+from tablehand.text import one_line
+
+FORMAT_VERSION = 1
+MAX_OBJECTS = 32
+MAX_INSTRUCTION_CHARS = 4000
+_SYNONYMS = {"shape sorter": "sorter", "grey": "gray", "colour": "color"}
+
+
+def load_scene(path: Path | str) -> Scene:
+    """Read a JSON or YAML scene file. Raises InputError, naming the file and the entry, if it is wrong."""
+    document = read_document(Path(path), "scene file")
+    try:
+        return scene_from_dict(document)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def scene_from_dict(document: object) -> Scene:
+    fields = _fields(document, "the scene", ("task", "instruction", "objects"), ("goals", "format_version"))
+    if _number(fields.get("format_version", FORMAT_VERSION), "format_version") > FORMAT_VERSION:
+        raise InputError("The scene was written for a newer tablehand. Upgrade to read it.")
+    instruction = fields["instruction"]
+    if not isinstance(instruction, str) or not instruction.strip() or len(instruction) > MAX_INSTRUCTION_CHARS:
+        raise InputError(f"The instruction must be text of 1 to {MAX_INSTRUCTION_CHARS} characters.")
+    entries = _list(fields["objects"], "objects", 1, MAX_OBJECTS)
+    objects = tuple(_object(entry, f"objects[{index}]") for index, entry in enumerate(entries))
+    starting_poses(objects)
+    entries = _list(fields.get("goals", []), "goals", 0, MAX_OBJECTS)
+    goals = tuple(_goal(entry, f"goals[{index}]", objects) for index, entry in enumerate(entries))
+    return Scene(_name(fields["task"], "task", TASKS), one_line(instruction, MAX_INSTRUCTION_CHARS), objects, goals)
+
+
+def _object(entry: object, where: str) -> SceneObject:
+    fields = _fields(entry, where, ("shape", "color", "at"), ("yaw", "scale"))
+    shape = _name(fields["shape"], f"shape in {where}:", SHAPES)
+    color = _name(fields["color"], f"color in {where}:", COLORS)
+    at = tuple(_number(value, f"{where}.at") for value in _list(fields["at"], f"{where}.at", 2, 3))
+    scale = _number(fields.get("scale", 1.0), f"{where}.scale")
+    check_range(f"{where}.scale", scale, 0.25, 4)
+    return SceneObject(shape, color, at, _number(fields.get("yaw", 0), f"{where}.yaw"), scale)
+
+
+def _goal(entry: object, where: str, objects: tuple[SceneObject, ...]) -> Goal:
+    fields = _fields(entry, where, ("move", "to"), ())
+    move, to = (_number(fields[key], f"{where}.{key}") for key in ("move", "to"))
+    if move == to or not all(index in range(len(objects)) for index in (move, to)):
+        raise InputError(f"{where} needs two different indexes into objects, from 0 to {len(objects) - 1}.")
+    goal = Goal(int(move), int(to))
+    task = TASK_BY_DESTINATION.get(objects[goal.to].geometry.kind)
+    if task is None or task.move != objects[goal.move].geometry.kind:
+        rules = ", ".join(f"{task.move} to {task.to}" for task in TASKS.values())
+        pair = f"{describe(objects, goal.move)} to {describe(objects, goal.to)}"
+        raise InputError(f"{where} moves {pair}, for which there is no rule. The rules are: {rules}.")
+    return goal
+
+
+def _normal(word: object) -> str:
+    spelled = " ".join(str(word).lower().replace("_", " ").replace("-", " ").split())
+    return _SYNONYMS.get(spelled, spelled)
+
+
+def _name(value: object, what: str, choices: Iterable[str]) -> str:
+    for choice in choices:
+        if _normal(choice) == _normal(value):
+            return choice
+    raise unknown(what, value, choices)
+
+
+def _fields(entry: object, where: str, required: tuple[str, ...], optional: tuple[str, ...]) -> dict[str, Any]:
+    if not isinstance(entry, dict):
+        raise InputError(f"Expected {where} to be a mapping with {', '.join(required)}, not {reprlib.repr(entry)}.")
+    fields = {_name(key, f"key in {where}:", required + optional): value for key, value in entry.items()}
+    if len(fields) < len(entry):
+        raise InputError(f"A key is given twice in {where}, in different spellings. Keep one.")
+    fields = {key: value for key, value in fields.items() if value is not None}
+    if missing := [key for key in required if key not in fields]:
+        raise InputError(f"Add the missing {' and '.join(missing)} to {where}.")
+    return fields
+
+
+def _list(value: object, where: str, shortest: int, longest: int) -> list[Any]:
+    if not isinstance(value, list) or not shortest <= len(value) <= longest:
+        raise InputError(f"{where} must be a list of {shortest} to {longest} entries, not {reprlib.repr(value)}.")
+    return value
+
+
+def _number(value: object, where: str) -> float:
+    try:
+        number = float(value) if isinstance(value, int | float | str) and not isinstance(value, bool) else math.nan
+    except (ValueError, OverflowError):
+        number = math.nan
+    if not abs(number) < 1e6:
+        raise InputError(f"{where} must be a number, not {reprlib.repr(value)}.")
+    return int(number) if number.is_integer() else number

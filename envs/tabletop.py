@@ -1,0 +1,69 @@
+"""One episode's table: a world, its judge, its numbered object list and its budget of actions."""
+
+from dataclasses import dataclass
+
+from tablehand.envs.action import MAX_ACTIONS, Action, ActionResult
+from tablehand.envs.grid import Cell, Floats
+from tablehand.envs.motion import Snapshot
+from tablehand.envs.placement import listed_cell, world_hull
+from tablehand.envs.scene import Goal, Scene
+from tablehand.envs.tasks import TASK_BY_DESTINATION
+from tablehand.envs.world import World
+from tablehand.errors import InputError
+
+
+@dataclass(frozen=True)
+class ListedObject:
+    """An entry of the object list. `index` is its place in the scene; `hull` has its corners, in metres."""
+
+    index: int
+    label: str
+    cell: Cell
+    start: Cell
+    hull: Floats
+
+
+class Tabletop:
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.world = World(scene.objects)
+        self._starts = [listed_cell(item, self.world.pose(index)) for index, item in enumerate(scene.objects)]
+        self._order = sorted(range(len(scene.objects)), key=lambda i: (self._starts[i][1], self._starts[i]))
+        if self.is_won():
+            self.close()
+            raise InputError("The scene's goals hold before the robot has moved. Move an object, or change a goal.")
+
+    def __enter__(self) -> "Tabletop":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.world.close()
+
+    @property
+    def actions_left(self) -> int:
+        return MAX_ACTIONS - self.world.steps
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.world.frames[-1]
+
+    def execute(self, action: Action) -> ActionResult:
+        return self.world.execute(action)
+
+    def is_met(self, goal: Goal) -> bool:
+        return TASK_BY_DESTINATION[self.scene.objects[goal.to].geometry.kind].is_met(self.world, self.scene, goal)
+
+    def is_won(self) -> bool:
+        return bool(self.scene.goals) and all(self.is_met(goal) for goal in self.scene.goals)
+
+    def listed_objects(self) -> tuple[ListedObject, ...]:
+        """The objects where they are now, in the order of their starting Y."""
+        entries = []
+        for index in self._order:
+            item, pose = self.scene.objects[index], self.world.pose(index)
+            cell, hull = listed_cell(item, pose), world_hull(item, pose)
+            entries.append(ListedObject(index, item.geometry.label, cell, self._starts[index], hull))
+        return tuple(entries)

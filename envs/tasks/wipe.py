@@ -1,0 +1,31 @@
+"""Wipe one of two like areas with the sponge."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from tablehand.envs.layout import Dice, Group, draw_scene
+from tablehand.envs.scene import Goal, Scene
+from tablehand.envs.shapes import AREAS
+from tablehand.envs.tasks.base import Task
+
+if TYPE_CHECKING:
+    from tablehand.envs.world import World
+
+_WIPED = 0.5
+# The listed coordinates carry no yaw, so the sponge must be graspable at the default one.
+_SPONGE = Group("sponge", max_yaw=15, color="yellow")
+
+
+def _draw(dice: Dice, relations: tuple[str, ...]) -> Scene:
+    (relation,) = relations
+    return draw_scene(dice, "wipe", f"Wipe the {relation} area.", _SPONGE, Group(dice.choice(AREAS), relation))
+
+
+def _is_met(world: World, scene: Scene, goal: Goal) -> bool:
+    wanted = {other.to for other in scene.goals}
+    others = [i for i, item in enumerate(scene.objects) if item.geometry.kind == "area" and i not in wanted]
+    return world.swept_share(goal.to) >= _WIPED and all(world.swept_share(area) < _WIPED for area in others)
+
+
+WIPE = Task("wipe", "sponge", "area", 1, _draw, _is_met)

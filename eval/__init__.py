@@ -1,0 +1,1 @@
+"""Running episodes, and the run folders, statistics and videos that they leave."""
