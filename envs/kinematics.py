@@ -29,7 +29,10 @@ HOME = np.array([0.0, -0.9428, 0.0, -2.7772, 0.0, 1.8344, math.pi / 4])
 _A, _D, _ALPHA = np.array(_LINKS).T
 _COS, _SIN = np.cos(_ALPHA), np.sin(_ALPHA)
 _FIXED = np.array(
-    [[[1, 0, 0, a], [0, c, -s, -s * d], [0, s, c, c * d], [0, 0, 0, 1]] for a, d, c, s in zip(_A, _D, _COS, _SIN, strict=True)]
+    [
+        [[1, 0, 0, a], [0, c, -s, -s * d], [0, s, c, c * d], [0, 0, 0, 1]]
+        for a, d, c, s in zip(_A, _D, _COS, _SIN, strict=True)
+    ]
 )
 _FIXED[0, :3, 3] += ROBOT_BASE
 

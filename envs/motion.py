@@ -41,4 +41,6 @@ def load_motion(path: Path) -> list[Snapshot]:
         if stored["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path} was written by a newer tablehand. Upgrade to read it.")
         rows = zip(stored["step"], stored["joints"], stored["poses"], stored["dirt"], strict=True)
-        return [Snapshot(int(step), joints.astype(float), poses.astype(float), dirt) for step, joints, poses, dirt in rows]
+        return [
+            Snapshot(int(step), joints.astype(float), poses.astype(float), dirt) for step, joints, poses, dirt in rows
+        ]

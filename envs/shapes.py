@@ -86,7 +86,7 @@ def _star(across: float, waist: float) -> Polygon:
 def _moon(across: float) -> Polygon:
     crescent = _disc(across).difference(_disc(0.8 * across, x=0.42 * across))
     # The shift puts the centre on the crescent's body, where a grasp or a stacked piece finds support.
-    return Polygon(affinity.rotate(affinity.translate(crescent, 0.11 * across), 90, origin=(0, 0)))
+    return Polygon(affinity.rotate(affinity.translate(crescent, 0.06 * across), 90, origin=(0, 0)))
 
 
 def _solid(name: str, kind: Kind, outline: Polygon, height: float) -> Shape:

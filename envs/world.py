@@ -77,7 +77,9 @@ class World:
         )
 
     def pose(self, index: int) -> Floats:
-        return np.array(self._bullet.pose(self._movable[index]) if index in self._movable else self.starting_poses[index])
+        return np.array(
+            self._bullet.pose(self._movable[index]) if index in self._movable else self.starting_poses[index]
+        )
 
     @property
     def gripper_is_open(self) -> bool:

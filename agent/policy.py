@@ -1,0 +1,114 @@
+"""Policies: what the loop asks for a reply."""
+
+import hashlib
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from tablehand.agent.models import Completion, Model, Outage, Request
+from tablehand.envs.tabletop import Tabletop
+from tablehand.errors import InputError, check_range
+from tablehand.perception.observation import Observation
+from tablehand.prompts.demonstration import expert_reply
+from tablehand.prompts.feedback import History
+from tablehand.prompts.names import Names
+from tablehand.prompts.prompter import Prompt, Prompter
+
+
+@dataclass(frozen=True)
+class Situation:
+    """`table` holds the goals and the true state, and is for scripted policies alone. `key` names this turn."""
+
+    key: str
+    instruction: str
+    observation: Observation
+    history: History
+    table: Tabletop
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`names` are what the prompt called the objects. `seconds` is the wait for the whole batch."""
+
+    prompt: Prompt
+    names: Names
+    completion: Completion
+    seconds: float
+
+
+class Policy(Protocol):
+    label: str
+    is_model: bool
+
+    @property
+    def info(self) -> Mapping[str, object]: ...
+
+    def answer(self, situations: Sequence[Situation]) -> list[Answer | Outage]: ...
+
+
+@dataclass(frozen=True)
+class Sampling:
+    max_tokens: int = 1024
+    temperature: float = 0.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_range("model.max_tokens", self.max_tokens, 1, 1_000_000)
+        check_range("model.temperature", self.temperature, 0, 10)
+
+    def request(self, prompt: Prompt, key: str) -> Request:
+        seed = int.from_bytes(hashlib.sha256(f"{self.seed}/{key}".encode()).digest()[:4]) >> 1
+        return Request(prompt.parts, self.max_tokens, self.temperature, seed)
+
+
+class VlmPolicy:
+    is_model = True
+
+    def __init__(self, model: Model, prompter: Prompter, sampling: Sampling, label: str) -> None:
+        self._model, self._prompter, self._sampling, self.label = model, prompter, sampling, label
+
+    @property
+    def info(self) -> Mapping[str, object]:
+        return getattr(self._model, "info", {})
+
+    def answer(self, situations: Sequence[Situation]) -> list[Answer | Outage]:
+        prompts = [self._prompter.build(each.instruction, each.observation, each.history) for each in situations]
+        requests = [self._sampling.request(prompt, each.key) for prompt, each in zip(prompts, situations, strict=True)]
+        started = time.perf_counter()
+        replies = self._model.generate(requests)
+        seconds = time.perf_counter() - started
+        is_valid = isinstance(replies, list | tuple) and len(replies) == len(requests)
+        if not (is_valid and all(isinstance(reply, Completion | Outage | str) for reply in replies)):
+            name = type(self._model).__name__
+            raise InputError(f"{name}.generate must return a list with a str, Completion or Outage for each request.")
+        answers: list[Answer | Outage] = []
+        for situation, prompt, reply in zip(situations, prompts, replies, strict=True):
+            names = self._prompter.names(situation.observation.objects)
+            completion = Completion(reply) if isinstance(reply, str) else reply
+            answers.append(completion if isinstance(completion, Outage) else Answer(prompt, names, completion, seconds))
+        return answers
+
+
+class ExpertPolicy:
+    """The scripted upper bound. It does not read the prompt, which is built only to show what a model would get."""
+
+    label = "scripted expert (no model)"
+    is_model = False
+
+    def __init__(self, prompter: Prompter) -> None:
+        self._prompter = prompter
+
+    @property
+    def info(self) -> Mapping[str, object]:
+        return {}
+
+    def answer(self, situations: Sequence[Situation]) -> list[Answer | Outage]:
+        answers: list[Answer | Outage] = []
+        for situation in situations:
+            prompt = self._prompter.build(situation.instruction, situation.observation, situation.history)
+            names = self._prompter.names(situation.observation.objects)
+            started = time.perf_counter()
+            completion = Completion(expert_reply(situation.table, names))
+            answers.append(Answer(prompt, names, completion, time.perf_counter() - started))
+        return answers

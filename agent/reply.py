@@ -1,0 +1,167 @@
+"""From a model's text to a plan, or to the reason why it has none."""
+
+import json
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, Literal
+
+from jsonschema import Draft202012Validator, ValidationError
+
+from tablehand.agent.lenient_json import CutOff, TooDeep, Unquoted, Unreadable, read_value
+from tablehand.envs.action import Action
+from tablehand.text import one_line
+
+MAX_REPLY_CHARS = 500_000
+REPLY_SCHEMA = json.loads(Path(__file__).with_name("reply.schema.json").read_text(encoding="utf-8"))
+
+_VALIDATOR = Draft202012Validator(REPLY_SCHEMA)
+_PLAN = "executable_plan"
+_PLAN_KEY = re.compile(rf"""{_PLAN}["']?\s*+:""")
+_OBJECT_START = re.compile(r"""\{\s*+(?:["']|\w{1,40}\s*+:)""")
+# The search restarts inside a broken object, which could take quadratic time on a long enough tangle.
+_MAX_REREADS = 8
+
+
+@dataclass(frozen=True)
+class ParsedReply:
+    """`plan` is None exactly when the reply is refused; `refusal` then says why, in words for the model."""
+
+    reading: Literal["strict", "helped", "refused"]
+    plan: tuple[Action, ...] | None = None
+    refusal: str | None = None
+
+
+class _Refused(Exception):
+    pass
+
+
+def parse_reply(text: str) -> ParsedReply:
+    try:
+        if len(text) > MAX_REPLY_CHARS:
+            raise _Refused(f"The reply is longer than {MAX_REPLY_CHARS} characters.")
+        plan = _as_actions(_last_plan(_without_thinking(text)))
+        if error := next(_VALIDATOR.iter_errors({_PLAN: plan}), None):
+            raise _Refused(_explain(error))
+    except _Refused as refused:
+        return ParsedReply("refused", refusal=str(refused))
+    return ParsedReply("strict" if _is_strict(text) else "helped", tuple(Action(*action) for action in plan))
+
+
+def _without_thinking(text: str) -> str:
+    answer = text.rpartition("</think>")[2]
+    if answer.lstrip().startswith("<think>"):
+        raise _Refused("The reply is cut off while still thinking.")
+    return answer
+
+
+def _last_plan(text: str) -> Any:
+    """The plan of the last object that has one. If that object is broken, no earlier one stands in for it."""
+    plans, plan_end, position = [], 0, 0
+    broken: tuple[int, Unreadable] | None = None
+    budget = _MAX_REREADS * len(text)
+    while found := _OBJECT_START.search(text, position):
+        if (thinking := text.find("<think>", position, found.start())) >= 0:
+            text = text[:thinking]
+            break
+        try:
+            value, position = read_value(text, found.start())
+        except TooDeep as error:
+            raise _Refused(f"The reply is {error}.") from None
+        except Unreadable as error:
+            budget -= error.position - found.start()
+            if budget < 0:
+                raise _Refused(f"The reply is not valid JSON: {error}.") from None
+            broken, position = broken or (found.start(), error), found.start() + 1
+            continue
+        if _PLAN not in value and isinstance(value.get("properties"), dict):
+            value = value["properties"]
+        if _PLAN in value:
+            plans.append(value[_PLAN])
+            plan_end, broken = position, None
+    if broken:
+        start, problem = broken
+        if isinstance(problem, CutOff) or _PLAN_KEY.search(text, max(start, plan_end)) or not plans:
+            raise _unreadable("reply", problem)
+    if not plans:
+        raise _Refused(f'The reply has no JSON object with an "{_PLAN}".')
+    return plans[-1]
+
+
+def _unreadable(what: str, error: Unreadable) -> _Refused:
+    if isinstance(error, CutOff):
+        return _Refused(f"The {what} is cut off before its end.")
+    return _Refused(f"The {what} is not valid JSON: {error}.")
+
+
+def _as_actions(plan: Any) -> Any:
+    """Bring each accepted form to a list of lists. Anything else is left for the schema to refuse."""
+    plan = _unwrap(plan)
+    if not isinstance(plan, list):
+        return plan
+    if plan and not any(isinstance(entry, list | dict | str) for entry in plan):
+        plan = [plan]
+    actions = [_unwrap(entry) for entry in plan]
+    return [[_whole(value) for value in action] if isinstance(action, list) else action for action in actions]
+
+
+def _unwrap(value: Any) -> Any:
+    if isinstance(value, dict) and "action" in value:
+        value = value["action"]
+    if not (isinstance(value, str) and value.lstrip().startswith("[")):
+        return value
+    try:
+        inner, end = read_value(value)
+    except Unreadable as error:
+        raise _unreadable("plan", error) from None
+    if rest := value[end:].strip():
+        raise _Refused(f"The plan must be one list, but {_show(rest)} follows it.")
+    return inner
+
+
+def _whole(value: Any) -> Any:
+    return int(value) if isinstance(value, Decimal) and value == int(value) else value
+
+
+def _explain(error: ValidationError) -> str:
+    path, value, rule = list(error.path), error.instance, error.schema
+    assert isinstance(rule, dict)
+    if len(path) == 1:
+        if isinstance(value, list):
+            return f"The plan has more than {rule['maxItems']} actions."
+        return f"The plan must be a list of actions, not {_show(value)}."
+    action = f"Action {int(path[1]) + 1}"
+    if len(path) == 2:
+        if isinstance(value, list):
+            return f"{action} has {len(value)} values, and must have 7."
+        return f"{action} must be a list of 7 integers, not {_show(value)}."
+    return f"{action}: {rule['title']} must be an integer from 0 to {rule['maximum']}, not {_show(value)}."
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "an object"
+    if isinstance(value, Unquoted):
+        return one_line(value.text, 40)
+    return one_line(str(value) if isinstance(value, Decimal) else json.dumps(value), 40)
+
+
+def _is_strict(text: str) -> bool:
+    """Whether a standard JSON reader gets the same plan: one object and nothing else, with integers as integers."""
+
+    def refuse(constant: str) -> None:
+        raise ValueError(constant)
+
+    def is_plain(plan: Any) -> bool:
+        if isinstance(plan, str):
+            return is_plain(json.loads(plan))
+        if isinstance(plan, dict):
+            return is_plain(plan["action"])
+        return all(map(is_plain, plan)) if isinstance(plan, list) else isinstance(plan, int)
+
+    try:
+        reply = json.loads(text, parse_constant=refuse)
+        return is_plain((reply if _PLAN in reply else reply["properties"])[_PLAN])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return False

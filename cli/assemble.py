@@ -1,0 +1,111 @@
+"""From a command's settings to the objects that do its work. All that can be checked without a model is checked."""
+
+import hashlib
+import inspect
+import json
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from hydra.utils import get_object
+
+from tablehand.agent.policy import ExpertPolicy, Policy, Sampling, VlmPolicy
+from tablehand.cli.configs import ExpertConfig, ModelConfig
+from tablehand.cli.overrides import is_secret
+from tablehand.envs.scene_file import load_scene
+from tablehand.envs.suite import EpisodeSpec, Suite
+from tablehand.envs.tabletop import Tabletop
+from tablehand.errors import InputError, check_range, unknown
+from tablehand.eval.run_folder import RunFolder
+from tablehand.eval.runner import Job
+from tablehand.prompts.prompter import Prompter
+from tablehand.text import one_line
+
+Settings = dict[str, Any]
+MAX_EPISODES = 1_000_000
+
+
+def make_suite(settings: Settings) -> Suite:
+    check_range("seed", settings["seed"], 0, 2**63 - 1)
+    return Suite(settings["suite"], settings["split"], settings["seed"])
+
+
+def make_prompter(settings: Settings) -> Prompter:
+    template = settings["prompt"]["template"]
+    return Prompter(settings["prompt"]["name"], settings["n_shots"], template and Path(template).expanduser())
+
+
+def choose_episode(settings: Settings) -> EpisodeSpec:
+    """The one episode that `task`, `episode` or `scene` names."""
+    suite, task, index = make_suite(settings), settings["task"], settings["episode"]
+    if settings["scene"] is not None:
+        if task is not None or index is not None:
+            raise InputError("A scene file has its own task and is no episode of a suite. Leave out task and episode.")
+        path = Path(settings["scene"]).expanduser()
+        scene = load_scene(path)
+        try:
+            Tabletop(scene).close()
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        return EpisodeSpec(0, scene)
+    if task is not None and task not in suite.tasks:
+        raise unknown("task", task, suite.tasks)
+    first_of_task = 0 if task is None else suite.tasks.index(task)
+    check_range("episode", index or 0, 0, MAX_EPISODES - 1)
+    spec = suite.episode(first_of_task if index is None else index)
+    if task not in (None, spec.scene.task):
+        examples = ", ".join(str(first_of_task + cycle * len(suite.tasks)) for cycle in range(3))
+        raise InputError(f"Episode {index} is a {spec.scene.task} task. The {task} episodes are {examples} and so on.")
+    return spec
+
+
+def make_run(
+    command: str, settings: Settings, indexes: Sequence[int], episode: Callable[[int], EpisodeSpec]
+) -> tuple[Job, RunFolder]:
+    prompter, model = make_prompter(settings), settings["model"]
+    sampling = Sampling(model["max_tokens"], model["temperature"], settings["seed"])
+    is_expert = model["_target_"] == ExpertConfig._target_
+    load_policy = partial(ExpertPolicy, prompter) if is_expert else partial(_load_vlm, model, prompter, sampling)
+    job = Job(indexes, episode, load_policy, model["batch_size"], settings["video"], settings["workers"])
+    # Files can change under the same name, so a resumed run is also held to their contents.
+    fingerprints = {"prompt": prompter.fingerprint, "first_scene": _digest(episode(indexes[0]).scene.to_dict())}
+    stored = {"command": command, **_without_secrets(settings), "fingerprints": fingerprints}
+    return job, RunFolder(Path(settings["out"]), stored)
+
+
+def _load_vlm(model: Settings, prompter: Prompter, sampling: Sampling) -> Policy:
+    target = model["_target_"]
+    not_arguments = {"_target_", *(field.name for field in fields(ModelConfig))}
+    arguments = {key: value for key, value in model.items() if key not in not_arguments}
+    if not target.startswith("tablehand."):
+        # A console script, unlike `python`, does not look for modules in the working folder.
+        sys.path.append(str(Path.cwd()))
+    try:
+        factory = get_object(target)
+    except (ImportError, ValueError) as error:
+        cause = one_line(str(error.__cause__ or error), 200)
+        raise InputError(f"Cannot import {target}: {cause}. Write model._target_ as module.ClassName.") from None
+    try:
+        inspect.signature(factory).bind(**arguments)
+    except TypeError as error:
+        raise InputError(f"{target} does not fit the model.* settings: {error}.") from None
+    # Called directly: Hydra's `instantiate` would wrap errors, and print the arguments with them.
+    backend = factory(**arguments)
+    if not callable(getattr(backend, "generate", None)):
+        raise InputError(f"{target} has no method generate(requests). Add one.")
+    return VlmPolicy(backend, prompter, sampling, label=str(model.get("name", target)))
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
+
+
+def _without_secrets(settings: Settings) -> Settings:
+    return {
+        key: _without_secrets(value) if isinstance(value, dict) else value
+        for key, value in settings.items()
+        if not is_secret(str(key))
+    }

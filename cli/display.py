@@ -1,0 +1,148 @@
+"""What a run shows in the terminal."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+from rich.table import Table
+
+from tablehand.agent.episode import Episode
+from tablehand.agent.policy import Policy
+from tablehand.eval.record import Record, turn_record, verdict
+from tablehand.eval.runner import Watcher
+from tablehand.text import one_line, printable, shorten
+
+_MAX_SHOWN_REPLY = 4000
+
+
+def say(text: str = "") -> None:
+    print(printable(text), flush=True)
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+class Transcript(Watcher):
+    """One episode, turn by turn."""
+
+    def resumed(self, record: Record) -> None:
+        say(f"Played earlier by: {record['policy']['label']}")
+        for number, turn in enumerate(record["turns"], start=1):
+            _say_turn(turn, number)
+        self.episode_ended(record)
+
+    def started(self, policy: Policy) -> None:
+        say(f"Played by: {policy.label}")
+
+    def turn_ended(self, episode: Episode) -> None:
+        if episode.outcome != "error":
+            _say_turn(turn_record(episode.turns[-1], len(episode.turns)), len(episode.turns))
+
+    def episode_ended(self, record: Record) -> None:
+        say(f"\n{verdict(record)}. Actions: {record['num_steps']}. Replies: {record['planner_steps']}.")
+        if record["error"]:
+            note(record["error"])
+
+    def videos_drawn(self, done: int, total: int) -> None:
+        if done < total:
+            note("Drawing the video...")
+
+
+def _say_turn(turn: Record, number: int) -> None:
+    # The bar keeps a reply from passing for our own lines.
+    reply = shorten(turn["reply"], _MAX_SHOWN_REPLY).splitlines() or [""]
+    say(f"\nReply {number} ({turn['seconds']:.1f} s):" + "".join(f"\n  | {line}" for line in reply))
+    if turn["refusal"]:
+        say(f"  Refused: {turn['refusal']}" + (" It met model.max_tokens." if turn["cut_off"] else ""))
+    for result in turn["results"]:
+        say(f"  {result['action']}  {result['feedback']}")
+
+
+class ProgressBar(Watcher):
+    """A bar with the running success rate. Where stderr is no terminal, it is a line for each episode."""
+
+    def __init__(self, total: int) -> None:
+        console = Console(stderr=True)
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+        self._is_live = console.is_terminal
+        self._progress = Progress(
+            *columns, TimeElapsedColumn(), TimeRemainingColumn(), console=console, disable=not self._is_live
+        )
+        self._episodes = self._progress.add_task("Episodes", total=total, start=False)
+        self._videos = self._progress.add_task("Videos", visible=False, start=False)
+        self._total, self._ended, self._judged, self._won = total, 0, 0, 0
+        self._errors: set[str] = set()
+
+    def __enter__(self) -> "ProgressBar":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._progress.live.is_started:
+            self._progress.stop()
+        for error in sorted(self._errors)[:3]:
+            note(f"Outage: {error}")
+
+    def resumed(self, record: Record) -> None:
+        self._count(record)
+
+    def started(self, policy: Policy) -> None:
+        note(f"Playing {self._total - self._ended} of {self._total} episodes with {policy.label}")
+        self._progress.start()
+        self._progress.start_task(self._episodes)
+
+    def episode_ended(self, record: Record) -> None:
+        score = self._count(record)
+        if record["error"]:
+            self._errors.add(record["error"])
+        if not self._is_live:
+            note(f"[{self._ended}/{self._total}] {record['id']} {record['task']}: {verdict(record)}. {score}")
+
+    def videos_drawn(self, done: int, total: int) -> None:
+        if total and not done:
+            self._progress.start()
+            self._progress.start_task(self._videos)
+            if not self._is_live:
+                note(f"Finishing the videos ({total})...")
+        self._progress.update(self._videos, completed=done, total=total, visible=total > 0)
+
+    def _count(self, record: Record) -> str:
+        self._ended += 1
+        self._judged += record["task_success"] is not None
+        self._won += record["task_success"] == 1
+        score = f"Won {self._won} of {self._judged}" + (f" ({self._won / self._judged:.0%})" if self._judged else "")
+        self._progress.update(self._episodes, completed=self._ended, description=score)
+        return score
+
+
+def say_summary(summary: Record) -> None:
+    table = Table("", box=box.SIMPLE_HEAD)
+    for heading in ("Won", "Rate", "95% interval"):
+        table.add_column(heading, justify="right")
+    overall = {"all": summary, "on the first plan": summary["first_plan"]}
+    for section in overall, summary["by_task"], summary["by_relation"]:
+        for name, row in section.items():
+            rate = "-" if row["success_rate"] is None else f"{row['success_rate']:.1%}"
+            low, high = row["ci95"]
+            table.add_row(name, f"{row['num_success']}/{row['total_num_tasks']}", rate, f"{low:.1%} to {high:.1%}")
+        table.add_section()
+    say(f"\nPlayed by: {one_line(summary['policy']['label'], 200)}")
+    Console(highlight=False).print(table)
+    replies = summary["replies"]
+    cut_off = f" {replies['cut_off']} met model.max_tokens." if replies["cut_off"] else ""
+    say(f"Replies: {replies['strict']} strict JSON, {replies['helped']} helped, {replies['refused']} refused.{cut_off}")
+
+
+def conclude(summary: Record, out: Path) -> int:
+    """Say where the run is and what it lacks. Returns the exit status."""
+    say(f"Saved in {out}")
+    if lacking := summary["num_errors"] + summary["num_pending"]:
+        note(f"Episodes without a verdict: {lacking}. They are not in the rate. {how_to_resume(out)}")
+    return int(lacking > 0)
+
+
+def how_to_resume(out: Path) -> str:
+    return f"To go on, run the same command with {shlex.quote(f'out={out}')}"

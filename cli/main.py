@@ -1,0 +1,49 @@
+"""The entry point: it picks the command, and turns errors into plain messages and exit statuses."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from tablehand.cli.help import COMMANDS, command_help, overview
+from tablehand.errors import InputError, TablehandError, unknown
+from tablehand.text import printable
+
+_INTERRUPTED = 130
+
+
+def main() -> None:
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(run_command(sys.argv[1:]))
+
+
+def run_command(arguments: Sequence[str]) -> int:
+    try:
+        return _dispatch(*arguments)
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (TablehandError, OSError, KeyboardInterrupt) as error:
+        is_interrupt = isinstance(error, KeyboardInterrupt)
+        lines = ["Interrupted." if is_interrupt else f"Error: {error}", *getattr(error, "__notes__", ())]
+        print(printable("\n".join(lines)), file=sys.stderr)
+        return _INTERRUPTED if is_interrupt else 2 if isinstance(error, InputError) else 1
+
+
+def _dispatch(command: str = "--help", *arguments: str) -> int:
+    if command in ("-h", "--help", "help"):
+        print(overview())
+    elif command == "--version":
+        print(f"tablehand {version('tablehand')}")
+    elif command not in COMMANDS:
+        raise unknown("command", command.partition("=")[0], COMMANDS)
+    elif "-h" in arguments or "--help" in arguments:
+        print(command_help(command))
+    else:
+        from tablehand.cli.launch import launch
+
+        return launch(command, arguments)
+    return 0

@@ -1,0 +1,129 @@
+"""From `key=value` arguments to the settings of each run that they ask for."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice, product
+from math import prod
+from typing import Any
+
+import hydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from tablehand.cli import configs
+from tablehand.errors import InputError, unknown
+from tablehand.eval.run_folder import flatten
+from tablehand.text import one_line
+
+MAX_SWEEP_RUNS = 1000
+_SECRET = re.compile(r"(^|[._])(api_?key|key|token|secret|password|authorization)$", re.IGNORECASE)
+_TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One run's settings. In a sweep, `name` is its folder, made from the values that vary."""
+
+    settings: dict[str, Any]
+    name: str
+
+
+def is_secret(key: str) -> bool:
+    return bool(_SECRET.search(key))
+
+
+def compose_variants(command: str, arguments: Sequence[str], sweep: bool) -> list[Variant]:
+    choices = dict(_choices(argument, sweep) for argument in arguments)
+    if "model._target_" in choices:
+        choices.setdefault("model", ["custom"])
+    if prod(map(len, choices.values())) > MAX_SWEEP_RUNS:
+        raise InputError(f"A sweep can have up to {MAX_SWEEP_RUNS} runs. Split this one.")
+    varied = [key for key, values in choices.items() if len(values) > 1]
+    configs.register()
+    variants: dict[str, Variant] = {}
+    with hydra.initialize(config_path=None, version_base="1.3"):
+        for combination in product(*choices.values()):
+            values = dict(zip(choices, combination, strict=True))
+            label = ",".join(f"{key}={values[key]}" for key in varied if not is_secret(key))
+            name = re.sub(r"[^\w=,.+-]+", "_", label.replace("'", ""))[-150:] or "default"
+            name += f"-{len(variants)}" if name in variants else ""
+            variants[name] = Variant(_compose(command, values), name if sweep else "")
+    return list(variants.values())
+
+
+def _choices(argument: str, sweep: bool) -> tuple[str, list[str]]:
+    """The key of one argument, and its values in Hydra's grammar."""
+    key, equals, value = argument.lstrip("+").partition("=")
+    if not equals or key.startswith("-"):
+        raise InputError(f"Settings are written as key=value, such as episodes=16, and not as {one_line(key, 60)}.")
+    if not value:
+        raise InputError(f"Give {key} a value after the equals sign.")
+    is_quoted = value[0] == value[-1] and value[0] in "'\""
+    if key in configs.TEXT_KEYS and not is_quoted and value != "null":
+        texts = value.split(",") if sweep and key != "out" else [value]
+        escaped = (re.sub(r"(\\*)\$\{", r"\1\1\\${", text) for text in texts)
+        return key, [QuotedString(text, Quote.single).with_quotes() for text in escaped]
+    try:
+        override = OverridesParser.create().parse_override(f"value={value}")
+        if not override.is_sweep_override():
+            return key, [value]
+        if not sweep:
+            raise InputError(f"{key} has several values. Add -m to run them all, or quote a value that has a comma.")
+        return key, list(islice(override.sweep_string_iterator(), MAX_SWEEP_RUNS + 1))
+    except (HydraException, AssertionError):
+        raise InputError(f"Cannot read the value of {key}. Quote it twice, as in \"{key}='a value'\".") from None
+
+
+def _compose(command: str, values: dict[str, str]) -> dict[str, Any]:
+    overrides = []
+    for group, options in configs.GROUPS.items():
+        if group in values:
+            if values[group] not in options:
+                raise unknown(group, values[group], options)
+            overrides.append(f"{group}={values[group]}")
+    defaults = flatten(_container(hydra.compose(f"tablehand_{command}", overrides)))
+    defaults.pop("prompt.name")
+    for key, value in values.items():
+        if key in defaults:
+            overrides.append(f"{key}={value}")
+        elif key.startswith("model.") and values.get("model") == "custom":
+            overrides.append(f"++{key}={value}")
+        elif key not in configs.GROUPS:
+            raise _unknown_key(key, [*configs.GROUPS, *defaults], values.get("model", "hf"))
+    try:
+        config = hydra.compose(f"tablehand_{command}", overrides)
+        settings = _container(config)
+    except (HydraException, OmegaConfBaseException) as error:
+        raise _bad_value(error, values, defaults) from None
+    missing = sorted(key for key, value in flatten(settings).items() if value == "???")
+    # `prompt` loads no model, so it can do without a server's address.
+    if missing and command != "prompt":
+        raise InputError(f"model={values.get('model')} needs {' and '.join(f'{key}=...' for key in missing)}")
+    return settings
+
+
+def _container(config: DictConfig) -> dict[str, Any]:
+    settings = OmegaConf.to_container(config, resolve=True)
+    assert isinstance(settings, dict)
+    return {str(key): value for key, value in settings.items()}
+
+
+def _unknown_key(key: str, known: list[str], model: str) -> InputError:
+    if is_secret(key):
+        return InputError(f"There is no setting {key}. A server's key goes in the variable OPENAI_API_KEY.")
+    is_for_model = key.startswith("model.")
+    choices = [name for name in known if name.startswith("model.") == is_for_model and not name.endswith("_target_")]
+    return unknown(f"setting for model={model}:" if is_for_model else "setting", key, choices)
+
+
+def _bad_value(error: Exception, values: dict[str, str], defaults: dict[str, Any]) -> InputError:
+    cause = error.__cause__ if isinstance(error.__cause__, OmegaConfBaseException) else error
+    key = getattr(cause, "full_key", None)
+    if key in values and key in defaults and "${" not in values[key]:
+        wanted = _TYPE_NAMES.get(int if key == "episode" else type(defaults[key]), "text")
+        return InputError(f"{key} must be {wanted}, not {one_line(values[key], 60)}.")
+    return InputError(f"Cannot apply {key or 'the settings'}: {str(cause).splitlines()[0]}")

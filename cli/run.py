@@ -1,0 +1,21 @@
+"""`tablehand run`: one episode."""
+
+from collections.abc import Callable
+
+from tablehand.cli.assemble import Settings, choose_episode, make_run
+from tablehand.cli.display import Transcript, conclude, say
+from tablehand.eval.runner import run_job
+
+
+def prepare(settings: Settings) -> Callable[[], int]:
+    spec = choose_episode(settings)
+    # However the episode was named, the same one resumes the same folder.
+    named = {} if settings["scene"] else {"task": spec.scene.task, "episode": spec.index}
+    job, folder = make_run("run", {**settings, **named}, [spec.index], lambda _: spec)
+
+    def execute() -> int:
+        with folder:
+            say(f"Episode {spec.id} ({spec.scene.task}): {spec.scene.instruction}")
+            return conclude(run_job(job, folder, Transcript()), folder.path)
+
+    return execute

@@ -1,0 +1,59 @@
+"""An episode's video, drawn from its stored poses and never simulated again."""
+
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+
+import imageio.v2 as imageio
+import numpy as np
+from numpy.typing import NDArray
+
+from tablehand.envs.camera import FRONT
+from tablehand.envs.motion import FRAMES_PER_SECOND, Snapshot, load_motion
+from tablehand.envs.renderer import render
+from tablehand.envs.scene_file import scene_from_dict
+from tablehand.errors import TablehandError
+from tablehand.eval.caption import caption
+from tablehand.eval.run_folder import read_record
+from tablehand.files import replacing
+
+VIDEO_NAME = "rollout.mp4"
+_OPENING_FRAMES, _CLOSING_FRAMES = FRAMES_PER_SECOND // 2, 2 * FRAMES_PER_SECOND
+# Metres or radians: a change this small moves nothing by a tenth of a pixel.
+_UNMOVED = 2e-4
+
+
+def video_frames(folder: Path) -> Iterator[NDArray[np.uint8]]:
+    record, motion = read_record(folder), load_motion(folder / "motion.npz")
+    objects = scene_from_dict(record["scene"]).objects
+    band = cache(partial(caption, record, width=FRONT.width))
+    shots = [(frame, False) for frame in motion[:1] * _OPENING_FRAMES + motion] + [(motion[-1], True)] * _CLOSING_FRAMES
+    drawn, picture = motion[0], render(objects, motion[0])
+    for frame, is_final in shots:
+        if _has_moved(drawn, frame):
+            drawn, picture = frame, render(objects, frame)
+        yield np.vstack([np.asarray(picture), np.asarray(band(frame.step, is_final))])
+
+
+def write_video(folder: Path) -> None:
+    """Write `rollout.mp4` into an episode's folder."""
+    with replacing(folder.absolute() / VIDEO_NAME) as partial_video:
+        with imageio.get_writer(
+            partial_video,
+            fps=FRAMES_PER_SECOND,
+            codec="libx264",
+            pixelformat="yuv420p",
+            macro_block_size=2,
+            quality=None,
+            ffmpeg_log_level="error",
+            output_params=["-crf", "21", "-preset", "veryfast", "-movflags", "+faststart"],
+        ) as writer:
+            for frame in video_frames(folder):
+                writer.append_data(frame)  # type: ignore[attr-defined]
+        if not partial_video.is_file() or not partial_video.stat().st_size:
+            raise TablehandError(f"The encoder wrote no video into {folder}. Check the free disk space.")
+
+
+def _has_moved(before: Snapshot, after: Snapshot) -> bool:
+    change = max(np.abs(after.joints - before.joints).max(), np.abs(after.poses - before.poses).max())
+    return bool(change > _UNMOVED or (after.dirt != before.dirt).any())

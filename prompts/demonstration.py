@@ -1,0 +1,66 @@
+"""The expert's plan, written out as a model should reply."""
+
+import json
+import re
+
+from tablehand.envs import expert
+from tablehand.envs.relations import RELATIONS, axis_of, choose, is_clear
+from tablehand.envs.tabletop import ListedObject, Tabletop
+from tablehand.prompts.names import Names, with_article
+
+_PHRASES = {
+    "approach": "Move above {}",
+    "grasp": "Grasp {}",
+    "lift": "Lift it",
+    "carry": "Carry it over {}",
+    "release": "Release {}",
+    "lower": "Lower it onto {}",
+    "wipe": "Slide it across {}",
+}
+_PREPOSITIONS = {"container": "into", "sorter": "into", "piece": "onto", "area": "across"}
+
+
+def expert_reply(table: Tabletop, names: Names) -> str:
+    entries = {entry.index: entry for entry in table.listed_objects()}
+    seen = [
+        f"{number}: {table.scene.objects[entry.index].color} {entry.label} at {list(entry.cell)}."
+        for number, entry in enumerate(entries.values(), start=1)
+    ]
+    goal = expert.next_goal(table)
+    steps = expert.plan(table, goal) if goal else []
+    reasoning = ["There is nothing that I can do."]
+    if goal:
+        reasoning = [_single_out(entries[i], table, names) for i in (goal.move, goal.to)]
+        preposition = _PREPOSITIONS[table.scene.objects[goal.to].geometry.kind]
+        reasoning.append(f"Move {with_article(names[goal.move])} {preposition} {with_article(names[goal.to])}.")
+    words = [_PHRASES[step.verb].format(with_article(names[step.subject])) for step in steps]
+    return json.dumps(
+        {
+            "visual_state_description": " ".join(seen),
+            "reasoning_and_reflection": " ".join(filter(None, reasoning)),
+            "language_plan": " ".join(f"{number}. {phrase}." for number, phrase in enumerate(words, start=1)),
+            "executable_plan": [step.action for step in steps],
+        }
+    )
+
+
+def _single_out(target: ListedObject, table: Tabletop, names: Names) -> str:
+    """Why the instruction means this object and not its twin. Empty if no relation tells them apart."""
+    twins = [entry for entry in table.listed_objects() if entry.label == target.label]
+    if len(twins) != 2:
+        return ""
+    first, second = (twin.start for twin in twins)
+    for relation in RELATIONS:
+        is_named = re.search(rf"\b{relation}\b", table.scene.instruction, re.IGNORECASE)
+        if (
+            is_named
+            and is_clear(relation, first, second)
+            and twins[choose(relation, first, second)].index == target.index
+        ):
+            axis = axis_of(relation)
+            size = "larger" if target.start[axis] == max(first[axis], second[axis]) else "smaller"
+            return (
+                f"The {relation} {target.label} has the {size} {'XY'[axis]}: of {first[axis]} and {second[axis]} "
+                f"that is {target.start[axis]}, {with_article(names[target.index])}."
+            )
+    return ""

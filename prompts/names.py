@@ -1,0 +1,44 @@
+"""What a prompt calls the objects."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from tablehand.envs.grid import Cell
+from tablehand.envs.tabletop import ListedObject
+
+# From an object's index in the scene to its name, in the order of the list.
+Names = dict[int, str]
+
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+
+
+def by_number(objects: Sequence[ListedObject]) -> Names:
+    return {entry.index: f"object {number}" for number, entry in enumerate(objects, start=1)}
+
+
+def by_kind(objects: Sequence[ListedObject]) -> Names:
+    totals = Counter(entry.label for entry in objects)
+    seen: Counter[str] = Counter()
+    names = {}
+    for entry in objects:
+        seen[entry.label] += 1
+        names[entry.index] = f"{_ordinal(seen[entry.label])} {entry.label}" if totals[entry.label] > 1 else entry.label
+    return names
+
+
+NAMINGS: dict[str, Callable[[Sequence[ListedObject]], Names]] = {"number": by_number, "kind": by_kind}
+
+
+def input_line(names: Names, cells: Sequence[Cell]) -> str:
+    return json.dumps(dict(zip(names.values(), cells, strict=True)))
+
+
+def with_article(name: str) -> str:
+    return name if name.startswith("object ") else f"the {name}"
+
+
+def _ordinal(number: int) -> str:
+    if number <= len(_ORDINALS):
+        return _ORDINALS[number - 1]
+    return f"{number}{ {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10 if number > 20 else 0, 'th') }"
