@@ -63,10 +63,10 @@ class Sampling:
 
 
 class VlmPolicy:
-    is_model = True
-
     def __init__(self, model: Model, prompter: Prompter, sampling: Sampling, label: str) -> None:
-        self._model, self._prompter, self._sampling, self.label = model, prompter, sampling, label
+        self._model, self._prompter, self._sampling = model, prompter, sampling
+        self.is_model = bool(getattr(model, "is_model", True))
+        self.label = label if self.is_model else f"scripted {label.rpartition('.')[2]} (no model)"
 
     @property
     def info(self) -> Mapping[str, object]:

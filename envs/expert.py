@@ -100,7 +100,7 @@ def _travel_z(table: Tabletop, goal: Goal, release_z: int) -> int:
 def _grasp_yaw(table: Tabletop, index: int) -> int:
     """The yaw nearest to straight at which the open fingers pass round the object and clear its neighbours."""
     entries = [entry for entry in table.listed_objects() if table.scene.objects[entry.index].geometry.movable]
-    outlines = shapely.union_all([shapely.convex_hull(shapely.multipoints(entry.hull[:, :2])) for entry in entries])
+    outlines = shapely.union_all([shapely.LineString(entry.hull[:, :2]).convex_hull for entry in entries])
     pose = table.world.pose(index)
     if table.scene.objects[index].geometry.kind == "sponge":
         # Fingers that are off square to a long object would twist it.

@@ -65,7 +65,7 @@ def rotation_vector(rotation: Floats) -> Floats:
     twice_sine = math.hypot(*twice_sine_axis)
     angle = math.atan2(twice_sine, xx + yy + zz - 1)
     if twice_sine > 1e-6:
-        return twice_sine_axis * (angle / twice_sine)
+        return np.asarray(twice_sine_axis * (angle / twice_sine))
     # No turn or a half turn: the axis is then any non-zero column of this matrix.
     axis = (rotation + np.eye(3))[:, int(np.argmax([xx, yy, zz]))]
     return np.asarray(axis * (angle / np.linalg.norm(axis)))

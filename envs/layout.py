@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from tablehand.envs.camera import FRONT
 from tablehand.envs.colors import COLORS
@@ -73,8 +74,8 @@ class _Spot:
         return self.item.footprint
 
     @cached_property
-    def silhouette(self) -> shapely.Geometry:
-        return shapely.convex_hull(shapely.multipoints(FRONT.project(world_hull(self.item, pose_on(self.item)))))
+    def silhouette(self) -> BaseGeometry:
+        return shapely.LineString(FRONT.project(world_hull(self.item, pose_on(self.item)))).convex_hull
 
     def is_usable(self) -> bool:
         left, top, right, bottom = shapely.bounds(self.silhouette)

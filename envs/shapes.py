@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 import shapely
@@ -83,10 +83,14 @@ def _star(across: float, waist: float) -> Polygon:
     return _spokes([across / 2, waist * across / 2] * 5)
 
 
+def _cut(outline: Polygon, hole: Polygon) -> Polygon:
+    return cast(Polygon, outline.difference(hole))
+
+
 def _moon(across: float) -> Polygon:
-    crescent = _disc(across).difference(_disc(0.8 * across, x=0.42 * across))
+    crescent = _cut(_disc(across), _disc(0.8 * across, x=0.42 * across))
     # The shift puts the centre on the crescent's body, where a grasp or a stacked piece finds support.
-    return Polygon(affinity.rotate(affinity.translate(crescent, 0.06 * across), 90, origin=(0, 0)))
+    return affinity.rotate(affinity.translate(crescent, 0.06 * across), 90, origin=(0, 0))
 
 
 def _solid(name: str, kind: Kind, outline: Polygon, height: float) -> Shape:
@@ -94,12 +98,12 @@ def _solid(name: str, kind: Kind, outline: Polygon, height: float) -> Shape:
 
 
 def _hollow(outline: Polygon, wall: float, floor: float, top: float) -> tuple[Prism, Prism]:
-    return Prism(outline, 0.0, floor), Prism(Polygon(outline.difference(outline.buffer(-wall))), floor, top)
+    return Prism(outline, 0.0, floor), Prism(_cut(outline, outline.buffer(-wall)), floor, top)
 
 
 def _sorter(side: float) -> Shape:
     outline = _rectangle(side, side)
-    lid = Prism(Polygon(outline.difference(_disc(2 * SORTER_OPENING_RADIUS))), side - SORTER_WALL, side)
+    lid = Prism(_cut(outline, _disc(2 * SORTER_OPENING_RADIUS)), side - SORTER_WALL, side)
     return Shape("sorter", "sorter", (*_hollow(outline, SORTER_WALL, 0.004, lid.bottom), lid))
 
 

@@ -37,7 +37,8 @@ def caption(record: Record, step: int, is_final: bool, width: int) -> Image.Imag
 
 def _wrap(text: str, face: ImageFont.FreeTypeFont, width: int, lines: int) -> list[str]:
     """Break at spaces where possible, and end with an ellipsis if the text does not fit."""
-    rest, wrapped = one_line(text, 400), []
+    rest = one_line(text, 400)
+    wrapped: list[str] = []
     while face.getlength(rest) > width:
         end = next(end for end in range(1, len(rest) + 1) if face.getlength(rest[:end] + "…") > width) - 1
         if len(wrapped) == lines - 1:

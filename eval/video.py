@@ -49,7 +49,7 @@ def write_video(folder: Path) -> None:
             output_params=["-crf", "21", "-preset", "veryfast", "-movflags", "+faststart"],
         ) as writer:
             for frame in video_frames(folder):
-                writer.append_data(frame)  # type: ignore[attr-defined]
+                writer.append_data(frame)
         if not partial_video.is_file() or not partial_video.stat().st_size:
             raise TablehandError(f"The encoder wrote no video into {folder}. Check the free disk space.")
 

@@ -61,7 +61,7 @@ def load_checkpoint(
         processor = AutoProcessor.from_pretrained(source, **options)
         if not getattr(processor, "chat_template", None) or not hasattr(processor, "image_processor"):
             raise InputError(f"{name} has no chat template for images. Choose an instruction-tuned checkpoint.")
-        model, report = AutoModelForImageTextToText.from_pretrained(
+        loaded: Any = AutoModelForImageTextToText.from_pretrained(
             source, dtype=dtype, device_map=device, output_loading_info=True, **options
         )
     except InputError:
@@ -70,6 +70,7 @@ def load_checkpoint(
         raise TablehandError(f"{name} does not fit on {device}. Choose a smaller model, or {_SERVE_IT}.") from None
     except (ImportError, OSError, RuntimeError, SafetensorError, ValueError) as error:
         raise _explain(name, folder.is_dir(), error) from None
+    model, report = loaded
     # transformers would go on with random values in their place, and the score would be nobody's.
     if missing := sorted(report["missing_keys"]):
         raise InputError(f"{name} lacks {len(missing)} of its weights, such as {missing[0]}. Save or fetch it again.")

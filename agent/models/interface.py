@@ -35,7 +35,10 @@ class Outage:
 
 
 class Model(Protocol):
-    """A model may also have `info`, a dict with its `weights` and whatever else `summary.json` should record."""
+    """A model may also have `info`, a dict with its `weights` and whatever else `summary.json` should record.
+
+    A script that only stands in for a model sets `is_model = False`, and is labelled so.
+    """
 
     def generate(self, requests: Sequence[Request]) -> Sequence[Completion | Outage | str]:
         """One answer for each request, in order. Raise TablehandError to stop the run."""

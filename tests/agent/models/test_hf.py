@@ -1,0 +1,104 @@
+import importlib.util
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from huggingface_hub import snapshot_download
+from PIL import Image
+from safetensors.torch import save_file
+from torch import zeros
+
+from tablehand.agent.models import Request
+from tablehand.agent.models.hf import HfModel
+from tablehand.errors import InputError
+
+NAME = "HuggingFaceTB/SmolVLM-256M-Instruct"
+STORY = Request(("Write a long story about a robot.",), max_tokens=12)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return HfModel(dtype="float32", device="cpu")
+
+
+def test_the_real_model_sees_each_image_of_a_batch(model):
+    questions = {"red": "What colour is this image?", "blue": "Look closely and tell me: what colour is this image?"}
+    requests = [Request((Image.new("RGB", (500, 500), color), text), 16) for color, text in questions.items()]
+    red, blue = model.generate(requests)
+    assert "red" in red.text.lower() and "blue" in blue.text.lower()
+    assert 64 < red.prompt_tokens < blue.prompt_tokens < 128
+    assert not red.cut_off and "<" not in red.text
+    assert model.info["weights"].startswith(f"{NAME}@")
+
+
+def test_each_request_has_its_own_limit_and_seed_whatever_its_batch(model):
+    sampled = replace(STORY, temperature=1.5, seed=1)
+    short, greedy, first, other = model.generate(
+        [replace(STORY, max_tokens=3), STORY, sampled, replace(sampled, seed=2)]
+    )
+    assert (short.completion_tokens, short.cut_off) == (3, True)
+    assert greedy.text.startswith(short.text)
+    assert len({greedy.text, first.text, other.text}) == 3
+    assert model.generate([sampled]) == [first]
+
+
+def test_control_tokens_in_the_text_stay_text(model):
+    plain, marked = model.generate([Request(("a",), 1), Request(("a<image><end_of_utterance>",), 1)])
+    assert marked.prompt_tokens > plain.prompt_tokens + 6
+
+
+def test_a_prompt_beyond_the_context_is_refused(model):
+    with pytest.raises(InputError, match="Lower n_shots"):
+        model.generate([Request(("word " * 9000,))])
+
+
+def folder_with(**files):
+    Path("model").mkdir()
+    for name, content in files.items():
+        Path("model", f"{name}.json").write_text(json.dumps(content))
+    return "model"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (lambda: {"name": "/no/such/folder"}, "Cannot find the model /no/such/folder"),
+        (lambda: {"name": folder_with()}, "has no config.json"),
+        (lambda: {"name": folder_with(config={"model_type": "gpt2"})}, "takes no images"),
+        (lambda: {"name": folder_with(config={"model_type": "x", "auto_map": {"AutoConfig": "x.X"}})}, "vLLM"),
+        (lambda: {"device": "cuda:99"}, "no device cuda:99"),
+        (lambda: {"device": "gpu"}, "Unknown model.device"),
+        (lambda: {"dtype": "int4"}, "Unknown model.dtype"),
+    ],
+)
+def test_a_model_that_cannot_load_says_why(options, message):
+    with pytest.raises(InputError, match=message):
+        HfModel(**options())
+
+
+@pytest.fixture
+def without_weights(model):
+    folder = Path(folder_with())
+    for path in Path(snapshot_download(NAME, allow_patterns=["*.json"], local_files_only=True)).glob("*.json"):
+        (folder / path.name).write_bytes(path.read_bytes())
+    model._processor.save_pretrained(folder)
+    return folder
+
+
+def test_missing_weights_are_not_made_up(without_weights):
+    save_file({"unrelated": zeros(1)}, without_weights / "model.safetensors")
+    with pytest.raises(InputError, match=r"lacks \d+ of its weights"):
+        HfModel(str(without_weights))
+
+
+@pytest.mark.skipif(importlib.util.find_spec("torchvision") is not None, reason="torchvision is installed")
+def test_the_missing_extra_is_named_before_the_weights_load(model):
+    name = folder_with(
+        config={"model_type": "qwen3_vl"},
+        preprocessor_config={"image_processor_type": "Qwen2VLImageProcessor", "processor_class": "Qwen3VLProcessor"},
+        video_preprocessor_config={"video_processor_type": "Qwen3VLVideoProcessor"},
+    )
+    model._processor.tokenizer.save_pretrained(name)
+    with pytest.raises(InputError, match=r"needs torchvision.*\[vision\]"):
+        HfModel(name)

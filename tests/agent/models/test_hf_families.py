@@ -1,0 +1,39 @@
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from tables import read_json
+
+from tablehand.agent.models import Request
+
+pytest.importorskip("torchvision", reason="these run in an environment of their own: make test-vision")
+
+from tiny_models import save_internvl, save_qwen3_vl
+
+from tablehand.agent.models.hf import HfModel
+
+
+@pytest.fixture(scope="module", params=[save_qwen3_vl, save_internvl])
+def checkpoint(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("model")
+    request.param(folder)
+    return str(folder)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_a_batch_generates_from_text_and_images(checkpoint, dtype):
+    image = Image.new("RGB", (500, 500), "red")
+    requests = [Request(("Look:", image, "what?"), 6), Request(("Look:", image, "what is it?"), 6)]
+    model = HfModel(checkpoint, dtype=dtype)
+    short, long = model.generate(requests)
+    assert (short.completion_tokens, long.prompt_tokens - short.prompt_tokens) == (6, 6)
+    assert short.prompt_tokens > 256
+    assert dtype != "float32" or model.generate(requests[:1]) == [short]
+
+
+def test_episodes_are_played_through_the_preset(cli, checkpoint):
+    settings = ["model=sensenova", f"model.name={checkpoint}", "model.max_tokens=4", "n_shots=0", "video=none"]
+    assert cli("eval", *settings, "episodes=2", "out=run")[0] == 0
+    summary = read_json(Path("run/summary.json"))
+    assert summary["outcomes"] == {"invalid_replies": 2}
+    assert summary["versions"]["weights"].startswith("sha256:")

@@ -1,0 +1,134 @@
+import base64
+import io
+import threading
+import time
+from email.utils import formatdate
+
+import pytest
+from chat_server import CUT, HANG, ChatServer, completion, failure, text_of
+from PIL import Image
+
+from tablehand.agent.models import Completion, Outage, Request
+from tablehand.agent.models.openai_chat import OpenAIModel
+from tablehand.errors import InputError, TablehandError
+
+KEY = "sk-test-0123456789abcdef"
+IMAGE = Image.new("RGB", (8, 8), "teal")
+REQUEST = Request(("before", IMAGE, "after"), max_tokens=50, temperature=0.5)
+SOON = {"Retry-After": "0.01"}
+
+
+def ask(server, *script, **options):
+    server.script = list(script)
+    return OpenAIModel(server.url, "scripted", **options).generate([REQUEST])[0]
+
+
+def test_the_request_has_the_parts_in_order_and_the_image_unchanged(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\r\n")
+    assert ask(server, completion("hello")) == Completion("hello", 11, 7, cut_off=False)
+    (body,) = server.bodies
+    assert (body["model"], body["max_tokens"], body["temperature"]) == ("scripted", 50, 0.5)
+    assert (text_of(body), server.keys) == ("before<image>after", [f"Bearer {KEY}"])
+    data = body["messages"][0]["content"][1]["image_url"]["url"].removeprefix("data:image/png;base64,")
+    assert Image.open(io.BytesIO(base64.b64decode(data))).tobytes() == IMAGE.tobytes()
+
+
+def test_a_batch_is_in_flight_together_and_keeps_its_order(server):
+    together = threading.Barrier(4, timeout=30)
+
+    def echo(body):
+        together.wait()
+        return failure(500) if text_of(body) == "c" else completion(text_of(body))
+
+    server.answer = echo
+    answers = OpenAIModel(server.url, "scripted", retries=0).generate([Request((text,)) for text in "abcd"])
+    assert [getattr(answer, "text", None) for answer in answers] == ["a", "b", None, "d"]
+
+
+@pytest.mark.parametrize(
+    ("answer", "text", "cut_off"),
+    [
+        (completion(None), "", False),
+        (completion(None, refusal="I cannot."), "I cannot.", False),
+        (completion(None, "length"), "", True),
+        (completion([{"type": "text", "text": "a"}, {"type": "text", "text": "b"}]), "ab", False),
+    ],
+)
+def test_an_empty_or_cut_reply_is_the_models_own(server, answer, text, cut_off):
+    assert ask(server, answer) == Completion(text, 11, 7, cut_off)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [failure(429), failure(500), (502, "<html>", {}), (200, "<html>", {}), (200, {"choices": []}, {}), HANG, CUT],
+)
+def test_a_passing_fault_is_retried(server, fault):
+    assert ask(server, fault, completion("at last"), timeout=1).text == "at last"
+
+
+def test_only_tenacity_retries_and_then_it_is_an_outage(server):
+    assert ask(server, *[failure(503, "busy", SOON)] * 9, retries=2) == Outage("HTTP 503: busy")
+    assert len(server.bodies) == 3
+
+
+@pytest.mark.parametrize("header", [lambda: "2", lambda: formatdate(time.time() + 3.5, usegmt=True)])
+def test_retry_after_is_obeyed(server, header):
+    ask(server, failure(429, headers={"Retry-After": header()}), completion("ok"))
+    assert server.times[1] - server.times[0] >= 1.9
+
+
+def test_a_wait_of_hours_is_an_outage(server):
+    assert isinstance(ask(server, failure(429, headers={"Retry-After": "7200"})), Outage)
+    assert len(server.bodies) == 1
+
+
+def test_a_stopped_server_is_an_outage():
+    with ChatServer() as stopped:
+        pass
+    assert "No connection" in ask(stopped, retries=0).reason
+
+
+@pytest.mark.parametrize(
+    ("answer", "kind", "message"),
+    [
+        (failure(401, f"Incorrect key {KEY}"), InputError, "OPENAI_API_KEY"),
+        (failure(404, code="model_not_found"), InputError, "model.name"),
+        (failure(400, "The model `x` does not exist."), InputError, "model.name"),
+        (failure(400, "Images are not accepted."), InputError, "Images are not accepted"),
+        (failure(429, type="insufficient_quota"), TablehandError, "quota"),
+        (failure(429, code="project_spend_limit_exceeded"), TablehandError, "quota"),
+    ],
+)
+def test_what_waiting_cannot_cure_stops_at_once(server, monkeypatch, answer, kind, message):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with pytest.raises(TablehandError, match=message) as raised:
+        ask(server, answer)
+    assert (raised.type, len(server.bodies)) == (kind, 1)
+    assert KEY not in str(raised.value)
+
+
+def test_one_refused_request_among_good_ones_costs_only_its_episode(server):
+    server.script = [completion("ok"), failure(400, "Too long.")]
+    model = OpenAIModel(server.url, "scripted")
+    assert [model.generate([REQUEST])[0] for _ in range(2)] == [Completion("ok", 11, 7), Outage("HTTP 400: Too long.")]
+
+
+def test_a_reasoning_model_gets_the_parameters_that_it_takes(server):
+    server.script = [
+        failure(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."),
+        failure(400, "Unsupported value: 'temperature' does not support 0.5 with this model."),
+    ]
+    server.answer = lambda body: completion("ok")
+    model = OpenAIModel(server.url, "scripted")
+    assert [model.generate([REQUEST])[0].text for _ in range(2)] == ["ok", "ok"]
+    assert [sorted(body) for body in server.bodies[2:]] == [["max_completion_tokens", "messages", "model"]] * 2
+    assert model.info["refused_parameters"] == ["max_tokens", "temperature"]
+
+
+@pytest.mark.parametrize(
+    "url", ["127.0.0.1:1/v1", "http://me:secret@127.0.0.1:1", "http://127.0.0.1:1?key=secret", "http://["]
+)
+def test_a_wrong_address_is_refused_without_being_shown(url):
+    with pytest.raises(InputError, match=r"model\.base_url") as raised:
+        OpenAIModel(url, "scripted")
+    assert "secret" not in str(raised.value)

@@ -1,0 +1,47 @@
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from tables import read_json
+
+NAME = "HuggingFaceTB/SmolVLM-256M-Instruct"
+
+
+@pytest.fixture
+def served():
+    """SmolVLM behind `transformers serve`, with one tile for an image in place of 17."""
+    from transformers import AutoModelForImageTextToText, AutoProcessor
+
+    AutoModelForImageTextToText.from_pretrained(NAME).save_pretrained("smol")
+    AutoProcessor.from_pretrained(NAME, do_image_splitting=False).save_pretrained("smol")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [Path(sys.executable).with_name("transformers"), "serve", "smol", "--dtype", "float32"]
+    with Path("server.log").open("w") as log:
+        process = subprocess.Popen([*command, "--host", "127.0.0.1", "--port", str(port)], stdout=log, stderr=log)
+    try:
+        for _ in range(600):
+            assert process.poll() is None, Path("server.log").read_text()
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            time.sleep(0.2)
+        yield ["model=openai", f"model.base_url=http://127.0.0.1:{port}/v1"]
+    finally:
+        process.kill()
+        process.wait()
+
+
+def test_the_real_model_plays_an_episode_both_served_and_local(cli, served):
+    settings = ["model.name=smol", "n_shots=0", "model.max_tokens=8", "video=none"]
+    assert cli("run", *served, *settings, "out=served")[0] == 0
+    assert cli("run", "model.dtype=float32", *settings, "out=local")[0] == 0
+    served_turns, local_turns = (read_json(f"{out}/episodes/0000/episode.json")["turns"] for out in ("served", "local"))
+    assert served_turns[0]["prompt_tokens"] == local_turns[0]["prompt_tokens"] > 500
+    assert served_turns[0]["reply"].strip() == local_turns[0]["reply"] != ""
+
+    status, _, error = cli("run", *served, "model.name=other", "video=none")
+    assert (status, "other" in error) == (2, True)

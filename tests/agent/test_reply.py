@@ -1,0 +1,171 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tablehand.agent.lenient_json import read_value
+from tablehand.agent.reply import REPLY_SCHEMA, parse_reply
+from tablehand.envs.action import ACTION_FIELDS, ACTION_MAXIMA
+
+A, B = [50, 42, 17, 0, 60, 60, 0], [100, 0, 27, 120, 60, 90, 1]
+PLAN = [A, B]
+
+
+def reply(plan, **fields):
+    return json.dumps({**fields, "executable_plan": plan})
+
+
+def with_z(z):
+    return f'{{"executable_plan": [{A}, [50, 42, {z}, 0, 60, 60, 0]]}}'
+
+
+GOOD, DRAFT = reply(PLAN), reply([B])
+
+
+@pytest.mark.parametrize(
+    ("text", "plan"),
+    [
+        (GOOD, PLAN),
+        (f"\n {GOOD}\n", PLAN),
+        (reply(str(PLAN)), PLAN),
+        (reply([{"action": A}, {"action": str(B), "why": "lift"}]), PLAN),
+        (reply([str(A), str(B)]), PLAN),
+        (reply(A), [A]),
+        (reply(str(A)), [A]),
+        (reply({"action": A}), [A]),
+        (json.dumps({"type": "object", "properties": {"executable_plan": PLAN}}), PLAN),
+        (reply(PLAN, language_plan=["1. {a}", DRAFT], reasoning_and_reflection="I <think> so"), PLAN),
+        (reply([]), []),
+        (reply("[]"), []),
+    ],
+)
+def test_strict_forms(text, plan):
+    parsed = parse_reply(text)
+    assert (parsed.reading, [list(action) for action in parsed.plan]) == ("strict", plan)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"```json\n{GOOD}\n```",
+        f"\ufeff{GOOD}",
+        f"Here's the plan {{as asked}}, isn't it \"good: {GOOD} I hope that's right {{",
+        f'I saw {{"object 1": [1, 2, 3]}}. {GOOD} Then {{"done": true}}',
+        f'{GOOD}\nThe "executable_plan": field is above.',
+        f"<think>{DRAFT}</think>{GOOD}",
+        f"{DRAFT} hmm {{'oops </think> {GOOD}",
+        f"{GOOD} <think> or rather {DRAFT}",
+        f"{DRAFT} No, better: {GOOD}",
+        f'{{"executable_plan": [[1, 2 ... no. {GOOD}',
+        f"[{GOOD}]",
+        f"{{{GOOD}}}",
+        str({"reasoning": "go", "sure": True, "executable_plan": PLAN}),
+        f"{{'reasoning': 'the robot's arm', 'executable_plan': '{PLAN}'}}",
+        f'{{"executable_plan": [{A}, {B},],}}',
+        reply(f"[{A}, {B},]"),
+        f'{{"reasoning": "one\ntwo", "executable_plan": "[{A},\n{B}]"}}',
+        GOOD.replace("17", "17.0"),
+        reply(str(PLAN).replace("17", "17.0")),
+    ],
+)
+def test_forms_that_need_help(text):
+    parsed = parse_reply(text)
+    assert (parsed.reading, [list(action) for action in parsed.plan]) == ("helped", PLAN)
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("", "no JSON object"),
+        (str(PLAN), "no JSON object"),
+        ('{"language_plan": "go"}', "no JSON object"),
+        (json.dumps({"example": {"executable_plan": PLAN}}), "no JSON object"),
+        (f"{GOOD}</think>I cannot.", "no JSON object"),
+        (f"<think>{GOOD}", "still thinking"),
+        (f"Well. <think>{GOOD}", "no JSON object"),
+        (reply(None), "list of actions, not null"),
+        (reply(""), "list of actions"),
+        (reply("move left"), 'list of actions, not "move left"'),
+        (GOOD[:-12], "cut off"),
+        (f"{DRAFT} Better: {GOOD[:-12]}", "cut off"),
+        (f"```json\n{GOOD[:-12]}\n```", "cut off"),
+        (f'{DRAFT} Better: {{"a": "the "red" one", "executable_plan": {PLAN}}}', "not valid JSON"),
+        (reply(str(PLAN)[:-9]), "cut off"),
+        (reply(f"{A}, {B}"), "must be one list"),
+        (reply([A, B[:6]]), "Action 2 has 6 values"),
+        (reply([[*A, 1]]), "Action 1 has 8 values"),
+        (reply([[]]), "Action 1 has 0 values"),
+        (reply([A, 5]), "Action 2 must be a list"),
+        (reply([[*A[:6], 2]]), "Action 1: Gripper must be an integer from 0 to 1, not 2"),
+        (reply([[*A[:5], 121, 1]]), "Yaw must be an integer from 0 to 120, not 121"),
+        (reply([A] * 501), "more than 500 actions"),
+        *(
+            (with_z(z), f"Action 2: Z must be an integer from 0 to 100, not {z}.")
+            for z in (
+                "101",
+                "-1",
+                "17.5",
+                "17.000000000000000001",
+                "true",
+                "NaN",
+                "Infinity",
+                "17 + 10",
+                '"17"',
+                "null",
+            )
+        ),
+        (with_z("1e999999999"), "Z must be an integer"),
+        (with_z("9" * 10_000), "Z must be an integer"),
+        (with_z("\u0661\u0667"), "Z must be an integer"),
+        (with_z("__import__('os').getpid()"), "not valid JSON"),
+        (GOOD + " " * 5_000_000, "longer than 500000"),
+        ('{"executable_plan": ' + "[" * 400_000, "nested more than 32"),
+        (reply("[" * 400_000), "nested more than 32"),
+        ('{"a":' * 90_000, "nested more than 32"),
+        ("{'a " * 100_000, "not valid JSON"),
+        ('{"' * 200_000, "cut off|not valid JSON"),
+    ],
+    ids=lambda value: ascii(value[:30]),
+)
+def test_refusals_give_the_reason(text, reason):
+    parsed = parse_reply(text)
+    assert (parsed.reading, parsed.plan) == ("refused", None)
+    assert any(option in parsed.refusal for option in reason.split("|"))
+    assert len(parsed.refusal) < 200
+
+
+_plans = st.lists(st.tuples(*(st.integers(0, maximum) for maximum in ACTION_MAXIMA)), min_size=1, max_size=6)
+_prose = st.text(st.characters(exclude_characters="<"))
+
+
+@given(_plans, _prose, st.data())
+def test_a_whole_reply_is_read_and_no_part_of_one_is(plan, reasoning, data):
+    text = reply(plan, reasoning_and_reflection=reasoning)
+    assert list(parse_reply(text).plan) == plan
+    assert parse_reply(text[: data.draw(st.integers(0, len(text) - 1))]).plan is None
+
+
+_pieces = [*"{}[]\"',:\\ \n", '"executable_plan":', '"properties":', '"action":', str(A), "1.0", "<think>", "</think>"]
+
+
+@given(st.lists(st.sampled_from(_pieces), max_size=30).map("".join))
+def test_a_jumble_gives_a_reason_or_only_actions_that_it_contains(text):
+    parsed = parse_reply('{"executable_plan":' + text)
+    assert parsed.refusal or all(list(action) == A for action in parsed.plan)
+
+
+_leaves = st.none() | st.booleans() | st.integers(-(10**20), 10**20) | st.text(st.characters(max_codepoint=0xD7FF))
+_values = st.recursive(_leaves, lambda inner: st.lists(inner) | st.dictionaries(st.just("key"), inner), max_leaves=8)
+
+
+@given(_values)
+def test_the_lenient_reader_agrees_with_json(value):
+    assert read_value(json.dumps(value))[0] == value
+
+
+def test_the_schema_matches_the_action_space():
+    values = REPLY_SCHEMA["properties"]["executable_plan"]["items"]["prefixItems"]
+    assert [(value["title"], value["maximum"]) for value in values] == list(
+        zip(ACTION_FIELDS, ACTION_MAXIMA, strict=True)
+    )

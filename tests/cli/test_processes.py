@@ -1,0 +1,78 @@
+"""What only a process of its own can show."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from chat_server import HANG, solve
+from tables import read_json
+
+TABLEHAND = str(Path(sys.executable).with_name("tablehand"))
+
+
+def python(code):
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
+    return result.stdout + result.stderr
+
+
+def loaded_after(code, *modules):
+    return python(f"import sys; {code}; print([name for name in {modules} if name in sys.modules])").splitlines()[-1]
+
+
+def test_two_processes_give_the_same_scenes_images_and_verdicts():
+    commands = {"a": ["eval", "episodes=4", "model.batch_size=3"], "b": ["run", "-m", "episode=3,2,1,0"]}
+    processes = [
+        subprocess.Popen(
+            [TABLEHAND, *arguments, "model=expert", "video=none", f"out={out}"],
+            env={**os.environ, "PYTHONHASHSEED": str(ord(out))},
+        )
+        for out, arguments in commands.items()
+    ]
+    assert [process.wait() for process in processes] == [0, 0]
+    for index in range(4):
+        folders = Path(f"a/episodes/000{index}"), Path(f"b/episode={index}/episodes/000{index}")
+        records = [read_json(folder / "episode.json") for folder in folders]
+        for record in records:
+            del record["turns"][0]["seconds"]
+        assert records[0] == records[1]
+        assert len({(folder / "turn-1.png").read_bytes() for folder in folders}) == 1
+        assert np.array_equal(*(np.load(folder / "motion.npz")["poses"] for folder in folders))
+
+
+def test_importing_prints_nothing_and_starts_nothing():
+    code = """
+import importlib, multiprocessing, pkgutil, tablehand
+for module in pkgutil.walk_packages(tablehand.__path__, "tablehand."):
+    importlib.import_module(module.name)
+import pybullet
+print(pybullet.isConnected(0), multiprocessing.active_children())
+"""
+    assert python(code) == "0 []\n"
+
+
+def test_heavy_libraries_load_only_where_they_are_needed():
+    run = "from tablehand.cli.main import run_command; run_command"
+    assert loaded_after(f"{run}(['eval', '--help'])", "numpy", "hydra", "rich") == "[]"
+    assert (
+        loaded_after(f"{run}(['run', 'model=expert', 'video=none'])", "torch", "openai", "pybullet") == "['pybullet']"
+    )
+    assert loaded_after("import tablehand.envs.action", "pybullet") == "[]"
+    assert loaded_after("import tablehand.agent.models.hf", "pybullet", "gymnasium", "hydra") == "[]"
+
+
+def test_ctrl_c_stops_cleanly_while_a_server_hangs(server):
+    server.answer = lambda body: solve(body) if len(server.bodies) == 1 else HANG
+    settings = [*server.settings, "prompt=sip", "model.batch_size=1", "out=run"]
+    process = subprocess.Popen(
+        [TABLEHAND, "eval", *settings], stderr=subprocess.PIPE, text=True, start_new_session=True
+    )
+    while len(server.bodies) < 2 and process.poll() is None:
+        time.sleep(0.05)
+    os.killpg(process.pid, signal.SIGINT)
+    error = process.communicate(timeout=60)[1]
+    assert (process.returncode, "Traceback" in error, "out=run" in error) == (130, False, True), error
+    assert read_json("run/summary.json")["num_success"] == 1

@@ -1,0 +1,49 @@
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tablehand.eval.statistics import wilson_interval
+from tablehand.eval.summary import summarize
+
+
+@given(st.integers(1, 500).flatmap(lambda n: st.tuples(st.sampled_from([0, n // 3, n]), st.just(n))))
+def test_the_interval_is_wilsons(counts):
+    (wins, n), z = counts, 1.959964
+    centre, half = wins + z * z / 2, z * math.sqrt(wins * (n - wins) / n + z * z / 4)
+    assert wilson_interval(wins, n) == pytest.approx(
+        [(centre + side * half) / (n + z * z) for side in (-1, 1)], abs=1e-6
+    )
+
+
+def record(episode_id, task, relations, success, outcome, *readings):
+    turns = [{"reading": reading, "cut_off": False} for reading in readings]
+    fields = {"id": episode_id, "task": task, "relations": relations, "task_success": success, "outcome": outcome}
+    return {**fields, "turns": turns, "num_steps": 4}
+
+
+def test_the_summary_of_a_mixed_run():
+    records = [
+        record("0", "pick", ["left", "left"], 1, "success", "refused", "helped"),
+        record("1", "stack", ["left", "rear"], 1, "success", "strict", "strict"),
+        record("2", "pick", ["rear", "front"], 0, "invalid_replies", "refused", "refused", "refused"),
+        record("3", "wipe", ["right"], None, "error", "refused"),
+        record("4", "sort", [], 0, "gave_up", "strict"),
+    ]
+    summary = summarize(records, "012345", {"weights": "w"})
+    keys = "total_num_tasks", "num_success", "success_rate", "avg_planner_steps", "output_format_error"
+    assert [summary[key] for key in (*keys, "num_errors", "num_pending")] == [4, 2, 0.5, 2.0, 2, 1, 1]
+    assert summary["ci95"] == pytest.approx([0.15, 0.85], abs=1e-3)
+    assert summary["first_plan"]["success_rate"] == 0.25
+    assert summary["replies"] == {"strict": 3, "helped": 1, "refused": 4, "cut_off": 0}
+    rows = {**summary["by_task"], **summary["by_relation"]}
+    assert {name: (row["num_success"], row["total_num_tasks"]) for name, row in rows.items()} == {
+        **{"pick": (1, 2), "stack": (1, 1), "sort": (0, 1)},
+        **{"left": (2, 2), "front": (0, 1), "rear": (1, 2)},
+    }
+
+
+def test_a_run_without_verdicts_has_no_rate():
+    summary = summarize([record("0", "pick", [], None, "error")], "0", {})
+    assert (summary["success_rate"], summary["ci95"], summary["avg_planner_steps"]) == (None, [0, 1], None)

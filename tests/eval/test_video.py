@@ -1,0 +1,68 @@
+import json
+from pathlib import Path
+
+import imageio.v2 as imageio
+import numpy as np
+import pytest
+from chat_server import completion
+from tables import read_json, scene, thing
+
+from tablehand.envs.camera import FRONT
+from tablehand.envs.grid import to_point
+from tablehand.envs.motion import load_motion
+from tablehand.eval.caption import _wrap, caption
+from tablehand.perception.fonts import font
+
+
+def footer_color(frame):
+    return np.asarray(frame)[-4, -4].astype(int)
+
+
+def is_blue_at(frame, cell):
+    column, row = FRONT.project(to_point(cell)).astype(int)
+    red, _, blue = frame[row, column].astype(int)
+    return blue - red > 60
+
+
+def test_the_video_shows_what_was_judged(cli, server):
+    document = scene(thing("cube", 40, 40, color="blue"), thing("container", 45, 60, color="white")).to_dict()
+    Path("scene.json").write_text(json.dumps(document))
+    plan = [[40, 40, 17, 0, 60, 60, 0], [45, 60, 30, 0, 60, 60, 1]]
+    server.script = [completion(json.dumps({"executable_plan": plan}))]
+    assert cli("run", *server.settings, "scene=scene.json", "out=run")[0] == 0
+
+    with imageio.get_reader("run/episodes/0000/rollout.mp4") as video:
+        meta, frames = video.get_meta_data(), list(video.iter_data())
+    motion = load_motion(Path("run/episodes/0000/motion.npz"))
+    assert (meta["codec"], meta["pix_fmt"][:7], meta["fps"]) == ("h264", "yuv420p", 24)
+    assert len(frames) == 12 + len(motion) + 48
+    assert sorted({frame.step for frame in motion}) == [0, 1, 2]
+    assert is_blue_at(frames[0], (40, 40, 17)) and not is_blue_at(frames[0], (45, 60, 19))
+    assert is_blue_at(frames[-1], (45, 60, 19)) and not is_blue_at(frames[-1], (40, 40, 17))
+    assert footer_color(frames[0]).max() < 60
+    assert footer_color(frames[-1]).argmax() == 1
+
+
+def test_videos_can_be_kept_to_failures_and_added_later_with_no_model(cli, server):
+    server.script = [completion('{"executable_plan": []}')]
+    settings = [*server.settings, "episodes=2", "model.batch_size=1", "prompt=sip", "out=run"]
+    cli("eval", *settings, "video=none")
+    assert (read_json("run/summary.json")["num_success"], list(Path("run").rglob("*.mp4"))) == (1, [])
+    assert cli("eval", *settings, "video=failures", "workers=2")[0] == 0
+    assert list(Path("run").rglob("*.mp4")) == [Path("run/episodes/0000/rollout.mp4")]
+    assert len(server.bodies) == 2
+    with imageio.get_reader("run/episodes/0000/rollout.mp4") as video:
+        assert footer_color(list(video.iter_data())[-1]).argmax() == 0
+
+
+@pytest.mark.parametrize("text", ["word " * 500, "x" * 4000, "Lege den Würfel\x1b hinein " * 20], ids=range(3))
+def test_a_long_instruction_stays_inside_the_caption(text):
+    lines = _wrap(text, font(15), 300, lines=2)
+    assert len(lines) == 2 and lines[1].endswith("…")
+    assert all(200 < font(15).getlength(line) <= 300 for line in lines)
+
+
+def test_the_caption_follows_the_action():
+    results = [{"action": [n] * 7, "status": "reached"} for n in (1, 2)]
+    record = {"id": "0001", "instruction": "Go.", "turns": [{"results": results}], "policy": {"label": "m"}}
+    assert len({caption(record, step, False, 500).tobytes() for step in (0, 1, 2)}) == 3

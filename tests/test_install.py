@@ -1,0 +1,50 @@
+"""The package as users install it, run from another folder. Its dependencies are borrowed from this environment."""
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+from tables import ROOT, read_json
+
+
+def run(*command, **options):
+    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.fixture
+def source():
+    ignored = shutil.ignore_patterns(".*", "build", "dist", "runs", "*.egg-info", "__pycache__")
+    return shutil.copytree(ROOT, Path("source").absolute(), ignore=ignored)
+
+
+def as_wheel(source):
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", "wheels", source)
+    return next(Path("wheels").glob("tablehand-*.whl"))
+
+
+def as_git_url(source):
+    identity = "-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"
+    for arguments in ("init",), ("add", "."), (*identity, "commit", "-m", "Test"):
+        run("git", *arguments, cwd=source)
+    return f"git+{source.as_uri()}"
+
+
+@pytest.mark.parametrize("package", [as_wheel, as_git_url])
+def test_an_installed_copy_runs_beside_a_users_own_modules(source, package):
+    run(sys.executable, "-m", "venv", "--without-pip", "env")
+    binaries = Path("env/bin").absolute()
+    run(sys.executable, "-m", "pip", "--python", binaries / "python", "install", "--no-deps", package(source))
+    shutil.rmtree(source)
+    (site,) = Path("env").glob("lib/*/site-packages")
+    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    for name in "agent", "envs", "eval", "core":
+        Path(f"{name}.py").write_text("raise SystemExit('shadowed')")
+
+    assert str(site) in run(binaries / "python", "-c", "import tablehand.agent.reply as module; print(module.__file__)")
+    assert "Success." in run(binaries / "tablehand", "run", "model=expert", "video=none", "out=run")
+    assert read_json("run/summary.json")["num_success"] == 1
