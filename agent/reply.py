@@ -58,7 +58,7 @@ def _without_thinking(text: str) -> str:
 
 def _last_plan(text: str) -> Any:
     """The plan of the last object that has one. If that object is broken, no earlier one stands in for it."""
-    plans, plan_end, position = [], 0, 0
+    plans, position, broken_until = [], 0, 0
     broken: tuple[int, Unreadable] | None = None
     budget = _MAX_REREADS * len(text)
     while found := _OBJECT_START.search(text, position):
@@ -74,16 +74,17 @@ def _last_plan(text: str) -> Any:
             if budget < 0:
                 raise _Refused(f"The reply is not valid JSON: {error}.") from None
             broken, position = broken or (found.start(), error), found.start() + 1
+            broken_until = max(broken_until, error.position)
+            continue
+        if position <= broken_until:  # It is only quoted or nested in a broken object.
             continue
         if _PLAN not in value and isinstance(value.get("properties"), dict):
             value = value["properties"]
         if _PLAN in value:
             plans.append(value[_PLAN])
-            plan_end, broken = position, None
-    if broken:
-        start, problem = broken
-        if isinstance(problem, CutOff) or _PLAN_KEY.search(text, max(start, plan_end)) or not plans:
-            raise _unreadable("reply", problem)
+            broken = None
+    if broken and (not plans or _PLAN_KEY.search(text, broken[0])):
+        raise _unreadable("reply", broken[1])
     if not plans:
         raise _Refused(f'The reply has no JSON object with an "{_PLAN}".')
     return plans[-1]

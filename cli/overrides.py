@@ -102,7 +102,7 @@ def _compose(command: str, values: dict[str, str]) -> dict[str, Any]:
     missing = sorted(key for key, value in flatten(settings).items() if value == "???")
     # `prompt` loads no model, so it can do without a server's address.
     if missing and command != "prompt":
-        raise InputError(f"model={values.get('model')} needs {' and '.join(f'{key}=...' for key in missing)}")
+        raise InputError(f"This command also needs {' and '.join(f'{key}=...' for key in missing)}")
     return settings
 
 

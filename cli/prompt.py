@@ -8,6 +8,7 @@ from tablehand.cli.display import note, say
 from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError
 from tablehand.eval.record import image_name
+from tablehand.eval.run_folder import save_image
 from tablehand.files import write_text
 from tablehand.perception.observation import observe
 from tablehand.prompts.feedback import History
@@ -29,7 +30,7 @@ def prepare(settings: Settings) -> Callable[[], int]:
             ):
                 raise InputError(f"{out} holds other files. Choose a new or empty out.")
             write_text(text_path, prompt.text + "\n")
-            prompt.images[0].save(image_path)
+            save_image(prompt, image_path)
         except OSError as error:
             raise InputError(f"Cannot write to {out}: {error.strerror}. Choose another out.") from None
         say(prompt.text)

@@ -27,7 +27,7 @@ def starting_poses(objects: Sequence[SceneObject]) -> Floats:
     undersides: dict[int, float] = {}
     # Lowest first, so that an object finds its support in place.
     for index in sorted(range(len(objects)), key=lambda i: (objects[i].geometry.movable, objects[i].at[2:])):
-        if not _TABLE.contains(objects[index].footprint):
+        if min(objects[index].at[:2]) < 0 or not _TABLE.contains(objects[index].footprint):
             raise InputError(f"{describe(objects, index)} is off the table. Keep all of it within X and Y 0 to 99.")
         if _ROBOT.intersects(objects[index].footprint):
             raise InputError(f"{describe(objects, index)} overlaps the robot's base. Move it to a larger X.")

@@ -15,6 +15,7 @@ from tablehand.envs.motion import save_motion
 from tablehand.errors import InputError
 from tablehand.eval.record import FORMAT_VERSION, Record, image_name
 from tablehand.files import read_text, write_text
+from tablehand.prompts.prompter import Prompt
 
 # Settings that cannot change a verdict, and so may differ when a run resumes.
 FREE_SETTINGS = frozenset(
@@ -88,8 +89,7 @@ class RunFolder:
             shutil.rmtree(folder)
         folder.mkdir(parents=True)
         for number, turn in enumerate(episode.turns, start=1):
-            (image,) = turn.answer.prompt.images
-            image.save(folder / image_name(number), compress_level=3)
+            save_image(turn.answer.prompt, folder / image_name(number))
         save_motion(folder / "motion.npz", episode.table.world.frames)
         write_text(folder / "episode.json", json.dumps(record, indent=2) + "\n")
 
@@ -116,6 +116,11 @@ class RunFolder:
         if changes:
             listed = "".join(f"\n  {key}: was {old.get(key)}, is now {new.get(key)}" for key in changes[:4])
             raise InputError(f"{self.path} holds a run with other settings:{listed}\nChoose another out.")
+
+
+def save_image(prompt: Prompt, path: Path) -> None:
+    (image,) = prompt.images
+    image.save(path, compress_level=3)
 
 
 def read_record(folder: Path) -> Record:

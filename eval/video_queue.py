@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tablehand.errors import TablehandError
@@ -36,7 +36,7 @@ class VideoQueue:
     def add(self, folder: Path) -> None:
         self._jobs[folder] = None
         if self._pool:
-            with suppress(BrokenProcessPool):
+            with suppress(BrokenProcessPool), _interrupts_held():
                 self._jobs[folder] = self._pool.submit(write_video, folder)
 
     def finish(self) -> Iterator[Path]:
@@ -53,9 +53,25 @@ class VideoQueue:
             yield folder
 
 
+def _hold_interrupts(hold: bool) -> None:
+    if hasattr(signal, "pthread_sigmask"):  # Not on Windows.
+        signal.pthread_sigmask(signal.SIG_BLOCK if hold else signal.SIG_UNBLOCK, [signal.SIGINT])
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A worker started in here inherits the hold, so Ctrl-C cannot draw a traceback from its imports."""
+    _hold_interrupts(True)
+    try:
+        yield
+    finally:
+        _hold_interrupts(False)
+
+
 def _start_worker() -> None:
     # On Ctrl-C the parent does the talking.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    _hold_interrupts(False)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

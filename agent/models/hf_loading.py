@@ -1,6 +1,7 @@
 """Finding a checkpoint, choosing where and how precisely it runs, and saying plainly why it does not load."""
 
 import hashlib
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,8 @@ def load_checkpoint(
         raise InputError(f"The folder {name} has no config.json. Give model.name a folder saved by transformers.")
     options: dict[str, Any] = {"revision": revision, "trust_remote_code": trust_remote_code}
     transformers.logging.set_verbosity_error()
+    if not sys.stderr.isatty():
+        transformers.logging.disable_progress_bar()
     try:
         config = AutoConfig.from_pretrained(source, **options)
         if type(config) not in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING and not trust_remote_code:

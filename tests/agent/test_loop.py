@@ -70,7 +70,7 @@ def test_a_model_that_answers_in_the_wrong_form_is_told_the_right_one():
 
 
 def test_the_expert_meets_several_goals_in_a_workable_order():
-    objects = thing("star", 40, 30), thing("cube", 60, 35), thing("cylinder", 50, 60), thing("sponge", 40, 80, yaw=70)
+    objects = thing("star", 40, 30), thing("cube", 60, 35), thing("cylinder", 50, 20), thing("sponge", 40, 80, yaw=70)
     tower = scene(*objects, thing("rectangle area", 62, 70, yaw=80), goals=((0, 1), (1, 2), (3, 4)))
     (episode,) = play([EpisodeSpec(0, tower)], ExpertPolicy(Prompter(n_shots=0)))
     assert (episode.success, len(episode.turns)) == (True, 3)

@@ -97,6 +97,7 @@ def test_wiping_less_than_half_does_not_win(wipe):
 
 
 def test_a_pushed_sponge_sweeps_nothing(wipe):
+    go(wipe, 50, 12, 30, CLOSE)
     go(wipe, 50, 12, 17, CLOSE)
     assert go(wipe, 50, 50, 17, CLOSE).swept == 0
     assert wipe.listed_objects()[0].cell[1] > 45

@@ -42,7 +42,7 @@ def test_the_default_suite_is_spread_evenly():
 
 def test_the_published_episodes_do_not_change():
     scenes = json.dumps([Suite().episode(index).scene.to_dict() for index in range(48)])
-    assert hashlib.sha256(scenes.encode()).hexdigest()[:16] == "DIGEST"
+    assert hashlib.sha256(scenes.encode()).hexdigest()[:16] == "f77add9dc6ac0edb"
 
 
 def test_two_relations_are_drawn_independently(episodes):

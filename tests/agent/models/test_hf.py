@@ -24,7 +24,10 @@ def model():
 
 def test_the_real_model_sees_each_image_of_a_batch(model):
     questions = {"red": "What colour is this image?", "blue": "Look closely and tell me: what colour is this image?"}
-    requests = [Request((Image.new("RGB", (500, 500), color), text), 16) for color, text in questions.items()]
+    requests = [
+        Request((Image.new("RGB", (500, 500), color), f"{text} Answer in one word."), 16)
+        for color, text in questions.items()
+    ]
     red, blue = model.generate(requests)
     assert "red" in red.text.lower() and "blue" in blue.text.lower()
     assert 64 < red.prompt_tokens < blue.prompt_tokens < 128
