@@ -18,7 +18,8 @@ $(INSTALLED): $(BIN)/python pyproject.toml constraints.txt
 
 demo: install
 	$(BIN)/tablehand eval episodes=4 n_shots=1 model.max_tokens=128
-	@echo "\nThe same episodes, won by a script that knows the answer:"
+	@echo
+	@echo "The same episodes, won by a script that knows the answer:"
 	$(BIN)/tablehand eval episodes=4 model=expert
 
 test: install

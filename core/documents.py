@@ -1,6 +1,7 @@
 """Reading a user's JSON or YAML file, within limits."""
 
 import json
+import re
 import reprlib
 from collections import Counter
 from pathlib import Path
@@ -13,6 +14,7 @@ from tablehand.files import read_text
 
 MAX_DEPTH = 16
 MAX_VALUES = 20_000
+_COMMENT_LINE = re.compile(r"^ *//.*", re.MULTILINE)
 
 
 def read_document(path: Path, what: str) -> Any:
@@ -22,8 +24,8 @@ def read_document(path: Path, what: str) -> Any:
         try:
             return _check_depth(json.loads(text, object_pairs_hook=_mapping))
         except json.JSONDecodeError:
-            # YAML also reads JSON with comments, single quotes or trailing commas, but refuses tabs.
-            return _read_yaml(text.expandtabs(2))
+            # YAML also reads JSON with single quotes or trailing commas, but not its tabs or comment lines.
+            return _read_yaml(_COMMENT_LINE.sub("", text.replace("\xa0", " ").expandtabs(2)))
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{path}{line}: not valid JSON or YAML: {error.problem}.") from None

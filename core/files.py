@@ -1,7 +1,6 @@
 """Reading text as people save it, and writing files that are never seen half-written."""
 
 import codecs
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,7 +33,8 @@ def read_text(path: Path, what: str) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` only if the block succeeds."""
-    partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    # One fixed name, so that the next write clears away what a killed process left.
+    partial = path.with_name(f".partial-{path.name}")
     try:
         yield partial
         partial.replace(path)

@@ -5,7 +5,7 @@ import os
 import sys
 import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -59,7 +59,7 @@ class Bullet:
     def __init__(self, window: bool = False) -> None:
         with _silenced():
             self._id = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
-        self.close = weakref.finalize(self, _disconnect, self._id)
+        self.close = weakref.finalize(self, _disconnect, self._id, window)
 
     def _call(self, name: str, *args: Any, **kwargs: Any) -> Any:
         return getattr(pybullet, name)(*args, physicsClientId=self._id, **kwargs)
@@ -225,7 +225,9 @@ class Bullet:
         return np.asarray(rgba, np.uint8).reshape(height, width, 4), np.asarray(bodies, np.int32).reshape(height, width)
 
     def aim_window(self, camera: Camera, distance: float) -> None:
-        self._call("configureDebugVisualizer", pybullet.COV_ENABLE_GUI, 0)
+        # With the window's own shadows on, the room's wall would shade the table.
+        for feature in pybullet.COV_ENABLE_GUI, pybullet.COV_ENABLE_SHADOWS:
+            self._call("configureDebugVisualizer", feature, 0)
         target = camera.position - camera.axes[2] * distance
         self._call("resetDebugVisualizerCamera", distance, camera.heading - 90, -camera.pitch, target.tolist())
 
@@ -233,6 +235,7 @@ class Bullet:
         return self.close.alive and bool(self._call("isConnected"))
 
 
-def _disconnect(client: int) -> None:
-    with suppress(pybullet.error):  # The user may have closed the window.
+def _disconnect(client: int, window: bool) -> None:
+    # The user may have closed the window already.
+    with suppress(pybullet.error), _silenced() if window else nullcontext():
         pybullet.disconnect(client)

@@ -1,6 +1,7 @@
 """The scripted expert. It knows the goals and the true poses, and is no model."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,18 +14,21 @@ from tablehand.envs.grid import CELL_SIZE, ROBOT_BASE, TABLE_Z, Cell, Floats, to
 from tablehand.envs.panda import FINGER_TRAVEL
 from tablehand.envs.placement import listed_cell, rotation_of, world_hull
 from tablehand.envs.scene import Goal
-from tablehand.envs.tabletop import Tabletop
+from tablehand.envs.tabletop import ListedObject, Tabletop
 
 _STRAIGHT_YAW = 60
 _YAWS = sorted(range(30, 90), key=lambda yaw: abs(yaw - _STRAIGHT_YAW))
 _HOVER_CELLS = 10
+_ABOVE_RELEASE = 5
 _RELEASE_GAP = 0.005
 _WIPING_Z = 17
 _STROKE_CELLS = 10
 _MIN_REACH, _MAX_REACH = 0.26, 0.78
 # Seen from above, with the fingers closing along Y.
-_FINGER_HALF_WIDTH, _FINGER_THICKNESS = 0.011, 0.025
-_GRASP_GAP = 0.001
+_FINGER = shapely.box(-0.011, FINGER_TRAVEL - 0.001, 0.011, FINGER_TRAVEL + 0.024)
+_OPEN_FINGERS = _FINGER.union(affinity.rotate(_FINGER, 180, origin=(0, 0)))
+_HAND = shapely.box(-0.035, -0.11, 0.035, 0.11)
+_HAND_ABOVE = 0.035
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,10 @@ def plan(table: Tabletop, goal: Goal) -> list[Step]:
     if held not in (None, goal.move):
         add("release", held, to_cell(world.gripper_position()), OPEN)
     if held != goal.move:
-        add("approach", goal.move, (x, y, z + _HOVER_CELLS), OPEN)
+        # From a low start the arm would travel at the hovering height, through whatever stands taller.
+        clear_z = _travel_z(table, goal, z + _HOVER_CELLS - _ABOVE_RELEASE)
+        is_high = to_cell(world.gripper_position())[2] >= clear_z
+        add("approach", goal.move, (x, y, z + _HOVER_CELLS if is_high else clear_z), OPEN)
         add("grasp", goal.move, (x, y, z), CLOSE)
 
     destination, to_pose = table.scene.objects[goal.to], world.pose(goal.to)
@@ -94,24 +101,30 @@ def _travel_z(table: Tabletop, goal: Goal, release_z: int) -> int:
     """A height at which the carried object clears everything else."""
     tops = [entry.hull[:, 2].max() for entry in table.listed_objects() if entry.index != goal.move]
     clear_z = to_cell([0, 0, max(tops) + table.scene.objects[goal.move].height / 2 + 3 * CELL_SIZE])[2]
-    return max(clear_z, release_z + 5, _WIPING_Z + _HOVER_CELLS)
+    return max(clear_z, release_z + _ABOVE_RELEASE, _WIPING_Z + _HOVER_CELLS)
 
 
 def _grasp_yaw(table: Tabletop, index: int) -> int:
-    """The yaw nearest to straight at which the open fingers pass round the object and clear its neighbours."""
-    entries = [entry for entry in table.listed_objects() if table.scene.objects[entry.index].geometry.movable]
-    outlines = shapely.union_all([shapely.LineString(entry.hull[:, :2]).convex_hull for entry in entries])
+    """The yaw nearest to straight at which the open fingers pass round the object, and the hand clears the rest."""
     pose = table.world.pose(index)
     if table.scene.objects[index].geometry.kind == "sponge":
         # Fingers that are off square to a long object would twist it.
         heading = math.degrees(math.atan2(*rotation_of(pose)[1::-1, 0]))
         offset = (heading + 90) % 180 - 90
         return _STRAIGHT_YAW if abs(offset) <= 16 else _STRAIGHT_YAW + round(offset / 3)
-    inner = FINGER_TRAVEL - _GRASP_GAP
-    finger = shapely.box(-_FINGER_HALF_WIDTH, inner, _FINGER_HALF_WIDTH, inner + _FINGER_THICKNESS)
-    fingers = affinity.translate(finger.union(affinity.rotate(finger, 180, origin=(0, 0))), *pose[:2])
+    entries = table.listed_objects()
+    loose = _outlines(entry for entry in entries if table.scene.objects[entry.index].geometry.movable)
+    tall = _outlines(entry for entry in entries if entry.hull[:, 2].max() > pose[2] + _HAND_ABOVE)
 
     def overlap(yaw: int) -> float:
-        return affinity.rotate(fingers, to_degrees(yaw), origin=tuple(pose[:2])).intersection(outlines).area
+        fingers, hand = (
+            affinity.translate(affinity.rotate(part, to_degrees(yaw), origin=(0, 0)), *pose[:2])
+            for part in (_OPEN_FINGERS, _HAND)
+        )
+        return fingers.intersection(loose).area + hand.intersection(tall).area
 
     return _STRAIGHT_YAW if overlap(_STRAIGHT_YAW) == 0 else min(_YAWS, key=overlap)
+
+
+def _outlines(entries: Iterable[ListedObject]) -> shapely.Geometry:
+    return shapely.union_all([shapely.LineString(entry.hull[:, :2]).convex_hull for entry in entries])

@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 
 from tablehand.envs.bullet import Bullet
 from tablehand.envs.camera import FRONT
@@ -11,6 +12,9 @@ from tablehand.envs.motion import FRAMES_PER_SECOND, Snapshot
 from tablehand.envs.room import build_room
 from tablehand.envs.scene import SceneObject
 from tablehand.envs.stage import Stage
+
+# The window has a much wider field of view than the front camera, and so stands closer.
+_VIEW = replace(FRONT, position=(0.95, 0.0, 1.3))
 
 
 def has_display() -> bool:
@@ -20,7 +24,7 @@ def has_display() -> bool:
 class Window:
     def __init__(self) -> None:
         self._bullet = Bullet(window=True)
-        self._bullet.aim_window(FRONT, distance=1.3)
+        self._bullet.aim_window(_VIEW, distance=0.9)
         build_room(self._bullet)
         self._stage = Stage(self._bullet)
 

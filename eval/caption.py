@@ -12,8 +12,8 @@ _BACKGROUND, _TEXT, _FAINT = (24, 28, 36), (242, 244, 248), (160, 170, 186)
 _VERDICT_COLORS = {1: (24, 128, 68), 0: (178, 44, 44), None: (84, 92, 108)}
 
 
-def caption(record: Record, step: int, is_final: bool, width: int) -> Image.Image:
-    """The instruction, the action `step` (from 1) and, on the final frames, the verdict."""
+def caption(record: Record, step: int, is_final: bool, width: int, evidence: str = "") -> Image.Image:
+    """The instruction, the action `step` (from 1) and, on the final frames, the verdict and any evidence for it."""
     band = Image.new("RGB", (width, HEIGHT), _BACKGROUND)
     draw = ImageDraw.Draw(band)
     room = width - 2 * _MARGIN
@@ -25,7 +25,7 @@ def caption(record: Record, step: int, is_final: bool, width: int) -> Image.Imag
     if step:
         status = results[step - 1]["status"]
         action = f"Action {step}: {results[step - 1]['action']}" + ("" if status == "reached" else f"  ({status})")
-    draw.text((_MARGIN, 52), action, fill=_TEXT, font=font(14))
+    draw.text((_MARGIN, 52), evidence if is_final and evidence else action, fill=_TEXT, font=font(14))
 
     footer, fill = f"Episode {record['id']} · {record['policy']['label']}", _FAINT
     if is_final:

@@ -8,9 +8,11 @@ import imageio.v2 as imageio
 import numpy as np
 from numpy.typing import NDArray
 
+from tablehand.envs import dirt
 from tablehand.envs.camera import FRONT
 from tablehand.envs.motion import FRAMES_PER_SECOND, Snapshot, load_motion
 from tablehand.envs.renderer import render
+from tablehand.envs.scene import Scene
 from tablehand.envs.scene_file import scene_from_dict
 from tablehand.errors import TablehandError
 from tablehand.eval.caption import caption
@@ -25,8 +27,9 @@ _UNMOVED = 2e-4
 
 def video_frames(folder: Path) -> Iterator[NDArray[np.uint8]]:
     record, motion = read_record(folder), load_motion(folder / "motion.npz")
-    objects = scene_from_dict(record["scene"]).objects
-    band = cache(partial(caption, record, width=FRONT.width))
+    scene = scene_from_dict(record["scene"])
+    objects = scene.objects
+    band = cache(partial(caption, record, width=FRONT.width, evidence=_wiping_evidence(scene, motion[-1])))
     shots = [(frame, False) for frame in motion[:1] * _OPENING_FRAMES + motion] + [(motion[-1], True)] * _CLOSING_FRAMES
     drawn, picture = motion[0], render(objects, motion[0])
     for frame, is_final in shots:
@@ -52,6 +55,16 @@ def write_video(folder: Path) -> None:
                 writer.append_data(frame)
         if not partial_video.is_file() or not partial_video.stat().st_size:
             raise TablehandError(f"The encoder wrote no video into {folder}. Check the free disk space.")
+
+
+def _wiping_evidence(scene: Scene, last: Snapshot) -> str:
+    """A wipe is won with dirt left over, and lost on a clean table. Without the shares, either looks like an error."""
+    areas, named = dirt.scatter(scene.objects)[1], {goal.to for goal in scene.goals}
+    shares = {area: 1 - last.dirt[areas == area].mean() for area in set(areas.tolist())}
+    if not last.step or not named & shares.keys():
+        return ""
+    other = max((share for area, share in shares.items() if area not in named), default=0)
+    return f"Swept: {min(shares[area] for area in named & shares.keys()):.0%} of the named area, {other:.0%} of another"
 
 
 def _has_moved(before: Snapshot, after: Snapshot) -> bool:

@@ -46,6 +46,8 @@ def load(data):
         lambda text: text.replace("\n", "\r"),
         lambda text: "\n\n" + text.replace("\n", "  \n\n"),
         lambda text: "# My scene\n" + text,
+        lambda text: text.replace("\n", "\n  // a note: here\n", 1),
+        lambda text: text.replace(": ", ":\xa0"),
         lambda text: text.replace("shape", "Shape").replace("pick", "PICK").replace("sorter", "Shape_Sorter"),
         lambda text: text.replace("color", "colour").replace("gray", "Grey"),
         lambda text: text.replace("40", "040").replace("70", "70.0"),

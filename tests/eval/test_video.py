@@ -5,12 +5,13 @@ import imageio.v2 as imageio
 import numpy as np
 import pytest
 from chat_server import completion
-from tables import read_json, scene, thing
+from tables import CLOSE, go, read_json, scene, table, thing
 
 from tablehand.envs.camera import FRONT
 from tablehand.envs.grid import to_point
 from tablehand.envs.motion import load_motion
 from tablehand.eval.caption import _wrap, caption
+from tablehand.eval.video import _wiping_evidence
 from tablehand.perception.fonts import font
 
 
@@ -60,6 +61,15 @@ def test_a_long_instruction_stays_inside_the_caption(text):
     lines = _wrap(text, font(15), 300, lines=2)
     assert len(lines) == 2 and lines[1].endswith("…")
     assert all(200 < font(15).getlength(line) <= 300 for line in lines)
+
+
+def test_a_wipes_caption_gives_the_shares_that_were_judged():
+    with table(thing("sponge", 50, 20), thing("round area", 50, 70), thing("round area", 50, 45)) as tabletop:
+        go(tabletop, 50, 20, 17, CLOSE)
+        share = 2 * (go(tabletop, 50, 67, 17, CLOSE).swept - 50)
+        evidence = _wiping_evidence(tabletop.scene, tabletop.snapshot)
+    assert 0 < share < 100
+    assert evidence == f"Swept: {share}% of the named area, 100% of another"
 
 
 def test_the_caption_follows_the_action():
