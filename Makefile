@@ -8,10 +8,10 @@ INSTALLED := build/installed-$(SOURCES)
 .PHONY: install demo test lint test-vision checks pictures
 install: $(INSTALLED)
 
-$(BIN)/python:
+.venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
 
-$(INSTALLED): $(BIN)/python pyproject.toml constraints.txt
+$(INSTALLED): .venv/pyvenv.cfg pyproject.toml constraints.txt
 	@echo "Installing into .venv. The first time takes a few minutes."
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev]' --config-settings editable_mode=strict
 	@rm -f build/installed-* && touch $@

@@ -99,10 +99,10 @@ def test_a_grasp_is_by_contact_and_a_near_miss_takes_nothing():
 
 
 def test_a_piece_that_is_knocked_from_the_grip_is_reported_dropped():
-    with table(thing("cube", 50, 30), thing("container", 50, 60), goals=()) as tabletop:
+    with table(thing("cube", 50, 30), goals=()) as tabletop:
         go(tabletop, 50, 30, 19, CLOSE, yaw=90)
         go(tabletop, 50, 30, 23, CLOSE, yaw=90)
-        # Torn off by hand: the arm itself stops before a wall can do that.
+        # The test takes it away, because the arm stops before a wall could.
         tabletop.world._bullet.set_pose(tabletop.world._movable[0], (0.4, -0.3, 0.78, 0, 0, 0, 1))
         result = go(tabletop, 50, 30, 30, CLOSE, yaw=90)
         assert (result.dropped, result.holding, result.released) == (0, None, None)
