@@ -7,7 +7,6 @@ from scipy.spatial.transform import Rotation
 
 from tablehand.envs.grid import Cell, Floats, to_point
 
-ACTION_FIELDS = ("X", "Y", "Z", "Roll", "Pitch", "Yaw", "Gripper")
 ACTION_MAXIMA = (100, 100, 100, 120, 120, 120, 1)
 CLOSE, OPEN = 0, 1
 MAX_ACTIONS = 15

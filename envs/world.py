@@ -81,10 +81,6 @@ class World:
             self._bullet.pose(self._movable[index]) if index in self._movable else self.starting_poses[index]
         )
 
-    @property
-    def gripper_is_open(self) -> bool:
-        return self._panda.is_open
-
     def gripper_position(self) -> Floats:
         return self._panda.position()
 

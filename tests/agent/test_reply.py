@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tablehand.agent.lenient_json import read_value
 from tablehand.agent.reply import REPLY_SCHEMA, parse_reply
-from tablehand.envs.action import ACTION_FIELDS, ACTION_MAXIMA
+from tablehand.envs.action import ACTION_MAXIMA, Action
 
 A, B = [50, 42, 17, 0, 60, 60, 0], [100, 0, 27, 120, 60, 90, 1]
 PLAN = [A, B]
@@ -170,5 +170,5 @@ def test_the_lenient_reader_agrees_with_json(value):
 def test_the_schema_matches_the_action_space():
     values = REPLY_SCHEMA["properties"]["executable_plan"]["items"]["prefixItems"]
     assert [(value["title"], value["maximum"]) for value in values] == list(
-        zip(ACTION_FIELDS, ACTION_MAXIMA, strict=True)
+        zip(map(str.title, Action._fields), ACTION_MAXIMA, strict=True)
     )
