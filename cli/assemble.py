@@ -1,8 +1,6 @@
 """From a command's settings to the objects that do its work. All that can be checked without a model is checked."""
 
-import hashlib
 import inspect
-import json
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import fields
@@ -21,6 +19,7 @@ from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError, check_range, unknown
 from tablehand.eval.run_folder import RunFolder
 from tablehand.eval.runner import Job
+from tablehand.files import fingerprint
 from tablehand.prompts.prompter import Prompter
 from tablehand.text import one_line
 
@@ -71,7 +70,7 @@ def make_run(
     load_policy = partial(ExpertPolicy, prompter) if is_expert else partial(_load_vlm, model, prompter, sampling)
     job = Job(indexes, episode, load_policy, model["batch_size"], settings["video"], settings["workers"])
     # Files can change under the same name, so a resumed run is also held to their contents.
-    fingerprints = {"prompt": prompter.fingerprint, "first_scene": _digest(episode(indexes[0]).scene.to_dict())}
+    fingerprints = {"prompt": prompter.fingerprint, "first_scene": fingerprint(episode(indexes[0]).scene.to_dict())}
     stored = {"command": command, **_without_secrets(settings), "fingerprints": fingerprints}
     return job, RunFolder(Path(settings["out"]), stored)
 
@@ -97,10 +96,6 @@ def _load_vlm(model: Settings, prompter: Prompter, sampling: Sampling) -> Policy
     if not callable(getattr(backend, "generate", None)):
         raise InputError(f"{target} has no method generate(requests). Add one.")
     return VlmPolicy(backend, prompter, sampling, label=str(model.get("name", target)))
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
 def _without_secrets(settings: Settings) -> Settings:

@@ -1,6 +1,8 @@
 """Reading text as people save it, and writing files that are never seen half-written."""
 
 import codecs
+import hashlib
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,6 +30,11 @@ def read_text(path: Path, what: str) -> str:
         if "\0" not in text:
             return text.replace("\r\n", "\n").replace("\r", "\n")
     raise InputError(f"The {what} {path} is not text. Save it as UTF-8.")
+
+
+def fingerprint(contents: object) -> str:
+    """A short hash of any JSON value, to tell whether what a file held has changed."""
+    return hashlib.sha256(json.dumps(contents).encode()).hexdigest()[:16]
 
 
 @contextmanager

@@ -62,7 +62,7 @@ def plan(table: Tabletop, goal: Goal) -> list[Step]:
         add("release", held, to_cell(world.gripper_position()), OPEN)
     if held != goal.move:
         # From a low start the arm would travel at the hovering height, through whatever stands taller.
-        clear_z = _travel_z(table, goal, z + _HOVER_CELLS - _ABOVE_RELEASE)
+        clear_z = _travel_z(table, goal, at_least=z + _HOVER_CELLS)
         is_high = to_cell(world.gripper_position())[2] >= clear_z
         add("approach", goal.move, (x, y, z + _HOVER_CELLS if is_high else clear_z), OPEN)
         add("grasp", goal.move, (x, y, z), CLOSE)
@@ -73,7 +73,7 @@ def plan(table: Tabletop, goal: Goal) -> list[Step]:
         length = _STROKE_CELLS * destination.scale * (1.0 if is_long(destination.geometry) else 0.5)
         along = rotation_of(to_pose)[:2, 0] * length
         ends = [_stroke_end(np.array([to_x, to_y]), side * along) for side in (-1, 1)]
-        add("lift", goal.move, (x, y, _travel_z(table, goal, _WIPING_Z)), CLOSE)
+        add("lift", goal.move, (x, y, _travel_z(table, goal)), CLOSE)
         add("lower", goal.to, ends[0], CLOSE)
         add("wipe", goal.to, ends[1], CLOSE)
         return steps
@@ -81,7 +81,7 @@ def plan(table: Tabletop, goal: Goal) -> list[Step]:
     surface = TABLE_Z if destination.geometry.kind == "container" else world_hull(destination, to_pose)[:, 2].max()
     gap = 0.025 if destination.geometry.kind == "container" else _RELEASE_GAP
     release_z = to_cell([0, 0, surface + gap + item.height / 2])[2]
-    travel_z = _travel_z(table, goal, release_z)
+    travel_z = _travel_z(table, goal, at_least=release_z + _ABOVE_RELEASE)
     add("lift", goal.move, (x, y, travel_z), CLOSE)
     add("carry", goal.to, (to_x, to_y, travel_z), CLOSE)
     add("release", goal.move, (to_x, to_y, release_z), OPEN)
@@ -97,11 +97,11 @@ def _stroke_end(centre: Floats, offset: Floats) -> Cell:
     return x, y, _WIPING_Z
 
 
-def _travel_z(table: Tabletop, goal: Goal, release_z: int) -> int:
+def _travel_z(table: Tabletop, goal: Goal, at_least: int = 0) -> int:
     """A height at which the carried object clears everything else."""
     tops = [entry.hull[:, 2].max() for entry in table.listed_objects() if entry.index != goal.move]
     clear_z = to_cell([0, 0, max(tops) + table.scene.objects[goal.move].height / 2 + 3 * CELL_SIZE])[2]
-    return max(clear_z, release_z + _ABOVE_RELEASE, _WIPING_Z + _HOVER_CELLS)
+    return max(clear_z, at_least, _WIPING_Z + _HOVER_CELLS)
 
 
 def _grasp_yaw(table: Tabletop, index: int) -> int:

@@ -1,7 +1,5 @@
 """From an observation to the text and images that a model gets."""
 
-import hashlib
-import json
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,6 +11,7 @@ from tablehand.envs.colors import COLORS
 from tablehand.envs.suite import Suite
 from tablehand.envs.tabletop import ListedObject, Tabletop
 from tablehand.errors import InputError, check_range, unknown
+from tablehand.files import fingerprint
 from tablehand.perception.observation import Observation
 from tablehand.prompts.demonstration import expert_reply
 from tablehand.prompts.feedback import MAX_REFUSALS, History, describe_result
@@ -57,7 +56,7 @@ class Prompter:
     @property
     def fingerprint(self) -> str:
         """Changes when the template or the examples do."""
-        return hashlib.sha256(json.dumps([self._template.sources, self._examples]).encode()).hexdigest()[:16]
+        return fingerprint([self._template.sources, self._examples])
 
     def names(self, objects: tuple[ListedObject, ...]) -> Names:
         return NAMINGS[self._naming](objects)

@@ -23,7 +23,7 @@ from tablehand.agent.models.openai_errors import (
     reason_to_stop,
     refused_parameter,
 )
-from tablehand.errors import InputError, TablehandError, check_range
+from tablehand.errors import InputError, check_range
 from tablehand.text import one_line
 
 
@@ -86,8 +86,8 @@ class OpenAIModel:
         except (openai.OpenAIError, BadResponse) as error:
             detail = one_line(self._without_key(describe(error)), 300)
             if stop := reason_to_stop(error, has_answered=bool(self._served_as)):
-                kind: type[TablehandError] = stop[0]
-                raise kind(f"{stop[1]}\n({detail})") from None
+                kind, message = stop
+                raise kind(f"{message}\n({detail})") from None
             return Outage(detail)
 
     def _ask(self, request: Request) -> Completion:

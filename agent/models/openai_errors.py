@@ -35,8 +35,7 @@ def describe(error: Exception) -> str:
 
 def is_transient(error: BaseException) -> bool:
     if isinstance(error, openai.APIStatusError):
-        can_clear = error.status_code in (408, 409, 425, 429) or error.status_code >= 500
-        return can_clear and not _is_out_of_quota(error) and _retry_after(error) <= MAX_WAIT_SECONDS
+        return _can_clear(error) and not _is_out_of_quota(error) and _retry_after(error) <= MAX_WAIT_SECONDS
     return isinstance(error, openai.APIConnectionError | BadResponse)
 
 
@@ -53,7 +52,7 @@ def reason_to_stop(error: Exception, has_answered: bool) -> tuple[type[Tablehand
         return TablehandError, "The account's quota is used up. Add credit or raise its limit."
     if error.status_code in (401, 403):
         return InputError, "The server refused the key. Set OPENAI_API_KEY to a key that may use this model."
-    if error.status_code >= 500 or error.status_code in (408, 409, 425, 429):
+    if _can_clear(error):
         return None
     if error.status_code in (404, 405) or _NO_MODEL.search(f"{error.code} {describe(error)}".lower()):
         return InputError, "The server has no such model. Check model.name, and that model.base_url ends in /v1."
@@ -67,6 +66,10 @@ def refused_parameter(error: openai.BadRequestError) -> str:
     if "max_tokens" in message and "max_completion_tokens" in message and _UNSUPPORTED.search(message):
         return "max_tokens"
     return "temperature" if "temperature" in message and _UNSUPPORTED.search(message) else ""
+
+
+def _can_clear(error: openai.APIStatusError) -> bool:
+    return error.status_code in (408, 409, 425, 429) or error.status_code >= 500
 
 
 def _is_out_of_quota(error: openai.APIStatusError) -> bool:
