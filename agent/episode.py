@@ -1,15 +1,14 @@
 """One episode of the closed loop: observe, take a reply, validate it, execute it, judge."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from tablehand.agent.models import Outage
 from tablehand.agent.policy import Answer, Situation
 from tablehand.agent.reply import ParsedReply, parse_reply
+from tablehand.agent.simulation import Order, Progress
 from tablehand.envs.action import ActionResult
+from tablehand.envs.motion import Snapshot
 from tablehand.envs.suite import EpisodeSpec
-from tablehand.envs.tabletop import Tabletop
-from tablehand.perception.observation import Observation, observe
 from tablehand.prompts.feedback import MAX_REFUSALS, History
 
 Outcome = Literal["success", "out_of_steps", "gave_up", "invalid_replies", "error"]
@@ -19,20 +18,21 @@ Outcome = Literal["success", "out_of_steps", "gave_up", "invalid_replies", "erro
 class Turn:
     answer: Answer
     parsed: ParsedReply
-    results: tuple[ActionResult, ...]
+    results: tuple[ActionResult, ...] = ()
 
 
 class Episode:
-    """It waits between `situation` and `take`, so that many episodes can share one batch of requests."""
+    """It does nothing by itself. Until it has an `outcome`, it waits for its `order` or else for an answer."""
 
     def __init__(self, spec: EpisodeSpec) -> None:
         self.spec = spec
-        self.table = Tabletop(spec.scene)
         self.turns: list[Turn] = []
+        self.frames: list[Snapshot] = []
+        self.order: Order | None = Order(spec.scene)
         self.outcome: Outcome | None = None
         self.error: str | None = None
         self._history = History()
-        self._observation: Observation | None = None
+        self._executing: Turn | None = None
 
     @property
     def success(self) -> bool | None:
@@ -40,32 +40,34 @@ class Episode:
         return None if self.outcome in (None, "error") or not self.spec.scene.goals else self.outcome == "success"
 
     def situation(self) -> Situation:
-        self._observation = self._observation or observe(self.table)
-        key = f"{self.spec.id}/{len(self.turns)}"
-        return Situation(key, self.spec.scene.instruction, self._observation, self._history, self.table)
+        assert self._latest.observation
+        key, instruction = f"{self.spec.id}/{len(self.turns)}", self.spec.scene.instruction
+        return Situation(key, instruction, self._latest.observation, self._history, self._latest.peeked)
 
-    def take(self, answer: Answer | Outage) -> None:
-        if isinstance(answer, Outage):
-            self.outcome, self.error = "error", answer.reason
+    def take_answer(self, answer: Answer) -> None:
+        turn = Turn(answer, parse_reply(answer.completion.text))
+        if turn.parsed.plan:
+            done = tuple(result.action for result in self._history.results)
+            self._executing, self.order = turn, Order(self.spec.scene, done, turn.parsed.plan)
             return
-        parsed = parse_reply(answer.completion.text)
-        results = []
-        for action in parsed.plan or ():
-            results.append(self.table.execute(action))
-            self._observation = None
-            if self.table.is_won():
-                self.outcome = "success"
-            elif self.table.actions_left == 0:
-                self.outcome = "out_of_steps"
-            if self.outcome:
-                break
-        self.turns.append(Turn(answer, parsed, tuple(results)))
-        refusals: tuple[str, ...] = ()
-        if parsed.refusal:
-            hint = " It met the length limit, so write less." if answer.completion.cut_off else ""
-            refusals = (*self._history.refusals, parsed.refusal + hint)
-        self._history = History((*self._history.results, *results), refusals)
-        if len(refusals) == MAX_REFUSALS:
-            self.outcome = "invalid_replies"
-        elif parsed.plan == ():
+        self.turns.append(turn)
+        if turn.parsed.refusal is None:
             self.outcome = "gave_up"
+            return
+        hint = " It met the length limit, so write less." if answer.completion.cut_off else ""
+        self._history = replace(self._history, refusals=(*self._history.refusals, turn.parsed.refusal + hint))
+        if len(self._history.refusals) == MAX_REFUSALS:
+            self.outcome = "invalid_replies"
+
+    def take_progress(self, progress: Progress) -> None:
+        self.order, self._latest = None, progress
+        self.frames += progress.frames
+        if self._executing:
+            self.turns.append(replace(self._executing, results=progress.results))
+            self._history = History((*self._history.results, *progress.results))
+        if progress.observation is None:
+            self.outcome = "success" if progress.is_won else "out_of_steps"
+
+    def abandon(self, reason: str) -> None:
+        """End with no verdict, through no fault of the model."""
+        self.outcome, self.error = "error", reason

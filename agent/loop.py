@@ -1,32 +1,138 @@
 """The closed loop over many episodes."""
 
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
+from typing import Any
 
 from tablehand.agent.episode import Episode
-from tablehand.agent.policy import Policy
+from tablehand.agent.models import Outage
+from tablehand.agent.policy import Answer, Policy
+from tablehand.agent.simulation import Progress, Simulator
 from tablehand.envs.suite import EpisodeSpec
+from tablehand.workers import WorkerLost
+
+# After this many episodes in a row have ended in an outage, whatever failed is taken to be down.
+_MAX_OUTAGES_IN_A_ROW = 3
 
 
 def play(
     specs: Iterable[EpisodeSpec],
     policy: Policy,
     batch_size: int = 1,
+    workers: int = 1,
     on_turn: Callable[[Episode], None] = lambda episode: None,
-) -> Iterator[Episode]:
-    """Yield each episode as it ends. Up to `batch_size` are under way, and the policy answers them together."""
-    waiting = iter(specs)
-    active: list[Episode] = []
-    try:
-        while active := active + [Episode(spec) for spec in islice(waiting, batch_size - len(active))]:
-            answers = policy.answer([episode.situation() for episode in active])
-            for episode, answer in zip(active, answers, strict=True):
-                episode.take(answer)
-                on_turn(episode)
-                if episode.outcome:
-                    episode.table.close()
-                    yield episode
-            active = [episode for episode in active if not episode.outcome]
-    finally:
-        for episode in active:
-            episode.table.close()
+) -> Generator[Episode, None, None]:
+    """Yield each episode as it ends. If the policy raises, the plans that it has already given are played first."""
+    with Simulator(workers) as simulator:
+        yield from _Loop(iter(specs), policy, batch_size, simulator, on_turn).run()
+
+
+class _Loop:
+    """A concurrent policy has up to `batch_size` requests in flight, and each episode goes at its own pace.
+
+    Any other answers `batch_size` episodes at once, when all are ready. Who shares a batch can change a model's
+    rounding, and so must not depend on timing.
+    """
+
+    def __init__(
+        self,
+        specs: Iterator[EpisodeSpec],
+        policy: Policy,
+        batch_size: int,
+        simulator: Simulator,
+        on_turn: Callable[[Episode], None],
+    ) -> None:
+        self._specs, self._policy, self._batch_size = specs, policy, batch_size
+        self._simulator, self._on_turn = simulator, on_turn
+        # The spare episodes keep the workers busy while every request is out.
+        self._capacity = batch_size + (2 * simulator.size if policy.is_concurrent else 0)
+        self._under_way: list[Episode] = []
+        self._simulating: dict[Episode, Future[Progress]] = {}
+        self._asking: dict[Episode, Future[Answer | Outage]] = {}
+        self._outages = 0
+        self._failure: BaseException | None = None
+
+    def run(self) -> Iterator[Episode]:
+        while True:
+            started = self._start_one()
+            self._ask()
+            # After a failure, a request that is still out could take minutes to fail in the same way.
+            awaited: list[Future[Any]] = [*self._simulating.values(), *([] if self._failure else self._asking.values())]
+            if not awaited:
+                break
+            wait(awaited, timeout=0 if started else None, return_when=FIRST_COMPLETED)
+            yield from self._collect()
+        if self._failure:
+            raise self._failure
+
+    @property
+    def _is_stopping(self) -> bool:
+        return self._failure is not None or self._outages >= _MAX_OUTAGES_IN_A_ROW
+
+    def _start_one(self) -> bool:
+        """One at a time, so that the first requests go out while the next scenes are set up."""
+        if self._is_stopping or len(self._under_way) == self._capacity:
+            return False
+        for spec in islice(self._specs, 1):
+            self._under_way.append(Episode(spec))
+            self._simulate(self._under_way[-1])
+            return True
+        return False
+
+    def _simulate(self, episode: Episode) -> None:
+        assert episode.order
+        self._simulating[episode] = self._simulator.advance(episode, episode.order, self._policy.peek)
+
+    def _ask(self) -> None:
+        ready = [each for each in self._under_way if each not in self._simulating and each not in self._asking]
+        if self._is_stopping or not ready:
+            return
+        if self._policy.is_concurrent:
+            for episode in ready[: self._batch_size - len(self._asking)]:
+                self._asking[episode] = Future()
+                # A daemon thread, not an executor's, which would hold up Ctrl-C until the server had answered.
+                threading.Thread(target=self._answer, args=({episode: self._asking[episode]},), daemon=True).start()
+        elif not self._simulating and not self._asking:
+            self._asking = {episode: Future() for episode in ready}
+            self._answer(self._asking)
+
+    def _answer(self, futures: dict[Episode, Future[Answer | Outage]]) -> None:
+        try:
+            answers = self._policy.answer([episode.situation() for episode in futures])
+        except (Exception, SystemExit) as error:
+            for future in futures.values():
+                future.set_exception(error)
+        else:
+            for future, answer in zip(futures.values(), answers, strict=True):
+                future.set_result(answer)
+
+    def _collect(self) -> Iterator[Episode]:
+        for episode in list(self._under_way):
+            turns = len(episode.turns)
+            if episode in self._asking and self._asking[episode].done():
+                self._take_answer(episode, self._asking.pop(episode))
+            if episode in self._simulating and self._simulating[episode].done():
+                try:
+                    episode.take_progress(self._simulating.pop(episode).result())
+                except WorkerLost as error:
+                    episode.abandon(str(error))
+            if len(episode.turns) > turns:
+                self._outages = 0
+                self._on_turn(episode)
+            if episode.outcome:
+                self._outages += episode.outcome == "error"
+                self._under_way.remove(episode)
+                self._simulator.clear(episode)
+                yield episode
+
+    def _take_answer(self, episode: Episode, future: Future[Answer | Outage]) -> None:
+        if error := future.exception():
+            self._failure = self._failure or error
+        elif isinstance(answer := future.result(), Outage):
+            episode.abandon(answer.reason)
+        else:
+            episode.take_answer(answer)
+            if episode.order:
+                self._simulate(episode)

@@ -10,11 +10,23 @@ from typing import Any, Literal
 from jsonschema import Draft202012Validator, ValidationError
 
 from tablehand.agent.lenient_json import CutOff, TooDeep, Unquoted, Unreadable, read_value
-from tablehand.envs.action import Action
+from tablehand.envs.action import MAX_ACTIONS, Action
 from tablehand.text import one_line
 
 MAX_REPLY_CHARS = 500_000
 REPLY_SCHEMA = json.loads(Path(__file__).with_name("reply.schema.json").read_text(encoding="utf-8"))
+
+# What constrained decoding allows: every field, in order, and none without end.
+_TEXT = {"type": "string", "maxLength": 500}
+CONSTRAINED_SCHEMA = {
+    "type": "object",
+    "properties": {
+        **dict.fromkeys(REPLY_SCHEMA["properties"], _TEXT),
+        "executable_plan": {**REPLY_SCHEMA["properties"]["executable_plan"], "maxItems": MAX_ACTIONS},
+    },
+    "required": list(REPLY_SCHEMA["properties"]),
+    "additionalProperties": False,
+}
 
 _VALIDATOR = Draft202012Validator(REPLY_SCHEMA)
 _PLAN = "executable_plan"
@@ -41,12 +53,14 @@ def parse_reply(text: str) -> ParsedReply:
     try:
         if len(text) > MAX_REPLY_CHARS:
             raise _Refused(f"The reply is longer than {MAX_REPLY_CHARS} characters.")
-        plan = _as_actions(_last_plan(_without_thinking(text)))
+        # In a reply that is all one JSON object, "</think>" is only a word of its text.
+        is_strict = _is_strict(text)
+        plan = _as_actions(_last_plan(text if is_strict else _without_thinking(text)))
         if error := next(_VALIDATOR.iter_errors({_PLAN: plan}), None):
             raise _Refused(_explain(error))
     except _Refused as refused:
         return ParsedReply("refused", refusal=str(refused))
-    return ParsedReply("strict" if _is_strict(text) else "helped", tuple(Action(*action) for action in plan))
+    return ParsedReply("strict" if is_strict else "helped", tuple(Action(*action) for action in plan))
 
 
 def _without_thinking(text: str) -> str:

@@ -22,6 +22,7 @@ from tablehand.eval.runner import Job
 from tablehand.files import fingerprint
 from tablehand.prompts.prompter import Prompter
 from tablehand.text import one_line
+from tablehand.workers import default_workers
 
 Settings = dict[str, Any]
 MAX_EPISODES = 1_000_000
@@ -65,10 +66,13 @@ def make_run(
     command: str, settings: Settings, indexes: Sequence[int], episode: Callable[[int], EpisodeSpec]
 ) -> tuple[Job, RunFolder]:
     prompter, model = make_prompter(settings), settings["model"]
-    sampling = Sampling(model["max_tokens"], model["temperature"], settings["seed"])
+    sampling = Sampling(model["max_tokens"], model["temperature"], settings["seed"], model["constrained"])
     is_expert = model["_target_"] == ExpertConfig._target_
+    if is_expert and sampling.constrained:
+        raise InputError("The expert is a script and decodes nothing. Leave out model.constrained.")
+    workers = default_workers() if settings["workers"] is None else settings["workers"]
     load_policy = partial(ExpertPolicy, prompter) if is_expert else partial(_load_vlm, model, prompter, sampling)
-    job = Job(indexes, episode, load_policy, model["batch_size"], settings["video"], settings["workers"])
+    job = Job(indexes, episode, load_policy, model["batch_size"], settings["video"], workers)
     # Files can change under the same name, so a resumed run is also held to their contents.
     fingerprints = {"prompt": prompter.fingerprint, "first_scene": fingerprint(episode(indexes[0]).scene.to_dict())}
     stored = {"command": command, **_without_secrets(settings), "fingerprints": fingerprints}

@@ -11,11 +11,12 @@ from tablehand.prompts.prompter import PROMPTS
 
 @dataclass
 class ModelConfig:
-    """These three belong to the loop. A back end's other keys go to its constructor."""
+    """These belong to the loop. A back end's other keys go to its constructor."""
 
     temperature: float = 0.0
     max_tokens: int = 1024
     batch_size: int = 8
+    constrained: bool = False
 
 
 @dataclass
@@ -27,12 +28,12 @@ class HfConfig(ModelConfig):
     dtype: str = "auto"
     image_splitting: bool = False
     trust_remote_code: bool = False
+    batch_size: int = 24
 
 
 @dataclass
 class SenseNovaConfig(HfConfig):
     name: str = "sensenova/SenseNova-SI-1.1-Qwen3-VL-8B"
-    batch_size: int = 4
 
 
 @dataclass
@@ -42,7 +43,9 @@ class OpenAIConfig(ModelConfig):
     name: str = MISSING
     timeout: float = 300.0
     retries: int = 5
+    requests_per_minute: float | None = None
     max_tokens: int = 2048
+    batch_size: int = 16
 
 
 @dataclass
@@ -72,7 +75,7 @@ class CommonConfig:
     split: str = "test"
     seed: int = 0
     video: str = "all"
-    workers: int = 2
+    workers: int | None = None
     out: str | None = None
 
 
@@ -81,12 +84,14 @@ class RunConfig(CommonConfig):
     task: str | None = None
     episode: int | None = None
     scene: str | None = None
-    workers: int = 1
+    workers: int | None = 1
 
 
 @dataclass
 class EvalConfig(CommonConfig):
     episodes: int = 48
+    shards: int = 1
+    shard: int | None = None
 
 
 COMMAND_CONFIGS = {"run": RunConfig, "eval": EvalConfig, "prompt": RunConfig}

@@ -39,8 +39,7 @@ class Transcript(Watcher):
         say(f"Played by: {policy.label}")
 
     def turn_ended(self, episode: Episode) -> None:
-        if episode.outcome != "error":
-            _say_turn(turn_record(episode.turns[-1], len(episode.turns)), len(episode.turns))
+        _say_turn(turn_record(episode.turns[-1], len(episode.turns)), len(episode.turns))
 
     def episode_ended(self, record: Record) -> None:
         say(f"\n{verdict(record)}. Actions: {record['num_steps']}. Replies: {record['planner_steps']}.")
@@ -134,6 +133,8 @@ def say_summary(summary: Record) -> None:
     replies = summary["replies"]
     cut_off = f" {replies['cut_off']} met model.max_tokens." if replies["cut_off"] else ""
     say(f"Replies: {replies['strict']} strict JSON, {replies['helped']} helped, {replies['refused']} refused.{cut_off}")
+    if counts := [f"{count:,} {kind}" for kind, count in summary["tokens"].items() if count is not None]:
+        say(f"Tokens: {', '.join(counts)}.")
 
 
 def conclude(summary: Record, out: Path) -> int:
@@ -141,6 +142,16 @@ def conclude(summary: Record, out: Path) -> int:
     say(f"Saved in {out}")
     if lacking := summary["num_errors"] + summary["num_pending"]:
         note(f"Episodes without a verdict: {lacking}. They are not in the rate. {how_to_resume(out)}")
+    return int(lacking > 0)
+
+
+def conclude_shard(summary: Record, shard: int, out: Path) -> int:
+    """A shard's rate is no result, so it gets no table."""
+    lacking = summary["num_errors"] + summary["num_pending"]
+    if lacking:
+        note(f"Episodes of shard {shard} without a verdict: {lacking}. {how_to_resume(out)}")
+    else:
+        say(f"Shard {shard} is saved in {out}. The same command without shard merges the shards.")
     return int(lacking > 0)
 
 

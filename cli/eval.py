@@ -1,24 +1,52 @@
-"""`tablehand eval`: a suite."""
+"""`tablehand eval`: a suite, or one shard of it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from tablehand.cli.assemble import MAX_EPISODES, Settings, make_run, make_suite
-from tablehand.cli.display import ProgressBar, conclude, say, say_summary
+from tablehand.cli.display import ProgressBar, conclude, conclude_shard, say, say_summary
 from tablehand.errors import check_range
-from tablehand.eval.runner import run_job
+from tablehand.eval.run_folder import RunFolder
+from tablehand.eval.runner import Job, run_job
+from tablehand.eval.shards import MAX_SHARDS, shard_folder, share_of, unmerged
 
 
-def prepare(settings: Settings) -> Callable[[], int]:
-    episodes = settings["episodes"]
-    check_range("episodes", episodes, 1, MAX_EPISODES)
-    job, folder = make_run("eval", settings, range(episodes), make_suite(settings).episode)
+def prepare(settings: Settings, play: bool = True) -> Callable[[], int]:
+    """Without `play`, the command only merges and reports what other processes have played."""
+    job, folder = _make_run(settings)
+    episodes, shard, shards = settings["episodes"], settings["shard"], settings["shards"]
 
     def execute() -> int:
         with folder, ProgressBar(episodes) as progress:
-            summary = run_job(job, folder, progress)
+            summary = run_job(job if play else replace(job, load_policy=None), folder, progress)
         say_summary(summary)
         if summary["total_num_tasks"] > episodes:
             say(f"The folder holds more than the {episodes} episodes asked for, and the table counts them all.")
         return conclude(summary, folder.path)
 
-    return execute
+    def execute_shard() -> int:
+        share = unmerged(folder, share_of(job.indexes, shard, shards))
+        if not share:
+            say(f"Shard {shard} has nothing left to play.")
+            return 0
+        with shard_folder(folder, shard, shards) as part, ProgressBar(len(share)) as progress:
+            summary = run_job(replace(job, indexes=share), part, progress)
+        return conclude_shard(summary, shard, folder.path)
+
+    return execute if shard is None else execute_shard
+
+
+def jobs(settings: Settings) -> list[Settings]:
+    """The settings of each part of a run that a process of its own can play."""
+    job, folder = _make_run(settings)
+    lacking, shards = unmerged(folder, job.indexes), settings["shards"]
+    if shards == 1:
+        return [settings]
+    return [{**settings, "shard": shard} for shard in range(shards) if share_of(lacking, shard, shards)]
+
+
+def _make_run(settings: Settings) -> tuple[Job, RunFolder]:
+    check_range("episodes", settings["episodes"], 1, MAX_EPISODES)
+    check_range("shards", settings["shards"], 1, MAX_SHARDS)
+    check_range(f"With shards={settings['shards']}, shard", settings["shard"] or 0, 0, settings["shards"] - 1)
+    return make_run("eval", settings, range(settings["episodes"]), make_suite(settings).episode)

@@ -13,6 +13,10 @@ _EPISODE = """\
 """
 _SUITE = """\
   episodes=48            how many; a smaller count is a prefix of a larger
+  shards=1               cut the run into this many jobs, and merge them
+  shard=K                play only this one of them, from 0
+  hydra/launcher=NAME    run the jobs on ray, submitit_slurm or submitit_local;
+                         hydra.launcher.* are that launcher's own settings
 """
 _PROMPT = """\
   suite=spatial          the suite
@@ -25,19 +29,21 @@ _PROMPT = """\
 """
 _PLAY = """\
   video=all              all, failures or none
-  workers=N              processes that draw videos
+  workers=N              processes that simulate and draw (default: up to 8)
 
 Models:
-  model=hf               a transformers image-text model (the default)
+  model=hf               a transformers image-text model or adapter (the default)
     model.name=ID_OR_DIR   (default HuggingFaceTB/SmolVLM-256M-Instruct)
     model.revision=REV  model.device=auto  model.dtype=auto
     model.image_splitting=false  model.trust_remote_code=false
   model=sensenova        hf with sensenova/SenseNova-SI-1.1-Qwen3-VL-8B
   model=openai           a chat-completions server; the key is $OPENAI_API_KEY
     model.base_url=URL  model.name=NAME  model.timeout=300  model.retries=5
+    model.requests_per_minute=N
   model=expert           a script that knows the answer; it is no model
   model._target_=CLASS   your own class; other model.* keys go to it
   For all of them: model.temperature=0  model.max_tokens=N  model.batch_size=N
+    model.constrained=false  true holds each reply to the JSON schema
 
 The same command with the same out resumes a run.
 """

@@ -1,40 +1,119 @@
-"""Running a command once, or once for each point of a sweep."""
+"""Running a command once, or once for each point of a sweep and each shard, here or through a launcher."""
 
 import logging
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from secrets import token_hex
 
-from tablehand.cli.display import how_to_resume, say
-from tablehand.cli.overrides import compose_variants
+from tablehand.cli import eval as eval_command
+from tablehand.cli.assemble import Settings
+from tablehand.cli.display import how_to_resume, note, say
+from tablehand.cli.launchers import Launcher, is_for_launcher
+from tablehand.cli.overrides import compose_variants, is_secret
+from tablehand.errors import InputError, TablehandError
+from tablehand.eval.run_folder import flatten
 
 _SWEEP_FLAGS = ("-m", "--multirun")
+
+
+@dataclass(frozen=True)
+class _Run:
+    """One run folder, which is `root` or its subfolder `name`."""
+
+    root: Path
+    name: str
+    settings: Settings
+    execute: Callable[[], int]
+
+    @property
+    def is_sharded(self) -> bool:
+        return self.settings.get("shards", 1) > 1 and self.settings["shard"] is None
 
 
 def launch(command: str, arguments: Sequence[str]) -> int:
     # Hydra logs each failed import, which is reported here in plainer words.
     logging.getLogger("hydra").setLevel(logging.CRITICAL)
-    settings = [argument for argument in arguments if argument not in _SWEEP_FLAGS]
-    variants = compose_variants(command, settings, sweep=len(settings) < len(arguments))
+    for_launcher = list(filter(is_for_launcher, arguments))
+    if for_launcher and command != "eval":
+        raise InputError("Only `tablehand eval` takes a launcher.")
+    settings = [argument for argument in arguments if argument not in (*_SWEEP_FLAGS, *for_launcher)]
+    variants = compose_variants(command, settings, sweep=any(flag in arguments for flag in _SWEEP_FLAGS))
     # The random end keeps apart two commands that start in the same second.
     default_out = f"runs/{datetime.now():%Y-%m-%d_%H-%M-%S}-{command}-{token_hex(2)}"
     prepare = import_module(f"tablehand.cli.{command}").prepare
     # Every run is checked before the first starts, so that a sweep does not fail on a typo hours in.
     runs = []
     for variant in variants:
+        if variant.settings.get("shard") is not None and (for_launcher or not variant.settings["out"]):
+            raise InputError("One shard needs the out that all shards share, and no launcher. Or leave out shard.")
         root = Path(variant.settings["out"] or default_out).expanduser()
-        runs.append((root, variant.name, prepare({**variant.settings, "out": str(root / variant.name)})))
-    status = 0
-    for root, name, execute in runs:
-        if name:
-            say(f"\n=== {name} ===")
-        try:
-            status = max(status, execute())
-        except BaseException as error:
-            # An error in the settings would only come again.
-            if not isinstance(error, ValueError) and any((root / name).glob("episodes/*/episode.json")):
-                error.add_note(f"The finished episodes are saved. {how_to_resume(root)}")
-            raise
+        placed = {**variant.settings, "out": str(root / variant.name)}
+        runs.append(_Run(root, variant.name, placed, prepare(placed)))
+    return _launch_elsewhere(runs, for_launcher) if for_launcher else max(map(_launch_here, runs))
+
+
+def _launch_here(run: _Run) -> int:
+    if run.name:
+        say(f"\n=== {run.name} ===")
+    with _resumable(run.root):
+        if not run.is_sharded:
+            return run.execute()
+        for job in eval_command.jobs(run.settings):
+            eval_command.prepare(job)()
+        return eval_command.prepare(run.settings, play=False)()
+
+
+def _launch_elsewhere(runs: Sequence[_Run], overrides: Sequence[str]) -> int:
+    if secret := next((key for run in runs for key in flatten(run.settings) if is_secret(key)), None):
+        raise InputError(f"A launcher saves its jobs' settings to disk. Pass {secret} in an environment variable.")
+    jobs = [(run, job) for run in runs for job in eval_command.jobs(run.settings)]
+    launcher = Launcher(overrides, runs[0].root / ".launcher")
+    status, failed = 0, []
+    with _resumable(runs[0].root):
+        if jobs:
+            note(f"Jobs: {len(jobs)}. They write into {runs[0].root}, and this command waits for them.")
+        errors = launcher.map(partial(_do_job, Path.cwd()), [job for _, job in jobs]) if jobs else []
+        for (run, job), error in zip(jobs, errors, strict=True):
+            if error:
+                shard = "" if job["shard"] is None else f", shard {job['shard']}"
+                note(f"Error in {job['out']}{shard}: {error}")
+                status = max(status, 2 if isinstance(error, InputError) else 1)
+                failed.append(run)
+        for run in runs:
+            if run not in failed:
+                if run.name:
+                    say(f"\n=== {run.name} ===")
+                status = max(status, eval_command.prepare(run.settings, play=False)())
+    if status == 1 and failed:
+        note(how_to_resume(runs[0].root))
     return status
+
+
+def _do_job(working_folder: Path, settings: Settings) -> Exception | None:
+    """Runs on the launcher's machine. An error is returned, so that it does not end the wait for the other jobs."""
+    try:
+        if not working_folder.is_dir():
+            raise InputError(f"The job's machine has no {working_folder}. Work in a folder that all machines share.")
+        os.chdir(working_folder)
+        eval_command.prepare(settings)()
+    except (TablehandError, OSError) as error:
+        return error
+    return None
+
+
+@contextmanager
+def _resumable(root: Path) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        # An error in the settings would only come again.
+        with suppress(OSError):
+            if not isinstance(error, ValueError) and any(root.rglob("episode.json")):
+                error.add_note(f"The finished episodes are saved. {how_to_resume(root)}")
+        raise

@@ -21,6 +21,7 @@ from tablehand.text import one_line
 
 MAX_SWEEP_RUNS = 1000
 _SECRET = re.compile(r"(^|[._])(api_?key|key|token|secret|password|authorization)$", re.IGNORECASE)
+_OPTIONAL_TYPES = {"episode": int, "shard": int, "workers": int, "model.requests_per_minute": float}
 _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
@@ -36,6 +37,11 @@ def is_secret(key: str) -> bool:
     return bool(_SECRET.search(key))
 
 
+def quoted(text: str) -> str:
+    """The override value that means exactly this text."""
+    return QuotedString(re.sub(r"(\\*)\$\{", r"\1\1\\${", text), Quote.single).with_quotes()
+
+
 def compose_variants(command: str, arguments: Sequence[str], sweep: bool) -> list[Variant]:
     choices = dict(_choices(argument, sweep) for argument in arguments)
     if "model._target_" in choices:
@@ -43,6 +49,8 @@ def compose_variants(command: str, arguments: Sequence[str], sweep: bool) -> lis
     if prod(map(len, choices.values())) > MAX_SWEEP_RUNS:
         raise InputError(f"A sweep can have up to {MAX_SWEEP_RUNS} runs. Split this one.")
     varied = [key for key, values in choices.items() if len(values) > 1]
+    if "shard" in varied:
+        raise InputError("shard cannot be swept. Leave it out, and shards=N plays them all.")
     configs.register()
     variants: dict[str, Variant] = {}
     with hydra.initialize(config_path=None, version_base="1.3"):
@@ -65,8 +73,7 @@ def _choices(argument: str, sweep: bool) -> tuple[str, list[str]]:
     is_quoted = value[0] == value[-1] and value[0] in "'\""
     if key in configs.TEXT_KEYS and not is_quoted and value != "null":
         texts = value.split(",") if sweep and key != "out" else [value]
-        escaped = (re.sub(r"(\\*)\$\{", r"\1\1\\${", text) for text in texts)
-        return key, [QuotedString(text, Quote.single).with_quotes() for text in escaped]
+        return key, list(map(quoted, texts))
     try:
         override = OverridesParser.create().parse_override(f"value={value}")
         if not override.is_sweep_override():
@@ -124,6 +131,6 @@ def _bad_value(error: Exception, values: dict[str, str], defaults: dict[str, Any
     cause = error.__cause__ if isinstance(error.__cause__, OmegaConfBaseException) else error
     key = getattr(cause, "full_key", None)
     if key in values and key in defaults and "${" not in values[key]:
-        wanted = _TYPE_NAMES.get(int if key == "episode" else type(defaults[key]), "text")
+        wanted = _TYPE_NAMES.get(_OPTIONAL_TYPES.get(key, type(defaults[key])), "text")
         return InputError(f"{key} must be {wanted}, not {one_line(values[key], 60)}.")
     return InputError(f"Cannot apply {key or 'the settings'}: {str(cause).splitlines()[0]}")

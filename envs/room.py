@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 from PIL import Image
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter1d
 
 from tablehand.envs.bullet import Bullet
 from tablehand.envs.grid import TABLE_MAX, TABLE_MIN, TABLE_Z, Floats
@@ -64,6 +64,13 @@ def _gradient() -> Floats:
     return np.tile(np.transpose(row), (4, 1, 1))
 
 
+def _blurred_downward(image: Floats, sigma: float) -> Floats:
+    """SciPy's Gaussian filter down the columns, by FFT: so wide a one would take a third of a worker's start."""
+    mirrored = np.vstack([image, image[::-1]])
+    kernel = gaussian_filter1d(np.eye(1, len(mirrored))[0], sigma, mode="wrap")
+    return np.fft.irfft(np.fft.rfft(mirrored, axis=0) * np.fft.rfft(kernel)[:, None], axis=0)[: len(image)]
+
+
 @cache
 def _wood(size: int = 768, planks: int = 8) -> Floats:
     """Planks that run along Y."""
@@ -71,8 +78,8 @@ def _wood(size: int = 768, planks: int = 8) -> Floats:
     noise = np.random.RandomState(0)
     shade = np.ones((size, size))
     for plank in np.hsplit(shade, planks):
-        for blur, strength in (((40, 1.0), 0.022), ((110, 5.0), 0.02)):
-            grain = gaussian_filter(noise.standard_normal(plank.shape), blur)
+        for along, across, strength in (40, 1.0, 0.022), (110, 5.0, 0.02):
+            grain = gaussian_filter1d(_blurred_downward(noise.standard_normal(plank.shape), along), across)
             plank += strength * grain / grain.std()
         plank += noise.uniform(-0.025, 0.025)
         plank[:, :2] -= 0.06

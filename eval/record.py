@@ -1,5 +1,8 @@
 """The form of `episode.json`."""
 
+import platform
+from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 from tablehand.agent.episode import Episode, Turn
@@ -9,11 +12,15 @@ from tablehand.prompts.feedback import describe_result
 FORMAT_VERSION = 1
 Record = dict[str, Any]
 
+_PACKAGES = (
+    *("tablehand", "pybullet", "numpy", "scipy", "shapely", "pillow"),
+    *("torch", "transformers", "peft", "llguidance", "openai"),
+)
 _ENDINGS = {
     "out_of_steps": "out of actions",
     "gave_up": "ended with an empty plan",
     "invalid_replies": "three replies in a row were refused",
-    "error": "the model could not be reached",
+    "error": "an outage",
 }
 
 
@@ -22,7 +29,12 @@ def image_name(turn: int) -> str:
 
 
 def policy_record(policy: Policy) -> Record:
-    return {"label": policy.label, "is_model": policy.is_model}
+    return {**policy.info, "label": policy.label, "is_model": policy.is_model}
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {**{package: version(package) for package in _PACKAGES}, "python": platform.python_version()}
 
 
 def episode_record(episode: Episode, policy: Policy) -> Record:
@@ -41,6 +53,7 @@ def episode_record(episode: Episode, policy: Policy) -> Record:
         "error": episode.error,
         "scene": scene.to_dict(),
         "turns": [turn_record(turn, number) for number, turn in enumerate(episode.turns, start=1)],
+        "versions": versions(),
     }
 
 

@@ -1,32 +1,34 @@
 """Playing episodes into a run folder, from where the folder left off."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
-from itertools import takewhile
 
 from tablehand.agent.episode import Episode
 from tablehand.agent.loop import play
 from tablehand.agent.policy import Policy
 from tablehand.envs.suite import EpisodeSpec, episode_id
-from tablehand.errors import InputError, check_range, unknown
+from tablehand.errors import TablehandError, check_range, unknown
 from tablehand.eval.record import Record, episode_record, policy_record
 from tablehand.eval.run_folder import RunFolder
+from tablehand.eval.shards import merge_shards
 from tablehand.eval.summary import summarize
 from tablehand.eval.video import VIDEO_NAME
 from tablehand.eval.video_queue import VideoQueue
 
 VIDEO_CHOICES = ("all", "failures", "none")
-# After this many outages in a row the server is taken to be down, and no further episode starts.
-_MAX_OUTAGES_IN_A_ROW = 3
 
 
 @dataclass(frozen=True)
 class Job:
-    """`episode` gives the episode for each of `indexes`. `load_policy` is called only if one is left to play."""
+    """`episode` gives the episode for each of `indexes`. `load_policy` is called only if one is left to play.
+
+    Without it, nothing is played.
+    """
 
     indexes: Sequence[int]
     episode: Callable[[int], EpisodeSpec]
-    load_policy: Callable[[], Policy]
+    load_policy: Callable[[], Policy] | None
     batch_size: int = 1
     video: str = "all"
     workers: int = 1
@@ -53,7 +55,8 @@ class Watcher:
 
 
 def run_job(job: Job, folder: RunFolder, watcher: Watcher) -> Record:
-    """Play the episodes that the folder lacks, draw the videos that it lacks, and return its summary."""
+    """Merge any shards, play the episodes that the folder lacks, draw its missing videos, and return its summary."""
+    merge_shards(folder)
     with VideoQueue(job.workers) as videos:
 
         def queue_video(record: Record) -> None:
@@ -62,23 +65,23 @@ def run_job(job: Job, folder: RunFolder, watcher: Watcher) -> Record:
             if is_wanted and record["outcome"] != "error" and not (path / VIDEO_NAME).exists():
                 videos.add(path)
 
-        wanted, finished = {episode_id(index) for index in job.indexes}, set()
+        remaining = {episode_id(index): index for index in job.indexes}
+        wanted = set(remaining)
         for record in folder.records():
-            if record["outcome"] != "error":
-                finished.add(record["id"])
-                if record["id"] in wanted:
+            if record["id"] in wanted:
+                index = remaining.pop(record["id"])
+                if record["outcome"] == "error":
+                    # To the back, so that a few episodes that always fail cannot keep the others from their turn.
+                    remaining[record["id"]] = index
+                else:
                     watcher.resumed(record)
                     queue_video(record)
-        remaining = [index for index in job.indexes if episode_id(index) not in finished]
-        policy = job.load_policy() if remaining else None
-        stored = (folder.stored_policy() if finished else None) or {}
-        if policy and "weights" in stored and stored["weights"] != policy.info.get("weights"):
-            raise InputError(f"{folder.path} was played with other weights ({stored['weights']}). Choose another out.")
+        policy = job.load_policy() if remaining and job.load_policy else None
+        if policy:
+            folder.check_weights(policy_record(policy), "Choose another out.")
 
         def write_summary() -> Record:
-            summary = summarize(
-                folder.records(), wanted, {**policy_record(policy), **policy.info} if policy else stored
-            )
+            summary = summarize(folder.records(), wanted, policy_record(policy) if policy else {})
             folder.write_summary(summary)
             return summary
 
@@ -86,27 +89,21 @@ def run_job(job: Job, folder: RunFolder, watcher: Watcher) -> Record:
         summary = write_summary()
         if policy:
             watcher.started(policy)
+            specs, workers = map(job.episode, remaining.values()), min(job.workers, len(remaining))
             try:
-                for episode in _play_until_down(job, remaining, policy, watcher):
-                    record = episode_record(episode, policy)
-                    folder.write_episode(episode, record)
-                    watcher.episode_ended(record)
-                    queue_video(record)
-            finally:
-                summary = write_summary()
+                with closing(play(specs, policy, job.batch_size, workers, watcher.turn_ended)) as episodes:
+                    for episode in episodes:
+                        record = episode_record(episode, policy)
+                        folder.write_episode(episode, record)
+                        watcher.episode_ended(record)
+                        queue_video(record)
+            except BaseException:
+                # On a full disk this fails too, and must not hide the first cause.
+                with suppress(TablehandError):
+                    write_summary()
+                raise
+            summary = write_summary()
         watcher.videos_drawn(0, len(videos))
         for done, _ in enumerate(videos.finish(), start=1):
             watcher.videos_drawn(done, len(videos))
     return summary
-
-
-def _play_until_down(job: Job, indexes: Sequence[int], policy: Policy, watcher: Watcher) -> Iterator[Episode]:
-    outages = 0
-    specs = (job.episode(index) for index in takewhile(lambda _: outages < _MAX_OUTAGES_IN_A_ROW, indexes))
-
-    def turn_ended(episode: Episode) -> None:
-        nonlocal outages
-        outages = outages + 1 if episode.outcome == "error" else 0
-        watcher.turn_ended(episode)
-
-    return play(specs, policy, job.batch_size, turn_ended)

@@ -1,17 +1,21 @@
 """Success rates with their intervals."""
 
+import math
 from collections.abc import Sequence
+from statistics import NormalDist
 from typing import Any
 
-from scipy.stats import binomtest
+_Z = NormalDist().inv_cdf(0.975)
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     """The 95% Wilson score interval, which keeps its width at 0 of n and at n of n."""
     if trials == 0:
         return 0.0, 1.0
-    low, high = binomtest(successes, trials).proportion_ci(method="wilson")
-    return float(low), float(high)
+    # Written out, because importing scipy.stats would add half a second to every command.
+    centre = (successes + _Z**2 / 2) / (trials + _Z**2)
+    half = _Z * math.sqrt(successes * (trials - successes) / trials + _Z**2 / 4) / (trials + _Z**2)
+    return centre - half if successes else 0.0, centre + half if successes < trials else 1.0
 
 
 def rate(wins: Sequence[bool]) -> dict[str, Any]:

@@ -1,26 +1,37 @@
 """The form of `summary.json`."""
 
-import platform
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from importlib.metadata import version
+from itertools import product
+from typing import Any
 
 from tablehand.envs.relations import RELATIONS
 from tablehand.envs.tasks import TASKS
-from tablehand.eval.record import FORMAT_VERSION, Record
+from tablehand.eval.record import FORMAT_VERSION, Record, versions
 from tablehand.eval.statistics import rate
 
-_PACKAGES = ("tablehand", "pybullet", "numpy", "scipy", "shapely", "pillow", "torch", "transformers", "openai")
+_MAX_DISTINCT = 16
 
 
 def summarize(records: Iterable[Record], wanted: Iterable[str], policy: Mapping[str, object]) -> Record:
-    """Only episodes with a verdict count in rates and averages. `wanted` has the IDs that the run asks for."""
+    """Only episodes with a verdict count in rates and averages. `wanted` has the IDs that the run asks for.
+
+    It follows from the records alone, however many processes wrote them. `policy` stands in until one is played.
+    """
     pending = set(wanted)
     wins: defaultdict[str, list[bool]] = defaultdict(list)
     counts: Counter[str] = Counter()
     outcomes: Counter[str] = Counter()
+    tokens: Counter[str] = Counter()
+    players, libraries = _Agreement(), _Agreement()
     for record in records:
         pending.discard(record["id"])
+        for turn, kind in product(record["turns"], ("prompt", "completion")):
+            if turn[f"{kind}_tokens"] is not None:
+                tokens[kind] += turn[f"{kind}_tokens"]
+        if record["outcome"] != "error":
+            players.add(record["policy"])
+            libraries.add(record["versions"])
         if record["task_success"] is None:
             counts["errors" if record["outcome"] == "error" else "unjudged"] += 1
             continue
@@ -33,9 +44,10 @@ def summarize(records: Iterable[Record], wanted: Iterable[str], policy: Mapping[
         counts.update(turns=len(readings), steps=record["num_steps"], with_refusal=int("refused" in readings))
         counts.update(cut_off=sum(turn["cut_off"] for turn in record["turns"]))
     judged = len(wins["all"])
+    played_by = players.merged() or dict(policy)
     return {
         "format_version": FORMAT_VERSION,
-        "policy": dict(policy),
+        "policy": played_by,
         **rate(wins["all"]),
         "avg_planner_steps": counts["turns"] / judged if judged else None,
         "avg_num_steps": counts["steps"] / judged if judged else None,
@@ -48,9 +60,25 @@ def summarize(records: Iterable[Record], wanted: Iterable[str], policy: Mapping[
         "by_relation": {relation: rate(wins[relation]) for relation in RELATIONS if relation in wins},
         "outcomes": dict(outcomes.most_common()),
         "replies": {key: counts[key] for key in ("strict", "helped", "refused", "cut_off")},
-        "versions": {
-            **{package: version(package) for package in _PACKAGES},
-            "python": platform.python_version(),
-            "weights": policy.get("weights"),
-        },
+        "tokens": {kind: tokens.get(kind) for kind in ("prompt", "completion")},
+        "versions": {**(libraries.merged() or versions()), "weights": played_by.get("weights")},
     }
+
+
+class _Agreement:
+    """What the episodes say of each key: the one value where they agree, and a list where they do not."""
+
+    def __init__(self) -> None:
+        self._values: defaultdict[str, list[Any]] = defaultdict(list)
+
+    def add(self, facts: Mapping[str, Any]) -> None:
+        for key, value in facts.items():
+            if value not in self._values[key] and len(self._values[key]) < _MAX_DISTINCT:
+                self._values[key].append(value)
+
+    def merged(self) -> Record:
+        merged = {}
+        for key, values in self._values.items():
+            items = [item for value in values for item in (value if isinstance(value, list) else [value])]
+            merged[key] = values[0] if len(values) == 1 else [x for n, x in enumerate(items) if x not in items[:n]]
+        return merged

@@ -5,6 +5,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import imageio.v2 as imageio
+import imageio_ffmpeg
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,7 +15,6 @@ from tablehand.envs.motion import FRAMES_PER_SECOND, Snapshot, load_motion
 from tablehand.envs.renderer import render
 from tablehand.envs.scene import Scene
 from tablehand.envs.scene_file import scene_from_dict
-from tablehand.errors import TablehandError
 from tablehand.eval.caption import caption
 from tablehand.eval.run_folder import read_record
 from tablehand.files import replacing
@@ -51,10 +51,20 @@ def write_video(folder: Path) -> None:
             ffmpeg_log_level="error",
             output_params=["-crf", "21", "-preset", "veryfast", "-movflags", "+faststart"],
         ) as writer:
+            frames = 0
             for frame in video_frames(folder):
                 writer.append_data(frame)
-        if not partial_video.is_file() or not partial_video.stat().st_size:
-            raise TablehandError(f"The encoder wrote no video into {folder}. Check the free disk space.")
+                frames += 1
+        # imageio does not report an encoder that fails after its last frame.
+        if _count_frames(partial_video) != frames:
+            raise OSError("The encoder did not finish it. Check the free disk space")
+
+
+def _count_frames(video: Path) -> int:
+    try:
+        return sum(1 for _ in imageio_ffmpeg.read_frames(video)) - 1  # The first item is the metadata.
+    except (OSError, RuntimeError):
+        return 0
 
 
 def _wiping_evidence(scene: Scene, last: Snapshot) -> str:

@@ -9,6 +9,7 @@ from tablehand.envs.tabletop import ListedObject
 
 # From an object's index in the scene to its name, in the order of the list.
 Names = dict[int, str]
+Naming = Callable[[Sequence[ListedObject]], Names]
 
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
@@ -27,7 +28,7 @@ def by_kind(objects: Sequence[ListedObject]) -> Names:
     return names
 
 
-NAMINGS: dict[str, Callable[[Sequence[ListedObject]], Names]] = {"number": by_number, "kind": by_kind}
+NAMINGS: dict[str, Naming] = {"number": by_number, "kind": by_kind}
 
 
 def input_line(names: Names, cells: Sequence[Cell]) -> str:

@@ -15,7 +15,7 @@ from tablehand.files import fingerprint
 from tablehand.perception.observation import Observation
 from tablehand.prompts.demonstration import expert_reply
 from tablehand.prompts.feedback import MAX_REFUSALS, History, describe_result
-from tablehand.prompts.names import NAMINGS, Names, input_line
+from tablehand.prompts.names import NAMINGS, Naming, input_line
 from tablehand.prompts.template import BUILT_IN, Template
 
 # Each built-in prompt has a template of its name, and a way to name objects.
@@ -47,19 +47,16 @@ class Prompter:
         if name not in PROMPTS:
             raise unknown("prompt", name, PROMPTS)
         check_range("n_shots", n_shots, 0, MAX_SHOTS)
-        self._naming = PROMPTS[name]
+        self.names = NAMINGS[PROMPTS[name]]
         self._path = BUILT_IN / f"{name}.j2" if template is None else Path(template)
         self._template = Template(self._path)
-        self._examples = [_example(index, self._naming) for index in range(n_shots)]
+        self._examples = [_example(index, self.names) for index in range(n_shots)]
         self._rehearse()
 
     @property
     def fingerprint(self) -> str:
         """Changes when the template or the examples do."""
         return fingerprint([self._template.sources, self._examples])
-
-    def names(self, objects: tuple[ListedObject, ...]) -> Names:
-        return NAMINGS[self._naming](objects)
 
     def build(self, instruction: str, observation: Observation, history: History) -> Prompt:
         text = self._template.fill(self._variables(instruction.replace(_IMAGE_SLOT, ""), observation.objects, history))
@@ -103,11 +100,11 @@ class Prompter:
 
 
 @cache
-def _example(index: int, naming: str) -> dict[str, str]:
+def _example(index: int, naming: Naming) -> dict[str, str]:
     scene = Suite(split="train", seed=_EXAMPLE_SEED).episode(index).scene
     with Tabletop(scene) as table:
         objects = table.listed_objects()
-        names = NAMINGS[naming](objects)
+        names = naming(objects)
         cells = [entry.cell for entry in objects]
         return {
             "instruction": scene.instruction,

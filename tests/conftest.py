@@ -1,4 +1,5 @@
 import pytest
+import runs
 from chat_server import ChatServer
 from hypothesis import settings
 
@@ -28,3 +29,23 @@ def cli(capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def stepwise(server):
+    server.answer = runs.in_steps
+    return server
+
+
+@pytest.fixture(scope="session")
+def unbroken(tmp_path_factory):
+    """The contents of the run of `runs.SETTINGS`, played by one process, one request at a time."""
+    out = tmp_path_factory.mktemp("unbroken")
+    with ChatServer() as server:
+        server.answer = runs.in_steps
+        output = runs.start(*server.settings, "workers=1", "model.batch_size=1", f"out={out}").communicate()[0]
+    expected = runs.contents(out)
+    summary = expected["summary.json"]
+    assert (summary["outcomes"], summary["replies"]["refused"]) == ({"success": 5, "gave_up": 1}, 2), output
+    assert summary["tokens"] == {"prompt": 11 * len(server.bodies), "completion": 7 * len(server.bodies)}
+    return expected

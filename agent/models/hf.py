@@ -2,13 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import torch
-from transformers import LogitsProcessor, LogitsProcessorList
 
-from tablehand.agent.models.hf_loading import choose_device, choose_dtype, load_checkpoint
+from tablehand.agent.models.constraint import Constraints
+from tablehand.agent.models.draft import Draft
+from tablehand.agent.models.hf_device import choose_device, choose_dtype, is_out_of_memory, release_memory
+from tablehand.agent.models.hf_loading import load_checkpoint
 from tablehand.agent.models.interface import Completion, Request
+from tablehand.agent.models.packed_decoder import PackedDecoder, can_pack
+from tablehand.agent.models.plain_decoder import write_plainly
 from tablehand.errors import InputError, TablehandError
 
 
@@ -25,7 +30,14 @@ class HfModel:
         place = choose_device(device)
         precision = choose_dtype(dtype, place)
         self._processor, self._model, weights = load_checkpoint(name, revision, place, precision, trust_remote_code)
-        self.info = {"weights": weights, "device": str(place), "dtype": str(precision).removeprefix("torch.")}
+        self._packed = PackedDecoder(self._model) if can_pack(self._model) else None
+        self.info: dict[str, object] = {
+            "weights": weights,
+            "device": str(place),
+            "dtype": str(precision).removeprefix("torch."),
+            "decoder": "packed" if self._packed else "plain",
+        }
+        self._largest_batch: int | None = None
         # SmolVLM would otherwise enlarge a 500 px image and cut it into 17 tiles, at 17 times the cost.
         if hasattr(self._processor.image_processor, "do_image_splitting"):
             self._processor.image_processor.do_image_splitting = image_splitting
@@ -38,8 +50,44 @@ class HfModel:
         self._control_token = re.compile("|".join(map(re.escape, sorted(controls | {"<image>"}))))
 
     def generate(self, requests: Sequence[Request]) -> list[Completion]:
-        if not requests:
-            return []
+        completions: list[Completion] = []
+        while batch := requests[len(completions) :][: self._largest_batch]:
+            try:
+                completions += self._complete(batch)
+                continue
+            except (MemoryError, RuntimeError) as error:
+                if not is_out_of_memory(error):
+                    raise
+            # Out here, where the error no longer keeps the batch's tensors alive.
+            release_memory()
+            if len(batch) == 1:
+                raise TablehandError("One request does not fit in memory. Lower n_shots, or choose a smaller model.")
+            self.info["halved_batch_to"] = self._largest_batch = (len(batch) + 1) // 2
+        return completions
+
+    @torch.inference_mode()
+    def _complete(self, requests: Sequence[Request]) -> list[Completion]:
+        drafts = [self._draft(request) for request in requests]
+        if self._packed:
+            prompts = [self._encode([request]) for request in requests]
+            lengths = [prompt["input_ids"].shape[1] for prompt in prompts]
+            self._packed.write(prompts, drafts)
+        else:
+            padded = self._encode(requests).to(self._model.device)
+            lengths = padded["attention_mask"].sum(dim=1).tolist()
+            write_plainly(self._model, padded, drafts, self._stops[0], max(each.max_tokens for each in requests))
+        return [self._completion(draft, length) for draft, length in zip(drafts, lengths, strict=True)]
+
+    def _draft(self, request: Request) -> Draft:
+        return Draft(
+            request, self._stops, self._constraints.new(request.schema, request.max_tokens) if request.schema else None
+        )
+
+    @cached_property
+    def _constraints(self) -> Constraints:
+        return Constraints(self._processor.tokenizer, self._model.get_output_embeddings().out_features, self._stops)
+
+    def _encode(self, requests: Sequence[Request]) -> Any:
         inputs = self._processor.apply_chat_template(
             [[{"role": "user", "content": [self._content(part) for part in request.parts]}] for request in requests],
             add_generation_prompt=True,
@@ -47,24 +95,9 @@ class HfModel:
             return_dict=True,
             return_tensors="pt",
             processor_kwargs={"padding": True},
-        ).to(self._model.device, dtype=self._model.dtype)
-        width, limit = inputs["input_ids"].shape[1], max(request.max_tokens for request in requests)
-        self._check_fits(width, limit)
-        try:
-            with torch.inference_mode():
-                output = self._model.generate(
-                    **inputs,
-                    max_new_tokens=limit,
-                    do_sample=False,
-                    num_beams=1,
-                    eos_token_id=self._stops,
-                    pad_token_id=self._processor.tokenizer.pad_token_id,
-                    logits_processor=LogitsProcessorList([_SeededSampling(requests)]),
-                )
-        except torch.OutOfMemoryError:
-            raise TablehandError("The device is out of memory. Lower model.batch_size or n_shots.") from None
-        rows = zip(requests, output[:, width:].tolist(), inputs["attention_mask"].sum(dim=1).tolist(), strict=True)
-        return [self._completion(tokens[: request.max_tokens], asked) for request, tokens, asked in rows]
+        )
+        self._check_fits(inputs["input_ids"].shape[1], max(request.max_tokens for request in requests))
+        return inputs.to(dtype=self._model.dtype)
 
     def _content(self, part: Any) -> dict[str, Any]:
         if not isinstance(part, str):
@@ -80,25 +113,8 @@ class HfModel:
                 f"of {context}. Lower n_shots or model.max_tokens."
             )
 
-    def _completion(self, tokens: list[int], prompt_tokens: int) -> Completion:
-        stop = next((index for index, token in enumerate(tokens) if token in self._stops), None)
+    def _completion(self, draft: Draft, prompt_tokens: int) -> Completion:
         # "</think>" is a special token in some vocabularies, and the parser needs it.
-        text = self._processor.tokenizer.decode(tokens[:stop], skip_special_tokens=False)
-        return Completion(text.strip(), prompt_tokens, len(tokens) if stop is None else stop + 1, cut_off=stop is None)
-
-
-class _SeededSampling(LogitsProcessor):
-    """Gumbel noise makes the greedy choice a sample. Each row has its own generator, so its batch does not matter."""
-
-    def __init__(self, requests: Sequence[Request]) -> None:
-        self._rows = [
-            (row, request.temperature, torch.Generator().manual_seed(request.seed))
-            for row, request in enumerate(requests)
-            if request.temperature > 0
-        ]
-
-    def __call__(self, input_ids: torch.LongTensor, scores: torch.FloatTensor) -> torch.FloatTensor:
-        for row, temperature, generator in self._rows:
-            gumbel = -torch.empty(scores.shape[1]).exponential_(generator=generator).clamp_min(1e-20).log()
-            scores[row] += temperature * gumbel.to(scores.device)
-        return scores
+        written = [token for token in draft.tokens if token not in self._stops]
+        text = self._processor.tokenizer.decode(written, skip_special_tokens=False)
+        return Completion(text.strip(), prompt_tokens, len(draft.tokens), draft.cut_off)

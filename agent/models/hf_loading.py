@@ -1,83 +1,117 @@
-"""Finding a checkpoint, choosing where and how precisely it runs, and saying plainly why it does not load."""
+"""Loading a checkpoint or an adapter, and saying plainly why it does not load."""
 
 import hashlib
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import transformers
 from huggingface_hub import try_to_load_from_cache
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
+from transformers.utils.peft_utils import find_adapter_config_file
 
-from tablehand.errors import InputError, TablehandError, unknown
+from tablehand.agent.models.hf_device import is_out_of_memory
+from tablehand.errors import InputError, TablehandError
 from tablehand.text import one_line
 
-_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 _SERVE_IT = "serve it with vLLM or LMDeploy and use model=openai"
 
 
-def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    kind, _, number = name.partition(":")
-    counts = {"cpu": 1, "cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
-    if kind not in counts or not (number or "0").isdecimal():
-        raise unknown("model.device", name, ["auto", "cpu", "cuda", "cuda:N", "mps"])
-    if int(number or 0) >= counts[kind]:
-        raise InputError(f"PyTorch finds no device {name} on this machine. Use model.device=auto.")
-    return torch.device(kind, int(number)) if number else torch.device(kind)
+class Checkpoint(NamedTuple):
+    """`weights` identifies the model's weights."""
 
-
-def choose_dtype(name: str, device: torch.device) -> torch.dtype:
-    if name in _DTYPES:
-        return _DTYPES[name]
-    if name != "auto":
-        raise unknown("model.dtype", name, ["auto", *_DTYPES])
-    # Where the hardware lacks bf16 it is emulated, more slowly than fp32.
-    if device.type == "cuda":
-        has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        has_bf16 = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-    return torch.bfloat16 if has_bf16 else torch.float32
+    processor: Any
+    model: Any
+    weights: str
 
 
 def load_checkpoint(
     name: str, revision: str | None, device: torch.device, dtype: torch.dtype, trust_remote_code: bool
-) -> tuple[Any, Any, str]:
-    """The processor, the model and a string that identifies its weights. The cheap parts load first."""
-    folder = Path(name).expanduser()
-    source = str(folder) if folder.is_dir() else name
-    if folder.is_dir() and not (folder / "config.json").is_file():
-        raise InputError(f"The folder {name} has no config.json. Give model.name a folder saved by transformers.")
-    options: dict[str, Any] = {"revision": revision, "trust_remote_code": trust_remote_code}
+) -> Checkpoint:
+    """An adapter is merged into its base model, so that it adds nothing to the time of a token."""
     transformers.logging.set_verbosity_error()
     if not sys.stderr.isatty():
         transformers.logging.disable_progress_bar()
-    try:
-        config = AutoConfig.from_pretrained(source, **options)
-        if type(config) not in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING and not trust_remote_code:
-            raise InputError(
-                f"{name} is a {config.model_type} model, which takes no images. Choose an image-text model."
-            )
-        processor = AutoProcessor.from_pretrained(source, **options)
-        if not getattr(processor, "chat_template", None) or not hasattr(processor, "image_processor"):
-            raise InputError(f"{name} has no chat template for images. Choose an instruction-tuned checkpoint.")
-        loaded: Any = AutoModelForImageTextToText.from_pretrained(
-            source, dtype=dtype, device_map=device, output_loading_info=True, **options
-        )
-    except InputError:
-        raise
-    except torch.OutOfMemoryError:
-        raise TablehandError(f"{name} does not fit on {device}. Choose a smaller model, or {_SERVE_IT}.") from None
-    except (ImportError, OSError, RuntimeError, SafetensorError, ValueError) as error:
-        raise _explain(name, folder.is_dir(), error) from None
+    with _explained(name, device):
+        if not find_adapter_config_file(_source(name), revision=revision):
+            return _load_whole(name, revision, device, dtype, trust_remote_code)
+        from peft import PeftConfig, PeftModel
+
+        config = PeftConfig.from_pretrained(_source(name), revision=revision)
+        if not config.base_model_name_or_path or config.is_prompt_learning:
+            raise InputError(f"{name} must be an adapter that can be merged, such as LoRA, and name its base model.")
+        # peft would look for them on the Hub, under the folder's name.
+        if (folder := Path(_source(name))).is_dir() and not any(folder.glob("adapter_model.*")):
+            raise InputError(f"The folder {name} has no adapter_model.safetensors. Save or fetch it again.")
+        try:
+            with _explained(config.base_model_name_or_path, device):
+                base = _load_whole(config.base_model_name_or_path, config.revision, device, dtype, trust_remote_code)
+        except InputError as error:
+            raise InputError(f"{name} is an adapter, and its base model did not load.\n{error}") from None
+        with warnings.catch_warnings():
+            # peft would go on without them, and the score would be the base model's.
+            warnings.filterwarnings("error", message=".*missing adapter keys")
+            try:
+                adapted = PeftModel.from_pretrained(base.model, _source(name), revision=revision)
+            except UserWarning:
+                raise InputError(f"{name} lacks some of its adapter's weights. Save or fetch it again.") from None
+        weights = f"{base.weights} + {_identity(name, revision, 'adapter_config.json')}"
+        return Checkpoint(base.processor, adapted.merge_and_unload(safe_merge=True).eval(), weights)
+
+
+def _load_whole(
+    name: str, revision: str | None, device: torch.device, dtype: torch.dtype, trust_remote_code: bool
+) -> Checkpoint:
+    """The cheap parts load first."""
+    source = _source(name)
+    if Path(source).is_dir() and not Path(source, "config.json").is_file():
+        raise InputError(f"The folder {name} has no config.json. Give model.name a folder saved by transformers.")
+    options: dict[str, Any] = {"revision": revision, "trust_remote_code": trust_remote_code}
+    config = AutoConfig.from_pretrained(source, **options)
+    if type(config) not in transformers.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING and not trust_remote_code:
+        raise InputError(f"{name} is a {config.model_type} model, which takes no images. Choose an image-text model.")
+    processor = AutoProcessor.from_pretrained(source, **options)
+    if not getattr(processor, "chat_template", None) or not hasattr(processor, "image_processor"):
+        raise InputError(f"{name} has no chat template for images. Choose an instruction-tuned checkpoint.")
+    loaded: Any = AutoModelForImageTextToText.from_pretrained(
+        source, dtype=dtype, device_map=device, output_loading_info=True, **options
+    )
     model, report = loaded
     # transformers would go on with random values in their place, and the score would be nobody's.
     if missing := sorted(report["missing_keys"]):
         raise InputError(f"{name} lacks {len(missing)} of its weights, such as {missing[0]}. Save or fetch it again.")
-    return processor, model.eval(), _folder_digest(folder) if folder.is_dir() else _hub_commit(name, revision)
+    return Checkpoint(processor, model.eval(), _identity(name, revision, "config.json"))
+
+
+def _source(name: str) -> str:
+    folder = Path(name).expanduser()
+    return str(folder) if folder.is_dir() else name
+
+
+@contextmanager
+def _explained(name: str, device: torch.device) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (
+        ImportError,
+        LookupError,
+        MemoryError,
+        OSError,
+        RuntimeError,
+        SafetensorError,
+        TypeError,
+        ValueError,
+    ) as error:
+        if is_out_of_memory(error):
+            raise TablehandError(f"{name} does not fit on {device}. Choose a smaller model, or {_SERVE_IT}.") from None
+        raise _explain(name, Path(_source(name)).is_dir(), error) from None
 
 
 def _explain(name: str, is_folder: bool, error: Exception) -> InputError:
@@ -98,14 +132,16 @@ def _explain(name: str, is_folder: bool, error: Exception) -> InputError:
     return InputError(f"Cannot load the model {name}: {detail}")
 
 
-def _hub_commit(name: str, revision: str | None) -> str:
-    config = try_to_load_from_cache(name, "config.json", revision=revision)
-    return f"{name}@{Path(config).parent.name}" if isinstance(config, str) else name
-
-
-def _folder_digest(folder: Path) -> str:
+def _identity(name: str, revision: str | None, config_name: str) -> str:
+    """A Hub model's commit, or the digest of a folder's weights."""
+    folder = Path(_source(name))
+    if not folder.is_dir():
+        config = try_to_load_from_cache(name, config_name, revision=revision)
+        return f"{name}@{Path(config).parent.name}" if isinstance(config, str) else name
     digest = hashlib.sha256()
-    for path in sorted([*folder.glob("*.safetensors"), *folder.glob("pytorch_model*.bin")]):
+    # An adapter's config has its scale, which is as much a part of it as its weights.
+    patterns = "*.safetensors", "pytorch_model*.bin", "adapter_model.bin", "adapter_config.json"
+    for path in sorted(path for pattern in patterns for path in folder.glob(pattern)):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return f"sha256:{digest.hexdigest()}"

@@ -5,8 +5,8 @@ import io
 import json
 import os
 import threading
-from collections.abc import Sequence
-from queue import SimpleQueue
+import time
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -16,6 +16,7 @@ from PIL import Image
 
 from tablehand.agent.models.interface import Completion, Outage, Request
 from tablehand.agent.models.openai_errors import (
+    TOO_SLOW,
     BadResponse,
     back_off,
     describe,
@@ -30,15 +31,27 @@ from tablehand.text import one_line
 class OpenAIModel:
     """The key comes from OPENAI_API_KEY alone, so that it is in no settings file or command line."""
 
-    def __init__(self, base_url: str, name: str, timeout: float = 300.0, retries: int = 5) -> None:
+    is_concurrent = True
+
+    def __init__(
+        self,
+        base_url: str,
+        name: str,
+        timeout: float = 300.0,
+        retries: int = 5,
+        requests_per_minute: float | None = None,
+    ) -> None:
         check_base_url(base_url)
         check_range("model.timeout", timeout, 0.01, 86_400)
         check_range("model.retries", retries, 0, 100)
+        if requests_per_minute is not None:
+            check_range("model.requests_per_minute", requests_per_minute, 0.1, 1_000_000)
+        self._pace = _Pace(60 / requests_per_minute if requests_per_minute else 0.0)
         self._key = os.environ.get("OPENAI_API_KEY", "").strip()
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError("OPENAI_API_KEY holds characters that no key has. Set it again.")
         self._client = openai.OpenAI(base_url=base_url, api_key=self._key or "none", timeout=timeout, max_retries=0)
-        self._name, self._retries = name, retries
+        self._name, self._retries, self._timeout = name, retries, timeout
         self._refused: set[str] = set()
         self._served_as: set[str] = set()
 
@@ -51,34 +64,13 @@ class OpenAIModel:
         }
 
     def generate(self, requests: Sequence[Request]) -> list[Completion | Outage]:
-        done: SimpleQueue[tuple[int, Completion | Outage | Exception]] = SimpleQueue()
-        stopped = threading.Event()
+        return [self._answer(request) for request in requests]
 
-        def work(index: int) -> None:
-            try:
-                done.put((index, self._answer(requests[index], stopped)))
-            except Exception as error:
-                done.put((index, error))
-
-        # Daemon threads, not an executor, whose threads would hold up Ctrl-C until the server had answered.
-        for index in range(len(requests)):
-            threading.Thread(target=work, args=(index,), daemon=True).start()
-        answers = {}
-        try:
-            for _ in requests:
-                index, answer = done.get()
-                if isinstance(answer, Exception):
-                    raise answer
-                answers[index] = answer
-        finally:
-            stopped.set()
-        return [answers[index] for index in range(len(requests))]
-
-    def _answer(self, request: Request, stopped: threading.Event) -> Completion | Outage:
+    def _answer(self, request: Request) -> Completion | Outage:
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(is_transient),
             wait=back_off,
-            stop=tenacity.stop_after_attempt(self._retries + 1) | tenacity.stop_when_event_set(stopped),
+            stop=tenacity.stop_after_attempt(self._retries + 1),
             reraise=True,
         )
         try:
@@ -98,13 +90,33 @@ class OpenAIModel:
             options: dict[str, Any] = {limit: request.max_tokens}
             if "temperature" not in self._refused:
                 options["temperature"] = request.temperature
+            if request.schema:
+                schema = {"name": "reply", "strict": True, "schema": strict_form(request.schema)}
+                options["response_format"] = {"type": "json_schema", "json_schema": schema}
             try:
-                create = self._client.chat.completions.with_raw_response.create
-                return self._read(create(model=self._name, messages=messages, **options).text)
+                return self._read(self._post(messages, options))
             except openai.BadRequestError as error:
                 if (parameter := refused_parameter(error)) not in options:
                     raise
                 self._refused.add(parameter)
+
+    def _post(self, messages: Any, options: dict[str, Any]) -> str:
+        self._pace.wait()
+        deadline, body = time.monotonic() + self._timeout, bytearray()
+        create = self._client.chat.completions.with_streaming_response.create
+        try:
+            with create(model=self._name, messages=messages, **options) as response:
+                for chunk in response.iter_bytes():
+                    body += chunk
+                    # The client's own limit is on silence, and some servers send blanks to keep the line open.
+                    if time.monotonic() > deadline:
+                        raise BadResponse(TOO_SLOW)
+        except Exception as error:
+            # The client wraps its HTTP library's errors only up to the headers. That library's name varies.
+            if not type(error).__module__.startswith("httpx"):
+                raise
+            raise BadResponse(f"The server's answer broke off: {str(error) or type(error).__name__}") from None
+        return body.decode(errors="replace")
 
     def _read(self, body: str) -> Completion:
         try:
@@ -126,6 +138,30 @@ class OpenAIModel:
         return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
 
 
+class _Pace:
+    """Keeps requests apart, whichever threads send them."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._next = seconds, 0.0
+        self._lock = threading.Lock()
+
+    def wait(self) -> None:
+        with self._lock:
+            time.sleep(max(0.0, self._next - time.monotonic()))
+            self._next = time.monotonic() + self._seconds
+
+
+def strict_form(schema: Mapping[str, Any]) -> dict[str, Any]:
+    """Strict mode refuses `prefixItems`, so every place of such a list gets the widest of their ranges."""
+    strict: dict[str, Any] = {
+        key: strict_form(value) if isinstance(value, Mapping) else value for key, value in schema.items()
+    }
+    if places := strict.pop("prefixItems", None):
+        low, high = min(place["minimum"] for place in places), max(place["maximum"] for place in places)
+        strict["items"] = {"type": "integer", "minimum": low, "maximum": high}
+    return strict
+
+
 def check_base_url(url: str) -> None:
     """The messages leave the address out, since it may hold a secret."""
     try:
@@ -143,7 +179,7 @@ def _content(part: str | Image.Image) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
     png = io.BytesIO()
-    part.save(png, "PNG")
+    part.save(png, "PNG", compress_level=3)
     return {
         "type": "image_url",
         "image_url": {"url": f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"},

@@ -11,6 +11,7 @@ import tenacity
 from tablehand.errors import InputError, TablehandError
 
 MAX_WAIT_SECONDS = 300.0
+TOO_SLOW = "The server did not answer in time. Raise model.timeout if it is only slow."
 _EXPONENTIAL = tenacity.wait_exponential(max=60) + tenacity.wait_random(0, 0.5)
 _NO_QUOTA = re.compile(r"insufficient_quota|billing|credit|(spend|spending|usage)_limit")
 _NO_MODEL = re.compile(r"model_not_found|model\b.{0,200}\b(not found|does not exist)|(unknown|invalid) model")
@@ -23,7 +24,7 @@ class BadResponse(Exception):
 
 def describe(error: Exception) -> str:
     if isinstance(error, openai.APITimeoutError):
-        return "The server did not answer in time. Raise model.timeout if it is only slow."
+        return TOO_SLOW
     if isinstance(error, openai.APIConnectionError):
         return f"No connection to the server. Check that it runs at model.base_url. ({error.__cause__})"
     if isinstance(error, openai.APIStatusError):

@@ -50,7 +50,7 @@ def test_only_the_third_refusal_in_a_row_ends_the_episode():
 def test_a_refused_plan_is_not_partly_executed_and_the_model_is_told_why():
     model = Replies([GRASP, LIFT[:6]], [])
     (episode,) = play_with(model, [SPEC])
-    assert len(episode.table.world.frames) == 1
+    assert len(episode.frames) == 1
     assert "Action 2 has 6 values" in model.requests[1].parts[2]
     assert model.requests[0].seed != model.requests[1].seed
 
@@ -96,7 +96,34 @@ def test_choosing_first_wins_only_where_the_list_happens_to_begin_with_the_targe
     assert 0 < sum(results) < 12
 
 
+def test_a_batch_is_refilled_in_order_whatever_the_workers():
+    class Batches:
+        def __init__(self):
+            self.seen = []
+
+        def generate(self, requests):
+            self.seen.append([request.seed for request in requests])
+            return ["No plan." if request.seed % 2 else '{"executable_plan": []}' for request in requests]
+
+    alone, together = Batches(), Batches()
+    assert len(list(play_with(alone, SPECS[:6], batch_size=3))) == 6
+    assert len(list(play_with(together, SPECS[:6], batch_size=3, workers=2))) == 6
+    assert alone.seen == together.seen
+    assert [len(batch) for batch in alone.seen[:2]] == [3, 3]
+
+
+def test_a_table_that_was_dropped_for_room_is_rebuilt_exactly(monkeypatch):
+    def poses(batch_size):
+        model = Replies(*[[GRASP, LIFT]] * batch_size, *[[RELEASE]] * batch_size)
+        episodes = play_with(model, [SPEC] * batch_size, batch_size=batch_size)
+        return [[frame.poses.tolist() for frame in episode.frames] for episode in episodes]
+
+    expected = poses(1)
+    monkeypatch.setattr("tablehand.agent.simulation._MAX_TABLES", 1)
+    assert poses(2) == expected * 2
+
+
 def test_an_episode_does_not_depend_on_its_batch():
     (alone,) = play_with(TextSolver(), SPECS[2:3])
     together = list(play_with(TextSolver(), SPECS[:3], batch_size=3))[2]
-    assert np.array_equal(*([frame.poses for frame in each.table.world.frames] for each in (alone, together)))
+    assert np.array_equal(*([frame.poses for frame in each.frames] for each in (alone, together)))

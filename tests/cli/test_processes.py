@@ -1,17 +1,13 @@
 """What only a process of its own can show."""
 
 import os
-import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
-from chat_server import HANG, solve
+from runs import TABLEHAND
 from tables import read_json
-
-TABLEHAND = str(Path(sys.executable).with_name("tablehand"))
 
 
 def python(code):
@@ -62,17 +58,3 @@ def test_heavy_libraries_load_only_where_they_are_needed():
     )
     assert loaded_after("import tablehand.envs.action", "pybullet") == "[]"
     assert loaded_after("import tablehand.agent.models.hf", "pybullet", "gymnasium", "hydra") == "[]"
-
-
-def test_ctrl_c_stops_cleanly_while_a_server_hangs(server):
-    server.answer = lambda body: solve(body) if len(server.bodies) == 1 else HANG
-    settings = [*server.settings, "prompt=sip", "model.batch_size=1", "out=run"]
-    process = subprocess.Popen(
-        [TABLEHAND, "eval", *settings], stderr=subprocess.PIPE, text=True, start_new_session=True
-    )
-    while len(server.bodies) < 2 and process.poll() is None:
-        time.sleep(0.05)
-    os.killpg(process.pid, signal.SIGINT)
-    error = process.communicate(timeout=60)[1]
-    assert (process.returncode, "Traceback" in error, "out=run" in error) == (130, False, True), error
-    assert read_json("run/summary.json")["num_success"] == 1

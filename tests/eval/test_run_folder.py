@@ -9,7 +9,7 @@ from tables import read_json
 
 from tablehand.envs.suite import Suite
 
-QUICK = ["prompt=sip", "n_shots=0", "video=none", "out=run"]
+QUICK = ["prompt=sip", "n_shots=0", "video=none", "workers=1", "out=run"]
 
 
 def files(folder="run"):

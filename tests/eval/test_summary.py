@@ -1,8 +1,7 @@
-import math
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binomtest
 
 from tablehand.eval.statistics import wilson_interval
 from tablehand.eval.summary import summarize
@@ -10,17 +9,15 @@ from tablehand.eval.summary import summarize
 
 @given(st.integers(1, 500).flatmap(lambda n: st.tuples(st.sampled_from([0, n // 3, n]), st.just(n))))
 def test_the_interval_is_wilsons(counts):
-    (wins, n), z = counts, 1.959964
-    centre, half = wins + z * z / 2, z * math.sqrt(wins * (n - wins) / n + z * z / 4)
-    assert wilson_interval(wins, n) == pytest.approx(
-        [(centre + side * half) / (n + z * z) for side in (-1, 1)], abs=1e-6
-    )
+    assert wilson_interval(*counts) == pytest.approx(binomtest(*counts).proportion_ci(method="wilson"), abs=1e-12)
 
 
 def record(episode_id, task, relations, success, outcome, *readings):
-    turns = [{"reading": reading, "cut_off": False} for reading in readings]
+    turns = [
+        {"reading": reading, "cut_off": False, "prompt_tokens": 10, "completion_tokens": None} for reading in readings
+    ]
     fields = {"id": episode_id, "task": task, "relations": relations, "task_success": success, "outcome": outcome}
-    return {**fields, "turns": turns, "num_steps": 4}
+    return {**fields, "turns": turns, "num_steps": 4, "policy": {"weights": "w"}, "versions": {"numpy": "2"}}
 
 
 def test_the_summary_of_a_mixed_run():
@@ -37,11 +34,23 @@ def test_the_summary_of_a_mixed_run():
     assert summary["ci95"] == pytest.approx([0.15, 0.85], abs=1e-3)
     assert summary["first_plan"]["success_rate"] == 0.25
     assert summary["replies"] == {"strict": 3, "helped": 1, "refused": 4, "cut_off": 0}
+    assert summary["tokens"] == {"prompt": 90, "completion": None}
     rows = {**summary["by_task"], **summary["by_relation"]}
     assert {name: (row["num_success"], row["total_num_tasks"]) for name, row in rows.items()} == {
         **{"pick": (1, 2), "stack": (1, 1), "sort": (0, 1)},
         **{"left": (2, 2), "front": (0, 1), "rear": (1, 2)},
     }
+
+
+def test_the_summary_shows_where_its_episodes_were_played_differently():
+    records = [record(name, "pick", [], 1, "success") for name in "012"]
+    for each, dtype, served_as in zip(
+        records, ("bfloat16", "float32", "float32"), (["a"], ["a", "b"], []), strict=True
+    ):
+        each["policy"] |= {"dtype": dtype, "served_as": served_as}
+    summary = summarize(records, "012", {"weights": "unused"})
+    assert summary["policy"] == {"weights": "w", "dtype": ["bfloat16", "float32"], "served_as": ["a", "b"]}
+    assert summary["versions"] == {"numpy": "2", "weights": "w"}
 
 
 def test_a_run_without_verdicts_has_no_rate():

@@ -4,7 +4,7 @@ from pathlib import Path
 import imageio.v2 as imageio
 import numpy as np
 import pytest
-from chat_server import completion
+from chat_server import completion, solve, text_of
 from tables import CLOSE, go, read_json, scene, table, thing
 
 from tablehand.envs.camera import FRONT
@@ -45,7 +45,9 @@ def test_the_video_shows_what_was_judged(cli, server):
 
 
 def test_videos_can_be_kept_to_failures_and_added_later_with_no_model(cli, server):
-    server.script = [completion('{"executable_plan": []}')]
+    server.answer = lambda body: (
+        solve(body) if "Stack the" in text_of(body).rpartition("<image>")[2] else completion('{"executable_plan": []}')
+    )
     settings = [*server.settings, "episodes=2", "model.batch_size=1", "prompt=sip", "out=run"]
     cli("eval", *settings, "video=none")
     assert (read_json("run/summary.json")["num_success"], list(Path("run").rglob("*.mp4"))) == (1, [])

@@ -3,13 +3,15 @@
 import json
 import threading
 import time
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from solver import TextSolver
 
 from tablehand.agent.models import Request
 
-HANG, CUT = "hang", "cut"
+# No answer; a closed connection; half an answer; blanks without end.
+HANG, CUT, HALF, DRIP = "hang", "cut", "half", "drip"
 
 
 def completion(content, finish_reason="stop", **message):
@@ -55,7 +57,10 @@ class ChatServer(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        try:
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        except (OSError, ValueError):
+            return
         server.bodies.append(body)
         server.keys.append(self.headers["Authorization"])
         server.times.append(time.monotonic())
@@ -64,7 +69,17 @@ class _Handler(BaseHTTPRequestHandler):
             server.closing.wait(120)
         if answer in (HANG, CUT):
             return
-        status, payload, headers = answer
+        if answer in (HALF, DRIP):
+            self._send(200, '{"choices": [', {"Content-Length": 10**6})
+            with suppress(OSError):
+                while answer == DRIP and not server.closing.wait(0.05):
+                    self.wfile.write(b" ")
+            return
+        # The client may have been killed meanwhile.
+        with suppress(OSError):
+            self._send(*answer)
+
+    def _send(self, status, payload, headers):
         data = (payload if isinstance(payload, str) else json.dumps(payload)).encode()
         self.send_response(status)
         for name, value in {"Content-Type": "application/json", "Content-Length": len(data), **headers}.items():

@@ -51,8 +51,8 @@ class Replies:
         return [self._replies.pop(0) for _ in requests]
 
 
-def play_with(model, specs, prompt="sip", batch_size=1):
-    return play(specs, VlmPolicy(model, Prompter(prompt, n_shots=0), Sampling(), "test"), batch_size)
+def play_with(model, specs, prompt="sip", batch_size=1, **options):
+    return play(specs, VlmPolicy(model, Prompter(prompt, n_shots=0), Sampling(), "test"), batch_size, **options)
 
 
 def read_json(path):

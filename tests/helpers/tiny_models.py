@@ -4,8 +4,11 @@ import tokenizers
 import torch
 import transformers
 
-_TEXT = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
-_TEXT |= {"num_key_value_heads": 1, "max_position_embeddings": 16384}
+_TEXT = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4}
+_TEXT |= {"num_key_value_heads": 2, "max_position_embeddings": 16384}
+# With the usual small weights attention is nearly even, and a mistake in it would not show.
+_TEXT |= {"initializer_range": 0.3}
+SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 
 def _tokenizer(**roles):
@@ -26,10 +29,47 @@ def _chat_template(image):
     )
 
 
-def _save(folder, config, processor):
+def _save(folder, config, processor, **generation):
     torch.manual_seed(0)
-    transformers.AutoModelForImageTextToText.from_config(config).save_pretrained(folder)
+    model = transformers.AutoModelForImageTextToText.from_config(config)
+    model.generation_config.update(**generation)
+    model.save_pretrained(folder)
     processor.save_pretrained(folder)
+    return str(folder)
+
+
+def save_smolvlm(folder, kind=transformers.Idefics3Config, text=None, **generation):
+    sizes = {"size": {"longest_edge": 64}, "max_image_size": {"longest_edge": 64}, "image_seq_len": 4}
+    processor = transformers.AutoProcessor.from_pretrained(SMOLVLM, do_image_splitting=False, **sizes)
+    vision = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
+    config = kind(
+        text_config={**_TEXT, "model_type": "llama", "vocab_size": len(processor.tokenizer), **(text or {})},
+        vision_config={**vision, "image_size": 64, "patch_size": 16, "initializer_range": 0.3},
+        image_token_id=processor.image_token_id,
+        scale_factor=2,
+        pad_token_id=2,
+    )
+    return _save(folder, config, processor, **generation)
+
+
+def save_qwen2_5_vl(folder):
+    tokenizer = _tokenizer(image_token="<|image_pad|>", video_token="<|video_pad|>")
+    rope = {"rope_type": "default", "rope_theta": 10000.0, "mrope_section": [2, 1, 1]}
+    vision = {"depth": 2, "hidden_size": 32, "intermediate_size": 64, "num_heads": 2, "out_hidden_size": 32}
+    config = transformers.Qwen2_5_VLConfig(
+        text_config={**_TEXT, "vocab_size": len(tokenizer), "rope_parameters": rope},
+        vision_config={**vision, "fullatt_block_indexes": [1]},
+        image_token_id=tokenizer.image_token_id,
+        video_token_id=tokenizer.video_token_id,
+    )
+    processor = transformers.Qwen2_5_VLProcessor(
+        image_processor=transformers.Qwen2VLImageProcessor(),
+        tokenizer=tokenizer,
+        video_processor=transformers.Qwen2VLVideoProcessor(),
+        chat_template=_chat_template("<|image_pad|>"),
+    )
+    # As the published checkpoints have it.
+    _save(folder, config, processor, repetition_penalty=1.05, do_sample=True, temperature=0.1)
 
 
 def save_qwen3_vl(folder):

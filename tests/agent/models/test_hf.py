@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from baseline import MIXED, expected_replies
 from huggingface_hub import snapshot_download
 from PIL import Image
 from safetensors.torch import save_file
@@ -11,6 +12,7 @@ from torch import zeros
 
 from tablehand.agent.models import Request
 from tablehand.agent.models.hf import HfModel
+from tablehand.agent.reply import CONSTRAINED_SCHEMA, parse_reply
 from tablehand.errors import InputError
 
 NAME = "HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -44,6 +46,17 @@ def test_each_request_has_its_own_limit_and_seed_whatever_its_batch(model):
     assert greedy.text.startswith(short.text)
     assert len({greedy.text, first.text, other.text}) == 3
     assert model.generate([sampled]) == [first]
+
+
+def test_the_real_model_answers_in_a_batch_as_generate_does_alone(model):
+    requests = [replace(request, max_tokens=min(request.max_tokens, 10)) for request in MIXED[:2]]
+    assert model.info["decoder"] == "packed"
+    assert [reply.text for reply in model.generate(requests)] == expected_replies(NAME, requests)
+
+
+def test_the_real_model_held_to_the_schema_gives_a_plan(model):
+    (reply,) = model.generate([Request(("Plan a robot's moves, as JSON.",), 256, schema=CONSTRAINED_SCHEMA)])
+    assert parse_reply(reply.text).reading == "strict"
 
 
 def test_control_tokens_in_the_text_stay_text(model):

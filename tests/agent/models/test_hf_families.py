@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,12 +9,14 @@ from tablehand.agent.models import Request
 
 pytest.importorskip("torchvision", reason="these run in an environment of their own: make test-vision")
 
-from tiny_models import save_internvl, save_qwen3_vl
+from baseline import MIXED, expected_replies
+from tiny_models import save_internvl, save_qwen2_5_vl, save_qwen3_vl
 
 from tablehand.agent.models.hf import HfModel
+from tablehand.agent.reply import CONSTRAINED_SCHEMA, parse_reply
 
 
-@pytest.fixture(scope="module", params=[save_qwen3_vl, save_internvl])
+@pytest.fixture(scope="module", params=[save_qwen3_vl, save_qwen2_5_vl, save_internvl])
 def checkpoint(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
     request.param(folder)
@@ -29,6 +32,17 @@ def test_a_batch_generates_from_text_and_images(checkpoint, dtype):
     assert (short.completion_tokens, long.prompt_tokens - short.prompt_tokens) == (6, 6)
     assert short.prompt_tokens > 256
     assert dtype != "float32" or model.generate(requests[:1]) == [short]
+
+
+def test_the_packed_decoder_answers_as_generate_does(checkpoint):
+    model = HfModel(checkpoint, dtype="float32")
+    assert model.info["decoder"] == "packed"
+    assert [reply.text for reply in model.generate(MIXED)] == expected_replies(checkpoint, MIXED)
+
+
+def test_constrained_replies_are_valid(checkpoint):
+    requests = [replace(request, max_tokens=256, schema=CONSTRAINED_SCHEMA) for request in MIXED[:2]]
+    assert [parse_reply(reply.text).reading for reply in HfModel(checkpoint).generate(requests)] == ["strict"] * 2
 
 
 def test_episodes_are_played_through_the_preset(cli, checkpoint):

@@ -1,16 +1,24 @@
 import base64
 import io
-import threading
+import json
 import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from email.utils import formatdate
 
 import pytest
-from chat_server import CUT, HANG, ChatServer, completion, failure, text_of
+from chat_server import CUT, DRIP, HALF, HANG, ChatServer, completion, failure, text_of
+from jsonschema import Draft202012Validator
 from PIL import Image
 
 from tablehand.agent.models import Completion, Outage, Request
 from tablehand.agent.models.openai_chat import OpenAIModel
+from tablehand.agent.reply import CONSTRAINED_SCHEMA
+from tablehand.envs.suite import Suite
+from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError, TablehandError
+from tablehand.prompts.demonstration import expert_reply
+from tablehand.prompts.names import by_kind
 
 KEY = "sk-test-0123456789abcdef"
 IMAGE = Image.new("RGB", (8, 8), "teal")
@@ -33,16 +41,33 @@ def test_the_request_has_the_parts_in_order_and_the_image_unchanged(server, monk
     assert Image.open(io.BytesIO(base64.b64decode(data))).tobytes() == IMAGE.tobytes()
 
 
-def test_a_batch_is_in_flight_together_and_keeps_its_order(server):
-    together = threading.Barrier(4, timeout=30)
+def test_the_rate_limit_spaces_requests_from_all_threads_and_their_retries(server):
+    server.script, server.answer = [failure(503, headers=SOON)], lambda body: completion("ok")
+    model, started = OpenAIModel(server.url, "scripted", requests_per_minute=300), time.monotonic()
+    with ThreadPoolExecutor() as threads:
+        assert [reply.text for (reply,) in threads.map(model.generate, [[REQUEST]] * 4)] == ["ok"] * 4
+    assert [arrival - started >= 0.2 * n for n, arrival in enumerate(sorted(server.times))] == [True] * 5
 
-    def echo(body):
-        together.wait()
-        return failure(500) if text_of(body) == "c" else completion(text_of(body))
 
-    server.answer = echo
-    answers = OpenAIModel(server.url, "scripted", retries=0).generate([Request((text,)) for text in "abcd"])
-    assert [getattr(answer, "text", None) for answer in answers] == ["a", "b", None, "d"]
+def test_a_schema_is_sent_in_the_form_that_strict_mode_takes(server):
+    server.answer = lambda body: completion("ok")
+    OpenAIModel(server.url, "scripted").generate([replace(REQUEST, schema=CONSTRAINED_SCHEMA)])
+    sent = server.bodies[0]["response_format"]
+    schema = sent["json_schema"]["schema"]
+    assert (sent["type"], sent["json_schema"]["strict"], schema["additionalProperties"]) == ("json_schema", True, False)
+    assert schema["required"] == list(schema["properties"]) and "prefixItems" not in json.dumps(schema)
+    with Tabletop(Suite(split="dev").episode(1).scene) as table:
+        reply = json.loads(expert_reply(table, by_kind(table.listed_objects())))
+    plans = reply["executable_plan"], [[1] * 6], [[121] * 7], [[1] * 7] * 16
+    is_valid = Draft202012Validator(schema).is_valid
+    assert [is_valid({**reply, "executable_plan": plan}) for plan in plans] == [True, False, False, False]
+
+
+def test_a_server_that_refuses_the_schema_is_not_asked_without_it(server):
+    server.script = [failure(400, "response_format is not supported.")]
+    with pytest.raises(InputError, match="response_format"):
+        OpenAIModel(server.url, "scripted").generate([replace(REQUEST, schema=CONSTRAINED_SCHEMA)])
+    assert len(server.bodies) == 1
 
 
 @pytest.mark.parametrize(
@@ -60,7 +85,10 @@ def test_an_empty_or_cut_reply_is_the_models_own(server, answer, text, cut_off):
 
 @pytest.mark.parametrize(
     "fault",
-    [failure(429), failure(500), (502, "<html>", {}), (200, "<html>", {}), (200, {"choices": []}, {}), HANG, CUT],
+    [
+        *(failure(429), failure(500), (502, "<html>", {}), (200, "<html>", {}), (200, {"choices": []}, {})),
+        *(HANG, CUT, HALF, DRIP, failure(500, headers={"Content-Length": 999})),
+    ],
 )
 def test_a_passing_fault_is_retried(server, fault):
     assert ask(server, fault, completion("at last"), timeout=1).text == "at last"

@@ -1,0 +1,103 @@
+"""The physics and the camera of a turn, run in this process or in workers."""
+
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+from tablehand.envs.action import Action, ActionResult
+from tablehand.envs.motion import Snapshot
+from tablehand.envs.scene import Scene
+from tablehand.envs.tabletop import Tabletop
+from tablehand.perception.observation import Observation, observe
+from tablehand.workers import Worker
+
+# A scripted policy's look at the goals and the true state. It runs where the table is, so it must pickle.
+Peek = Callable[[Tabletop], Any]
+
+
+@dataclass(frozen=True)
+class Order:
+    """All that it takes to execute `plan`. Physics is deterministic, so a lost table is rebuilt from `done`."""
+
+    scene: Scene
+    done: tuple[Action, ...] = ()
+    plan: tuple[Action, ...] = ()
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What an order came to. `frames` are the new ones. There is no observation once the episode is over."""
+
+    results: tuple[ActionResult, ...]
+    frames: list[Snapshot]
+    is_won: bool
+    observation: Observation | None = None
+    peeked: Any = None
+
+
+# The tables that this process keeps between turns. Each takes 40 MB.
+_MAX_TABLES = 6
+_tables: dict[str, Tabletop] = {}
+
+
+def _advance(key: str, order: Order, peek: Peek | None) -> Progress:
+    if key not in _tables:
+        if len(_tables) >= _MAX_TABLES:
+            _clear(min(reversed(_tables), key=lambda each: _tables[each].world.steps))  # The quickest to rebuild.
+        _tables[key] = Tabletop(order.scene)
+        for action in order.done:
+            _tables[key].execute(action)
+    table = _tables[key]
+    known_frames = len(table.world.frames) if order.plan else 0
+    results = []
+    for action in order.plan:
+        results.append(table.execute(action))
+        if (is_won := table.is_won()) or not table.actions_left:
+            return Progress(tuple(results), table.world.frames[known_frames:], is_won)
+    return Progress(tuple(results), table.world.frames[known_frames:], False, observe(table), peek and peek(table))
+
+
+def _clear(key: str) -> None:
+    if table := _tables.pop(key, None):
+        table.close()
+
+
+class Simulator:
+    """With one worker there is no other process. Otherwise each episode stays with the worker that has its table."""
+
+    def __init__(self, workers: int = 1) -> None:
+        self.size = workers
+        self._workers = [(Worker(), ThreadPoolExecutor(1)) for _ in range(workers if workers > 1 else 0)]
+        self._tables: dict[object, tuple[str, int]] = {}
+
+    def __enter__(self) -> "Simulator":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for worker, thread in self._workers:
+            thread.shutdown(wait=False, cancel_futures=True)
+            worker.close()
+        for key, _ in self._tables.values():
+            _clear(key)
+
+    def advance(self, episode: object, order: Order, peek: Peek | None) -> Future[Progress]:
+        if episode not in self._tables:
+            loads = Counter(number for _, number in self._tables.values())
+            self._tables[episode] = uuid4().hex, min(range(self.size), key=loads.__getitem__)
+        key, number = self._tables[episode]
+        return self._submit(number, _advance, key, order, peek)
+
+    def clear(self, episode: object) -> None:
+        key, number = self._tables.pop(episode)
+        self._submit(number, _clear, key)
+
+    def _submit(self, number: int, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        if self._workers:
+            worker, thread = self._workers[number]
+            return thread.submit(worker.call, function, *arguments)
+        future: Future[Any] = Future()
+        future.set_result(function(*arguments))
+        return future

@@ -1,0 +1,110 @@
+"""Batches, on tiny random models of SmolVLM's architecture."""
+
+from dataclasses import replace
+
+import pytest
+import torch
+import transformers
+from baseline import BLUE, MIXED, RED, START, expected_replies
+from tiny_models import save_smolvlm
+
+from tablehand.agent.models import Request
+from tablehand.agent.models.hf import HfModel
+from tablehand.agent.reply import CONSTRAINED_SCHEMA, parse_reply
+from tablehand.errors import TablehandError
+
+CONSTRAINED = [replace(request, max_tokens=300, schema=CONSTRAINED_SCHEMA) for request in MIXED[:3]]
+
+
+@pytest.fixture(scope="module")
+def checkpoint(tmp_path_factory):
+    return save_smolvlm(tmp_path_factory.mktemp("model"))
+
+
+@pytest.fixture
+def model(checkpoint):
+    return HfModel(checkpoint, dtype="float32")
+
+
+def texts(model, requests):
+    return [reply.text for reply in model.generate(requests)]
+
+
+def watch(model, on_pass=lambda tokens: None):
+    """The number of tokens in each pass through the language model, from now on."""
+    passes = []
+
+    def hook(module, arguments):
+        passes.append(arguments[0].numel())
+        on_pass(passes[-1])
+
+    model._model.get_input_embeddings().register_forward_pre_hook(hook)
+    return passes
+
+
+@pytest.mark.parametrize(
+    ("options", "decoder"),
+    [
+        ({}, "packed"),
+        ({"kind": transformers.SmolVLMConfig, "repetition_penalty": 1.5, "suppress_tokens": [5, 6]}, "packed"),
+        ({"no_repeat_ngram_size": 1}, "plain"),
+        ({"text": {"model_type": "mistral", "sliding_window": 8}}, "plain"),
+    ],
+    ids=["idefics3", "smolvlm", "unknown setting", "sliding window"],
+)
+def test_a_batch_answers_as_generate_does_alone(options, decoder):
+    name = save_smolvlm("model", **options)
+    model = HfModel(name, dtype="float32")
+    expected = expected_replies(name, MIXED)
+    assert (model.info["decoder"], texts(model, MIXED)) == (decoder, expected)
+    assert not expected[2].startswith(expected[0]), "The image must matter, or a mix-up of images would not show."
+
+
+def test_a_reply_does_not_depend_on_what_was_asked_before(checkpoint, model):
+    starts = START, START + "and look well: ", "You control nothing. ", "", START
+    requests = [Request((start, RED, "Go."), 6) for start in starts]
+    assert [texts(model, [request])[0] for request in requests] == expected_replies(checkpoint, requests)
+
+
+def test_the_common_start_is_read_once_and_finished_replies_leave_the_batch(model):
+    requests = [Request((START, image, "Go."), limit) for image, limit in ((RED, 2), (BLUE, 6), (RED, 4))]
+    passes = watch(model)
+    length = model.generate(requests)[0].prompt_tokens
+    start, rest = passes[:2]
+    assert (start + rest, start > 12) == (length, True)
+    assert passes == [start, rest, rest, rest, 3, 2, 2, 1, 1]
+    passes.clear()
+    model.generate(requests[:1])
+    assert passes == [rest, 1]
+
+
+def test_forced_tokens_go_in_together_and_change_nothing(checkpoint, model, monkeypatch):
+    passes = watch(model)
+    replies = model.generate(CONSTRAINED)
+    assert [parse_reply(reply.text).reading for reply in replies] == ["strict"] * 3
+    # The four field names alone are 20 tokens.
+    assert len(passes) < max(reply.completion_tokens for reply in replies) - 15
+    monkeypatch.setattr("tablehand.agent.models.hf.can_pack", lambda model: False)
+    assert HfModel(checkpoint, dtype="float32").generate(CONSTRAINED) == replies
+
+
+def test_bfloat16_decodes(checkpoint):
+    replies = HfModel(checkpoint, dtype="bfloat16").generate(CONSTRAINED[:2])
+    assert [parse_reply(reply.text).reading for reply in replies] == ["strict"] * 2
+
+
+def test_running_out_of_memory_halves_the_batch_and_changes_no_reply(model):
+    requests = [Request((START, RED, f"Go {number}."), 6, temperature=1, seed=number) for number in range(7)]
+    expected = model.generate(requests)
+    passes = watch(model, lambda tokens: torch.empty(2**50) if 2 < tokens <= 7 else None)
+    assert model.generate(requests) == expected
+    assert ([count for count in passes if 2 < count <= 7], model.info["halved_batch_to"]) == ([7, 4], 2)
+    watch(model, lambda tokens: torch.empty(2**50))
+    with pytest.raises(TablehandError, match="One request does not fit in memory"):
+        model.generate(requests)
+
+
+def test_another_error_is_not_taken_for_lack_of_memory(model):
+    watch(model, lambda tokens: torch.ones(2) @ torch.ones(3))
+    with pytest.raises(RuntimeError):
+        model.generate(MIXED)

@@ -1,0 +1,27 @@
+"""What transformers' own `generate` answers, and a batch that is awkward in every way."""
+
+import torch
+from inference import one_at_a_time
+from PIL import Image
+
+from tablehand.agent.models import Request
+from tablehand.agent.models.hf_loading import load_checkpoint
+
+RED, BLUE = (Image.new("RGB", (500, 500), color) for color in ("red", "blue"))
+START = "You control a robot arm that stands at a table. Look: "
+MIXED = [
+    Request((START, RED, "Describe the image."), 5),
+    Request((START, BLUE, "Describe the image, and then say what a robot could do with it."), 150),
+    Request((START, BLUE, "Describe the image."), 20),
+    Request((START, RED, "and", BLUE, "Compare them."), 1),
+    Request((START + "there is no image.",), 40),
+]
+
+
+def expected_replies(name, requests):
+    processor, model, _ = load_checkpoint(name, None, torch.device("cpu"), torch.float32, trust_remote_code=False)
+    if hasattr(processor.image_processor, "do_image_splitting"):
+        processor.image_processor.do_image_splitting = False
+    stop = processor.tokenizer.eos_token
+    replies = one_at_a_time(processor, model, requests, eos_token_id=processor.tokenizer.eos_token_id)
+    return [reply.removesuffix(stop).strip() for reply in replies]
