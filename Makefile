@@ -5,7 +5,7 @@ BIN := .venv/bin
 SOURCES := $(shell find core envs perception prompts agent eval cli -type f -not -path '*/__pycache__/*' | sort | cksum | cut -d' ' -f1)
 INSTALLED := build/installed-$(SOURCES)
 
-.PHONY: install demo test lint test-vision checks pictures
+.PHONY: install demo test lint test-vision checks benchmarks pictures
 install: $(INSTALLED)
 
 .venv/pyvenv.cfg:
@@ -42,6 +42,9 @@ checks: install
 	$(BIN)/tablehand eval episodes=400 video=none model=expert out=runs/checks/expert
 	$(BIN)/tablehand eval episodes=400 video=none prompt=sip out=runs/checks model._target_=benchmarks.solver.TextSolver \
 		-m model.fault=none,wrong_twin,never_release,idle,always_first
+
+benchmarks: install
+	$(BIN)/python benchmarks/speed.py
 
 pictures: install
 	$(BIN)/python docs/pictures.py

@@ -1,8 +1,9 @@
 """The closed loop over many episodes."""
 
 import threading
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import nullcontext
 from itertools import islice
 from typing import Any
 
@@ -21,12 +22,12 @@ def play(
     specs: Iterable[EpisodeSpec],
     policy: Policy,
     batch_size: int = 1,
-    workers: int = 1,
+    simulator: Simulator | None = None,
     on_turn: Callable[[Episode], None] = lambda episode: None,
-) -> Generator[Episode, None, None]:
+) -> Iterator[Episode]:
     """Yield each episode as it ends. If the policy raises, the plans that it has already given are played first."""
-    with Simulator(workers) as simulator:
-        yield from _Loop(iter(specs), policy, batch_size, simulator, on_turn).run()
+    with nullcontext(simulator) if simulator else Simulator() as physics:
+        yield from _Loop(iter(specs), policy, batch_size, physics, on_turn).run()
 
 
 class _Loop:

@@ -83,10 +83,12 @@ class VlmPolicy:
         self.is_model = bool(getattr(model, "is_model", True))
         self.is_concurrent = bool(getattr(model, "is_concurrent", False))
         self.label = label if self.is_model else f"scripted {label.rpartition('.')[2]} (no model)"
+        # It changes what is measured, so every table and video says so.
+        self.label += " (constrained)" if sampling.constrained else ""
 
     @property
     def info(self) -> Mapping[str, object]:
-        return getattr(self._model, "info", {})
+        return {**getattr(self._model, "info", {}), "constrained": self._sampling.constrained}
 
     def answer(self, situations: Sequence[Situation]) -> list[Answer | Outage]:
         prompts = [self._prompter.build(each.instruction, each.observation, each.history) for each in situations]

@@ -9,6 +9,7 @@ from uuid import uuid4
 
 from tablehand.envs.action import Action, ActionResult
 from tablehand.envs.motion import Snapshot
+from tablehand.envs.renderer import warm_up
 from tablehand.envs.scene import Scene
 from tablehand.envs.tabletop import Tabletop
 from tablehand.perception.observation import Observation, observe
@@ -66,11 +67,16 @@ def _clear(key: str) -> None:
 
 
 class Simulator:
-    """With one worker there is no other process. Otherwise each episode stays with the worker that has its table."""
+    """With one worker there is no other process. Otherwise each episode stays with the worker that has its table.
+
+    The workers start at once, so that they are ready when a model has loaded.
+    """
 
     def __init__(self, workers: int = 1) -> None:
         self.size = workers
         self._workers = [(Worker(), ThreadPoolExecutor(1)) for _ in range(workers if workers > 1 else 0)]
+        for number in range(len(self._workers)):
+            self._submit(number, warm_up)
         self._tables: dict[object, tuple[str, int]] = {}
 
     def __enter__(self) -> "Simulator":

@@ -151,7 +151,7 @@ def conclude_shard(summary: Record, shard: int, out: Path) -> int:
     if lacking:
         note(f"Episodes of shard {shard} without a verdict: {lacking}. {how_to_resume(out)}")
     else:
-        say(f"Shard {shard} is saved in {out}. The same command without shard merges the shards.")
+        say(f"Shard {shard} is saved in {out / 'shards'} until a command without shard merges it.")
     return int(lacking > 0)
 
 

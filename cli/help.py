@@ -29,7 +29,7 @@ _PROMPT = """\
 """
 _PLAY = """\
   video=all              all, failures or none
-  workers=N              processes that simulate and draw (default: up to 8)
+  workers=N              processes that simulate and draw (default: up to 4)
 
 Models:
   model=hf               a transformers image-text model or adapter (the default)

@@ -20,7 +20,8 @@ from tablehand.errors import TablehandError
 Result = TypeVar("Result")
 
 _ATTEMPTS = 3
-_MOST_BY_DEFAULT = 8
+# Each takes about 400 MB, and a laptop must have room for the model too.
+_MOST_BY_DEFAULT = 4
 _SERVE = "import sys; sys.path[:] = sys.argv[1:]; from tablehand.workers import serve; serve()"
 # Each worker is meant for one core, and numpy's threads would spin on the others.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")

@@ -44,6 +44,8 @@ STEPS_PER_SECOND = 240
 # Toward the light: from above, the viewer's side and the left.
 LIGHT = (0.35, -0.55, 1.0)
 _ORIGIN = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
+# A projection that takes in everything within 100 m.
+_SEES_ALL = np.diag([0.01, 0.01, -0.01, 1.0])
 
 
 class Contact(NamedTuple):
@@ -60,6 +62,7 @@ class Bullet:
         with _silenced():
             self._id = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
         self.close = weakref.finalize(self, _disconnect, self._id, window)
+        self._has_new_meshes = True
 
     def _call(self, name: str, *args: Any, **kwargs: Any) -> Any:
         return getattr(pybullet, name)(*args, physicsClientId=self._id, **kwargs)
@@ -194,6 +197,7 @@ class Bullet:
 
     def add_visual(self, shape: int, texture: Path | None = None) -> int:
         body = int(self._call("createMultiBody", 0, -1, shape, _ORIGIN[:3], useMaximalCoordinates=True))
+        self._has_new_meshes = True
         if texture is not None:
             self._call("changeVisualShape", body, -1, textureUniqueId=self._call("loadTexture", str(texture)))
         return body
@@ -202,19 +206,33 @@ class Bullet:
         self._call("changeVisualShape", body, -1, rgbaColor=[*(channel / 255 for channel in color), 1])
 
     def photograph(
-        self, camera: Camera, box: tuple[int, int, int, int], samples: int
+        self, camera: Camera, box: tuple[int, int, int, int], samples: int, forget: bool = True
     ) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
-        """RGBA and the body at each sample (-1 for none) of one rectangle, at `samples` by `samples` a pixel."""
+        """RGBA and the body at each sample (-1 for none) of one rectangle, at `samples` by `samples` a pixel.
+
+        If every call has `forget`, which takes a quarter longer, no picture depends on those before it.
+        """
         left, top, right, bottom = box
         width, height = (right - left) * samples, (bottom - top) * samples
         # The rasteriser samples each pixel at its lower left corner, not at its centre.
         shift = 0.5 / samples
         projection = camera.projection_matrix(left + shift, top - shift, right + shift, bottom - shift)
-        _, _, rgba, _, bodies = self._call(
+        # The renderer normalises a mesh's normals in place at each pass. In float32 they settle within four passes,
+        # but some on two values in turn, which can change a pixel. An extra pass puts them back.
+        if forget:
+            for _ in range(4 if self._has_new_meshes else 0):
+                self._draw(1, 1, np.eye(4), _SEES_ALL)
+            self._has_new_meshes = False
+            self._draw(1, 1, camera.view_matrix(), projection)
+        _, _, rgba, _, bodies = self._draw(width, height, camera.view_matrix(), projection)
+        return np.asarray(rgba, np.uint8).reshape(height, width, 4), np.asarray(bodies, np.int32).reshape(height, width)
+
+    def _draw(self, width: int, height: int, view: Floats, projection: Floats) -> Any:
+        return self._call(
             "getCameraImage",
             width,
             height,
-            camera.view_matrix().ravel(order="F").tolist(),
+            view.ravel(order="F").tolist(),
             projection.ravel(order="F").tolist(),
             lightDirection=LIGHT,
             lightAmbientCoeff=0.56,
@@ -222,7 +240,6 @@ class Bullet:
             lightSpecularCoeff=0.0,
             renderer=pybullet.ER_TINY_RENDERER,
         )
-        return np.asarray(rgba, np.uint8).reshape(height, width, 4), np.asarray(bodies, np.int32).reshape(height, width)
 
     def aim_window(self, camera: Camera, distance: float) -> None:
         # With the window's own shadows on, the room's wall would shade the table.

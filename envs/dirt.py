@@ -31,10 +31,16 @@ def scatter(objects: Sequence[SceneObject]) -> tuple[Floats, NDArray[np.int64]]:
     return np.vstack(points), np.repeat(np.array(areas, dtype=np.int64), POINTS_PER_AREA)
 
 
+def is_near(points: Floats, sponge: SceneObject, pose: Floats) -> bool:
+    """A quick test that must pass before any point can be under the sponge."""
+    reach = math.hypot(*_half_size(sponge.geometry)) * sponge.scale
+    return bool(pose[2] - reach <= TABLE_Z + SWEEP_HEIGHT and np.hypot(*(points - pose[:2]).T).min() <= reach)
+
+
 def under_sponge(points: Floats, sponge: SceneObject, pose: Floats) -> NDArray[np.bool_]:
     """Which points have some of the sponge within the sweeping height above them, however it is tilted."""
     rotation = rotation_of(pose)
-    half = np.array([*sponge.geometry.footprint.bounds[2:], sponge.geometry.height / 2]) * sponge.scale
+    half = np.array(_half_size(sponge.geometry)) * sponge.scale
     origins = (np.column_stack([points, np.full(len(points), TABLE_Z)]) - pose[:3]) @ rotation
     up = np.where(np.abs(rotation[2]) < 1e-9, 1e-9, rotation[2])
     # The heights at which a vertical ray from each point crosses the sponge's three pairs of faces.
@@ -46,6 +52,11 @@ def under_sponge(points: Floats, sponge: SceneObject, pose: Floats) -> NDArray[n
 def is_long(shape: Shape) -> bool:
     """Whether an area's dirt lies along its centre line, not round its centre."""
     return shape.footprint.bounds[2] > _LINE_HALF_LENGTH
+
+
+@cache
+def _half_size(shape: Shape) -> tuple[float, ...]:
+    return *shape.footprint.bounds[2:], shape.height / 2
 
 
 @cache

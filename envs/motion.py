@@ -12,6 +12,8 @@ from tablehand.errors import InputError
 
 FORMAT_VERSION = 1
 FRAMES_PER_SECOND = 24
+# Metres or radians: a change this small moves nothing by a tenth of a pixel.
+UNMOVED = 2e-4
 
 
 @dataclass(frozen=True)

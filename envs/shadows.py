@@ -27,10 +27,20 @@ def shadow_mask(camera: Camera, hulls: Iterable[Floats]) -> Image.Image:
             style = _HIGH if corners[:, 2].min() > _HIGH_ABOVE else _NEAR
             _fill(layers[style], camera, shapely.convex_hull(shapely.linestrings(cast)), style[0])
     pixels_per_metre = camera.focal / float(np.linalg.norm(np.subtract(camera.position, (0.2, 0.0, TABLE_Z))))
-    blurred = [layer.filter(ImageFilter.GaussianBlur(blur * pixels_per_metre)) for (_, blur), layer in layers.items()]
+    blurred = [_blurred(layer, blur * pixels_per_metre) for (_, blur), layer in layers.items()]
     table = Image.new("L", size)
     _fill(table, camera, TABLE_OUTLINE, 255)
     return Image.fromarray(np.minimum(np.maximum(*map(np.asarray, blurred)), np.asarray(table)))
+
+
+def _blurred(layer: Image.Image, radius: float) -> Image.Image:
+    """Only round what is drawn, which is a small part of the picture."""
+    if box := layer.getbbox():
+        reach = round(3 * radius) + 4
+        left, top = max(box[0] - reach, 0), max(box[1] - reach, 0)
+        part = layer.crop((left, top, min(box[2] + reach, layer.width), min(box[3] + reach, layer.height)))
+        layer.paste(part.filter(ImageFilter.GaussianBlur(radius)), (left, top))
+    return layer
 
 
 def _fill(image: Image.Image, camera: Camera, outline: shapely.Geometry, value: int) -> None:

@@ -24,10 +24,12 @@ _AREA_LAYER = 5e-5
 
 
 class Stage:
-    def __init__(self, bullet: Bullet) -> None:
-        self._bullet = bullet
-        self._panda = bullet.load_panda(visible=True)
-        self._links = {link: points for link in range(-1, 11) if len(points := bullet.link_points(self._panda, link))}
+    def __init__(self, bullet: Bullet, with_arm: bool = True) -> None:
+        self.bullet = bullet
+        self._links: dict[int, Floats] = {}
+        if with_arm:
+            self._panda = bullet.load_panda(visible=True)
+            self._links = {n: points for n in range(-1, 11) if len(points := bullet.link_points(self._panda, n))}
         self._objects: tuple[SceneObject, ...] = ()
         # PyBullet never frees a mesh, so bodies wait offstage for the next scene that needs their shape.
         self._spare: defaultdict[tuple[str, float, int], list[int]] = defaultdict(list)
@@ -39,25 +41,26 @@ class Stage:
     def show(self, objects: tuple[SceneObject, ...], snapshot: Snapshot) -> None:
         if objects != self._objects:
             self._set_scene(objects)
-        self._bullet.set_joint_positions(self._panda, ARM_JOINTS + FINGERS, snapshot.joints.tolist())
+        if self._links:
+            self.bullet.set_joint_positions(self._panda, ARM_JOINTS + FINGERS, snapshot.joints.tolist())
         for index, (parts, pose) in enumerate(zip(self._parts, snapshot.poses.tolist(), strict=True)):
             if objects[index].geometry.kind == "area":
                 pose[2] += index * _AREA_LAYER
             for body in parts:
-                self._bullet.set_pose(body, pose)
+                self.bullet.set_pose(body, pose)
         for (body, place), remains in zip(self._specks, snapshot.dirt, strict=True):
-            self._bullet.set_pose(body, place if remains else _OFFSTAGE)
+            self.bullet.set_pose(body, place if remains else _OFFSTAGE)
 
     def hulls(self, snapshot: Snapshot) -> list[tuple[Floats, bool]]:
         """The corners of each link and object on show, and whether it is solid."""
-        poses = {link: self._bullet.link_pose(self._panda, link) for link in self._links}
+        poses = {link: self.bullet.link_pose(self._panda, link) for link in self._links}
         links = [(self._links[link] @ rotation_of(pose).T + pose[:3], True) for link, pose in poses.items()]
         objects = zip(self._objects, snapshot.poses, strict=True)
         return links + [(world_hull(item, pose), item.geometry.kind != "area") for item, pose in objects]
 
     def _set_scene(self, objects: tuple[SceneObject, ...]) -> None:
         for key, body in reversed(self._in_use):
-            self._bullet.set_pose(body, _OFFSTAGE)
+            self.bullet.set_pose(body, _OFFSTAGE)
             self._spare[key].append(body)
         self._objects, self._in_use, self._parts, self._specks, self.flat_bodies = objects, [], [], [], []
         for item in objects:
@@ -76,11 +79,11 @@ class Stage:
             body = self._spare[key].pop()
         elif item is None:
             speck = cap(shapely.Point(0, 0).buffer(_SPECK_RADIUS, quad_segs=2), 0.0)
-            body = self._bullet.add_visual(self._bullet.visual_shape(speck))
+            body = self.bullet.add_visual(self.bullet.visual_shape(speck))
         else:
             mesh = visual_meshes(item.geometry)[key[2]].scaled(item.scale)
-            body = self._bullet.add_visual(self._bullet.visual_shape(mesh))
-        self._bullet.set_color(body, color)
+            body = self.bullet.add_visual(self.bullet.visual_shape(mesh))
+        self.bullet.set_color(body, color)
         self._in_use.append((key, body))
         return body
 

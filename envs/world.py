@@ -121,7 +121,9 @@ class World:
     def _sweep(self) -> None:
         held = self.held()
         if held is not None and self.objects[held].geometry.kind == "sponge":
-            self._dirt = self._dirt & ~dirt.under_sponge(self._dirt_points, self.objects[held], self.pose(held))
+            sponge, pose = self.objects[held], self.pose(held)
+            if dirt.is_near(self._dirt_points[self._dirt], sponge, pose):
+                self._dirt = self._dirt & ~dirt.under_sponge(self._dirt_points, sponge, pose)
 
     def _record(self) -> None:
         poses = np.array([self.pose(index) for index in range(len(self.objects))])

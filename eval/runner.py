@@ -1,12 +1,13 @@
 """Playing episodes into a run folder, from where the folder left off."""
 
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from tablehand.agent.episode import Episode
 from tablehand.agent.loop import play
 from tablehand.agent.policy import Policy
+from tablehand.agent.simulation import Simulator
 from tablehand.envs.suite import EpisodeSpec, episode_id
 from tablehand.errors import TablehandError, check_range, unknown
 from tablehand.eval.record import Record, episode_record, policy_record
@@ -66,44 +67,52 @@ def run_job(job: Job, folder: RunFolder, watcher: Watcher) -> Record:
                 videos.add(path)
 
         remaining = {episode_id(index): index for index in job.indexes}
-        wanted = set(remaining)
         for record in folder.records():
-            if record["id"] in wanted:
-                index = remaining.pop(record["id"])
-                if record["outcome"] == "error":
-                    # To the back, so that a few episodes that always fail cannot keep the others from their turn.
-                    remaining[record["id"]] = index
-                else:
-                    watcher.resumed(record)
-                    queue_video(record)
-        policy = job.load_policy() if remaining and job.load_policy else None
-        if policy:
-            folder.check_weights(policy_record(policy), "Choose another out.")
-
-        def write_summary() -> Record:
-            summary = summarize(folder.records(), wanted, policy_record(policy) if policy else {})
-            folder.write_summary(summary)
-            return summary
-
-        folder.write_config()
-        summary = write_summary()
-        if policy:
-            watcher.started(policy)
-            specs, workers = map(job.episode, remaining.values()), min(job.workers, len(remaining))
-            try:
-                with closing(play(specs, policy, job.batch_size, workers, watcher.turn_ended)) as episodes:
-                    for episode in episodes:
+            if (index := remaining.pop(record["id"], None)) is None:
+                continue
+            if record["outcome"] == "error":
+                # To the back, so that a few episodes that always fail cannot keep the others from their turn.
+                remaining[record["id"]] = index
+            else:
+                watcher.resumed(record)
+                queue_video(record)
+        if remaining and job.load_policy:
+            with Simulator(min(job.workers, len(remaining))) as simulator:
+                policy = job.load_policy()
+                with _recording(job, folder, policy_record(policy)):
+                    watcher.started(policy)
+                    specs = map(job.episode, remaining.values())
+                    for episode in play(specs, policy, job.batch_size, simulator, watcher.turn_ended):
                         record = episode_record(episode, policy)
                         folder.write_episode(episode, record)
                         watcher.episode_ended(record)
                         queue_video(record)
-            except BaseException:
-                # On a full disk this fails too, and must not hide the first cause.
-                with suppress(TablehandError):
-                    write_summary()
-                raise
-            summary = write_summary()
+            summary = _write_summary(job, folder, policy_record(policy))
+        else:
+            folder.write_config()
+            summary = _write_summary(job, folder, {})
         watcher.videos_drawn(0, len(videos))
         for done, _ in enumerate(videos.finish(), start=1):
             watcher.videos_drawn(done, len(videos))
+    return summary
+
+
+@contextmanager
+def _recording(job: Job, folder: RunFolder, policy: Record) -> Iterator[None]:
+    """The folder has a summary from the start, and a current one if the block fails."""
+    folder.check_weights(policy, "Choose another out.")
+    folder.write_config()
+    _write_summary(job, folder, policy)
+    try:
+        yield
+    except BaseException:
+        # On a full disk this fails too, and must not hide the first cause.
+        with suppress(TablehandError):
+            _write_summary(job, folder, policy)
+        raise
+
+
+def _write_summary(job: Job, folder: RunFolder, policy: Record) -> Record:
+    summary = summarize(folder.records(), map(episode_id, job.indexes), policy)
+    folder.write_summary(summary)
     return summary

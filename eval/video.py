@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from tablehand.envs import dirt
 from tablehand.envs.camera import FRONT
-from tablehand.envs.motion import FRAMES_PER_SECOND, Snapshot, load_motion
-from tablehand.envs.renderer import render
+from tablehand.envs.motion import FRAMES_PER_SECOND, UNMOVED, Snapshot, load_motion
+from tablehand.envs.renderer import filming
 from tablehand.envs.scene import Scene
 from tablehand.envs.scene_file import scene_from_dict
 from tablehand.eval.caption import caption
@@ -21,21 +21,19 @@ from tablehand.files import replacing
 
 VIDEO_NAME = "rollout.mp4"
 _OPENING_FRAMES, _CLOSING_FRAMES = FRAMES_PER_SECOND // 2, 2 * FRAMES_PER_SECOND
-# Metres or radians: a change this small moves nothing by a tenth of a pixel.
-_UNMOVED = 2e-4
 
 
 def video_frames(folder: Path) -> Iterator[NDArray[np.uint8]]:
     record, motion = read_record(folder), load_motion(folder / "motion.npz")
     scene = scene_from_dict(record["scene"])
-    objects = scene.objects
     band = cache(partial(caption, record, width=FRONT.width, evidence=_wiping_evidence(scene, motion[-1])))
     shots = [(frame, False) for frame in motion[:1] * _OPENING_FRAMES + motion] + [(motion[-1], True)] * _CLOSING_FRAMES
-    drawn, picture = motion[0], render(objects, motion[0])
-    for frame, is_final in shots:
-        if _has_moved(drawn, frame):
-            drawn, picture = frame, render(objects, frame)
-        yield np.vstack([np.asarray(picture), np.asarray(band(frame.step, is_final))])
+    with filming(scene.objects) as render:
+        drawn, picture = motion[0], render(motion[0])
+        for frame, is_final in shots:
+            if _has_moved(drawn, frame):
+                drawn, picture = frame, render(frame)
+            yield np.vstack([np.asarray(picture), np.asarray(band(frame.step, is_final))])
 
 
 def write_video(folder: Path) -> None:
@@ -79,4 +77,4 @@ def _wiping_evidence(scene: Scene, last: Snapshot) -> str:
 
 def _has_moved(before: Snapshot, after: Snapshot) -> bool:
     change = max(np.abs(after.joints - before.joints).max(), np.abs(after.poses - before.poses).max())
-    return bool(change > _UNMOVED or (after.dirt != before.dirt).any())
+    return bool(change > UNMOVED or (after.dirt != before.dirt).any())

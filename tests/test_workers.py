@@ -54,7 +54,7 @@ def test_a_users_own_modules_do_not_shadow_a_workers(worker, tmp_path):
     assert worker.call(abs, -1) == 1
 
 
-@pytest.mark.parametrize(("cores", "threads", "expected"), [(3, "", 3), (64, "", 8), (64, "1", 1), (2, "16", 2)])
+@pytest.mark.parametrize(("cores", "threads", "expected"), [(3, "", 3), (64, "", 4), (64, "1", 1), (2, "16", 2)])
 def test_the_default_keeps_to_the_cores_that_were_granted(monkeypatch, cores, threads, expected):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(cores)), raising=False)
     monkeypatch.setenv("OMP_NUM_THREADS", threads)

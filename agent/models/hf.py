@@ -1,5 +1,6 @@
 """Any transformers image-text model, run in this process."""
 
+import logging
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -63,6 +64,7 @@ class HfModel:
             if len(batch) == 1:
                 raise TablehandError("One request does not fit in memory. Lower n_shots, or choose a smaller model.")
             self.info["halved_batch_to"] = self._largest_batch = (len(batch) + 1) // 2
+            logging.getLogger(__name__).warning("Out of memory. Going on in batches of %d.", self._largest_batch)
         return completions
 
     @torch.inference_mode()

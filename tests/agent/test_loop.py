@@ -5,6 +5,7 @@ from tables import Replies, play_with, scene, thing
 
 from tablehand.agent.loop import play
 from tablehand.agent.policy import ExpertPolicy
+from tablehand.agent.simulation import Simulator
 from tablehand.envs.suite import EpisodeSpec, Suite
 from tablehand.errors import InputError
 from tablehand.prompts.prompter import Prompter
@@ -107,7 +108,8 @@ def test_a_batch_is_refilled_in_order_whatever_the_workers():
 
     alone, together = Batches(), Batches()
     assert len(list(play_with(alone, SPECS[:6], batch_size=3))) == 6
-    assert len(list(play_with(together, SPECS[:6], batch_size=3, workers=2))) == 6
+    with Simulator(2) as simulator:
+        assert len(list(play_with(together, SPECS[:6], batch_size=3, simulator=simulator))) == 6
     assert alone.seen == together.seen
     assert [len(batch) for batch in alone.seen[:2]] == [3, 3]
 

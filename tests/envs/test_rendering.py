@@ -4,7 +4,7 @@ from tables import CLOSE, go, table, thing
 
 from tablehand.envs.camera import FRONT, Camera
 from tablehand.envs.grid import TABLE_Z, to_point
-from tablehand.envs.renderer import _studio, render
+from tablehand.envs.renderer import _stage, filming, render
 from tablehand.envs.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 
@@ -43,20 +43,41 @@ def test_swept_dirt_is_gone_from_the_picture():
 
 
 def test_a_picture_does_not_depend_on_earlier_scenes():
-    pictures = []
-    for index in 3, 7, 1, 19, 3:
-        with Tabletop(Suite().episode(index).scene) as tabletop:
-            pictures.append(picture(tabletop))
-    assert (pictures[0] == pictures[-1]).all()
-    assert (pictures[0] != pictures[1]).any()
+    _stage.cache_clear()
+    pictures = {}
+    for index in 3, 7, 19, 1, 3, 19:
+        with Tabletop(Suite(split="dev").episode(index).scene) as tabletop:
+            if index < 10:
+                go(tabletop, 50, 40 + index, 45, CLOSE)
+            assert ((drawn := picture(tabletop)) == pictures.setdefault(index, drawn)).all()
+    assert (pictures[1] != pictures[3]).any()
+
+
+def test_no_sample_changes_from_one_picture_to_the_next():
+    _stage.cache_clear()
+    stage = _stage(with_arm=True)
+    with table(thing("cylinder", 50, 50), goals=()) as tabletop:
+        stage.show(tabletop.scene.objects, tabletop.snapshot)
+    # So many samples that the renderer's rounding is sure to show in some.
+    first, second = (stage.bullet.photograph(FRONT, (180, 0, 320, 260), 8)[0] for _ in range(2))
+    assert (first != second).sum() == 0
+
+
+@pytest.mark.parametrize("camera", [FRONT, Camera((-0.9, 0.1, 1.5), 0, 30, 50, 320, 240)], ids=["front", "behind"])
+def test_the_parked_arm_is_drawn_as_a_moving_one_and_hides_what_is_behind_it(camera):
+    objects = thing("sorter", 55, 55, color="blue"), thing("round area", 35, 25)
+    with table(*objects, goals=()) as tabletop, filming(objects, camera) as film:
+        difference = np.abs(picture(tabletop, camera) - np.asarray(film(tabletop.snapshot))).max(axis=2)
+    # A few samples on an edge may fall to the other side.
+    assert (difference > 8).sum() < 20
 
 
 def test_at_home_no_object_is_hidden_or_cut_off():
-    bullet, stage = _studio()
+    stage = _stage(with_arm=True)
 
     def visible(objects, snapshot):
         stage.show(objects, snapshot)
-        bodies = bullet.photograph(FRONT, (0, 0, 500, 500), 1)[1]
+        bodies = stage.bullet.photograph(FRONT, (0, 0, 500, 500), 1)[1]
         return [np.isin(bodies, parts) for parts in stage._parts]
 
     for index in range(16):

@@ -58,13 +58,23 @@ def test_the_same_command_asks_nothing_and_more_episodes_extend_the_run(cli, ser
     assert counts() == [3, 3, 0, 0]
 
 
-@pytest.mark.parametrize("change", ["seed=1", "prompt=op", "n_shots=1", "model.max_tokens=9", "model.name=other"])
+@pytest.mark.parametrize(
+    "change", ["seed=1", "prompt=op", "n_shots=1", "model.max_tokens=9", "model.name=other", "model.constrained=true"]
+)
 def test_other_settings_never_overwrite_a_run(cli, server, change):
     cli("eval", *server.settings, *QUICK, "episodes=1")
     before = files()
     status, _, error = cli("eval", *server.settings, *QUICK, "episodes=1", change)
     assert (status, files()) == (2, before)
     assert f"  {change.partition('=')[0]}" in error
+
+
+def test_constrained_decoding_is_off_until_asked_for_and_then_recorded(cli, server):
+    cli("run", *server.settings, *QUICK, "out=free")
+    out = cli("run", *server.settings, *QUICK, "model.constrained=true")[1]
+    assert ["response_format" in body for body in server.bodies] == [False, True]
+    assert [read_json(f"{name}/summary.json")["policy"]["constrained"] for name in ("free", "run")] == [False, True]
+    assert "Played by: scripted (constrained)" in out
 
 
 def test_an_edited_template_is_another_run(cli):

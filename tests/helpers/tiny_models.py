@@ -42,8 +42,9 @@ def save_smolvlm(folder, kind=transformers.Idefics3Config, text=None, **generati
     sizes = {"size": {"longest_edge": 64}, "max_image_size": {"longest_edge": 64}, "image_seq_len": 4}
     processor = transformers.AutoProcessor.from_pretrained(SMOLVLM, do_image_splitting=False, **sizes)
     vision = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
+    # Like Qwen's, it has more scores than its tokenizer has tokens.
     config = kind(
-        text_config={**_TEXT, "model_type": "llama", "vocab_size": len(processor.tokenizer), **(text or {})},
+        text_config={**_TEXT, "model_type": "llama", "vocab_size": len(processor.tokenizer) + 40, **(text or {})},
         vision_config={**vision, "image_size": 64, "patch_size": 16, "initializer_range": 0.3},
         image_token_id=processor.image_token_id,
         scale_factor=2,

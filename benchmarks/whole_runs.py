@@ -1,0 +1,104 @@
+"""Whole runs, each a `tablehand eval` in a process of its own, start-up included."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from io import StringIO
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+import psutil
+from chat_server import ChatServer, solve
+
+from tablehand.cli.main import run_command
+from tablehand.envs import bullet
+
+EXPERT = "model=expert", "split=dev"
+REPLY_SECONDS = 2
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_megabytes: float
+
+
+def evaluate(*settings: str) -> Cost:
+    """The peak is that of the command and its workers together."""
+    with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile("w+") as log:
+        started, peak = time.perf_counter(), 0
+        command = [sys.executable, "-m", "tablehand", "eval", *settings, f"out={out}"]
+        process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+                process.wait(0.25)
+        seconds = time.perf_counter() - started
+        log.seek(0)
+        output = log.read()
+        if "Saved in" not in output or "without a verdict" in output:
+            raise SystemExit(output)
+    return Cost(seconds, peak / 1e6)
+
+
+def serving(episodes: int) -> Iterator[str]:
+    def slowly(body: Any) -> Any:
+        time.sleep(REPLY_SECONDS)
+        return solve(body)
+
+    with ChatServer() as server:
+        server.answer = slowly
+        seconds = evaluate(*server.settings, "prompt=sip", "split=dev", "video=none", f"episodes={episodes}").seconds
+    waited = REPLY_SECONDS * len(server.bodies)
+    yield (
+        f"{episodes} episodes from a server that takes {REPLY_SECONDS} s a reply: {seconds:.1f} s on the clock for "
+        f"{waited} s of waiting, a share of {seconds / waited:.2f}."
+    )
+
+
+def overhead(episodes: int) -> Iterator[str]:
+    bare = 0.0
+
+    def timed(function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any, **options: Any) -> Any:
+            nonlocal bare
+            started = time.perf_counter()
+            result = function(*arguments, **options)
+            bare += time.perf_counter() - started
+            return result
+
+        return call
+
+    calls = {name: timed(getattr(bullet.pybullet, name)) for name in ("stepSimulation", "getCameraImage")}
+    with patch.multiple(bullet.pybullet, **calls), redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+        # The first round only pays for the imports and the room, which are no episode's cost.
+        for count in 1, episodes:
+            with tempfile.TemporaryDirectory() as out:
+                bare, started = 0.0, time.perf_counter()
+                status = run_command(["eval", *EXPERT, "video=none", "workers=1", f"episodes={count}", f"out={out}"])
+                seconds = time.perf_counter() - started
+            assert status == 0
+    yield (
+        f"An expert episode without video: {seconds / episodes:.2f} s, of which {bare / episodes:.2f} s in "
+        f"stepSimulation and getCameraImage, a ratio of {seconds / bare:.2f}."
+    )
+
+
+def workers(episodes: int) -> Iterator[str]:
+    for video, count in ("none", episodes), ("none", 4 * episodes), ("all", max(2, episodes // 6)):
+        one, two = (evaluate(*EXPERT, f"video={video}", f"episodes={count}", f"workers={n}").seconds for n in (1, 2))
+        yield (
+            f"{count} expert episodes, video={video}: {one / count:.2f} s an episode with one worker and "
+            f"{two / count:.2f} s with two, {one / two:.2f} times as fast."
+        )
+
+
+def growth(episodes: int) -> Iterator[str]:
+    few, many = (evaluate(*EXPERT, "video=none", "workers=2", f"episodes={n}") for n in (episodes, 10 * episodes))
+    yield (
+        f"From {episodes} to {10 * episodes} expert episodes: {few.seconds:.0f} s to {many.seconds:.0f} s, "
+        f"{many.seconds / few.seconds:.1f} times as long; peak memory {few.peak_megabytes:.0f} MB to "
+        f"{many.peak_megabytes:.0f} MB, {many.peak_megabytes / few.peak_megabytes - 1:+.1%}."
+    )
