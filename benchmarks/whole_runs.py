@@ -48,14 +48,15 @@ def serving(episodes: int) -> Iterator[str]:
         time.sleep(REPLY_SECONDS)
         return solve(body)
 
-    with ChatServer() as server:
-        server.answer = slowly
-        seconds = evaluate(*server.settings, "prompt=sip", "split=dev", "video=none", f"episodes={episodes}").seconds
-    waited = REPLY_SECONDS * len(server.bodies)
-    yield (
-        f"{episodes} episodes from a server that takes {REPLY_SECONDS} s a reply: {seconds:.1f} s on the clock for "
-        f"{waited} s of waiting, a share of {seconds / waited:.2f}."
-    )
+    for count in episodes, 4 * episodes:
+        with ChatServer() as server:
+            server.answer = slowly
+            seconds = evaluate(*server.settings, "prompt=sip", "split=dev", "video=none", f"episodes={count}").seconds
+        waited = REPLY_SECONDS * len(server.bodies)
+        yield (
+            f"{count} episodes from a server that takes {REPLY_SECONDS} s a reply: {seconds:.1f} s on the clock for "
+            f"{waited} s of waiting, a share of {seconds / waited:.2f}."
+        )
 
 
 def overhead(episodes: int) -> Iterator[str]:

@@ -4,7 +4,7 @@ from tables import CLOSE, go, table, thing
 
 from tablehand.envs.camera import FRONT, Camera
 from tablehand.envs.grid import TABLE_Z, to_point
-from tablehand.envs.renderer import _stage, filming, render
+from tablehand.envs.renderer import _draw, _stage, filming, render
 from tablehand.envs.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 
@@ -53,14 +53,11 @@ def test_a_picture_does_not_depend_on_earlier_scenes():
     assert (pictures[1] != pictures[3]).any()
 
 
-def test_no_sample_changes_from_one_picture_to_the_next():
-    _stage.cache_clear()
-    stage = _stage(with_arm=True)
-    with table(thing("cylinder", 50, 50), goals=()) as tabletop:
-        stage.show(tabletop.scene.objects, tabletop.snapshot)
-    # So many samples that the renderer's rounding is sure to show in some.
-    first, second = (stage.bullet.photograph(FRONT, (180, 0, 320, 260), 8)[0] for _ in range(2))
-    assert (first != second).sum() == 0
+def test_no_pixel_of_the_arm_changes_from_one_picture_to_the_next():
+    # In this scene the renderer's rounding shows, unless its passes are paired.
+    with Tabletop(Suite(split="dev").episode(1).scene) as tabletop:
+        layers = [_draw(_stage(with_arm=True), tabletop.scene.objects, tabletop.snapshot, FRONT) for _ in range(3)]
+    assert len({layer.image.tobytes() for layer in layers}) == 1
 
 
 @pytest.mark.parametrize("camera", [FRONT, Camera((-0.9, 0.1, 1.5), 0, 30, 50, 320, 240)], ids=["front", "behind"])

@@ -58,7 +58,7 @@ def save_qwen2_5_vl(folder):
     rope = {"rope_type": "default", "rope_theta": 10000.0, "mrope_section": [2, 1, 1]}
     vision = {"depth": 2, "hidden_size": 32, "intermediate_size": 64, "num_heads": 2, "out_hidden_size": 32}
     config = transformers.Qwen2_5_VLConfig(
-        text_config={**_TEXT, "vocab_size": len(tokenizer), "rope_parameters": rope},
+        text_config={**_TEXT, "vocab_size": len(tokenizer), "rope_parameters": rope, "eos_token_id": None},
         vision_config={**vision, "fullatt_block_indexes": [1]},
         image_token_id=tokenizer.image_token_id,
         video_token_id=tokenizer.video_token_id,
