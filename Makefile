@@ -23,7 +23,7 @@ demo: install
 	$(BIN)/tablehand eval episodes=4 model=expert
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from rich import box
@@ -62,9 +63,13 @@ def _say_turn(turn: Record, number: int) -> None:
 
 
 class ProgressBar(Watcher):
-    """A bar with the running success rate. Where stderr is no terminal, it is a line for each episode."""
+    """A bar with the running success rate. Where stderr is no terminal, it is a line for each episode.
 
-    def __init__(self, total: int) -> None:
+    `report` gets the summary as soon as the episodes are played, while their videos are still being drawn.
+    """
+
+    def __init__(self, total: int, report: Callable[[Record], None] = lambda summary: None) -> None:
+        self._report = report
         console = Console(stderr=True)
         columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
         self._is_live = console.is_terminal
@@ -80,10 +85,14 @@ class ProgressBar(Watcher):
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._end_bar()
+
+    def _end_bar(self) -> None:
         if self._progress.live.is_started:
             self._progress.stop()
         for error in sorted(self._errors)[:3]:
             note(f"Outage: {error}")
+        self._errors.clear()
 
     def resumed(self, record: Record) -> None:
         self._count(record)
@@ -100,12 +109,17 @@ class ProgressBar(Watcher):
         if not self._is_live:
             note(f"[{self._ended}/{self._total}] {record['id']} {record['task']}: {verdict(record)}. {score}")
 
+    def summarized(self, summary: Record) -> None:
+        self._end_bar()
+        self._report(summary)
+
     def videos_drawn(self, done: int, total: int) -> None:
         if total and not done:
+            self._progress.update(self._episodes, visible=False)
             self._progress.start()
             self._progress.start_task(self._videos)
             if not self._is_live:
-                note(f"Finishing the videos ({total})...")
+                note(f"The verdicts are saved. Finishing the videos ({total})...")
         self._progress.update(self._videos, completed=done, total=total, visible=total > 0)
 
     def _count(self, record: Record) -> str:

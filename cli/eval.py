@@ -6,6 +6,7 @@ from dataclasses import replace
 from tablehand.cli.assemble import MAX_EPISODES, Settings, make_run, make_suite
 from tablehand.cli.display import ProgressBar, conclude, conclude_shard, say, say_summary
 from tablehand.errors import check_range
+from tablehand.eval.record import Record
 from tablehand.eval.run_folder import RunFolder
 from tablehand.eval.runner import Job, run_job
 from tablehand.eval.shards import MAX_SHARDS, shard_folder, share_of, unmerged
@@ -16,12 +17,14 @@ def prepare(settings: Settings, play: bool = True) -> Callable[[], int]:
     job, folder = _make_run(settings)
     episodes, shard, shards = settings["episodes"], settings["shard"], settings["shards"]
 
-    def execute() -> int:
-        with folder, ProgressBar(episodes) as progress:
-            summary = run_job(job if play else replace(job, load_policy=None), folder, progress)
+    def report(summary: Record) -> None:
         say_summary(summary)
         if summary["total_num_tasks"] > episodes:
             say(f"The folder holds more than the {episodes} episodes asked for, and the table counts them all.")
+
+    def execute() -> int:
+        with folder, ProgressBar(episodes, report) as progress:
+            summary = run_job(job if play else replace(job, load_policy=None), folder, progress)
         return conclude(summary, folder.path)
 
     def execute_shard() -> int:

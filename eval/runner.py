@@ -52,6 +52,8 @@ class Watcher:
 
     def episode_ended(self, record: Record) -> None: ...
 
+    def summarized(self, summary: Record) -> None: ...
+
     def videos_drawn(self, done: int, total: int) -> None: ...
 
 
@@ -91,6 +93,7 @@ def run_job(job: Job, folder: RunFolder, watcher: Watcher) -> Record:
         else:
             folder.write_config()
             summary = _write_summary(job, folder, {})
+        watcher.summarized(summary)
         watcher.videos_drawn(0, len(videos))
         for done, _ in enumerate(videos.finish(), start=1):
             watcher.videos_drawn(done, len(videos))

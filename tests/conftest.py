@@ -1,7 +1,13 @@
+import os
+
 import pytest
 import runs
 from chat_server import ChatServer
 from hypothesis import settings
+
+# Tests that run side by side have a core each, and torch's threads would spin on each other's.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

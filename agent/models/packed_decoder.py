@@ -34,8 +34,8 @@ def can_pack(model: Any) -> bool:
         and model.config.model_type in _FAMILIES
         and text.model_type in _LANGUAGE_MODELS
         and set(getattr(text, "layer_types", None) or ()) <= {"full_attention"}
-        # Other kinds rescale every position by the longest sequence in the batch.
-        and text.rope_parameters["rope_type"] in ("default", "llama3")
+        # Within the context, these treat a position alike whatever else is in the batch.
+        and text.rope_parameters["rope_type"] in ("default", "dynamic", "linear", "llama3", "yarn")
         and model.generation_config.to_diff_dict().keys() <= _KNOWN_SETTINGS
     )
 

@@ -135,6 +135,12 @@ def test_a_video_that_does_not_fit_is_not_left_half_written(cli, server, monkeyp
     assert (len(list(Path("run").rglob("*.mp4"))), len(server.bodies)) == (1, 1)
 
 
+def test_the_table_does_not_wait_for_the_videos(cli, monkeypatch):
+    monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", "/no/such/encoder")
+    status, out, error = cli("eval", "model=expert", *SETTINGS, "episodes=1", "video=all", "workers=2")
+    assert (status, "1/1" in out, "Cannot write the video" in error) == (1, True, True)
+
+
 def test_of_two_processes_on_one_folder_the_second_is_refused(server, unbroken):
     go_on = threading.Event()
     server.answer = lambda body: go_on.wait(120) and in_steps(body)

@@ -5,6 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 import filelock
+import hydra
 import pytest
 import yaml
 from chat_server import completion, failure
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from runs import EPISODES, SETTINGS, asked, contents, finished, start
 from tables import read_json
 
+from tablehand.cli.launchers import Launcher
 from tablehand.eval.run_folder import RunFolder
 from tablehand.eval.shards import merge_shards, share_of
 
@@ -139,6 +141,19 @@ def test_a_launched_job_that_fails_is_reported_in_plain_words(cli, server):
         "eval", *server.settings, *SETTINGS, "episodes=1", "hydra/launcher=submitit_local", "out=run"
     )
     assert (status, "Error in run: The server refused the key" in error) == (2, True), error
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ["hydra/launcher=submitit_slurm", "hydra.launcher.partition=gpu", "hydra.launcher.gpus_per_node=1"],
+        ["hydra/launcher=ray", "+hydra.launcher.ray.remote.num_gpus=1", "+hydra.launcher.ray.remote.num_cpus=4"],
+    ],
+)
+def test_the_manuals_launcher_settings_reach_the_launcher(overrides):
+    with hydra.initialize(config_path=None, version_base="1.3"):
+        settings = Launcher(overrides, Path("logs"))._compose().hydra.launcher
+    assert (settings.get("gpus_per_node") or settings.ray.remote.num_gpus) == 1
 
 
 def test_a_launcher_gets_no_secret(cli):

@@ -47,10 +47,11 @@ def watch(model, on_pass=lambda tokens: None):
     [
         ({}, "packed"),
         ({"kind": transformers.SmolVLMConfig, "repetition_penalty": 1.5, "suppress_tokens": [5, 6]}, "packed"),
+        ({"text": {"model_type": "qwen2", "rope_parameters": {"rope_type": "dynamic", "factor": 2.0}}}, "packed"),
         ({"no_repeat_ngram_size": 1}, "plain"),
         ({"text": {"model_type": "mistral", "sliding_window": 8}}, "plain"),
     ],
-    ids=["idefics3", "smolvlm", "unknown setting", "sliding window"],
+    ids=["idefics3", "smolvlm", "InternVL3's language model", "unknown setting", "sliding window"],
 )
 def test_a_batch_answers_as_generate_does_alone(options, decoder):
     name = save_smolvlm("model", **options)
