@@ -70,7 +70,8 @@ def _launch_here(run: _Run) -> int:
 
 
 def _launch_elsewhere(runs: Sequence[_Run], overrides: Sequence[str]) -> int:
-    if secret := next((key for run in runs for key in flatten(run.settings) if is_secret(key)), None):
+    keys = [*(key for run in runs for key in flatten(run.settings)), *(each.partition("=")[0] for each in overrides)]
+    if secret := next(filter(is_secret, keys), None):
         raise InputError(f"A launcher saves its jobs' settings to disk. Pass {secret} in an environment variable.")
     jobs = [(run, job) for run in runs for job in eval_command.jobs(run.settings)]
     launcher = Launcher(overrides, runs[0].root / ".launcher")

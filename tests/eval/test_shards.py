@@ -156,8 +156,9 @@ def test_the_manuals_launcher_settings_reach_the_launcher(overrides):
     assert (settings.get("gpus_per_node") or settings.ray.remote.num_gpus) == 1
 
 
-def test_a_launcher_gets_no_secret(cli):
-    status, _, error = cli("eval", "model._target_=a.B", "model.api_key=hush", "hydra/launcher=submitit_local")
+@pytest.mark.parametrize("key", ["model.api_key", "+hydra.launcher.ray.init.runtime_env.env_vars.OPENAI_API_KEY"])
+def test_a_launcher_gets_no_secret(cli, key):
+    status, _, error = cli("eval", "model._target_=a.B", f"{key}=hush", "hydra/launcher=submitit_local")
     assert (status, "environment variable" in error, "hush" in error, list(Path().iterdir())) == (2, True, False, [])
 
 
