@@ -154,19 +154,22 @@ def say_summary(summary: Record) -> None:
 def conclude(summary: Record, out: Path) -> int:
     """Say where the run is and what it lacks. Returns the exit status."""
     say(f"Saved in {out}")
-    if lacking := summary["num_errors"] + summary["num_pending"]:
+    if lacking := _without_verdict(summary):
         note(f"Episodes without a verdict: {lacking}. They are not in the rate. {how_to_resume(out)}")
     return int(lacking > 0)
 
 
 def conclude_shard(summary: Record, shard: int, out: Path) -> int:
     """A shard's rate is no result, so it gets no table."""
-    lacking = summary["num_errors"] + summary["num_pending"]
-    if lacking:
+    if lacking := _without_verdict(summary):
         note(f"Episodes of shard {shard} without a verdict: {lacking}. {how_to_resume(out)}")
     else:
         say(f"Shard {shard} is saved in {out / 'shards'} until a command without shard merges it.")
     return int(lacking > 0)
+
+
+def _without_verdict(summary: Record) -> int:
+    return int(summary["num_errors"] + summary["num_pending"])
 
 
 def how_to_resume(out: Path) -> str:

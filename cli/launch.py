@@ -35,6 +35,14 @@ class _Run:
     def is_sharded(self) -> bool:
         return self.settings.get("shards", 1) > 1 and self.settings["shard"] is None
 
+    def announce(self) -> None:
+        if self.name:
+            say(f"\n=== {self.name} ===")
+
+    def merge(self) -> int:
+        """Gather and report what the run's jobs have played."""
+        return eval_command.prepare(self.settings, play=False)()
+
 
 def launch(command: str, arguments: Sequence[str]) -> int:
     # Hydra logs each failed import, which is reported here in plainer words.
@@ -59,14 +67,13 @@ def launch(command: str, arguments: Sequence[str]) -> int:
 
 
 def _launch_here(run: _Run) -> int:
-    if run.name:
-        say(f"\n=== {run.name} ===")
+    run.announce()
     with _resumable(run.root):
         if not run.is_sharded:
             return run.execute()
         for job in eval_command.jobs(run.settings):
             eval_command.prepare(job)()
-        return eval_command.prepare(run.settings, play=False)()
+        return run.merge()
 
 
 def _launch_elsewhere(runs: Sequence[_Run], overrides: Sequence[str]) -> int:
@@ -88,9 +95,8 @@ def _launch_elsewhere(runs: Sequence[_Run], overrides: Sequence[str]) -> int:
                 failed.append(run)
         for run in runs:
             if run not in failed:
-                if run.name:
-                    say(f"\n=== {run.name} ===")
-                status = max(status, eval_command.prepare(run.settings, play=False)())
+                run.announce()
+                status = max(status, run.merge())
     if status == 1 and failed:
         note(how_to_resume(runs[0].root))
     return status

@@ -38,30 +38,35 @@ def load_checkpoint(
     if not sys.stderr.isatty():
         transformers.logging.disable_progress_bar()
     with _explained(name, device):
-        if not find_adapter_config_file(_source(name), revision=revision):
-            return _load_whole(name, revision, device, dtype, trust_remote_code)
-        from peft import PeftConfig, PeftModel
+        load = _load_adapter if find_adapter_config_file(_source(name), revision=revision) else _load_whole
+        return load(name, revision, device, dtype, trust_remote_code)
 
-        config = PeftConfig.from_pretrained(_source(name), revision=revision)
-        if not config.base_model_name_or_path or config.is_prompt_learning:
-            raise InputError(f"{name} must be an adapter that can be merged, such as LoRA, and name its base model.")
-        # peft would look for them on the Hub, under the folder's name.
-        if (folder := Path(_source(name))).is_dir() and not any(folder.glob("adapter_model.*")):
-            raise InputError(f"The folder {name} has no adapter_model.safetensors. Save or fetch it again.")
+
+def _load_adapter(
+    name: str, revision: str | None, device: torch.device, dtype: torch.dtype, trust_remote_code: bool
+) -> Checkpoint:
+    from peft import PeftConfig, PeftModel
+
+    config = PeftConfig.from_pretrained(_source(name), revision=revision)
+    if not config.base_model_name_or_path or config.is_prompt_learning:
+        raise InputError(f"{name} must be an adapter that can be merged, such as LoRA, and name its base model.")
+    # peft would look for them on the Hub, under the folder's name.
+    if (folder := Path(_source(name))).is_dir() and not any(folder.glob("adapter_model.*")):
+        raise InputError(f"The folder {name} has no adapter_model.safetensors. Save or fetch it again.")
+    try:
+        with _explained(config.base_model_name_or_path, device):
+            base = _load_whole(config.base_model_name_or_path, config.revision, device, dtype, trust_remote_code)
+    except InputError as error:
+        raise InputError(f"{name} is an adapter, and its base model did not load.\n{error}") from None
+    with warnings.catch_warnings():
+        # peft would go on without them, and the score would be the base model's.
+        warnings.filterwarnings("error", message=".*missing adapter keys")
         try:
-            with _explained(config.base_model_name_or_path, device):
-                base = _load_whole(config.base_model_name_or_path, config.revision, device, dtype, trust_remote_code)
-        except InputError as error:
-            raise InputError(f"{name} is an adapter, and its base model did not load.\n{error}") from None
-        with warnings.catch_warnings():
-            # peft would go on without them, and the score would be the base model's.
-            warnings.filterwarnings("error", message=".*missing adapter keys")
-            try:
-                adapted = PeftModel.from_pretrained(base.model, _source(name), revision=revision)
-            except UserWarning:
-                raise InputError(f"{name} lacks some of its adapter's weights. Save or fetch it again.") from None
-        weights = f"{base.weights} + {_identity(name, revision, 'adapter_config.json')}"
-        return Checkpoint(base.processor, adapted.merge_and_unload(safe_merge=True).eval(), weights)
+            adapted = PeftModel.from_pretrained(base.model, _source(name), revision=revision)
+        except UserWarning:
+            raise InputError(f"{name} lacks some of its adapter's weights. Save or fetch it again.") from None
+    weights = f"{base.weights} + {_identity(name, revision, 'adapter_config.json')}"
+    return Checkpoint(base.processor, adapted.merge_and_unload(safe_merge=True).eval(), weights)
 
 
 def _load_whole(
