@@ -2,7 +2,7 @@
 PYTHON ?= $(shell python3.11 -c '' 2>/dev/null && echo python3.11 || echo python3)
 BIN := .venv/bin
 # The editable install is a tree of links under build/, so it is redone when a source file is added or removed.
-SOURCES := $(shell find core envs perception prompts agent eval cli -type f -not -path '*/__pycache__/*' | sort | cksum | cut -d' ' -f1)
+SOURCES := $(shell find core envs perception prompts agent eval recipe cli -type f -not -path '*/__pycache__/*' | sort | cksum | cut -d' ' -f1)
 INSTALLED := build/installed-$(SOURCES)
 
 .PHONY: install demo test lint test-vision checks benchmarks pictures

@@ -1,6 +1,5 @@
 """Policies: what the loop asks for a reply."""
 
-import hashlib
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from functools import partial
 from typing import Any, Protocol
 
 from tablehand.agent.models import Completion, Model, Outage, Request
-from tablehand.agent.models.interface import MIN_CONSTRAINED_TOKENS
+from tablehand.agent.models.interface import MIN_CONSTRAINED_TOKENS, generate, seed_for
 from tablehand.agent.reply import CONSTRAINED_SCHEMA
 from tablehand.agent.simulation import Peek
 from tablehand.envs.tabletop import Tabletop
@@ -69,10 +68,8 @@ class Sampling:
             raise InputError(f"model.constrained needs a model.max_tokens of at least {MIN_CONSTRAINED_TOKENS}.")
 
     def request(self, prompt: Prompt, key: str) -> Request:
-        seed = int.from_bytes(hashlib.sha256(f"{self.seed}/{key}".encode()).digest()[:4]) >> 1
-        return Request(
-            prompt.parts, self.max_tokens, self.temperature, seed, CONSTRAINED_SCHEMA if self.constrained else None
-        )
+        schema = CONSTRAINED_SCHEMA if self.constrained else None
+        return Request(prompt.parts, self.max_tokens, self.temperature, seed_for(self.seed, key), schema)
 
 
 class VlmPolicy:
@@ -94,17 +91,12 @@ class VlmPolicy:
         prompts = [self._prompter.build(each.instruction, each.observation, each.history) for each in situations]
         requests = [self._sampling.request(prompt, each.key) for prompt, each in zip(prompts, situations, strict=True)]
         started = time.perf_counter()
-        replies = self._model.generate(requests)
+        replies = generate(self._model, requests)
         seconds = time.perf_counter() - started
-        is_valid = isinstance(replies, list | tuple) and len(replies) == len(requests)
-        if not (is_valid and all(isinstance(reply, Completion | Outage | str) for reply in replies)):
-            name = type(self._model).__name__
-            raise InputError(f"{name}.generate must return a list with a str, Completion or Outage for each request.")
         answers: list[Answer | Outage] = []
         for situation, prompt, reply in zip(situations, prompts, replies, strict=True):
             names = self._prompter.names(situation.observation.objects)
-            completion = Completion(reply) if isinstance(reply, str) else reply
-            answers.append(completion if isinstance(completion, Outage) else Answer(prompt, names, completion, seconds))
+            answers.append(reply if isinstance(reply, Outage) else Answer(prompt, names, reply, seconds))
         return answers
 
 

@@ -1,18 +1,13 @@
 """From a command's settings to the objects that do its work. All that can be checked without a model is checked."""
 
-import inspect
-import sys
 from collections.abc import Callable, Sequence
-from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-from hydra.utils import get_object
 
 from tablehand.agent.policy import ExpertPolicy, Policy, Sampling, VlmPolicy
-from tablehand.cli.configs import ExpertConfig, ModelConfig
-from tablehand.cli.overrides import is_secret
+from tablehand.cli.configs import ExpertConfig
+from tablehand.cli.models import label_of, load_model
+from tablehand.cli.overrides import Settings, without_secrets
 from tablehand.envs.scene_file import load_scene
 from tablehand.envs.suite import EpisodeSpec, Suite
 from tablehand.envs.tabletop import Tabletop
@@ -21,10 +16,8 @@ from tablehand.eval.run_folder import RunFolder
 from tablehand.eval.runner import Job
 from tablehand.files import fingerprint
 from tablehand.prompts.prompter import Prompter
-from tablehand.text import one_line
 from tablehand.workers import default_workers
 
-Settings = dict[str, Any]
 MAX_EPISODES = 1_000_000
 
 
@@ -75,36 +68,9 @@ def make_run(
     job = Job(indexes, episode, load_policy, model["batch_size"], settings["video"], workers)
     # Files can change under the same name, so a resumed run is also held to their contents.
     fingerprints = {"prompt": prompter.fingerprint, "first_scene": fingerprint(episode(indexes[0]).scene.to_dict())}
-    stored = {"command": command, **_without_secrets(settings), "fingerprints": fingerprints}
+    stored = {"command": command, **without_secrets(settings), "fingerprints": fingerprints}
     return job, RunFolder(Path(settings["out"]), stored)
 
 
 def _load_vlm(model: Settings, prompter: Prompter, sampling: Sampling) -> Policy:
-    target = model["_target_"]
-    not_arguments = {"_target_", *(field.name for field in fields(ModelConfig))}
-    arguments = {key: value for key, value in model.items() if key not in not_arguments}
-    if not target.startswith("tablehand."):
-        # A console script, unlike `python`, does not look for modules in the working folder.
-        sys.path.append(str(Path.cwd()))
-    try:
-        factory = get_object(target)
-    except (ImportError, ValueError) as error:
-        cause = one_line(str(error.__cause__ or error), 200)
-        raise InputError(f"Cannot import {target}: {cause}. Write model._target_ as module.ClassName.") from None
-    try:
-        inspect.signature(factory).bind(**arguments)
-    except TypeError as error:
-        raise InputError(f"{target} does not fit the model.* settings: {error}.") from None
-    # Called directly: Hydra's `instantiate` would wrap errors, and print the arguments with them.
-    backend = factory(**arguments)
-    if not callable(getattr(backend, "generate", None)):
-        raise InputError(f"{target} has no method generate(requests). Add one.")
-    return VlmPolicy(backend, prompter, sampling, label=str(model.get("name", target)))
-
-
-def _without_secrets(settings: Settings) -> Settings:
-    return {
-        key: _without_secrets(value) if isinstance(value, dict) else value
-        for key, value in settings.items()
-        if not is_secret(str(key))
-    }
+    return VlmPolicy(load_model(model), prompter, sampling, label_of(model))

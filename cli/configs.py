@@ -1,12 +1,14 @@
 """The Hydra configs: every setting, its type and its default."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, make_dataclass
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
 from omegaconf import MISSING
 
-from tablehand.prompts.prompter import PROMPTS
+from tablehand.prompts import PROMPTS
+from tablehand.recipe.data.rules import Rules
+from tablehand.recipe.training import settings as training
 
 
 @dataclass
@@ -26,7 +28,8 @@ class HfConfig(ModelConfig):
     revision: str | None = None
     device: str = "auto"
     dtype: str = "auto"
-    image_splitting: bool = False
+    image_splitting: bool | None = None
+    enlarge_images: bool | None = None
     trust_remote_code: bool = False
     batch_size: int = 24
 
@@ -94,7 +97,66 @@ class EvalConfig(CommonConfig):
     shard: int | None = None
 
 
-COMMAND_CONFIGS = {"run": RunConfig, "eval": EvalConfig, "prompt": RunConfig}
+def _thawed(frozen: type) -> Any:
+    """The same fields and defaults, in a class whose instances Hydra may change."""
+    return make_dataclass(frozen.__name__, [(each.name, each.type, each.default) for each in fields(frozen)])
+
+
+_Selection, _Training = _thawed(Rules), _thawed(training.Settings)
+
+
+@dataclass
+class DataConfig:
+    defaults: list[Any] = field(default_factory=lambda: ["_self_", {"model": "hf"}, {"prompt": "op"}])
+    samples: int | None = None
+    split: str = "train"
+    seed: int = 0
+    scenes: str | None = None
+    image_size: int | None = None
+    selection: _Selection = field(default_factory=_Selection)  # type: ignore[valid-type]
+    weights: dict[str, float] = field(default_factory=dict)
+    reasoning: str = "none"
+    model: Any = MISSING
+    actions: float = 0.0
+    recoveries: float = 0.3
+    suite: str = "spatial"
+    prompt: PromptConfig = MISSING
+    n_shots: int = 0
+    workers: int | None = None
+    out: str | None = None
+
+
+@dataclass
+class TrainConfig(_Training):  # type: ignore[misc, valid-type]
+    defaults: list[Any] = field(default_factory=lambda: ["_self_", {"model": "hf"}])
+    data: str = MISSING
+    model: Any = MISSING
+    preset: str = "cpu"
+    qa: str | None = None
+    circular: bool = False
+    out: str | None = None
+
+
+@dataclass
+class QaConfig:
+    defaults: list[Any] = field(default_factory=lambda: ["_self_", {"model": "hf"}])
+    data: str = MISSING
+    model: Any = MISSING
+    samples: int | None = None
+    images: bool = True
+    circular: bool = False
+    seed: int = 0
+    out: str | None = None
+
+
+COMMAND_CONFIGS = {
+    "run": RunConfig,
+    "eval": EvalConfig,
+    "prompt": RunConfig,
+    "data": DataConfig,
+    "train": TrainConfig,
+    "qa": QaConfig,
+}
 GROUPS: dict[str, dict[str, object]] = {
     "model": {
         "hf": HfConfig,
@@ -106,7 +168,10 @@ GROUPS: dict[str, dict[str, object]] = {
     "prompt": {name: PromptConfig(name) for name in PROMPTS},
 }
 # Their values are taken as typed, so that a path with a space, a comma or an equals sign needs no inner quotes.
-TEXT_KEYS = frozenset({"out", "scene", "prompt.template", "model.name", "model.base_url", "model.revision"})
+TEXT_KEYS = frozenset(
+    {"out", "scene", "prompt.template", "model.name", "model.base_url", "model.revision"}
+    | {"scenes", "data", "qa", "cache", "capabilities"}
+)
 
 
 def register() -> None:

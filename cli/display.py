@@ -1,30 +1,16 @@
-"""What a run shows in the terminal."""
+"""What playing episodes shows in the terminal."""
 
-import shlex
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from rich import box
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
-from rich.table import Table
-
 from tablehand.agent.episode import Episode
 from tablehand.agent.policy import Policy
+from tablehand.cli.terminal import how_to_resume, new_progress, note, say, say_table
 from tablehand.eval.record import Record, turn_record, verdict
 from tablehand.eval.runner import Watcher
-from tablehand.text import one_line, printable, shorten
+from tablehand.text import one_line, shorten
 
 _MAX_SHOWN_REPLY = 4000
-
-
-def say(text: str = "") -> None:
-    print(printable(text), flush=True)
-
-
-def note(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
 
 
 class Transcript(Watcher):
@@ -70,12 +56,8 @@ class ProgressBar(Watcher):
 
     def __init__(self, total: int, report: Callable[[Record], None] = lambda summary: None) -> None:
         self._report = report
-        console = Console(stderr=True)
-        columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
-        self._is_live = console.is_terminal
-        self._progress = Progress(
-            *columns, TimeElapsedColumn(), TimeRemainingColumn(), console=console, disable=not self._is_live
-        )
+        self._progress = new_progress()
+        self._is_live = not self._progress.disable
         self._episodes = self._progress.add_task("Episodes", total=total, start=False)
         self._videos = self._progress.add_task("Videos", visible=False, start=False)
         self._total, self._ended, self._judged, self._won = total, 0, 0, 0
@@ -132,23 +114,23 @@ class ProgressBar(Watcher):
 
 
 def say_summary(summary: Record) -> None:
-    table = Table("", box=box.SIMPLE_HEAD)
-    for heading in ("Won", "Rate", "95% interval"):
-        table.add_column(heading, justify="right")
     overall = {"all": summary, "on the first plan": summary["first_plan"]}
-    for section in overall, summary["by_task"], summary["by_relation"]:
-        for name, row in section.items():
-            rate = "-" if row["success_rate"] is None else f"{row['success_rate']:.1%}"
-            low, high = row["ci95"]
-            table.add_row(name, f"{row['num_success']}/{row['total_num_tasks']}", rate, f"{low:.1%} to {high:.1%}")
-        table.add_section()
+    sections = (
+        [_rate_row(*each) for each in part.items()] for part in (overall, summary["by_task"], summary["by_relation"])
+    )
     say(f"\nPlayed by: {one_line(summary['policy']['label'], 200)}")
-    Console(highlight=False).print(table)
+    say_table(["", "Won", "Rate", "95% interval"], *sections)
     replies = summary["replies"]
     cut_off = f" {replies['cut_off']} met model.max_tokens." if replies["cut_off"] else ""
     say(f"Replies: {replies['strict']} strict JSON, {replies['helped']} helped, {replies['refused']} refused.{cut_off}")
     if counts := [f"{count:,} {kind}" for kind, count in summary["tokens"].items() if count is not None]:
         say(f"Tokens: {', '.join(counts)}.")
+
+
+def _rate_row(name: str, row: Record) -> list[str]:
+    rate = "-" if row["success_rate"] is None else f"{row['success_rate']:.1%}"
+    low, high = row["ci95"]
+    return [name, f"{row['num_success']}/{row['total_num_tasks']}", rate, f"{low:.1%} to {high:.1%}"]
 
 
 def conclude(summary: Record, out: Path) -> int:
@@ -170,7 +152,3 @@ def conclude_shard(summary: Record, shard: int, out: Path) -> int:
 
 def _without_verdict(summary: Record) -> int:
     return int(summary["num_errors"] + summary["num_pending"])
-
-
-def how_to_resume(out: Path) -> str:
-    return f"To go on, run the same command with {shlex.quote(f'out={out}')}"

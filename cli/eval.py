@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from tablehand.cli.assemble import MAX_EPISODES, Settings, make_run, make_suite
-from tablehand.cli.display import ProgressBar, conclude, conclude_shard, say, say_summary
+from tablehand.cli.assemble import MAX_EPISODES, make_run, make_suite
+from tablehand.cli.display import ProgressBar, conclude, conclude_shard, say_summary
+from tablehand.cli.overrides import Settings
+from tablehand.cli.terminal import say
 from tablehand.errors import check_range
 from tablehand.eval.record import Record
 from tablehand.eval.run_folder import RunFolder

@@ -4,6 +4,9 @@ COMMANDS = {
     "run": "Play one episode, printing each reply and each action's result",
     "eval": "Play a suite, and report success rates with intervals",
     "prompt": "Print an episode's exact prompt and save its image, with no model",
+    "data": "Build spatial questions and action demonstrations to train or test on",
+    "train": "Fine-tune a model",
+    "qa": "Score a model on a file of questions",
 }
 
 _EPISODE = """\
@@ -25,29 +28,89 @@ _PROMPT = """\
   prompt=op              op names objects by number, sip by kind
   prompt.template=FILE   your own Jinja template
   n_shots=4              worked examples in the prompt
-  out=DIR                where to write (default: a new folder under runs/)
 """
 _PLAY = """\
   video=all              all, failures or none
   workers=N              processes that simulate and draw (default: up to 4)
-
+"""
+_OUT = "  out=DIR                where to write (default: a new folder under runs/)\n"
+_DATA = """\
+  samples=N              how many (default: 2000, or all that your scenes give)
+  split=train            train, dev or test; no scene is in two
+  seed=0                 draws other scenes and questions
+  scenes=FILE            your own annotated scenes, in place of the simulator's
+  image_size=N           the longest side in pixels (default: 256, or as yours are)
+  weights.NAME=1         multiplies the share of a kind of question or a capability
+  reasoning=none         a trace before each answer: grid, procedural or model
+  actions=0              the share of samples that are the expert's plans
+    recoveries=0.3         the share of those that follow a missed grasp or a drop
+    suite=spatial  prompt=op  prompt.template=FILE  n_shots=0
+  workers=N              processes that simulate and draw (default: up to 4)
+  selection.min_size=0.003         an object's least share of the image
+  selection.min_visibility=0.6     the least share of its box that shows
+  selection.max_pitch=65           degrees that a camera may look up or down
+  selection.max_yaw=120            degrees from the scene's typical direction
+  selection.min_association=0.03   what two images must share to be linked
+  selection.max_association=0.8    above this, two like views are too easy
+  selection.min_frames=4           of a video (the paper has 16)
+  selection.margin=12              degrees between a direction and a sector's edge
+  selection.per_set=16  selection.per_scene=40   the most questions
+"""
+_TRAIN = """\
+  data=DIR               from `tablehand data`, or any .jsonl file of that form
+  preset=cpu             cpu or published; it sets the defaults below
+  method=lora            lora (with rank=16) or full
+  train_vision=false     whether the vision tower learns too
+  learning_rate=4e-4  warmup=0.03  weight_decay=0  batch_size=16  epochs=1  seed=0
+  tokens_per_pass=288    a batch is accumulated over passes of about this size
+  gradient_checkpointing=false
+  samples=N              train on the first N only
+  capabilities=all       or some of MM+SR+PT+MR+CR+action+general
+  images=true            false trains on the text alone
+  max_length=8192        in tokens; too_long=refuse or skip says what to do past it
+  validation=64          samples held out; validations=5 times they are scored
+  save_every=20          steps between the states that a stopped training resumes from
+  cache=auto             a folder for the frozen tower's features, or none
+  qa=DATA                score the result on these questions; a sweep becomes a study
+    circular=false
+"""
+_QA = """\
+  DATA                   a folder from `tablehand data`, or a .jsonl file of that form;
+                         to sweep several, -m data=A,B
+  samples=N              ask the first N only
+  images=true            false is the control: the same questions with no image
+  circular=false         true also asks each choice with its options rotated
+  seed=0                 for a model.temperature above 0
+"""
+_LOCAL_MODELS = """
 Models:
   model=hf               a transformers image-text model or adapter (the default)
     model.name=ID_OR_DIR   (default HuggingFaceTB/SmolVLM-256M-Instruct)
-    model.revision=REV  model.device=auto  model.dtype=auto
-    model.image_splitting=false  model.trust_remote_code=false
+    model.revision=REV  model.device=auto  model.dtype=auto  model.trust_remote_code=false
+    model.image_splitting=false  model.enlarge_images=true  (or as it was trained)
   model=sensenova        hf with sensenova/SenseNova-SI-1.1-Qwen3-VL-8B
+"""
+_OTHER_MODELS = """\
   model=openai           a chat-completions server; the key is $OPENAI_API_KEY
     model.base_url=URL  model.name=NAME  model.timeout=300  model.retries=5
     model.requests_per_minute=N
-  model=expert           a script that knows the answer; it is no model
   model._target_=CLASS   your own class; other model.* keys go to it
-  For all of them: model.temperature=0  model.max_tokens=N  model.batch_size=N
-    model.constrained=false  true holds each reply to the JSON schema
-
-The same command with the same out resumes a run.
 """
-_SETTINGS = {"run": _EPISODE + _PROMPT + _PLAY, "eval": _SUITE + _PROMPT + _PLAY, "prompt": _EPISODE + _PROMPT}
+_EXPERT = "  model=expert           a script that knows the answer; it is no model\n"
+_SAMPLING = "  For its replies: model.temperature=0  model.max_tokens=N  model.batch_size=N\n"
+_CONSTRAINED = "    model.constrained=false  true holds each reply to the JSON schema\n"
+_RESUME = "\nThe same command with the same out resumes.\n"
+_PLAYERS = _PLAY + _LOCAL_MODELS + _OTHER_MODELS + _EXPERT + _SAMPLING + _CONSTRAINED + _RESUME
+_ANSWERERS = _OUT + _LOCAL_MODELS + _OTHER_MODELS + _SAMPLING + _RESUME
+_SETTINGS = {
+    "run": _EPISODE + _PROMPT + _OUT + _PLAYERS,
+    "eval": _SUITE + _PROMPT + _OUT + _PLAYERS,
+    "prompt": _EPISODE + _PROMPT + _OUT,
+    "data": _DATA + _ANSWERERS.replace("Models:", "Models, for reasoning=model:"),
+    "train": _TRAIN + _OUT + _LOCAL_MODELS + _SAMPLING + _RESUME,
+    "qa": _QA + _ANSWERERS,
+}
+_SWEEPS = {"data": "reasoning=none,grid", "train": "samples=500,1000", "qa": "images=true,false"}
 
 
 def overview() -> str:
@@ -62,8 +125,9 @@ def overview() -> str:
 
 
 def command_help(command: str) -> str:
+    path, sweep = " DATA" if command == "qa" else "", _SWEEPS.get(command, "prompt=op,sip")
     return (
-        f"usage: tablehand {command} [-m] [key=value ...]\n\n{COMMANDS[command]}.\n\n"
+        f"usage: tablehand {command}{path} [-m] [key=value ...]\n\n{COMMANDS[command]}.\n\n"
         f"Settings:\n{_SETTINGS[command]}\n"
-        "-m sweeps lists of values, as in `-m prompt=op,sip`, with a subfolder of out for each run."
+        f"-m sweeps lists of values, as in `-m {sweep}`, with a subfolder of out for each run."
     )

@@ -4,20 +4,20 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from secrets import token_hex
+from typing import Any
 
-from tablehand.cli import eval as eval_command
-from tablehand.cli.assemble import Settings
-from tablehand.cli.display import how_to_resume, note, say
 from tablehand.cli.launchers import Launcher, is_for_launcher
-from tablehand.cli.overrides import compose_variants, is_secret
+from tablehand.cli.overrides import Settings, compose_variants, is_secret
+from tablehand.cli.terminal import how_to_resume, note, say
 from tablehand.errors import InputError, TablehandError
-from tablehand.eval.run_folder import flatten
+from tablehand.folders import flatten
+from tablehand.workers import launched_processes
 
 _SWEEP_FLAGS = ("-m", "--multirun")
 
@@ -41,7 +41,12 @@ class _Run:
 
     def merge(self) -> int:
         """Gather and report what the run's jobs have played."""
-        return eval_command.prepare(self.settings, play=False)()
+        return int(_command("eval").prepare(self.settings, play=False)())
+
+
+def _command(name: str) -> Any:
+    """Imported late, so that `train` and `qa` run where there is no simulator."""
+    return import_module(f"tablehand.cli.{name}")
 
 
 def launch(command: str, arguments: Sequence[str]) -> int:
@@ -54,16 +59,23 @@ def launch(command: str, arguments: Sequence[str]) -> int:
     variants = compose_variants(command, settings, sweep=any(flag in arguments for flag in _SWEEP_FLAGS))
     # The random end keeps apart two commands that start in the same second.
     default_out = f"runs/{datetime.now():%Y-%m-%d_%H-%M-%S}-{command}-{token_hex(2)}"
-    prepare = import_module(f"tablehand.cli.{command}").prepare
+    module = _command(command)
     # Every run is checked before the first starts, so that a sweep does not fail on a typo hours in.
     runs = []
     for variant in variants:
         if variant.settings.get("shard") is not None and (for_launcher or not variant.settings["out"]):
             raise InputError("One shard needs the out that all shards share, and no launcher. Or leave out shard.")
+        if command == "train" and launched_processes() > 1 and not variant.settings["out"]:
+            raise InputError("Several processes need one out between them. Give out=DIR.")
         root = Path(variant.settings["out"] or default_out).expanduser()
         placed = {**variant.settings, "out": str(root / variant.name)}
-        runs.append(_Run(root, variant.name, placed, prepare(placed)))
-    return _launch_elsewhere(runs, for_launcher) if for_launcher else max(map(_launch_here, runs))
+        runs.append(_Run(root, variant.name, placed, module.prepare(placed)))
+    status = _launch_elsewhere(runs, for_launcher) if for_launcher else max(map(_launch_here, runs))
+    if runs[0].name and hasattr(module, "conclude_sweep"):
+        with _resumable(runs[0].root):
+            placed_variants = [replace(each, settings=run.settings) for each, run in zip(variants, runs, strict=True)]
+            module.conclude_sweep(placed_variants, runs[0].root)
+    return status
 
 
 def _launch_here(run: _Run) -> int:
@@ -71,8 +83,8 @@ def _launch_here(run: _Run) -> int:
     with _resumable(run.root):
         if not run.is_sharded:
             return run.execute()
-        for job in eval_command.jobs(run.settings):
-            eval_command.prepare(job)()
+        for job in _command("eval").jobs(run.settings):
+            _command("eval").prepare(job)()
         return run.merge()
 
 
@@ -80,7 +92,7 @@ def _launch_elsewhere(runs: Sequence[_Run], overrides: Sequence[str]) -> int:
     keys = [*(key for run in runs for key in flatten(run.settings)), *(each.partition("=")[0] for each in overrides)]
     if secret := next(filter(is_secret, keys), None):
         raise InputError(f"A launcher saves its jobs' settings to disk. Pass {secret} in an environment variable.")
-    jobs = [(run, job) for run in runs for job in eval_command.jobs(run.settings)]
+    jobs = [(run, job) for run in runs for job in _command("eval").jobs(run.settings)]
     launcher = Launcher(overrides, runs[0].root / ".launcher")
     status, failed = 0, []
     with _resumable(runs[0].root):
@@ -108,7 +120,7 @@ def _do_job(working_folder: Path, settings: Settings) -> Exception | None:
         if not working_folder.is_dir():
             raise InputError(f"The job's machine has no {working_folder}. Work in a folder that all machines share.")
         os.chdir(working_folder)
-        eval_command.prepare(settings)()
+        _command("eval").prepare(settings)()
     except (TablehandError, OSError) as error:
         return error
     return None
@@ -121,6 +133,16 @@ def _resumable(root: Path) -> Iterator[None]:
     except BaseException as error:
         # An error in the settings would only come again.
         with suppress(OSError):
-            if not isinstance(error, ValueError) and any(root.rglob("episode.json")):
-                error.add_note(f"The finished episodes are saved. {how_to_resume(root)}")
+            if not isinstance(error, ValueError) and (saved := _what_is_saved(root)):
+                error.add_note(f"{saved} {how_to_resume(root)}")
         raise
+
+
+def _what_is_saved(root: Path) -> str | None:
+    signs = {
+        "episodes/*/episode.json": "The finished episodes are saved.",
+        "unfinished/step-*": "The training is saved up to a recent step.",
+        ".replies.sqlite": "The replies so far are saved.",
+        "images/*": "The images so far are saved.",
+    }
+    return next((sentence for pattern, sentence in signs.items() if any(root.rglob(pattern))), None)

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from itertools import islice, product
 from math import prod
+from pathlib import Path
 from typing import Any
 
 import hydra
@@ -14,27 +15,45 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from tablehand.agent.models.training_record import TEMPLATE_FILE, training_record
 from tablehand.cli import configs
 from tablehand.errors import InputError, unknown
-from tablehand.eval.run_folder import flatten
+from tablehand.folders import flatten
+from tablehand.recipe.training.settings import PRESETS
 from tablehand.text import one_line
+
+Settings = dict[str, Any]
 
 MAX_SWEEP_RUNS = 1000
 _SECRET = re.compile(r"(^|[._])(api_?key|key|token|secret|password|authorization)$", re.IGNORECASE)
-_OPTIONAL_TYPES = {"episode": int, "shard": int, "workers": int, "model.requests_per_minute": float}
+_SETTING = re.compile(r"\+*[\w.]+=")
+_OPTIONAL_TYPES = {
+    **dict.fromkeys(("episode", "shard", "workers", "samples", "image_size"), int),
+    **dict.fromkeys(("model.image_splitting", "model.enlarge_images"), bool),
+    "model.requests_per_minute": float,
+}
 _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
 @dataclass(frozen=True)
 class Variant:
-    """One run's settings. In a sweep, `name` is its folder, made from the values that vary."""
+    """One run's settings. In a sweep, `name` is its folder, made from the values of the keys in `varied`."""
 
-    settings: dict[str, Any]
+    settings: Settings
     name: str
+    varied: tuple[str, ...]
 
 
 def is_secret(key: str) -> bool:
     return bool(_SECRET.search(key))
+
+
+def without_secrets(settings: Settings) -> Settings:
+    return {
+        key: without_secrets(value) if isinstance(value, dict) else value
+        for key, value in settings.items()
+        if not is_secret(str(key))
+    }
 
 
 def quoted(text: str) -> str:
@@ -43,7 +62,7 @@ def quoted(text: str) -> str:
 
 
 def compose_variants(command: str, arguments: Sequence[str], sweep: bool) -> list[Variant]:
-    choices = dict(_choices(argument, sweep) for argument in arguments)
+    choices = dict(_choices(argument, sweep) for argument in _with_path_named(command, arguments))
     if "model._target_" in choices:
         choices.setdefault("model", ["custom"])
     if prod(map(len, choices.values())) > MAX_SWEEP_RUNS:
@@ -59,8 +78,46 @@ def compose_variants(command: str, arguments: Sequence[str], sweep: bool) -> lis
             label = ",".join(f"{key}={values[key]}" for key in varied if not is_secret(key))
             name = re.sub(r"[^\w=,.+-]+", "_", label.replace("'", ""))[-150:] or "default"
             name += f"-{len(variants)}" if name in variants else ""
-            variants[name] = Variant(_compose(command, values), name if sweep else "")
+            settings = _compose(command, values)
+            if implied := _implied(command, settings, values.get("prompt")):
+                settings = _compose(command, implied | values)
+            variants[name] = Variant(settings, name if sweep else "", tuple(varied))
     return list(variants.values())
+
+
+def _with_path_named(command: str, arguments: Sequence[str]) -> list[str]:
+    """The questions of `qa` are given by position. A slash before any equals sign marks a path too."""
+    if command != "qa":
+        return list(arguments)
+    paths = [each for each in arguments if each[:1] != "-" and not _SETTING.match(each)]
+    if len(paths) > 1:
+        raise InputError(
+            f"qa takes one data set, and settings as key=value. It got {one_line(' and '.join(paths), 200)}."
+        )
+    if not paths and not any(each.startswith("data=") for each in arguments):
+        raise InputError("Name the questions, as in: tablehand qa runs/test-data")
+    return [f"data={quoted(each)}" if each in paths else each for each in arguments]
+
+
+def _implied(command: str, settings: Settings, chosen_prompt: str | None) -> dict[str, str]:
+    """Overrides that replace the defaults and yield to the user's: a preset's, or those of a checkpoint's prompt."""
+    if command == "train":
+        if settings["preset"] not in PRESETS:
+            raise unknown("preset", settings["preset"], PRESETS)
+        is_local, splits = "enlarge_images" in settings["model"], settings["model"].get("image_splitting")
+        preset = PRESETS[settings["preset"]].items()
+        return {key: str(value) for key, value in preset if not key.startswith("model.") or (is_local and not splits)}
+    is_local = settings["model"]["_target_"] == configs.HfConfig._target_
+    prompt = (
+        is_local and command in ("run", "eval", "prompt") and training_record(settings["model"]["name"]).get("prompt")
+    )
+    if not prompt:
+        return {}
+    implied = {"prompt": prompt["name"], "n_shots": str(prompt["n_shots"])}
+    # A stored template belongs to the prompt that it was stored with.
+    if prompt["template"] and chosen_prompt in (None, prompt["name"]):
+        implied["prompt.template"] = quoted(str(Path(settings["model"]["name"], TEMPLATE_FILE)))
+    return implied
 
 
 def _choices(argument: str, sweep: bool) -> tuple[str, list[str]]:
@@ -87,20 +144,24 @@ def _choices(argument: str, sweep: bool) -> tuple[str, list[str]]:
 
 def _compose(command: str, values: dict[str, str]) -> dict[str, Any]:
     overrides = []
-    for group, options in configs.GROUPS.items():
+    keys = {each.name for each in fields(configs.COMMAND_CONFIGS[command])}
+    groups = {group: options for group, options in configs.GROUPS.items() if group in keys}
+    for group, options in groups.items():
         if group in values:
             if values[group] not in options:
                 raise unknown(group, values[group], options)
             overrides.append(f"{group}={values[group]}")
     defaults = flatten(_container(hydra.compose(f"tablehand_{command}", overrides)))
-    defaults.pop("prompt.name")
+    defaults.pop("prompt.name", None)
     for key, value in values.items():
         if key in defaults:
             overrides.append(f"{key}={value}")
-        elif key.startswith("model.") and values.get("model") == "custom":
+        elif (key.startswith("model.") and values.get("model") == "custom") or (
+            key.startswith("weights.") and "weights" in keys
+        ):
             overrides.append(f"++{key}={value}")
-        elif key not in configs.GROUPS:
-            raise _unknown_key(key, [*configs.GROUPS, *defaults], values.get("model", "hf"))
+        elif key not in groups:
+            raise _unknown_key(key, [*groups, *defaults], values.get("model", "hf"))
     try:
         config = hydra.compose(f"tablehand_{command}", overrides)
         settings = _container(config)

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from tablehand.cli.assemble import Settings, choose_episode, make_prompter
-from tablehand.cli.display import note, say
+from tablehand.cli.assemble import choose_episode, make_prompter
+from tablehand.cli.overrides import Settings
+from tablehand.cli.terminal import note, say
 from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError
 from tablehand.eval.record import image_name

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
-from tablehand.cli.assemble import Settings, choose_episode, make_run
-from tablehand.cli.display import Transcript, conclude, say
+from tablehand.cli.assemble import choose_episode, make_run
+from tablehand.cli.display import Transcript, conclude
+from tablehand.cli.overrides import Settings
+from tablehand.cli.terminal import say
 from tablehand.eval.runner import run_job
 
 

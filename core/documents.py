@@ -22,7 +22,7 @@ def read_document(path: Path, what: str) -> Any:
     text = read_text(path, what)
     try:
         try:
-            return _check_depth(json.loads(text, object_pairs_hook=_mapping))
+            return check_depth(json.loads(text, object_pairs_hook=without_repeats))
         except json.JSONDecodeError:
             # YAML also reads JSON with single quotes or trailing commas, but not its tabs or comment lines.
             return _read_yaml(_COMMENT_LINE.sub("", text.replace("\xa0", " ").expandtabs(2)))
@@ -30,25 +30,25 @@ def read_document(path: Path, what: str) -> Any:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{path}{line}: not valid JSON or YAML: {error.problem}.") from None
     except RecursionError:
-        raise InputError(f"{path}: {_too_deep()}") from None
+        raise InputError(f"{path}: {too_deep()}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{path}: {str(error).splitlines()[0]}") from None
 
 
-def _too_deep() -> InputError:
+def too_deep() -> InputError:
     return InputError(f"nested more than {MAX_DEPTH} levels deep.")
 
 
-def _check_depth(value: Any, depth: int = 0) -> Any:
+def check_depth(value: Any, depth: int = 0) -> Any:
     if isinstance(value, dict | list):
         if depth >= MAX_DEPTH:
-            raise _too_deep()
+            raise too_deep()
         for child in value.values() if isinstance(value, dict) else value:
-            _check_depth(child, depth + 1)
+            check_depth(child, depth + 1)
     return value
 
 
-def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     for key, count in Counter(key for key, _ in pairs).items():
         if count > 1:
             raise InputError(f"the key {reprlib.repr(key)} is given twice. Keep one.")
@@ -60,7 +60,7 @@ def _read_yaml(text: str) -> Any:
     for event in yaml.parse(text, yaml.SafeLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
-            raise _too_deep()
+            raise too_deep()
     values = 0
 
     def convert(node: yaml.Node | None) -> Any:
@@ -72,9 +72,9 @@ def _read_yaml(text: str) -> Any:
         if isinstance(node, yaml.SequenceNode):
             return [convert(child) for child in node.value]
         if isinstance(node, yaml.MappingNode):
-            own = _mapping([(str(convert(key)), convert(value)) for key, value in node.value])
+            own = without_repeats([(str(convert(key)), convert(value)) for key, value in node.value])
             merged = own.pop("<<") if isinstance(own.get("<<"), dict) else {}
             return {**merged, **own}
         return None if node is None or node.tag.endswith(":null") else node.value
 
-    return _check_depth(convert(yaml.compose(text, yaml.SafeLoader)))
+    return check_depth(convert(yaml.compose(text, yaml.SafeLoader)))

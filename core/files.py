@@ -38,6 +38,11 @@ def fingerprint(contents: object) -> str:
     return hashlib.sha256(json.dumps(contents).encode()).hexdigest()[:16]
 
 
+def file_fingerprint(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which takes the place of `path` only if the block succeeds."""
@@ -61,3 +66,8 @@ def flush_to_disk(path: Path) -> None:
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
         partial.write_text(text, encoding="utf-8")
+
+
+def as_json(document: object) -> str:
+    # A user's model may put anything into its `info`.
+    return json.dumps(document, indent=2, default=str) + "\n"

@@ -10,13 +10,16 @@ import subprocess
 import sys
 import threading
 import traceback
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO, Any, TypeVar
 
 from tablehand.errors import TablehandError
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _ATTEMPTS = 3
@@ -36,6 +39,12 @@ def default_workers() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, min(cores, int(threads) if threads.isdecimal() else cores, _MOST_BY_DEFAULT))
+
+
+def launched_processes() -> int:
+    """How many copies of this program `accelerate launch` or torchrun has started."""
+    count = os.environ.get("WORLD_SIZE", "")
+    return int(count) if count.isdecimal() else 1
 
 
 class Worker:
@@ -99,6 +108,45 @@ class Worker:
                 with suppress(OSError), process:
                     # With its group goes any encoder that it has started.
                     os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
+
+
+class Pool:
+    """With a size of one there is no other process."""
+
+    def __init__(self, size: int) -> None:
+        self._workers = [Worker() for _ in range(size if size > 1 else 0)]
+        self._threads = ThreadPoolExecutor(size)
+        self._idle: SimpleQueue[Worker] = SimpleQueue()
+        for worker in self._workers:
+            self._idle.put(worker)
+
+    def __enter__(self) -> "Pool":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.close()
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """The results in order. Only a few items are taken ahead of them, so `items` may be endless."""
+        if not self._workers:
+            yield from map(function, items)
+            return
+        under_way: deque[Future[Result]] = deque()
+        for item in items:
+            under_way.append(self._threads.submit(self._call, function, item))
+            if len(under_way) > len(self._workers):
+                yield under_way.popleft().result()
+        while under_way:
+            yield under_way.popleft().result()
+
+    def _call(self, function: Callable[[Item], Result], item: Item) -> Result:
+        worker = self._idle.get()
+        try:
+            return worker.call(function, item)
+        finally:
+            self._idle.put(worker)
 
 
 def serve() -> None:

@@ -15,7 +15,7 @@ from tablehand.envs.kinematics import HOME
 from tablehand.envs.motion import UNMOVED, Snapshot
 from tablehand.envs.panda import FINGER_TRAVEL
 from tablehand.envs.placement import world_hull
-from tablehand.envs.room import WALL_COLOR, build_room
+from tablehand.envs.room import build_room, photograph_room
 from tablehand.envs.scene import SceneObject
 from tablehand.envs.shadows import shadow_mask
 from tablehand.envs.stage import Stage
@@ -26,7 +26,7 @@ Box = tuple[int, int, int, int]
 _SAMPLES = 2
 # The hulls that bound the drawn region are the collision shapes, a little smaller than the visual ones.
 _REGION_MARGIN = 0.02
-_PARKED = Snapshot(0, np.array([*HOME, FINGER_TRAVEL, FINGER_TRAVEL]), np.empty((0, 7)), np.empty(0, bool))
+PARKED = Snapshot(0, np.array([*HOME, FINGER_TRAVEL, FINGER_TRAVEL]), np.empty((0, 7)), np.empty(0, bool))
 
 
 class _Layer(NamedTuple):
@@ -41,21 +41,21 @@ class _Layer(NamedTuple):
 def render(objects: tuple[SceneObject, ...], snapshot: Snapshot, camera: Camera = FRONT) -> Image.Image:
     """Not thread-safe: a process has one set of stages."""
     # The arm is nine tenths of a picture's cost, and stands in the same place on every first turn.
-    if np.abs(snapshot.joints - _PARKED.joints).max() < UNMOVED:
+    if np.abs(snapshot.joints - PARKED.joints).max() < UNMOVED:
         arm = _parked_arm(camera)
         links = [_extent(camera, corners, _REGION_MARGIN) for corners, _ in arm.hulls]
         things = [_extent(camera, corners, 0) for corners in map(world_hull, objects, snapshot.poses)]
         if not any(_may_hide(link, thing) for link in links for thing in things):
-            return _compose(camera, [arm, _draw(_stage(with_arm=False), objects, snapshot, camera)])
-    return _compose(camera, [_draw(_stage(with_arm=True), objects, snapshot, camera)])
+            return compose(camera, [arm, draw_layer(shared_stage(with_arm=False), objects, snapshot, camera)])
+    return compose(camera, [draw_layer(shared_stage(with_arm=True), objects, snapshot, camera)])
 
 
 @contextmanager
 def filming(objects: tuple[SceneObject, ...], camera: Camera = FRONT) -> Iterator[Callable[[Snapshot], Image.Image]]:
     """A quicker `render` for a moving arm. It has a stage of its own, so no earlier film can show in it."""
     with closing(Bullet()) as bullet:
-        draw = partial(_draw, Stage(bullet), objects, camera=camera, forget=False)
-        yield lambda snapshot: _compose(camera, [draw(snapshot)])
+        draw = partial(draw_layer, Stage(bullet), objects, camera=camera, forget=False)
+        yield lambda snapshot: compose(camera, [draw(snapshot)])
 
 
 def warm_up() -> None:
@@ -64,7 +64,7 @@ def warm_up() -> None:
     _parked_arm(FRONT)
 
 
-def _draw(
+def draw_layer(
     stage: Stage, objects: tuple[SceneObject, ...], snapshot: Snapshot, camera: Camera, forget: bool = True
 ) -> _Layer:
     stage.show(objects, snapshot)
@@ -79,9 +79,9 @@ def _draw(
     return _Layer(hulls, box, Image.fromarray(rgba).reduce(_SAMPLES), flat and flat.reduce(_SAMPLES))
 
 
-def _compose(camera: Camera, layers: Sequence[_Layer]) -> Image.Image:
+def compose(camera: Camera, layers: Sequence[_Layer], room: Image.Image | None = None) -> Image.Image:
     shadow = shadow_mask(camera, (corners for layer in layers for corners, is_solid in layer.hulls if is_solid))
-    picture = _backdrop(camera).copy()
+    picture = (room or _backdrop(camera)).copy()
     picture.paste((0, 0, 0), mask=shadow)
     for _, box, image, flat in layers:
         if image:
@@ -92,23 +92,21 @@ def _compose(camera: Camera, layers: Sequence[_Layer]) -> Image.Image:
 
 
 @cache
-def _stage(with_arm: bool) -> Stage:
+def shared_stage(with_arm: bool) -> Stage:
     return Stage(Bullet(), with_arm)
 
 
 @lru_cache(maxsize=8)
 def _parked_arm(camera: Camera) -> _Layer:
     with closing(Bullet()) as bullet:
-        return _draw(Stage(bullet), (), _PARKED, camera, forget=False)
+        return draw_layer(Stage(bullet), (), PARKED, camera, forget=False)
 
 
 @lru_cache(maxsize=8)
 def _backdrop(camera: Camera) -> Image.Image:
     with closing(Bullet()) as bullet:
         build_room(bullet)
-        rgba, bodies = bullet.photograph(camera, (0, 0, camera.width, camera.height), _SAMPLES, forget=False)
-    rgba[bodies < 0, :3] = WALL_COLOR
-    return Image.fromarray(rgba).convert("RGB").reduce(_SAMPLES)
+        return photograph_room(bullet, camera, _SAMPLES, forget=False)
 
 
 def _extent(camera: Camera, corners: Floats, margin: float) -> Floats:

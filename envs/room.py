@@ -10,6 +10,7 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter1d
 
 from tablehand.envs.bullet import Bullet
+from tablehand.envs.camera import Camera
 from tablehand.envs.grid import TABLE_MAX, TABLE_MIN, TABLE_Z, Floats
 from tablehand.envs.meshes import Mesh, cap, walls
 
@@ -33,6 +34,12 @@ def build_room(bullet: Bullet) -> None:
             path = Path(folder) / f"{name}.png"
             Image.fromarray(np.clip(pixels, 0, 255).astype(np.uint8)).save(path, compress_level=0)
             bullet.set_color(bullet.add_visual(bullet.visual_shape(mesh), path), (255, 255, 255))
+
+
+def photograph_room(bullet: Bullet, camera: Camera, samples: int, forget: bool) -> Image.Image:
+    rgba, bodies = bullet.photograph(camera, (0, 0, camera.width, camera.height), samples, forget)
+    rgba[bodies < 0, :3] = WALL_COLOR
+    return Image.fromarray(rgba).convert("RGB").reduce(samples)
 
 
 def _table_top() -> Mesh:

@@ -58,6 +58,10 @@ class Stage:
         objects = zip(self._objects, snapshot.poses, strict=True)
         return links + [(world_hull(item, pose), item.geometry.kind != "area") for item, pose in objects]
 
+    def bodies(self) -> list[tuple[int, ...]]:
+        """The bodies that show each object, and then the arm's."""
+        return [*self._parts, (self._panda,) if self._links else ()]
+
     def _set_scene(self, objects: tuple[SceneObject, ...]) -> None:
         for key, body in reversed(self._in_use):
             self.bullet.set_pose(body, _OFFSTAGE)

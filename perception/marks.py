@@ -46,18 +46,22 @@ def box_round(camera: Camera, corners: Floats) -> Box | None:
 def mark(image: Image.Image, camera: Camera, boxes: Sequence[Box | None]) -> Image.Image:
     """A copy of the image with the axes, and with the boxes numbered from 1."""
     marked = image.copy()
-    axes = _draw_axes(marked, camera)
-    draw = ImageDraw.Draw(marked)
-    for box in filter(None, boxes):
-        draw.rectangle((box.left, box.top, box.right - 1, box.bottom - 1), outline=RED, width=_LINE_WIDTH)
-    for number, tag in place_numbers(boxes, Box(0, 0, *image.size), axes).items():
-        draw.rectangle((tag.left, tag.top, tag.right - 1, tag.bottom - 1), fill=RED)
-        centre = (tag.left + tag.right) / 2, (tag.top + tag.bottom) / 2
-        draw.text(centre, str(number), fill="white", font=font(14, bold=True), anchor="mm")
+    draw_boxes(marked, boxes, avoid=_draw_axes(marked, camera))
     return marked
 
 
-def place_numbers(boxes: Sequence[Box | None], frame: Box, avoid: Box) -> dict[int, Box]:
+def draw_boxes(image: Image.Image, boxes: Sequence[Box | None], avoid: Box | None = None) -> None:
+    """Number them from 1, keeping the numbers off `avoid`."""
+    draw = ImageDraw.Draw(image)
+    for box in filter(None, boxes):
+        draw.rectangle((box.left, box.top, box.right - 1, box.bottom - 1), outline=RED, width=_LINE_WIDTH)
+    for number, tag in place_numbers(boxes, Box(0, 0, *image.size), avoid).items():
+        draw.rectangle((tag.left, tag.top, tag.right - 1, tag.bottom - 1), fill=RED)
+        centre = (tag.left + tag.right) / 2, (tag.top + tag.bottom) / 2
+        draw.text(centre, str(number), fill="white", font=font(14, bold=True), anchor="mm")
+
+
+def place_numbers(boxes: Sequence[Box | None], frame: Box, avoid: Box | None) -> dict[int, Box]:
     """A place for each number, beside its box, inside the frame and on no other number."""
     tags: dict[int, Box] = {}
     for number, box in enumerate(boxes, start=1):

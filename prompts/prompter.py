@@ -13,13 +13,12 @@ from tablehand.envs.tabletop import ListedObject, Tabletop
 from tablehand.errors import InputError, check_range, unknown
 from tablehand.files import fingerprint
 from tablehand.perception.observation import Observation
+from tablehand.prompts import PROMPTS
 from tablehand.prompts.demonstration import expert_reply
 from tablehand.prompts.feedback import MAX_REFUSALS, History, describe_result
 from tablehand.prompts.names import NAMINGS, Naming, input_line
 from tablehand.prompts.template import BUILT_IN, Template
 
-# Each built-in prompt has a template of its name, and a way to name objects.
-PROMPTS = {"op": "number", "sip": "kind"}
 MAX_SHOTS = 64
 # Runs take seeds from 0 up, so no run is shown its own episode as an example, even on the train split.
 _EXAMPLE_SEED = -1

@@ -1,37 +1,48 @@
 """Any transformers image-text model, run in this process."""
 
 import logging
-import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import torch
+from PIL import Image
 
 from tablehand.agent.models.constraint import Constraints
 from tablehand.agent.models.draft import Draft
 from tablehand.agent.models.hf_device import choose_device, choose_dtype, is_out_of_memory, release_memory
+from tablehand.agent.models.hf_encoder import Encoder, Message, image_key
 from tablehand.agent.models.hf_loading import load_checkpoint
 from tablehand.agent.models.interface import Completion, Request
-from tablehand.agent.models.packed_decoder import PackedDecoder, can_pack
+from tablehand.agent.models.packed_decoder import PackedDecoder, Prompt, can_pack
 from tablehand.agent.models.plain_decoder import write_plainly
+from tablehand.agent.models.training_record import image_settings
 from tablehand.errors import InputError, TablehandError
+
+# A refused reply, or another question on the same images, comes back within about this many.
+_REMEMBERED_IMAGES = 48
 
 
 class HfModel:
+    """Image settings left at None are those that the model was trained with here, or else false and true."""
+
     def __init__(
         self,
         name: str = "HuggingFaceTB/SmolVLM-256M-Instruct",
         revision: str | None = None,
         device: str = "auto",
         dtype: str = "auto",
-        image_splitting: bool = False,
+        image_splitting: bool | None = None,
         trust_remote_code: bool = False,
+        enlarge_images: bool | None = None,
     ) -> None:
         place = choose_device(device)
         precision = choose_dtype(dtype, place)
+        images = image_settings(name, image_splitting, enlarge_images)
         self._processor, self._model, weights = load_checkpoint(name, revision, place, precision, trust_remote_code)
         self._packed = PackedDecoder(self._model) if can_pack(self._model) else None
+        self._encoder = Encoder(self._processor, self._model.config, **images)
+        self._towers: dict[str, torch.Tensor] = {}
         self.info: dict[str, object] = {
             "weights": weights,
             "device": str(place),
@@ -39,16 +50,10 @@ class HfModel:
             "decoder": "packed" if self._packed else "plain",
         }
         self._largest_batch: int | None = None
-        # SmolVLM would otherwise enlarge a 500 px image and cut it into 17 tiles, at 17 times the cost.
-        if hasattr(self._processor.image_processor, "do_image_splitting"):
-            self._processor.image_processor.do_image_splitting = image_splitting
         tokenizer = self._processor.tokenizer
         tokenizer.padding_side = "left"
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-        stops = self._model.generation_config.eos_token_id
-        self._stops = sorted({*(stops if isinstance(stops, list) else [stops]), tokenizer.eos_token_id} - {None})
-        controls = {token.content for token in tokenizer.added_tokens_decoder.values() if token.special}
-        self._control_token = re.compile("|".join(map(re.escape, sorted(controls | {"<image>"}))))
+        self._stops = self._encoder.stops(self._model)
 
     def generate(self, requests: Sequence[Request]) -> list[Completion]:
         completions: list[Completion] = []
@@ -71,11 +76,11 @@ class HfModel:
     def _complete(self, requests: Sequence[Request]) -> list[Completion]:
         drafts = [self._draft(request) for request in requests]
         if self._packed:
-            prompts = [self._encode([request]) for request in requests]
-            lengths = [prompt["input_ids"].shape[1] for prompt in prompts]
+            prompts = list(map(self._prompt, requests))
+            lengths = [len(prompt.tokens) for prompt in prompts]
             self._packed.write(prompts, drafts)
         else:
-            padded = self._encode(requests).to(self._model.device)
+            padded = self._padded(requests)
             lengths = padded["attention_mask"].sum(dim=1).tolist()
             write_plainly(self._model, padded, drafts, self._stops[0], max(each.max_tokens for each in requests))
         return [self._completion(draft, length) for draft, length in zip(drafts, lengths, strict=True)]
@@ -89,23 +94,39 @@ class HfModel:
     def _constraints(self) -> Constraints:
         return Constraints(self._processor.tokenizer, self._model.get_output_embeddings().out_features, self._stops)
 
-    def _encode(self, requests: Sequence[Request]) -> Any:
-        inputs = self._processor.apply_chat_template(
-            [[{"role": "user", "content": [self._content(part) for part in request.parts]}] for request in requests],
-            add_generation_prompt=True,
-            tokenize=True,
-            return_dict=True,
-            return_tensors="pt",
-            processor_kwargs={"padding": True},
-        )
-        self._check_fits(inputs["input_ids"].shape[1], max(request.max_tokens for request in requests))
-        return inputs.to(dtype=self._model.dtype)
+    def _prompt(self, request: Request) -> Prompt:
+        tokens = self._encoder.tokens([("user", request.parts)])
+        self._check_fits(len(tokens), request.max_tokens)
+        positions = self._encoder.positions(self._model, tokens, [image.size for image in _images([request])])
+        return Prompt(tokens, positions, partial(self._image_inputs, [request]))
 
-    def _content(self, part: Any) -> dict[str, Any]:
-        if not isinstance(part, str):
-            return {"type": "image", "image": part}
-        # A zero-width space keeps text such as "<image>" from being read as a control token.
-        return {"type": "text", "text": self._control_token.sub(lambda m: f"{m[0][0]}\u200b{m[0][1:]}", part)}
+    def _padded(self, requests: Sequence[Request]) -> dict[str, Any]:
+        chats: list[list[Message]] = [[("user", request.parts)] for request in requests]
+        if self._encoder.is_smol:
+            inputs = self._processor.tokenizer.pad(
+                {"input_ids": list(map(self._encoder.tokens, chats))}, return_tensors="pt"
+            )
+        else:
+            inputs = self._processor.apply_chat_template(
+                list(map(self._encoder.chat, chats)),
+                add_generation_prompt=True,
+                tokenize=True,
+                return_dict=True,
+                return_tensors="pt",
+                processor_kwargs={"padding": True},
+            ).to(dtype=self._model.dtype)
+        self._check_fits(inputs["input_ids"].shape[1], max(request.max_tokens for request in requests))
+        return {**inputs.to(self._model.device), **(self._image_inputs(requests) if self._encoder.is_smol else {})}
+
+    def _image_inputs(self, requests: Sequence[Request]) -> dict[str, Any]:
+        return self._encoder.image_inputs(self._model, _images(requests), self._tower)
+
+    def _tower(self, image: Image.Image) -> torch.Tensor:
+        known = self._towers.pop(key := image_key(image), None)
+        self._towers[key] = self._encoder.tower(self._model, image) if known is None else known
+        if len(self._towers) > _REMEMBERED_IMAGES:
+            del self._towers[next(iter(self._towers))]
+        return self._towers[key]
 
     def _check_fits(self, prompt_tokens: int, max_tokens: int) -> None:
         context = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
@@ -120,3 +141,7 @@ class HfModel:
         written = [token for token in draft.tokens if token not in self._stops]
         text = self._processor.tokenizer.decode(written, skip_special_tokens=False)
         return Completion(text.strip(), prompt_tokens, len(draft.tokens), draft.cut_off)
+
+
+def _images(requests: Sequence[Request]) -> list[Image.Image]:
+    return [part for request in requests for part in request.parts if not isinstance(part, str)]

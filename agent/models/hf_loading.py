@@ -38,8 +38,12 @@ def load_checkpoint(
     if not sys.stderr.isatty():
         transformers.logging.disable_progress_bar()
     with _explained(name, device):
-        load = _load_adapter if find_adapter_config_file(_source(name), revision=revision) else _load_whole
+        load = _load_adapter if is_adapter(name, revision) else _load_whole
         return load(name, revision, device, dtype, trust_remote_code)
+
+
+def is_adapter(name: str, revision: str | None) -> bool:
+    return bool(find_adapter_config_file(_source(name), revision=revision))
 
 
 def _load_adapter(

@@ -1,10 +1,13 @@
 """What a model is asked, and what it answers."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from PIL import Image
+
+from tablehand.errors import InputError
 
 # Below this, the field names and a first action might not fit beside a constrained reply's text.
 MIN_CONSTRAINED_TOKENS = 256
@@ -52,3 +55,18 @@ class Model(Protocol):
     def generate(self, requests: Sequence[Request]) -> Sequence[Completion | Outage | str]:
         """One answer for each request, in order. Raise TablehandError to stop the run."""
         ...
+
+
+def generate(model: Model, requests: Sequence[Request]) -> list[Completion | Outage]:
+    """Ask a model that a user may have written, and hold it to the interface."""
+    replies = model.generate(requests)
+    is_valid = isinstance(replies, list | tuple) and len(replies) == len(requests)
+    if not (is_valid and all(isinstance(reply, Completion | Outage | str) for reply in replies)):
+        name = type(model).__name__
+        raise InputError(f"{name}.generate must return a list with a str, Completion or Outage for each request.")
+    return [Completion(reply) if isinstance(reply, str) else reply for reply in replies]
+
+
+def seed_for(seed: int, key: str) -> int:
+    """A request's own seed, the same whatever else is asked."""
+    return int.from_bytes(hashlib.sha256(f"{seed}/{key}".encode()).digest()[:4]) >> 1

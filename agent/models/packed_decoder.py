@@ -1,9 +1,9 @@
 """Writing a batch of replies, with the prompts' common start computed once and finished replies dropped."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,12 +11,10 @@ from transformers import AttentionInterface, RepetitionPenaltyLogitsProcessor
 
 from tablehand.agent.models.cpu_linear import pack_linear_layers
 from tablehand.agent.models.draft import Draft
+from tablehand.agent.models.hf_encoder import FAMILIES
 from tablehand.agent.models.packed_attention import BatchReader, Memory, PromptReader, attention, joined
 
-Inputs = Mapping[str, Tensor]
-
-# The families that are tested to answer as `generate` does. All their layers have plain causal attention.
-_FAMILIES = {"idefics3", "smolvlm", "internvl", "qwen2_5_vl", "qwen3_vl"}
+# All their layers have plain causal attention.
 _LANGUAGE_MODELS = {"llama", "qwen2", "qwen3", "qwen2_5_vl_text", "qwen3_vl_text"}
 # A checkpoint that sets any other generation setting is left to `generate`, which knows them all.
 _KNOWN_SETTINGS = {
@@ -24,14 +22,13 @@ _KNOWN_SETTINGS = {
     *("bos_token_id", "eos_token_id", "pad_token_id", "max_length", "max_new_tokens"),
     *("do_sample", "num_beams", "temperature", "top_k", "top_p", "repetition_penalty", "suppress_tokens"),
 }
-_PER_TOKEN = ("input_ids", "mm_token_type_ids", "token_type_ids")
 
 
 def can_pack(model: Any) -> bool:
     text = model.config.get_text_config()
     return (
         type(model).__module__.startswith("transformers.")
-        and model.config.model_type in _FAMILIES
+        and model.config.model_type in FAMILIES
         and text.model_type in _LANGUAGE_MODELS
         and set(getattr(text, "layer_types", None) or ()) <= {"full_attention"}
         # Within the context, these treat a position alike whatever else is in the batch.
@@ -42,6 +39,14 @@ def can_pack(model: Any) -> bool:
 
 def _common_start(*sequences: list[int]) -> list[int]:
     return [column[0] for column in takewhile(lambda column: len(set(column)) == 1, zip(*sequences, strict=False))]
+
+
+class Prompt(NamedTuple):
+    """`images` gives the model's arguments for them. It is called late, so that a batch's never fill the memory."""
+
+    tokens: list[int]
+    positions: Tensor
+    images: Callable[[], dict[str, Any]]
 
 
 @dataclass
@@ -65,9 +70,9 @@ class PackedDecoder:
         self._prefix_tokens: list[int] = []
         self._prefix: list[Memory] = []
 
-    def write(self, prompts: Sequence[Inputs], drafts: Sequence[Draft]) -> None:
+    def write(self, prompts: Sequence[Prompt], drafts: Sequence[Draft]) -> None:
         """Finish each draft."""
-        tokens = [prompt["input_ids"][0].tolist() for prompt in prompts]
+        tokens = [prompt.tokens for prompt in prompts]
         self._read_prefix(tokens)
         batch = BatchReader(self._prefix, len(prompts), max(map(len, tokens)) - len(self._prefix_tokens))
         rows = []
@@ -100,16 +105,11 @@ class PackedDecoder:
         self._prefix_tokens = shared
         self._prefix = [Memory(*(each.contiguous() for each in layer)) for layer in prefix]
 
-    def _read_prompt(self, prompt: Inputs, batch: BatchReader) -> tuple[Tensor, int]:
+    def _read_prompt(self, prompt: Prompt, batch: BatchReader) -> tuple[Tensor, int]:
         """The scores of the first token, and its position."""
-        inputs = {key: value.to(self._model.device) for key, value in prompt.items() if key != "attention_mask"}
-        if "image_grid_thw" in inputs:  # Qwen numbers an image's tokens by row and column.
-            positions = self._model.model.get_rope_index(**inputs)[0]
-        else:
-            positions = self._tensor(range(inputs["input_ids"].shape[1]))
         start, reader = len(self._prefix_tokens), PromptReader(self._prefix)
-        rest = {key: value[:, start:] if key in _PER_TOKEN else value for key, value in inputs.items()}
-        scores = self._forward(reader, position_ids=positions[..., start:], **rest)[0]
+        positions = prompt.positions[..., start:].to(self._model.device)
+        scores = self._forward(reader, self._tensor(prompt.tokens[start:]), positions, **prompt.images())[0]
         batch.add(reader.layers)
         return scores, int(positions.max()) + 1
 

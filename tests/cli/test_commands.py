@@ -7,7 +7,7 @@ from tables import read_json, scene, thing
 
 from tablehand.cli import configs
 from tablehand.cli.overrides import compose_variants
-from tablehand.eval.run_folder import flatten
+from tablehand.folders import flatten
 
 QUICK = ["n_shots=0", "video=none"]
 # A model that cannot load: a message about anything else shows that the mistake was found first.
@@ -148,10 +148,12 @@ def test_a_wrong_model_setting_is_named(cli, arguments, message):
     assert (status, message in error, "hush" in error) == (2, True, False), error
 
 
-@pytest.mark.parametrize("command", ["run", "eval"])
+@pytest.mark.parametrize("command", ["run", "eval", "data", "train", "qa"])
 def test_the_help_lists_every_setting(cli, command):
     text = cli(command, "--help")[1]
-    keys = set(flatten(compose_variants(command, [], sweep=False)[0].settings)) - {"prompt.name"}
-    for config in configs.GROUPS["model"].values():
+    (variant,) = compose_variants(command, ["data=DIR"] * (command in ("train", "qa")), sweep=False)
+    keys = set(flatten(variant.settings)) - {"prompt.name"}
+    for config in configs.GROUPS["model"].values() if command != "train" else ():
         keys |= {f"model.{key}" for key in OmegaConf.structured(config)}
+    keys -= set() if command in ("run", "eval") else {"model.constrained", "model._target_"}
     assert [key for key in keys if f"{key}=" not in text] == []

@@ -4,7 +4,7 @@ from tables import CLOSE, go, table, thing
 
 from tablehand.envs.camera import FRONT, Camera
 from tablehand.envs.grid import TABLE_Z, to_point
-from tablehand.envs.renderer import _draw, _stage, filming, render
+from tablehand.envs.renderer import draw_layer, filming, render, shared_stage
 from tablehand.envs.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 
@@ -43,7 +43,7 @@ def test_swept_dirt_is_gone_from_the_picture():
 
 
 def test_a_picture_does_not_depend_on_earlier_scenes():
-    _stage.cache_clear()
+    shared_stage.cache_clear()
     pictures = {}
     for index in 3, 7, 19, 1, 3, 19:
         with Tabletop(Suite(split="dev").episode(index).scene) as tabletop:
@@ -56,7 +56,9 @@ def test_a_picture_does_not_depend_on_earlier_scenes():
 def test_no_pixel_of_the_arm_changes_from_one_picture_to_the_next():
     # In this scene the renderer's rounding shows, unless its passes are paired.
     with Tabletop(Suite(split="dev").episode(1).scene) as tabletop:
-        layers = [_draw(_stage(with_arm=True), tabletop.scene.objects, tabletop.snapshot, FRONT) for _ in range(3)]
+        layers = [
+            draw_layer(shared_stage(with_arm=True), tabletop.scene.objects, tabletop.snapshot, FRONT) for _ in range(3)
+        ]
     assert len({layer.image.tobytes() for layer in layers}) == 1
 
 
@@ -70,7 +72,7 @@ def test_the_parked_arm_is_drawn_as_a_moving_one_and_hides_what_is_behind_it(cam
 
 
 def test_at_home_no_object_is_hidden_or_cut_off():
-    stage = _stage(with_arm=True)
+    stage = shared_stage(with_arm=True)
 
     def visible(objects, snapshot):
         stage.show(objects, snapshot)

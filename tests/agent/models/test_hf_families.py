@@ -10,6 +10,8 @@ from tablehand.agent.models import Request
 pytest.importorskip("torchvision", reason="these run in an environment of their own: make test-vision")
 
 from baseline import MIXED, expected_replies
+from data_sets import color_set
+from packs import check_packs_against_transformers
 from tiny_models import save_internvl, save_qwen2_5_vl, save_qwen3_vl
 
 from tablehand.agent.models.hf import HfModel
@@ -51,3 +53,14 @@ def test_episodes_are_played_through_the_preset(cli, checkpoint):
     summary = read_json(Path("run/summary.json"))
     assert summary["outcomes"] == {"invalid_replies": 2}
     assert summary["versions"]["weights"].startswith("sha256:")
+
+
+def test_a_pack_has_each_samples_own_loss(checkpoint):
+    check_packs_against_transformers(checkpoint)
+
+
+@pytest.mark.parametrize("preset", ["cpu", "published"])
+def test_a_trained_model_loads_and_answers(cli, checkpoint, preset):
+    settings = f"model.name={checkpoint}", f"preset={preset}", "batch_size=2", "model.max_tokens=2"
+    assert cli("train", f"data={color_set('data', 4)}", *settings, "qa=data", "out=model")[0] == 0
+    assert read_json(Path("model/qa/scores.json"))["all"]["questions"] == 4

@@ -1,0 +1,41 @@
+"""What a folder written by `tablehand train` says about itself."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from tablehand.errors import InputError
+from tablehand.files import read_text
+
+FORMAT_VERSION = 1
+RECORD_FILE, TEMPLATE_FILE = "training.json", "prompt.j2"
+
+
+def training_record(name: str) -> dict[str, Any]:
+    """Empty for any other model."""
+    path = Path(name).expanduser() / RECORD_FILE
+    try:
+        if not path.is_file():
+            return {}
+    except (OSError, ValueError):  # The name is no possible path.
+        return {}
+    try:
+        record = json.loads(read_text(path, "training record"))
+        if not (isinstance(record, dict) and "format_version" in record):
+            return {}
+        is_newer, is_whole = record["format_version"] > FORMAT_VERSION, record.keys() >= {"images", "prompt"}
+    except (ValueError, TypeError, RecursionError):
+        is_newer = is_whole = False
+    if is_newer:
+        raise InputError(f"{path} was written by a newer tablehand. Upgrade to read it.")
+    if not is_whole:
+        raise InputError(f"{path} is damaged. Fetch it again, or delete it and give its settings yourself.")
+    return record
+
+
+def image_settings(name: str, image_splitting: bool | None, enlarge_images: bool | None) -> dict[str, bool]:
+    """Those that are given, or else those that the model was trained with."""
+    stored = training_record(name).get("images", {})
+    splits = stored.get("image_splitting", False) if image_splitting is None else image_splitting
+    enlarges = splits or stored.get("enlarge_images", True) if enlarge_images is None else enlarge_images
+    return {"image_splitting": splits, "enlarge_images": enlarges}

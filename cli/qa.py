@@ -1,0 +1,76 @@
+"""`tablehand qa`: a model's scores on a file of questions."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from tablehand.agent.models.training_record import training_record
+from tablehand.cli.models import make_asker
+from tablehand.cli.overrides import Settings, Variant, without_secrets
+from tablehand.cli.terminal import Bar, say, say_table
+from tablehand.files import file_fingerprint
+from tablehand.recipe.samples import DataSet
+from tablehand.recipe.scoring.exam import SCORES_FILE, Exam, ExamFolder, sit
+from tablehand.recipe.scoring.study import MEASURES, Entry, percent, table, write_radar, write_study
+from tablehand.text import one_line
+
+
+def prepare(settings: Settings) -> Callable[[], int]:
+    exam = Exam(
+        DataSet(Path(settings["data"]).expanduser()), settings["samples"], settings["images"], settings["circular"]
+    )
+    asker, total = make_asker(settings["model"], settings["seed"]), exam.check()["questions"]
+    fingerprints = {"data": exam.data.fingerprint, "training": _training_fingerprint(asker.label)}
+    folder = ExamFolder(
+        Path(settings["out"]), {"command": "qa", **without_secrets(settings), "fingerprints": fingerprints}
+    )
+    folder.check()
+
+    def execute() -> int:
+        with folder, Bar("Questions", total) as bar:
+            scores = sit(exam, asker, folder, bar.advance)
+            write_radar([Entry(scores["model"]["label"], scores)], folder.path)
+        _say_scores(scores)
+        say(f"Saved in {folder.path}")
+        return 0
+
+    return execute
+
+
+def conclude_sweep(runs: Sequence[Variant], root: Path) -> None:
+    if len(runs) > 1:
+        report([Entry(run.name, stored_scores(Path(run.settings["out"]))) for run in runs], runs[0].varied, root)
+
+
+def stored_scores(folder: Path) -> dict[str, Any]:
+    return dict(json.loads((folder / SCORES_FILE).read_bytes()))
+
+
+def report(entries: Sequence[Entry], varied: Sequence[str], root: Path) -> None:
+    headings, *rows = table(entries)
+    say("\n=== In percent, with 95% intervals. By capability: chance-adjusted accuracy ===")
+    say_table(headings, rows)
+    say(f"Saved {', '.join(path.name for path in write_study(entries, varied, root))} in {root}")
+
+
+def _training_fingerprint(name: str) -> str | None:
+    """Replies that are all in need no model, so a folder that was trained anew would otherwise go unnoticed."""
+    return file_fingerprint(Path(name).expanduser() / "training.json") if training_record(name) else None
+
+
+def _say_scores(scores: Mapping[str, Any]) -> None:
+    overall = scores["all"]
+    measures = [key for key in MEASURES if overall[key]]
+    sections = [
+        [[name, str(row["questions"]), *(percent(row[key]) for key in measures)] for name, row in section.items()]
+        for section in ({"all": overall}, scores["by_capability"], scores["by_kind"])
+        if len(section) > 1 or "all" in section
+    ]
+    say(f"\nAnswered by: {one_line(scores['model']['label'], 200)}" + ("" if scores["images"] else ", without images"))
+    say_table(["", "Questions", *(MEASURES[key] for key in measures)], *sections)
+    say("In percent, with 95% intervals. Adjusted is 0 at chance. MRA is mean relative accuracy, for numbers.")
+    cut_off = f" {scores['cut_off']} met model.max_tokens." if scores["cut_off"] else ""
+    say(f"Replies with no clear answer, scored as wrong: {overall['unreadable']}.{cut_off}")
+    for what, count in scores["data"]["not_asked"].items():
+        say(f"Not asked: {count:,} {what}.")

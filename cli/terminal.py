@@ -1,0 +1,78 @@
+"""What every command shows in the terminal."""
+
+import shlex
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+from tablehand.text import printable
+
+_SECONDS_BETWEEN_LINES = 30
+
+
+def say(text: str = "") -> None:
+    print(printable(text), flush=True)
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def how_to_resume(out: Path) -> str:
+    return f"To go on, run the same command with {shlex.quote(f'out={out}')}"
+
+
+def say_table(headings: Sequence[str], *sections: Iterable[Sequence[str]]) -> None:
+    """No cell is ever cut or wrapped, however narrow the terminal."""
+    table = Table(box=box.SIMPLE_HEAD)
+    for number, heading in enumerate(headings):
+        table.add_column(Text(printable(heading)), justify="right" if number else "left")
+    for section in sections:
+        for row in section:
+            table.add_row(*(Text(printable(cell)) for cell in row))
+        table.add_section()
+    Console(highlight=False, width=400).print(table, crop=False)
+
+
+def new_progress() -> Progress:
+    """It shows nothing where stderr is no terminal."""
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+    return Progress(
+        *columns, TimeElapsedColumn(), TimeRemainingColumn(), console=console, disable=not console.is_terminal
+    )
+
+
+class Bar:
+    """A progress bar or, where stderr is no terminal, a line every half minute."""
+
+    def __init__(self, what: str, total: int | None, done: int = 0) -> None:
+        self._what, self._total, self._done = what, total, done
+        self._progress, self._last_line = new_progress(), time.monotonic()
+        self._task = self._progress.add_task(what, total=total, completed=done)
+
+    def __enter__(self) -> "Bar":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._progress.live.is_started:
+            self._progress.stop()
+
+    def advance(self, remark: str = "") -> None:
+        # Not before, so that it does not cover what loading a model prints.
+        self._progress.start()
+        self._done += 1
+        self._progress.update(self._task, completed=self._done, description=f"{self._what} {remark}".strip())
+        if self._progress.disable and time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+            self._last_line = time.monotonic()
+            note(f"[{self._done}/{self._total or '?'}] {self._what} {remark}".strip())

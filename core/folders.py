@@ -1,0 +1,121 @@
+"""A command's output folder. One process writes it at a time, and only the same command can take it up again."""
+
+import errno
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import filelock
+import yaml
+
+from tablehand.errors import InputError, TablehandError
+from tablehand.files import read_text, write_text
+
+_LOCK = ".lock"
+# A model's settings that cannot change what it answers.
+FREE_MODEL_SETTINGS = frozenset(
+    f"model.{key}" for key in ("batch_size", "timeout", "retries", "requests_per_minute", "base_url")
+)
+
+
+class OutputFolder:
+    """Entering it takes the folder for this process, or raises InputError if that could harm what is there."""
+
+    format_version: ClassVar[int] = 1
+    # What may differ when the command resumes.
+    free_settings: ClassVar[frozenset[str]] = frozenset({"out"})
+    # Patterns of the files that make the folder worth protecting.
+    work: ClassVar[tuple[str, ...]]
+
+    def __init__(self, path: Path, settings: Mapping[str, Any]) -> None:
+        self.path = path
+        self.settings = {"format_version": self.format_version, **settings}
+        self._config = path / "config.yaml"
+        self._lock = filelock.FileLock(path / _LOCK, timeout=0)
+        self._is_new = False
+
+    def __enter__(self) -> Self:
+        try:
+            self._is_new = not self.path.exists()
+            self.path.mkdir(parents=True, exist_ok=True)
+            # Before the lock, whose file would be the first thing written into somebody else's folder.
+            self._check_is_ours()
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise InputError(
+                f"Another tablehand is writing to {self.path}. Wait for it, or choose another out."
+            ) from None
+        except OSError as error:
+            cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+            raise InputError(f"Cannot write to {self.path}: {cause}. Choose another out.") from None
+        try:
+            self._check_same_settings()
+        except InputError:
+            self._lock.release()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._lock.release()
+        if self._is_new and not self._config.exists():
+            with suppress(OSError):
+                (self.path / _LOCK).unlink(missing_ok=True)
+                self.path.rmdir()
+
+    def check(self) -> None:
+        """What entering checks, without taking the folder."""
+        if self.path.is_dir():
+            self._check_is_ours()
+            self._check_same_settings()
+
+    def write_config(self) -> None:
+        with self.writing():
+            write_text(self._config, yaml.safe_dump(self.settings, sort_keys=False, allow_unicode=True))
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            advice = " Free some space." if error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
+            raise TablehandError(f"Cannot write to {self.path}: {error.strerror or error}.{advice}") from None
+
+    def _names_needing_a_config(self) -> set[str]:
+        return {entry.name for entry in self.path.iterdir() if not entry.name.startswith(".")}
+
+    def _stored_settings(self) -> dict[str, Any] | None:
+        try:
+            stored = yaml.safe_load(read_text(self._config, "settings file"))
+        except (InputError, yaml.YAMLError, RecursionError):
+            return None
+        return stored if isinstance(stored, dict) and {"format_version", "command"} <= stored.keys() else None
+
+    def _check_is_ours(self) -> None:
+        stored = self._stored_settings()
+        if not stored and self._names_needing_a_config():
+            raise InputError(f"{self.path} holds other files, and no run's config.yaml. Choose a new or empty out.")
+        is_other = stored and stored["command"] != self.settings.get("command")
+        if stored and is_other and self._names_needing_a_config() != {self._config.name}:
+            raise InputError(f"{self.path} holds the output of `tablehand {stored['command']}`. Choose another out.")
+
+    def _check_same_settings(self) -> None:
+        stored = self._stored_settings()
+        # A folder in which nothing was done, as after a mistyped model name, holds no run to protect.
+        if stored is None or not any(any(self.path.glob(pattern)) for pattern in self.work):
+            return
+        if stored["format_version"] != self.format_version:
+            raise InputError(f"{self.path} was written by a newer tablehand. Upgrade, or choose another out.")
+        old, new = flatten(stored), flatten(self.settings)
+        changes = [key for key in {**new, **old} if old.get(key) != new.get(key) and key not in self.free_settings]
+        if changes:
+            listed = "".join(f"\n  {key}: was {old.get(key)}, is now {new.get(key)}" for key in changes[:4])
+            raise InputError(f"{self.path} holds a run with other settings:{listed}\nChoose another out.")
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested settings under their dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in settings.items():
+        flat.update(flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value})
+    return flat

@@ -1,0 +1,1 @@
+"""The spatial fine-tuning recipe: data, training and scoring."""

@@ -1,0 +1,1 @@
+"""Building a data set, from annotated scenes and from the expert."""

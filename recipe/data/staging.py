@@ -1,0 +1,102 @@
+"""Cluttered tables with look-alike objects, and cameras to see them with."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import shapely
+
+from tablehand.envs.camera import Camera
+from tablehand.envs.grid import ROBOT_BASE, TABLE_MAX, TABLE_Z, WORKSPACE_MIN, Floats, to_cell
+from tablehand.envs.layout import Dice
+from tablehand.envs.scene import SceneObject
+from tablehand.envs.shapes import PIECES
+
+# Only those that nobody would call by another one's name.
+_COLORS = ("red", "green", "blue", "yellow", "purple", "cyan", "black", "white")
+# Sizes vary, so that a name does not give one away. They come in steps because each needs a mesh of its own.
+_SCALES = {
+    **dict.fromkeys(PIECES, (1.3, 1.6, 2.0, 2.4, 2.9)),
+    "sponge": (0.9, 1.2, 1.5),
+    "container": (0.6, 0.8, 1.0),
+}
+_FREE_TABLE = shapely.box(ROBOT_BASE[0] + 0.1, WORKSPACE_MIN[1], *TABLE_MAX)
+_SPREAD, _GAP, _TRIES = 0.23, 0.025, 40
+_FIELD_OF_VIEW = 50.0
+_STILLS, _STILLS_OF_THE_ROBOT, _MIN_SWEEP_FRAMES = 3, 3, 10
+
+
+@dataclass(frozen=True)
+class Staging:
+    """`sweep` has the indexes of the cameras that make a video."""
+
+    objects: tuple[SceneObject, ...]
+    cameras: tuple[Camera, ...]
+    sweep: range
+
+
+def stage(seed: str, image_size: int, video_frames: int) -> Staging:
+    dice = Dice(seed)
+    centre = np.array([dice.uniform(0.05, 0.4), dice.uniform(-0.2, 0.2)])
+    objects = _clutter(dice, centre)
+    side = dice.uniform(0, 360)
+
+    def looking_at(target: Floats, heading: float, pitch: float, distance: float) -> Camera:
+        camera = Camera((0, 0, 0), heading, pitch, _FIELD_OF_VIEW, image_size, image_size)
+        x, y, z = (np.array([*target, TABLE_Z]) + camera.axes[2] * distance).tolist()
+        return replace(camera, position=(x, y, z))
+
+    def near(point: Floats, reach: float) -> Floats:
+        return point + np.array([dice.uniform(-reach, reach), dice.uniform(-reach, reach)])
+
+    stills = [
+        looking_at(near(centre, 0.05), side + dice.uniform(-110, 110), dice.uniform(25, 70), dice.uniform(0.55, 0.9))
+        for _ in range(_STILLS)
+    ]
+    stills += [_moved(dice, camera) for camera in stills[:2]]
+    between = (centre + ROBOT_BASE[:2]) / 2
+    stills += [
+        looking_at(near(between, 0.05), dice.uniform(0, 360), dice.uniform(25, 55), dice.uniform(0.8, 1.1))
+        for _ in range(_STILLS_OF_THE_ROBOT)
+    ]
+    # A close camera that passes sideways over the clutter, turning as it goes.
+    first = looking_at(centre, side, dice.uniform(35, 55), dice.uniform(0.38, 0.48))
+    travel, turn = first.axes[0, :2] * dice.choice((-0.27, 0.27)), dice.uniform(-20, 20)
+    distance = math.dist(first.position, (*centre, TABLE_Z))
+    sweep = [
+        looking_at(centre + share * travel, side + share * turn, first.pitch, distance)
+        for share in np.linspace(-1, 1, max(_MIN_SWEEP_FRAMES, 2 * video_frames)).tolist()
+    ]
+    return Staging(objects, (*stills, *sweep), range(len(stills), len(stills) + len(sweep)))
+
+
+def _moved(dice: Dice, camera: Camera) -> Camera:
+    """After a step in any direction and a small turn, each drawn without regard to the other."""
+    direction, step = dice.uniform(0, 2 * math.pi), dice.uniform(0.1, 0.22)
+    x, y, z = camera.position
+    position = x + step * math.cos(direction), y + step * math.sin(direction), z
+    return replace(camera, position=position, heading=camera.heading + dice.uniform(-22, 22))
+
+
+def _clutter(dice: Dice, centre: Floats) -> tuple[SceneObject, ...]:
+    """One shape comes up to four times, and some of those may be alike in everything."""
+    common, *others = dice.shuffled(_SCALES)
+    repeats = dice.choice((1, 2, 3, 4))
+    shapes = [common] * repeats + others[: max(2, dice.choice((4, 5, 6)) - repeats)]
+    wanted = [
+        SceneObject(shape, color, (), scale=dice.choice(_SCALES[shape]))
+        for shape, color in zip(shapes, dice.shuffled(_COLORS), strict=False)
+    ]
+    if repeats > 1 and dice.uniform() < 0.5:
+        wanted[1] = wanted[0]
+    placed: list[SceneObject] = []
+    for item in dice.shuffled(wanted):
+        for _ in range(_TRIES):
+            angle, radius = dice.uniform(0, 2 * math.pi), _SPREAD * math.sqrt(dice.uniform())
+            cell = to_cell([*centre + radius * np.array([math.cos(angle), math.sin(angle)]), 0])[:2]
+            spot = replace(item, at=cell, yaw=dice.choice(range(-180, 180)))
+            outline = spot.footprint.convex_hull
+            if _FREE_TABLE.contains(outline) and all(outline.distance(other.footprint) > _GAP for other in placed):
+                placed.append(spot)
+                break
+    return tuple(placed)

@@ -1,0 +1,42 @@
+"""How much each filter saw, and how much it removed."""
+
+from collections import Counter
+from typing import Any
+
+# In the order in which they apply, with what each one counts.
+FILTERS = {
+    "weak or unclear label": "objects",
+    "extreme camera pose": "views",
+    "too small": "sightings",
+    "too much hidden": "sightings",
+    "overlap control (Algorithm 1)": "video frames",
+    "not connected": "image sets",
+    "too easy": "image sets",
+    "reference not unique": "questions",
+    "ambiguous geometry": "questions",
+    "unbalanced answer": "questions",
+    "cap reached": "questions",
+    "trace ended wrongly": "traces",
+    "episode not won": "episodes",
+}
+
+
+class Tally:
+    def __init__(self) -> None:
+        self._seen: Counter[str] = Counter()
+        self._removed: Counter[str] = Counter()
+
+    def passes(self, name: str, is_kept: bool) -> bool:
+        self.add(name, 1, not is_kept)
+        return is_kept
+
+    def add(self, name: str, seen: int, removed: int) -> None:
+        self._seen[name] += seen
+        self._removed[name] += removed
+
+    def to_dict(self) -> dict[str, dict[str, Any]]:
+        return {
+            name: {"unit": unit, "seen": self._seen[name], "removed": self._removed[name]}
+            for name, unit in FILTERS.items()
+            if self._seen[name]
+        }

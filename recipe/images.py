@@ -1,0 +1,79 @@
+"""Reading the images of a data set."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+
+from PIL import ExifTags, Image, ImageOps
+
+from tablehand.errors import InputError
+from tablehand.text import one_line
+
+MAX_MEGAPIXELS = 80
+_TURNED_ON_ITS_SIDE = (5, 6, 7, 8)
+
+
+def find_image(root: Path, name: object) -> Path:
+    if not isinstance(name, str) or not name or "\0" in name:
+        raise InputError("an image must be given as a path, in quotes.")
+    # A file list made on Windows.
+    return root / name.replace("\\", "/")
+
+
+def load_image(path: Path) -> Image.Image:
+    """As a viewer shows it: turned as its EXIF data says, and with white behind what is transparent."""
+    with _opened(path) as stored:
+        image = ImageOps.exif_transpose(stored)
+        if image.has_transparency_data:
+            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        return image.convert("RGB")
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    with _opened(path) as image:
+        return _shown_size(image)
+
+
+def checked_image_size(path: Path) -> tuple[int, int]:
+    """Decodes the image, since a file that was cut short has a whole header."""
+    with _explained(path):
+        status = path.stat()
+    return _decoded_size(path.absolute(), status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(maxsize=256)
+def _decoded_size(path: Path, *version: int) -> tuple[int, int]:
+    with _opened(path) as image:
+        size = _shown_size(image)
+        image.draft("L", (32, 32))
+        image.load()
+    return size
+
+
+def _shown_size(image: Image.Image) -> tuple[int, int]:
+    is_turned = image.getexif().get(ExifTags.Base.Orientation) in _TURNED_ON_ITS_SIDE
+    return (image.height, image.width) if is_turned else image.size
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    with _explained(path), warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+        if image.width * image.height > MAX_MEGAPIXELS * 10**6:
+            raise Image.DecompressionBombError
+        yield image
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    shown = one_line(str(path), 300)
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"the image {shown} is missing.") from None
+    except Image.DecompressionBombError:
+        raise InputError(f"the image {shown} is larger than the limit of {MAX_MEGAPIXELS} megapixels.") from None
+    except (OSError, SyntaxError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or "it is damaged, or no image"
+        raise InputError(f"cannot read the image {shown}: {cause}.") from None

@@ -1,0 +1,178 @@
+"""A data set: JSON Lines in the form of the public SenseNova-SI-800K, with a few optional fields of our own."""
+
+import json
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from string import ascii_uppercase
+from typing import Any, NamedTuple, TypeVar
+
+from tablehand.errors import InputError, unknown
+from tablehand.files import file_fingerprint, read_text
+from tablehand.json_lines import JsonLines, Place, Problems, fields
+from tablehand.recipe.images import find_image
+from tablehand.text import one_line
+
+T = TypeVar("T")
+
+FORMAT_VERSION = 1
+DATA_FILE, MANIFEST_FILE = "data.jsonl", "data.json"
+IMAGE = "<image>"
+LETTERS = ascii_uppercase
+CAPABILITIES = {
+    "MM": "metric measurement",
+    "SR": "spatial relations",
+    "PT": "perspective-taking",
+    "MR": "mental reconstruction",
+    "CR": "comprehensive reasoning",
+}
+ACTION, GENERAL = "action", "general"
+MAX_LINE_MEGABYTES, MAX_IMAGES = 4, 512
+_ROLES = {"human": "user", "user": "user", "gpt": "assistant", "assistant": "assistant", "system": "system"}
+
+
+class Turn(NamedTuple):
+    """`role` is system, user or assistant. Each <image> in a user's text stands for the sample's next image."""
+
+    role: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`answer` is a letter where there are `options`. Otherwise it is a number, a text, or None if none is given."""
+
+    id: str
+    images: tuple[Path, ...]
+    turns: tuple[Turn, ...]
+    capability: str = GENERAL
+    kind: str = GENERAL
+    scene: str | None = None
+    options: tuple[str, ...] = ()
+    answer: str | float | None = None
+    unit: str | None = None
+
+    def without_images(self) -> "Sample":
+        turns = [
+            Turn(role, text.replace(f"{IMAGE}\n", "").replace(IMAGE, "") if role == "user" else text)
+            for role, text in self.turns
+        ]
+        return replace(self, images=(), turns=tuple(turns))
+
+
+def interleave(text: str, images: Iterator[T]) -> list[str | T]:
+    """The text in parts, with the next image in the place of each <image>."""
+    first, *rest = text.split(IMAGE)
+    parts: list[str | T] = [first]
+    for piece in rest:
+        parts += [next(images), piece]
+    return [part for part in parts if not isinstance(part, str) or part]
+
+
+def option_lines(options: Sequence[str]) -> str:
+    return "".join(f"\n{letter}. {option}" for letter, option in zip(LETTERS, options, strict=False))
+
+
+class DataSet:
+    """`path` is a file, or a folder with data.jsonl or just one .jsonl file. Images lie relative to the file."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = JsonLines(_data_file(path), MAX_LINE_MEGABYTES)
+        self.path = self._file.path
+        self.manifest = _manifest(self.path.with_name(MANIFEST_FILE)) if self.path.name == DATA_FILE else {}
+
+    @property
+    def fingerprint(self) -> str:
+        return file_fingerprint(self.path)
+
+    def read(self, convert: Callable[[Sample], T], problems: Problems) -> Iterator[tuple[Place, T]]:
+        return self._file.read(lambda value: convert(self._sample(value)), problems)
+
+    def at(self, place: Place) -> Sample:
+        try:
+            return self._sample(self._file.at(place))
+        except InputError:
+            raise InputError(f"{self.path} has changed since it was checked. Start again.") from None
+
+    def _sample(self, value: Any) -> Sample:
+        entry = fields(value, "a sample")
+        names = entry.get("image") or entry.get("images") or []
+        images = tuple(find_image(self.path.parent, name) for name in (names if isinstance(names, list) else [names]))
+        if len(images) > MAX_IMAGES:
+            raise InputError(f"it has more than the limit of {MAX_IMAGES} images.")
+        if entry.get("video"):
+            raise InputError("video files are not read. List the frames under image.")
+        turns = _turns(entry.get("conversations"))
+        if (count := sum(text.count(IMAGE) for role, text in turns if role == "user")) != len(images):
+            raise InputError(f"the human's text has {count} of {IMAGE}, but image lists {len(images)}.")
+        name, capability, kind, scene, unit = map(_label, map(entry.get, ("id", "capability", "kind", "scene", "unit")))
+        if capability:
+            capability = capability.upper() if capability.upper() in CAPABILITIES else capability.lower()
+        options, answer = _key(entry.get("options"), entry.get("answer"))
+        labels = capability or GENERAL, (kind or GENERAL).lower(), scene
+        return Sample(name or "", images, turns, *labels, options, answer, unit and unit.lower())
+
+
+def _data_file(path: Path) -> Path:
+    if not path.is_dir():
+        return path
+    files = sorted(each for each in path.iterdir() if each.suffix.lower() == ".jsonl" and each.name[0] != ".")
+    if (path / DATA_FILE) in files or len(files) == 1:
+        return path / DATA_FILE if len(files) > 1 else files[0]
+    advice = "Name the file itself." if files else "If `tablehand data` was stopped, run it again."
+    raise InputError(f"{path} has no {DATA_FILE}. {advice}")
+
+
+def _manifest(path: Path) -> dict[str, Any]:
+    """What `tablehand data` wrote about the set. Somebody else's file of that name is not ours to read."""
+    try:
+        manifest = json.loads(read_text(path, "manifest"))
+    except (ValueError, RecursionError):
+        return {}
+    if not isinstance(manifest, dict) or not {"format_version", "filters", "prompt"} <= manifest.keys():
+        return {}
+    if manifest["format_version"] != FORMAT_VERSION:
+        raise InputError(f"{path} was written by a newer tablehand. Upgrade to read it.")
+    return manifest
+
+
+def _turns(value: Any) -> tuple[Turn, ...]:
+    if not isinstance(value, list):
+        raise InputError('it needs "conversations", a list of {"from": ..., "value": ...}.')
+    turns = []
+    for number, each in enumerate(value, start=1):
+        turn = fields(each, f"turn {number}")
+        speaker, text = str(turn.get("from")).strip().lower(), turn.get("value")
+        if speaker not in _ROLES:
+            raise unknown("speaker", turn.get("from"), ("human", "gpt", "system"))
+        if type(text) not in (str, int, float) or not str(text).strip():
+            raise InputError(f"turn {number} has no text as its value.")
+        # Half of an escaped pair would stop the tokenizer.
+        turns.append(Turn(_ROLES[speaker], str(text).encode(errors="replace").decode().replace("\r\n", "\n")))
+    roles = [turn.role for turn in turns[turns[0].role == "system" :]] if turns else []
+    if not roles or roles != ["user", "assistant"] * (len(roles) // 2):
+        raise InputError("the turns must go human, gpt, human, gpt and so on, and end with gpt.")
+    return tuple(turns)
+
+
+def _label(value: Any) -> str | None:
+    return None if value is None else one_line(str(value), 200) or None
+
+
+def _key(options: Any, answer: Any) -> tuple[tuple[str, ...], str | float | None]:
+    if type(answer) not in (str, int, float, type(None)):
+        raise InputError("answer must be text or a number.")
+    if options in (None, []):
+        if isinstance(answer, int | float) and not (abs(answer) < 1e100 and math.isfinite(answer)):
+            raise InputError("answer must be a finite number.")
+        return (), answer
+    if not (isinstance(options, list) and 2 <= len(options) <= len(LETTERS)):
+        raise InputError(f"options must be a list of 2 to {len(LETTERS)} texts.")
+    texts = tuple(str(option).strip() for option in options if type(option) in (str, int, float))
+    if len(texts) < len(options) or not all(texts):
+        raise InputError("each option must be a text.")
+    letter = None if answer is None else str(answer).strip().upper()
+    if letter not in (None, *LETTERS[: len(texts)]):
+        raise InputError(f"answer must be a letter from A to {LETTERS[len(texts) - 1]}, one for each option.")
+    return texts, letter

@@ -1,0 +1,124 @@
+"""Putting a file of questions to a model, and the folder that holds its answers and scores."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from itertools import groupby, islice
+from typing import Any
+
+from tablehand.errors import InputError, check_range
+from tablehand.files import as_json, replacing, write_text
+from tablehand.folders import FREE_MODEL_SETTINGS, OutputFolder
+from tablehand.json_lines import Problems, as_line
+from tablehand.recipe.asking import JOURNAL, Asker, Interview
+from tablehand.recipe.samples import ACTION, CAPABILITIES, LETTERS, DataSet, Sample
+from tablehand.recipe.scoring.metrics import summarize
+from tablehand.recipe.scoring.questions import Question, as_question
+
+FORMAT_VERSION = 1
+ANSWERS_FILE, SCORES_FILE = "answers.jsonl", "scores.json"
+_MEASURED = ("capability", "kind", "scene", "form", "options", "read", "score", "circular", "cut_off")
+
+
+class ExamFolder(OutputFolder):
+    format_version = FORMAT_VERSION
+    free_settings = FREE_MODEL_SETTINGS | {"out", "data", "samples", "circular"}
+    work = (JOURNAL,)
+
+
+@dataclass(frozen=True)
+class Exam:
+    """The first `samples` questions of `data`. With `circular`, a choice is asked again with its options rotated."""
+
+    data: DataSet
+    samples: int | None = None
+    images: bool = True
+    circular: bool = False
+
+    def __post_init__(self) -> None:
+        check_range("samples", 1 if self.samples is None else self.samples, 1, 10**8)
+
+    def check(self) -> Counter[str]:
+        """Read every question. Counts them, and what the file holds that is not asked."""
+        counts = Counter[str]()
+        counts["questions"] = sum(1 for _ in self.questions(counts))
+        if not counts["questions"]:
+            raise InputError(f"{self.data.path} has no questions.")
+        return counts
+
+    def questions(self, unasked: Counter[str]) -> Iterator[tuple[int, Question]]:
+        """Each with its line."""
+
+        def convert(sample: Sample) -> Question | None:
+            if sample.capability == ACTION:
+                unasked["action demonstrations"] += 1
+                return None
+            if later := sum(turn.role == "assistant" for turn in sample.turns) - 1:
+                unasked["later turns of conversations"] += later
+            return as_question(sample, self.images)
+
+        problems = Problems(self.data.path)
+        read = ((place.line, question) for place, question in self.data.read(convert, problems) if question)
+        yield from islice(read, self.samples)
+        problems.raise_if_any()
+
+
+def sit(exam: Exam, asker: Asker, folder: ExamFolder, advance: Callable[[], None] = lambda: None) -> dict[str, Any]:
+    """Returns the scores. `folder` must have been entered."""
+    folder.write_config()
+    interview, unasked, answers = Interview(asker, folder.path), Counter[str](), []
+    with folder.writing(), replacing(folder.path / ANSWERS_FILE) as path, path.open("w", encoding="utf-8") as file:
+        for answer in _answers(exam, interview, unasked):
+            file.write(as_line(answer))
+            answers.append({key: answer[key] for key in _MEASURED if key in answer})
+            advance()
+    info = interview.info
+    label = asker.label if info["is_model"] else f"scripted {asker.label.rpartition('.')[2]} (no model)"
+    scores = {
+        "format_version": FORMAT_VERSION,
+        "model": {"label": label, **info},
+        "data": {"path": str(exam.data.path), "fingerprint": exam.data.fingerprint, "not_asked": dict(unasked)},
+        "images": exam.images,
+        "cut_off": sum(answer["cut_off"] for answer in answers),
+        **summarize(answers, list(CAPABILITIES)),
+        "versions": {"tablehand": version("tablehand")},
+    }
+    with folder.writing():
+        write_text(folder.path / SCORES_FILE, as_json(scores))
+    return scores
+
+
+def _answers(exam: Exam, interview: Interview, unasked: Counter[str]) -> Iterator[dict[str, Any]]:
+    asked = (
+        (f"{line}/{by}", (line, question.rotated(by)))
+        for line, question in exam.questions(unasked)
+        for by in range(len(question.options) if exam.circular and question.options else 1)
+    )
+    for line, group in groupby(interview.replies(asked, lambda item: item[1].parts()), lambda pair: pair[0][0]):
+        (question, reply), *rotations = ((question, reply) for (_, question), reply in group)
+        sample, (read, score) = question.sample, question.mark(reply.text)
+        answer = {
+            "line": line,
+            "id": sample.id,
+            "capability": sample.capability,
+            "kind": sample.kind,
+            "scene": sample.scene or _scene_of(line, sample),
+            "prompt": question.prompt,
+            "form": question.form,
+            "options": question.options,
+            "answer": LETTERS[int(question.truth)] if question.options else question.truth,
+            "reply": reply.text,
+            "cut_off": reply.cut_off,
+            "read": read,
+            "score": score,
+        }
+        if rotations:
+            answer["rotated_replies"] = [reply.text for _, reply in rotations]
+            answer["circular"] = min(score, *(question.mark(reply.text)[1] for question, reply in rotations))
+        yield answer
+
+
+def _scene_of(line: int, sample: Sample) -> str:
+    """Without a name, questions on the same first image count as one scene."""
+    return str(sample.images[0]) if sample.images else f"line {line}"

@@ -1,0 +1,1 @@
+"""Fine-tuning a model. It imports without the simulator."""

@@ -1,0 +1,102 @@
+"""Several examples in one unpadded sequence. What they start with in common is there once: they form a tree."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from tablehand.agent.models.hf_encoder import Encoder
+from tablehand.recipe.training.examples import Example
+
+_ROOT = -1
+# A token, and the image that it stands for, if any.
+_Step = tuple[int, Path | None]
+
+
+class Target(NamedTuple):
+    """After `node`, the pack's example number `example` goes on with `token`."""
+
+    node: int
+    token: int
+    example: int
+
+
+@dataclass
+class Pack:
+    """Each node is a token, which sees only its ancestors. `images` are in the order of their nodes."""
+
+    examples: list[Example] = field(default_factory=list)
+    tokens: list[int] = field(default_factory=list)
+    images: list[Path] = field(default_factory=list)
+    targets: list[Target] = field(default_factory=list)
+    _parents: list[int] = field(default_factory=list)
+    _positions: list[Tensor] = field(default_factory=list)
+    _children: dict[tuple[int, _Step], int] = field(default_factory=dict)
+
+    @property
+    def positions(self) -> Tensor:
+        return torch.cat(self._positions, dim=-1)
+
+    def mask(self) -> Tensor:
+        """True where a node sees another. A single example gets the usual mask, and so the fastest kernels."""
+        if len(self.examples) == 1:
+            return torch.ones(1, len(self.tokens), dtype=torch.bool)
+        sees = torch.eye(len(self.tokens), dtype=torch.bool).numpy()
+        for node, parent in enumerate(self._parents):
+            if parent != _ROOT:
+                sees[node] |= sees[parent]
+        return torch.from_numpy(sees)[None, None]
+
+    def shared(self, steps: list[_Step]) -> list[int]:
+        """The nodes that already spell the start of these steps."""
+        nodes: list[int] = []
+        for step in steps:
+            if (node := self._children.get((nodes[-1] if nodes else _ROOT, step))) is None:
+                break
+            nodes.append(node)
+        return nodes
+
+    def add(self, example: Example, steps: list[_Step], image_starts: list[int], positions: Tensor) -> None:
+        nodes = self.shared(steps)
+        self.images += [
+            path for path, start in zip(example.sample.images, image_starts, strict=True) if start >= len(nodes)
+        ]
+        self._positions.append(positions[..., len(nodes) : len(steps)])
+        for step in steps[len(nodes) :]:
+            self._parents.append(nodes[-1] if nodes else _ROOT)
+            self._children[self._parents[-1], step] = len(self.tokens)
+            nodes.append(len(self.tokens))
+            self.tokens.append(step[0])
+        self.targets += [
+            Target(nodes[place - 1], example.tokens[place], len(self.examples)) for place in example.taught
+        ]
+        self.examples.append(example)
+
+
+def pack(
+    examples: Iterable[Example],
+    most_tokens: int,
+    encoder: Encoder,
+    image_token: int,
+    positions: Callable[[Example], Tensor],
+) -> Iterator[Pack]:
+    """An example that is longer than `most_tokens` is alone in its pack."""
+    current = Pack()
+    for example in examples:
+        # The last token is only ever predicted.
+        steps: list[_Step] = [(token, None) for token in example.tokens[:-1]]
+        slots, starts = (place for place, token in enumerate(example.tokens) if token == image_token), []
+        for path, size in zip(example.sample.images, example.sizes, strict=True):
+            own = [next(slots) for _ in range(encoder.image_tokens(size).count(image_token))]
+            starts.append(own[0])
+            for place in own:
+                steps[place] = image_token, path
+        if current.examples and len(current.tokens) + len(steps) - len(current.shared(steps)) > most_tokens:
+            yield current
+            current = Pack()
+        current.add(example, steps, starts, positions(example))
+    if current.examples:
+        yield current

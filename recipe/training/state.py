@@ -1,0 +1,74 @@
+"""What an unfinished training needs in order to go on."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from accelerate import Accelerator, DistributedType
+from safetensors.torch import load_file, save_file
+from torch import nn
+
+from tablehand.errors import InputError
+from tablehand.files import flush_to_disk
+from tablehand.recipe.training.folder import STATES
+from tablehand.recipe.training.learner import Learner
+
+Log = list[dict[str, Any]]
+
+
+class State:
+    """The weights that learn, the optimizer and the log. A state appears whole or not at all."""
+
+    def __init__(self, accelerator: Accelerator, learner: Learner, out: Path) -> None:
+        self._accelerator, self._learner, self._folder = accelerator, learner, out / STATES
+        # accelerate would save the frozen weights too, every time. A sharded model it must save in its own way.
+        if accelerator.distributed_type != DistributedType.FSDP:
+            accelerator.register_save_state_pre_hook(self._save_weights)
+            accelerator.register_load_state_pre_hook(self._load_weights)
+
+    def save(self, log: Log) -> None:
+        partial = self._folder / "partial"
+        self._accelerator.save_state(str(partial))
+        self._accelerator.wait_for_everyone()
+        if self._accelerator.is_main_process:
+            about = {"weights": self._learner.weights, "log": log}
+            (partial / "log.json").write_text(json.dumps(about), encoding="utf-8")
+            for path in filter(Path.is_file, partial.rglob("*")):
+                flush_to_disk(path)
+            older = self._saved()
+            partial.rename(self._folder / f"step-{len(log):09d}")
+            for folder in older:
+                shutil.rmtree(folder)
+        self._accelerator.wait_for_everyone()
+
+    def load(self) -> Log:
+        """One entry for each step that has been taken."""
+        for folder in self._saved()[-1:]:
+            about = json.loads((folder / "log.json").read_bytes())
+            if about["weights"] != self._learner.weights:
+                raise InputError(
+                    f"{self._folder.parent} started from other weights ({about['weights']}). Choose another out."
+                )
+            self._accelerator.load_state(str(folder))
+            return list(about["log"])
+        return []
+
+    def _saved(self) -> list[Path]:
+        return sorted(self._folder.glob("step-*"))
+
+    def _save_weights(self, models: list[nn.Module], weights: list[Any], folder: str) -> None:
+        weights.clear()
+        if self._accelerator.is_main_process:
+            save_file(
+                {name: each.detach() for name, each in self._learning().items()}, Path(folder, "weights.safetensors")
+            )
+
+    def _load_weights(self, models: list[nn.Module], folder: str) -> None:
+        models.clear()
+        stored = load_file(Path(folder, "weights.safetensors"))
+        for name, weight in self._learning().items():
+            weight.data.copy_(stored[name])
+
+    def _learning(self) -> dict[str, nn.Parameter]:
+        return {name: weight for name, weight in self._learner.named_parameters() if weight.requires_grad}

@@ -1,0 +1,190 @@
+import codecs
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from chat_server import completion, failure, text_of
+from data_sets import read_lines, room, write_scenes
+from PIL import Image
+from runs import TABLEHAND, wait_until
+from tables import read_json
+
+from tablehand.agent.reply import parse_reply
+from tablehand.envs.action import Action
+from tablehand.envs.suite import Suite
+from tablehand.envs.tabletop import Tabletop
+from tablehand.recipe.data import demonstrations
+
+SMALL = "image_size=96", "workers=1"
+OWN = "scenes=scenes.jsonl", "workers=1"
+
+
+def files(folder):
+    paths = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != "config.yaml")
+    return {str(path.relative_to(folder)): path.read_bytes() for path in paths if path.name != ".lock"}
+
+
+def test_a_killed_build_with_workers_resumes_to_the_same_files(cli):
+    status, shown, _ = cli("data", "samples=110", *SMALL, "out=whole")
+    assert status == 0
+    filters = read_json(Path("whole/data.json"))["filters"]
+    assert len(filters) == 11
+    assert all(
+        re.search(rf"{re.escape(name)} +{row['removed']:,} +{row['seen']:,}", shown) for name, row in filters.items()
+    )
+    assert Image.open("whole/contact-sheet.jpg").height > 1000
+
+    command = [TABLEHAND, "data", "samples=110", "image_size=96", "workers=2", "out=broken"]
+    with subprocess.Popen(command) as process:
+        wait_until(lambda: any(Path("broken").glob("images/*/0*.jpg")), process)
+        process.kill()
+    assert "`tablehand data` was stopped" in cli("qa", "broken")[2]
+    assert subprocess.run(command, check=False).returncode == 0
+    assert files("broken") == files("whole")
+
+    assert cli("data", "samples=40", *SMALL, "out=less")[0] == 0
+    assert read_lines("less/data.jsonl") == read_lines("whole/data.jsonl")[:40]
+    assert "seed: was 0, is now 1" in cli("data", "seed=1", *SMALL, "out=less")[2]
+    assert cli("data", "scenes=whole", "workers=1", "out=again")[0] == 0
+    assert len(read_lines("again/data.jsonl")) > 50
+
+
+def test_traces_come_before_the_same_answers_and_hold_the_true_map(cli):
+    write_scenes(room())
+    assert cli("data", "-m", "reasoning=none,grid,procedural", *OWN, "out=data")[0] == 0
+    plain, grid, procedural = (
+        read_lines(f"data/reasoning={style}/data.jsonl") for style in ("none", "grid", "procedural")
+    )
+    for entries in grid, procedural:
+        for entry, bare in zip(entries, plain, strict=True):
+            trace, _, answer = entry["conversations"][1]["value"].partition("\n</think>\n")
+            assert [entry["conversations"][0]["value"], answer] == [turn["value"] for turn in bare["conversations"]]
+            assert trace.startswith("<think>\n")
+    # Five metres from the camera to the sofa are nine cells.
+    assert json.loads(re.search(r"\{.*\}", grid[0]["conversations"][1]["value"])[0]) == {
+        "chair": {"cell": [0, 5], "facing": "+x"},
+        "lamp": {"cell": [4, 4]},
+        "sofa": {"cell": [3, 9]},
+        "camera 1": {"cell": [2, 0], "facing": "+y"},
+    }
+    placed = set(re.findall(r"has the (\w+) at (\(.*?\))", json.dumps(procedural)))
+    assert placed == {("chair", "(-100, 300)"), ("lamp", "(100, 200)"), ("sofa", "(50, 500)")}
+
+
+def test_a_models_traces_are_kept_only_if_they_end_rightly_and_are_asked_for_once(cli, server):
+    write_scenes(room("a"), room("b"))
+    assert cli("data", *OWN, "out=plain")[0] == 0
+    server.answer = lambda body: completion("It may be B. Let me look.\nAnswer: A")
+    server.script = [server.answer(None)] * 3 + [failure(500)]
+    command = "data", *OWN, "reasoning=model", *server.settings, "model.retries=0", "model.batch_size=2", "out=taught"
+    status, _, error = cli(*command)
+    assert (status, "replies so far are saved" in error, Path("taught/data.jsonl").exists()) == (1, True, False)
+    assert cli(*command)[0] == 0
+    plain, taught = read_lines("plain/data.jsonl"), read_lines("taught/data.jsonl")
+    assert len(server.bodies) == len(plain) + 1
+    assert [entry["id"] for entry in taught] == [entry["id"] for entry in plain if entry["answer"] == "A"] != []
+    assert re.fullmatch(
+        r"<think>\nIt may be B. Let me look.\n</think>\n.* \(A\)", taught[0]["conversations"][1]["value"]
+    )
+    assert "Work it out" in text_of(server.bodies[0]) and "Work it out" not in json.dumps(taught)
+    manifest = read_json(Path("taught/data.json"))
+    assert manifest["filters"]["trace ended wrongly"]["removed"] == len(plain) - len(taught)
+    assert manifest["traces_labelled_by"]["label"] == "scripted"
+
+
+def test_demonstrations_are_the_agents_own_prompts_and_win_when_played_again(cli):
+    assert cli("data", "samples=8", "actions=1", "recoveries=0.7", "prompt=sip", "workers=1", "out=data")[0] == 0
+    entries = read_lines("data/data.jsonl")
+    assert {entry["kind"] for entry in entries} == {"plan", "missed_grasp", "drop"}
+    for entry in entries:
+        prompt, reply = (turn["value"] for turn in entry["conversations"])
+        index, history = int(entry["scene"].rpartition("-")[2]), re.findall(r"^\d+\. (\[.*?\])", prompt, re.MULTILINE)
+        assert ("closed and empty" in prompt, "Released" in prompt) == (
+            entry["kind"] == "missed_grasp",
+            entry["kind"] == "drop",
+        )
+        with Tabletop(Suite(split="train").episode(index).scene) as table:
+            for action in history:
+                table.execute(Action(*json.loads(action)))
+            assert not table.is_won()
+            assert any(table.execute(action) and table.is_won() for action in parse_reply(reply).plan)
+        if entry["kind"] == "plan":
+            assert (
+                cli("prompt", f"episode={index}", "split=train", "prompt=sip", "n_shots=0", "out=p")[1] == prompt + "\n"
+            )
+            assert Image.open("p/turn-1.png").tobytes() == Image.open(Path("data", entry["image"][0])).tobytes()
+
+
+def test_a_lost_episode_is_dropped_and_actions_keep_their_share(cli, monkeypatch):
+    """On the first episode the expert is made to give up after its mishap."""
+    expert_reply, first = demonstrations.expert_reply, Suite(split="train").episode(0).scene
+    monkeypatch.setattr(
+        demonstrations,
+        "expert_reply",
+        lambda table, names: '{"executable_plan": []}' if table.scene == first else expert_reply(table, names),
+    )
+    write_scenes(room())
+    assert cli("data", *OWN, "actions=0.15", "recoveries=1", "out=data")[0] == 0
+    entries = read_lines("data/data.jsonl")
+    actions = [entry["scene"] for entry in entries if entry["capability"] == "action"]
+    assert (actions[0], len(actions)) == ("train-0-episode-1", int((len(entries) - len(actions)) * 0.15 / 0.85))
+    assert read_json(Path("data/data.json"))["filters"]["episode not won"]["removed"] == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_scenes_as_people_save_them_give_the_same_data(cli, encoding):
+    write_scenes(room("café"), room("b"))
+    assert cli("data", *OWN, "out=clean")[0] == 0
+    text = "\r\n\r\n".join(json.dumps(each, ensure_ascii=False) for each in (room("café"), room("b")))
+    Path("scenes.jsonl").write_bytes(codecs.encode(text.replace('"label": "sofa"', '"Label": " Sofa"'), encoding))
+    assert cli("data", *OWN, "out=saved")[0] == 0
+    assert files("saved") == files("clean")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"objects"', '"object"', "Did you mean 'objects'"),
+        ('"second"', '"first"', "line 1 has the same id"),
+        ("[-1, 3, 0.5]", "[-1, 3]", "objects[0].center must be 3 finite numbers"),
+        ("[-1, 3, 0.5]", "[-1, NaN, 0.5]", "objects[0].center must be 3 finite numbers"),
+        ("[-1, 3, 0.5]", "[2, 3, 0.5]", "is not where the camera would see objects[0]"),
+        ("[0.0, -1.0, 0.0, 1.0]", "[0.0, 1.0, 0.0, 1.0]", "views[0].pose must be a rotation"),
+        ('"object": 2', '"object": 9', "must be an index from 0 to 3"),
+        ('"chair"', '"<image>"', "without <image>"),
+        ("view.png", "gone.png", "gone.png is missing"),
+        ('"split": "train"', '"format_version": 2', "Upgrade"),
+        ("]}]}", "]}", "not valid JSON"),
+    ],
+)
+def test_a_bad_scene_is_named_by_its_line_before_anything_is_written(cli, old, new, message):
+    first, second = write_scenes(room("first"), room("second")).read_text().splitlines()
+    assert old in second
+    Path("scenes.jsonl").write_text(f"{first}\n\n{second.replace(old, new)}")
+    status, _, error = cli("data", *OWN, "out=data")
+    assert (status, "scenes.jsonl, line 3: " in error, message in error, Path("data").exists()) == (
+        2,
+        True,
+        True,
+        False,
+    ), error
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("samples=0", "samples must be between"),
+        ("samples=many", "a whole number"),
+        ("reasoning=grids", "Did you mean 'grid'"),
+        ("weights.rout=0", "Did you mean 'route'"),
+        ("weights.route=-1", "weights.route must be between"),
+        ("selection.margin=45", "selection.margin must be between"),
+        ("actions=2", "actions must be between"),
+        ("scenes=nowhere.jsonl", "Cannot read nowhere.jsonl"),
+    ],
+)
+def test_a_bad_setting_is_named(cli, setting, message):
+    status, _, error = cli("data", setting, "out=data")
+    assert (status, message in error, Path("data").exists()) == (2, True, False), error

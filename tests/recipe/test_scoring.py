@@ -1,0 +1,177 @@
+import json
+import random
+import re
+from pathlib import Path
+
+import pytest
+from chat_server import completion, failure, text_of
+from data_sets import color_set, read_lines, sample, write_lines
+from PIL import Image
+from scipy.stats import binomtest
+from tables import read_json
+
+from tablehand.recipe.charts import radar_values
+from tablehand.recipe.scoring.answers import read_choice, read_number
+from tablehand.recipe.scoring.metrics import estimate, relative_accuracy
+
+OPTIONS = "left", "front left", "right", "2"
+
+
+@pytest.mark.parametrize(
+    ("reply", "choice"),
+    [
+        *(
+            (reply, 1)
+            for reply in ("B", "b)", "(B)", "B. front left", "front left (B)", "Answer: B", "**B**", "Front-left.")
+        ),
+        ("<think>A or C?</think>\n<answer>B</answer>", 1),
+        ("A is tempting, but the answer is B.", 1),
+        ("B\nIt is not left or right.", 1),
+        ("\\boxed{C}", 2),
+        ("A cube lies to the right.", 2),
+        ("There are 2.", 3),
+        *(
+            (reply, None)
+            for reply in ("", "E", "left or right", "left (C)", "(A) or (B)", "<think>B", "12", "I cannot tell.")
+        ),
+    ],
+)
+def test_a_choice_is_read_and_never_guessed(reply, choice):
+    assert read_choice(reply, OPTIONS) == choice
+
+
+@pytest.mark.parametrize(
+    ("reply", "number"),
+    [
+        *(
+            (reply, 12.5)
+            for reply in ("12.5", "About 12.5 cm.", "0.125 m", "125mm", "3 by 4.\nAnswer: 12.5", "1 and 2\n12.5")
+        ),
+        ("1,250 centimetres", 1250),
+        *((reply, None) for reply in ("", "far", "10 to 20", "<think>12", "9" * 400)),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_number_is_read_and_never_guessed(reply, number):
+    assert read_number(reply, in_centimetres=True) == number
+
+
+def test_relative_accuracy_counts_the_ten_tolerances():
+    guesses = 100, 104, 105, 88, 149, 150, -100
+    assert [relative_accuracy(guess, 100) for guess in guesses] == [1, 1, 0.9, 0.8, 0.1, 0, 0]
+
+
+@pytest.mark.parametrize("right", [0, 7, 20])
+def test_independent_questions_get_about_wilsons_interval(right):
+    interval = binomtest(right, 20).proportion_ci(method="wilson")
+    assert estimate((n, float(n < right)) for n in range(20))["ci95"] == pytest.approx(list(interval), abs=0.006)
+
+
+def test_intervals_cover_the_truth_when_scenes_differ_in_difficulty():
+    dice, covered = random.Random(0), 0
+    for _ in range(400):
+        rates = [dice.choice((0.2, 0.8)) for _ in range(25)]
+        low, high = estimate((n, float(dice.random() < rate)) for n, rate in enumerate(rates) for _ in range(20))[
+            "ci95"
+        ]
+        covered += low <= 0.5 <= high
+    assert 0.92 <= covered / 400 <= 0.98
+
+
+def test_the_radar_puts_the_best_at_one_and_the_worst_at_a_fifth():
+    assert radar_values([[10, -5, 3], [30, -15, 3], [20, 5, 3]]) == [
+        pytest.approx(row) for row in ([0.2, 0.6, 1], [1, 0.2, 1], [0.6, 1, 1])
+    ]
+
+
+def mixed_questions():
+    two, four = "\nA. yes\nB. no", "\nA. one\nB. two\nC. three\nD. four"
+    Image.new("RGB", (8, 8)).save("a.png")
+    entries = [
+        sample(f"<image>\nq1{two}", "A", "a.png", capability="SR", options=["yes", "no"], answer="A"),
+        sample("<image>q2", "no", "a.png", capability="sr", options=["yes", "no"], answer="b"),
+        sample(f"q3{four}\nAnswer with a letter.", "C", capability="PT"),
+        sample("q4 Options: A: one, B: two, C: three, D: four", "A. one", capability="CR"),
+        sample("q5", "40", capability="MM"),
+        sample("q6", "1999"),
+        sample("plan", "{}", capability="action"),
+    ]
+    return write_lines("questions.jsonl", entries)
+
+
+def scripted(body):
+    """It knows q1 and q3, says A to q2 and q4, and is a little off with the numbers."""
+    text = text_of(body)
+    name = re.search(r"q\d", text)[0]
+    if known := {"q1": "yes", "q3": "three"}.get(name):
+        return completion(re.search(rf"(\w)\. {known}", text)[1])
+    return completion({"q5": "45", "q6": "1998"}.get(name, "A"))
+
+
+def test_the_measures_on_a_case_worked_by_hand(cli, server):
+    server.answer = scripted
+    status, shown, _ = cli("qa", mixed_questions(), *server.settings, "circular=true", "out=scores")
+    assert status == 0
+    scores = read_json(Path("scores/scores.json"))
+    values = {
+        key: scores["all"][key]["value"] for key in ("accuracy", "chance_adjusted", "circular", "relative_accuracy")
+    }
+    # 3 of 4 choices, where chance gives 1.5. The year is wrong, and an error of 12.5% is within 8 tolerances.
+    assert values == pytest.approx({"accuracy": 0.6, "chance_adjusted": 0.6, "circular": 0.5, "relative_accuracy": 0.8})
+    assert list(scores["by_capability"]) == ["MM", "SR", "PT", "CR", "general"]
+    assert scores["by_capability"]["SR"]["chance_adjusted"]["value"] == 0
+    assert "Not asked: 1 action demonstrations" in shown and Path("scores/radar.png").exists()
+    asked = set(map(text_of, server.bodies))
+    assert len(asked) == len(server.bodies) == 14
+    assert {"<image>q2\nA. no\nB. yes", "q4 Options: A: two, B: three, C: four, D: one"} < asked
+
+
+def test_an_outage_costs_no_reply_and_gives_no_score(cli, server):
+    server.answer, server.script = scripted, [completion("A"), failure(503)]
+    command = "qa", mixed_questions(), *server.settings, "model.retries=0", "model.batch_size=1", "out=scores"
+    status, _, error = cli(*command)
+    assert (status, "out=scores" in error, Path("scores/scores.json").exists()) == (1, True, False)
+    assert (cli(*command)[0], len(server.bodies), len(read_lines("scores/answers.jsonl"))) == (0, 7, 6)
+    assert "images: was True, is now False" in cli(*command, "images=false")[2]
+    write_lines("questions.jsonl", [sample("q1", "A")])
+    assert "fingerprints.data" in cli(*command)[2]
+
+
+def test_the_control_sends_no_image_and_a_sweep_ends_in_a_table(cli, server):
+    server.answer = lambda body: completion("A")
+    data = color_set("a set=1", 4)
+    status, shown, _ = cli("qa", f"./{data}", "-m", "images=true,false", *server.settings, "out=study")
+    assert status == 0
+    assert ["image_url" in json.dumps(body) for body in server.bodies] == [True] * 4 + [False] * 4
+    assert "<image>" not in "".join(map(text_of, server.bodies[4:]))
+    assert [line.split(" | ")[0] for line in Path("study/study.md").read_text().splitlines()[2:]] == [
+        "| images=true",
+        "| images=false",
+    ]
+    assert "without images" in shown and Path("study/study.png").exists()
+
+
+def test_markup_in_a_label_stays_text(cli, server):
+    server.answer = lambda body: completion("A")
+    labels = "[red]x[/blue]", "$\\bad{$", "a|<b>\x1b[2J"
+    write_lines("q.jsonl", [sample("Which?\nA. this\nB. that", "A", capability=label) for label in labels])
+    status, shown, _ = cli("qa", "q.jsonl", "-m", "seed=0,1", *server.settings, "out=study")
+    assert (status, "[red]x[/blue]" in shown, "\x1b" in shown) == (0, True, False)
+    assert "a\\|\\<b\\>" in Path("study/study.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([], "Name the questions"),
+        (["a", "b"], "one data set"),
+        (["nowhere"], "Cannot read nowhere"),
+        (["questions.jsonl", "model=expert"], "only plays episodes"),
+        (["questions.jsonl", "model.constrained=true"], "these are questions"),
+        (["questions.jsonl", "prompt=op"], "Unknown setting 'prompt'"),
+    ],
+)
+def test_a_bad_command_is_named(cli, arguments, message):
+    mixed_questions()
+    status, _, error = cli("qa", *arguments, "out=scores")
+    assert (status, message in error, Path("scores").exists()) == (2, True, False), error

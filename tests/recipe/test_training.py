@@ -1,0 +1,240 @@
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+import yaml
+from data_sets import color_set, read_lines, sample, write_lines
+from packs import check_packs_against_transformers
+from PIL import Image
+from runs import TABLEHAND, wait_until
+from safetensors.torch import load_file
+from tables import read_json
+from tiny_models import save_smolvlm
+
+from tablehand.agent.models import Request
+from tablehand.agent.models.hf import HfModel
+from tablehand.cli.overrides import compose_variants
+from tablehand.recipe.training.settings import Settings
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return save_smolvlm(tmp_path_factory.mktemp("tiny"))
+
+
+@pytest.fixture
+def quick(tiny):
+    color_set("data")
+    return ["train", "data=data", f"model.name={tiny}", "model.dtype=float32", "batch_size=4", "validation=4"]
+
+
+def weights(folder):
+    (path,) = Path(folder).glob("*.safetensors")
+    return load_file(path)
+
+
+def assert_same_weights(first, second, tolerance=0.0):
+    torch.testing.assert_close(weights(first), weights(second), rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize("kind", [transformers.Idefics3Config, transformers.SmolVLMConfig])
+def test_a_pack_has_each_samples_own_loss_on_its_answers_alone(kind):
+    check_packs_against_transformers(save_smolvlm("model", kind))
+
+
+def test_the_real_model_learns_to_use_the_image_and_loads_as_it_was_trained(cli):
+    entries = read_lines(color_set("data", 8) / "data.jsonl")[::2]
+    for entry in entries:
+        question, answer = entry["conversations"]
+        question["value"], answer["value"] = "<image>Word?", {"red": "north", "blue": "south"}[answer["value"]]
+        del entry["options"], entry["answer"]
+    write_lines("data/data.jsonl", entries)
+    settings = "batch_size=4", "epochs=14", "validation=0", "learning_rate=1e-3", "model.max_tokens=4"
+    assert cli("train", "data=data", *settings, "qa=data", "out=model")[0] == 0
+    assert [each["reply"] for each in read_lines("model/qa/answers.jsonl")] == ["north", "south"] * 2
+    assert re.fullmatch("[0-9a-f]{40}", read_json(Path("model/adapter_config.json"))["revision"])
+    small, whole = HfModel("model").generate([Request((Image.new("RGB", (side, side)),), 1) for side in (256, 500)])
+    assert whole.prompt_tokens - small.prompt_tokens == 64 - 16
+
+
+@pytest.mark.parametrize("method", ["lora", "full"])
+def test_a_killed_training_resumes_to_the_same_weights(cli, quick, method):
+    settings = [*quick, f"method={method}", "epochs=8", "save_every=3"]
+    assert cli(*settings, "cache=none", "out=whole")[0] == 0
+    threads = {"OMP_NUM_THREADS": str(torch.get_num_threads())}
+    with subprocess.Popen([TABLEHAND, *settings, "out=broken"], env=os.environ | threads) as process:
+        wait_until(lambda: any(Path("broken/unfinished").glob("step-*")), process)
+        process.kill()
+    assert "learning_rate: was 0.0004, is now 0.1" in cli(*settings, "learning_rate=0.1", "out=broken")[2]
+    status, _, error = cli(*settings, "out=broken")
+    assert (status, "Going on after step" in error) == (0, True)
+    assert_same_weights("broken", "whole")
+    assert [entry["loss"] for entry in read_lines("broken/log.jsonl")] == [
+        entry["loss"] for entry in read_lines("whole/log.jsonl")
+    ]
+    assert not Path("broken/unfinished").exists()
+    assert HfModel("broken").generate([Request(("Hello",), 2)])[0].completion_tokens > 0
+
+
+def test_two_processes_under_accelerate_launch_train_as_one_does(cli, quick):
+    """The last batch has one sample, so one process has none."""
+    settings = [*quick, "samples=13", "tokens_per_pass=30", "model.device=cpu"]
+    assert cli(*settings, "out=one")[0] == 0
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = [Path(sys.executable).with_name("accelerate"), "launch", "--multi_gpu", "--num_processes=2"]
+    address = "--main_process_ip=127.0.0.1", f"--main_process_port={port}"
+    result = subprocess.run(
+        [*launch, *address, "-m", "tablehand", *settings, "out=two"],
+        capture_output=True,
+        text=True,
+        check=False,
+        timeout=300,
+    )
+    assert (result.returncode, result.stdout.count("Trained on 13 samples")) == (0, 1), result.stderr
+    assert read_json(Path("two/training.json"))["processes"] == 2
+    for key in "loss", "validation_loss", "taught":
+        assert [each[key] for each in read_lines("two/log.jsonl")] == pytest.approx(
+            [each[key] for each in read_lines("one/log.jsonl")], rel=1e-4
+        )
+    assert_same_weights("one", "two", tolerance=1e-4)
+
+
+def test_accumulation_and_gradient_checkpointing_change_only_rounding(cli, quick):
+    assert cli(*quick, "out=plain")[0] == 0
+    assert cli(*quick, "tokens_per_pass=1", "gradient_checkpointing=true", "out=frugal")[0] == 0
+    plain, frugal = read_lines("plain/log.jsonl"), read_lines("frugal/log.jsonl")
+    assert frugal[0]["tokens"] > plain[0]["tokens"]
+    assert [each["loss"] for each in frugal] == pytest.approx([each["loss"] for each in plain], rel=1e-4)
+    assert_same_weights("plain", "frugal", tolerance=1e-4)
+
+
+@pytest.mark.parametrize("train_vision", [False, True])
+@pytest.mark.parametrize(("method", "dtype"), [("full", "float32"), ("full", "bfloat16"), ("lora", "bfloat16")])
+def test_only_the_chosen_weights_learn(cli, quick, tiny, method, dtype, train_vision):
+    assert (
+        cli(
+            *quick, f"method={method}", f"train_vision={train_vision}", f"model.dtype={dtype}", "samples=8", "out=model"
+        )[0]
+        == 0
+    )
+    before, after = weights(tiny), weights("model")
+    changed = " ".join(
+        name
+        for name, each in after.items()
+        if (each.any() and "lora_B" in name if method == "lora" else not each.equal(before[name]))
+    )
+    assert ["text_model" in changed, "connector" in changed, "vision_model" in changed] == [True, True, train_vision]
+
+
+def test_the_published_preset_and_its_schedule():
+    (variant,) = compose_variants("train", ["data=d", "preset=published", "epochs=2"], sweep=False)
+    keys = "method", "train_vision", "learning_rate", "warmup", "weight_decay", "batch_size", "epochs"
+    assert [variant.settings[key] for key in keys] == ["full", False, 5e-6, 0.03, 0.05, 128, 2]
+    rates = [Settings(learning_rate=1).learning_rate_at(step, 200) for step in (0, 5, 6, 103, 199)]
+    assert rates == pytest.approx([1 / 6, 1, 1, 0.5, 0], abs=1e-4)
+
+
+def test_a_checkpoint_brings_its_prompt_settings_and_the_users_win(cli, tiny):
+    Path("mine.j2").write_text("Do it: {{ instruction }} {{ input }} {{ examples | length }}")
+    prompt = "prompt=sip", "n_shots=1", "prompt.template=mine.j2"
+    assert cli("data", "samples=2", "actions=1", "recoveries=0", *prompt, "workers=1", "out=data")[0] == 0
+    assert cli("train", "data=data", f"model.name={tiny}", "out=first")[0] == 0
+    Path("mine.j2").unlink()
+    shutil.move("first", "moved, twice")
+    record = read_json(Path("moved, twice/training.json"))
+    assert (record["base_model"]["name"], record["data"]["mix"]) == (tiny, {"action": {"plan": 2}})
+    model = "model=hf", "model.name=moved, twice"
+    assert cli("run", *model, "split=train", "model.max_tokens=2", "video=none", "out=run")[0] == 0
+    asked = read_json(Path("run/episodes/0000/episode.json"))["turns"][0]["prompt"]
+    assert asked == read_lines("data/data.jsonl")[0]["conversations"][0]["value"]
+    assert cli("prompt", *model, "n_shots=0")[1].endswith("} 0\n")
+    other = cli("prompt", *model, "prompt=op")[1]
+    assert ("object 1" in other, "Do it" in other, other.count("Human Instruction")) == (True, False, 2)
+
+
+@pytest.mark.parametrize(
+    ("sweep", "trained_on"),
+    [
+        ("samples=4,8", [{"MM": 2, "SR": 2}, {"MM": 4, "SR": 4}]),
+        ("capabilities=MM,sr", [{"MM": 10}, {"SR": 10}]),
+        ("images=true,false", [{"MM": 10, "SR": 10}] * 2),
+    ],
+)
+def test_a_sweep_with_questions_ends_in_a_study(cli, quick, sweep, trained_on):
+    color_set("test", 4)
+    status, shown, _ = cli(*quick, "-m", sweep, "qa=test", "model.max_tokens=2", "out=study")
+    assert status == 0
+    key, values = sweep.split("=")
+    names = [f"{key}={value}" for value in values.split(",")]
+    runs = read_json(Path("study/study.json"))["runs"]
+    assert [run["name"] for run in runs] == ["base", *names]
+    assert len({run["scores"]["model"]["weights"] for run in runs}) == 3
+    assert all(run["scores"]["images"] for run in runs) and Image.open("study/study.png").width > 500
+    mixes = [read_json(Path("study", name, "training.json"))["data"]["mix"] for name in names]
+    assert [{name: sum(kinds.values()) for name, kinds in mix.items()} for mix in mixes] == trained_on
+    assert yaml.safe_load(Path("study/base/config.yaml").read_text())["model"]["enlarge_images"] is False
+
+
+def test_the_public_form_trains_as_people_save_it(cli, quick):
+    entries = [sample("<image>\nWhat is this, café?", "red", f"images/{n}.png") for n in range(6)]
+    shutil.copytree("data", "public/images")
+    write_lines("public/SenseNova-SI-800K.jsonl", entries)
+    assert cli(*quick, "data=public", "out=clean")[0] == 0
+    text = "\r\n\r\n".join(json.dumps({**entry, "image": entry["image"][0]}, ensure_ascii=False) for entry in entries)
+    text = text.replace("images/", "images\\\\").replace('"from": "gpt"', '"From": "GPT"')
+    for encoding in "utf-8-sig", "utf-16", "cp1252":
+        Path("public/SenseNova-SI-800K.jsonl").write_bytes(text.encode(encoding))
+        assert cli(*quick, "data=public", f"out={encoding}")[0] == 0
+        assert_same_weights(encoding, "clean")
+
+
+def test_every_fault_is_reported_with_its_line_before_training_starts(cli, quick):
+    Path("data/cut.png").write_bytes(Path("data/0.png").read_bytes()[:-40])
+    faults = {
+        "not valid JSON": json.dumps(sample("Hi", "Ho"))[:-9],
+        "gone.png is missing": json.dumps(sample("<image>", "Ho", "gone.png")),
+        "cut.png: it is damaged": json.dumps(sample("<image>", "Ho", "cut.png")),
+        "has 2 of <image>, but image lists 1": json.dumps(sample("<image><image>", "Ho", "0.png")),
+        "tokens, and the limit is 100": json.dumps(sample("word " * 200, "Ho")),
+        "end with gpt": json.dumps({"conversations": [{"from": "human", "value": "Hi"}]}),
+        "turn 2 has no text": json.dumps(sample("Hi", " ")),
+        "nested more than": "[" * 100_000,
+    }
+    with Path("data/data.jsonl").open("a") as file:
+        file.write("\n".join(faults.values()))
+    status, _, error = cli(*quick, "max_length=100", "out=model")
+    assert (status, Path("model").exists()) == (2, False)
+    for number, (line, message) in enumerate(zip(error.splitlines()[-len(faults) :], faults, strict=True), start=25):
+        assert f"data.jsonl, line {number}: " in line and message in line, line
+
+
+def test_a_long_sample_is_skipped_only_on_request_and_counted(cli, quick):
+    write_lines("data/data.jsonl", [*read_lines("data/data.jsonl"), sample("word " * 200, "Ho")])
+    status, _, error = cli(*quick, "max_length=100", "too_long=skip", "out=model")
+    assert (status, "20 to train on, 4 held out. Skipped as too long: 1." in error) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("samples=21", "has 20 samples besides those for validation"),
+        ("capabilities=PT", "no sample to train on of PT"),
+        ("capabilities=XY", "Unknown capability"),
+        ("preset=paper", "Unknown preset"),
+        ("model.dtype=float16", "overflows"),
+        ("qa=nowhere", "Cannot read nowhere"),
+        ("out=data", "holds other files"),
+    ],
+)
+def test_a_bad_setting_is_named(cli, quick, setting, message):
+    status, _, error = cli(*quick, "out=model", setting)
+    assert (status, message in error, Path("model").exists()) == (2, True, False), error
