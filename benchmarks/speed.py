@@ -7,6 +7,7 @@ from importlib import import_module
 BENCHMARKS = {
     **dict.fromkeys(("overhead", "workers", "growth", "serving"), "whole_runs"),
     **dict.fromkeys(("batching", "constraints"), "inference"),
+    **dict.fromkeys(("data", "training"), "fine_tuning"),
 }
 
 

@@ -1,5 +1,6 @@
-"""Whole runs, each a `tablehand eval` in a process of its own, start-up included."""
+"""Whole runs, each a `tablehand` command in a process of its own, start-up included."""
 
+import re
 import subprocess
 import sys
 import tempfile
@@ -26,10 +27,14 @@ class Cost(NamedTuple):
 
 
 def evaluate(*settings: str) -> Cost:
+    return cost_of("eval", *settings)
+
+
+def cost_of(*arguments: str) -> Cost:
     """The peak is that of the command and its workers together."""
     with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile("w+") as log:
         started, peak = time.perf_counter(), 0
-        command = [sys.executable, "-m", "tablehand", "eval", *settings, f"out={out}"]
+        command = [sys.executable, "-m", "tablehand", *arguments, f"out={out}"]
         process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT)
         while process.poll() is None:
             with suppress(psutil.Error):
@@ -38,7 +43,7 @@ def evaluate(*settings: str) -> Cost:
         seconds = time.perf_counter() - started
         log.seek(0)
         output = log.read()
-        if "Saved in" not in output or "without a verdict" in output:
+        if not re.search("Saved |Trained on", output) or "without a verdict" in output:
             raise SystemExit(output)
     return Cost(seconds, peak / 1e6)
 

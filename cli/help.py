@@ -41,7 +41,7 @@ _DATA = """\
   scenes=FILE            your own annotated scenes, in place of the simulator's
   image_size=N           the longest side in pixels (default: 256, or as yours are)
   weights.NAME=1         multiplies the share of a kind of question or a capability
-  reasoning=none         a trace before each answer: grid, procedural or model
+  reasoning=none         a trace before each answer: brief, grid, procedural or model
   actions=0              the share of samples that are the expert's plans
     recoveries=0.3         the share of those that follow a missed grasp or a drop
     suite=spatial  prompt=op  prompt.template=FILE  n_shots=0
@@ -61,7 +61,8 @@ _TRAIN = """\
   preset=cpu             cpu or published; it sets the defaults below
   method=lora            lora (with rank=16) or full
   train_vision=false     whether the vision tower learns too
-  learning_rate=4e-4  warmup=0.03  weight_decay=0  batch_size=16  epochs=1  seed=0
+  optimizer=auto         muon for lora and adamw for full
+  learning_rate=1.5e-3  warmup=0.03  weight_decay=0  batch_size=8  epochs=1  seed=0
   tokens_per_pass=288    a batch is accumulated over passes of about this size
   gradient_checkpointing=false
   samples=N              train on the first N only

@@ -137,7 +137,9 @@ def _choices(argument: str, sweep: bool) -> tuple[str, list[str]]:
             return key, [value]
         if not sweep:
             raise InputError(f"{key} has several values. Add -m to run them all, or quote a value that has a comma.")
-        return key, list(islice(override.sweep_string_iterator(), MAX_SWEEP_RUNS + 1))
+        texts = list(islice(override.sweep_string_iterator(), MAX_SWEEP_RUNS + 1))
+        # As they are typed, since they name the runs' folders.
+        return key, [text.lower() if text in ("True", "False") else text for text in texts]
     except (HydraException, AssertionError):
         raise InputError(f"Cannot read the value of {key}. Quote it twice, as in \"{key}='a value'\".") from None
 

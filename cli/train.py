@@ -36,8 +36,10 @@ def prepare(settings: Settings) -> Callable[[], int]:
         out, {"command": "train", **without_secrets(settings), "fingerprints": {"data": data.fingerprint}}
     )
     folder.check()
+    exam = _exam(settings, out / "qa", name=str(out), revision=None)
     if settings["qa"]:
-        qa.prepare(_exam(settings, out / "qa"))
+        # Now, so that a fault in the questions does not wait until the training is done.
+        qa.prepare(exam)
 
     def execute() -> int:
         from tablehand.recipe.training.learner import Base
@@ -47,9 +49,7 @@ def prepare(settings: Settings) -> Callable[[], int]:
             record = train(data, Base(**arguments_of(settings["model"])), chosen, folder, progress)
         if os.environ.get("RANK", "0") == "0":
             _say_record(record, out)
-        if not settings["qa"]:
-            return 0
-        return qa.prepare(_exam(settings, out / "qa", name=str(out), revision=None))()
+        return qa.prepare(exam)() if settings["qa"] else 0
 
     return execute
 

@@ -1,6 +1,5 @@
 """Building a data set. It streams to disk, and a smaller one is the start of a larger."""
 
-import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -94,7 +93,7 @@ def build(plan: Build, folder: DataFolder, advance: Callable[[], None] = lambda:
             raise InputError(f"No sample passed the filters. They removed: {removed or 'nothing'}.")
         order = [*KINDS, *sorted(examples.keys() - KINDS.keys())]
         write_contact_sheet([examples[kind] for kind in order if kind in examples], root, root / CONTACT_SHEET)
-        manifest = {
+        manifest: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
             "samples": counts.total(),
             "mix": _nested(counts, order),
@@ -104,7 +103,7 @@ def build(plan: Build, folder: DataFolder, advance: Callable[[], None] = lambda:
             "filters": tally.to_dict(),
         }
         write_text(root / MANIFEST_FILE, as_json(manifest))
-    return dict(json.loads(as_json(manifest)))
+    return manifest
 
 
 def _mixed(plan: Build, scribe: Scribe, pool: Pool, tally: Tally, scenes: IO[str]) -> Iterator[Entry]:

@@ -88,9 +88,12 @@ class Scribe:
             prompt, reply = f"{prompt}{_HOW_TO_CHOOSE}\n{question.text}{option_lines(options)}", f"{answer} ({letter})"
             key: Entry = {"options": list(options), "answer": letter}
         else:
-            prompt, reply, key = prompt + question.text, answer, {"answer": float(answer), "unit": "cm"}
-        if self.reasoning in TRACES:
-            reply = with_trace(TRACES[self.reasoning](question), reply)
+            prompt, reply = prompt + question.text, answer
+            key = {} if question.kind.is_drill else {"answer": float(answer), "unit": "cm"}
+        if self.reasoning in TRACES and not question.kind.is_drill:
+            trace = TRACES[self.reasoning](question)
+            # The tags would take as many tokens as a brief trace does.
+            reply = f"{trace} Answer: {reply}".lstrip() if self.reasoning == "brief" else with_trace(trace, reply)
         labels = {"capability": question.kind.capability, "kind": question.kind.name, "scene": question.images.scene.id}
         return {**_turns(prompt, reply), **labels, **key}
 

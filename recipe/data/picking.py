@@ -40,18 +40,23 @@ class Question:
 class _Balance:
     """Keeps any one answer to one kind of question from being right more often than chance would have it."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_drill: bool) -> None:
+        self._is_drill = is_drill
         self._surplus: defaultdict[str, float] = defaultdict(float)
         self._letters: Counter[tuple[int, int]] = Counter()
         self._numbers: Counter[int] = Counter()
 
     def allows(self, answer: str, options: tuple[str, ...]) -> bool:
+        if self._is_drill:
+            return True
         if options:
             return self._surplus[answer] < 1
         return self._numbers[_like(answer)] <= _SHARE_OF_LIKE_NUMBERS * self._numbers.total()
 
     def take(self, answer: str, options: tuple[str, ...], dice: Dice) -> tuple[str, ...]:
         """Count the answer, and give the options with it at the letter that has been right the least."""
+        if self._is_drill:
+            return ()
         if not options:
             self._numbers[_like(answer)] += 1
             return ()
@@ -76,9 +81,9 @@ def shares(weights: Mapping[str, float]) -> dict[str, float]:
         if name not in KINDS and name not in CAPABILITIES:
             raise unknown("kind or capability", name, [*CAPABILITIES, *KINDS])
         check_range(f"weights.{name}", weight, 0, 1000)
-    siblings = Counter(kind.capability for kind in KINDS.values())
+    siblings = Counter(kind.capability for kind in KINDS.values() if not kind.is_drill)
     sizes = {
-        name: weights.get(name, 1) * weights.get(kind.capability, 1) / siblings[kind.capability]
+        name: weights.get(name, 0 if kind.is_drill else 1) * weights.get(kind.capability, 1) / siblings[kind.capability]
         for name, kind in KINDS.items()
     }
     if not any(sizes.values()):
@@ -93,7 +98,7 @@ class Picker:
         self._rules, self._seed, self._tally = rules, seed, tally
         self._shares = {name: share * rules.per_scene for name, share in shares(weights).items()}
         self._credit = dict.fromkeys(KINDS, 0.0)
-        self._balances = {name: _Balance() for name in KINDS}
+        self._balances = {name: _Balance(kind.is_drill) for name, kind in KINDS.items()}
 
     def pick(self, scene: AnnotatedScene) -> list[Question]:
         """Questions on the same images come together."""

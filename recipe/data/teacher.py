@@ -8,7 +8,7 @@ from tablehand.errors import InputError
 from tablehand.recipe.asking import Interview, Parts
 from tablehand.recipe.data.tally import Tally
 from tablehand.recipe.images import load_image
-from tablehand.recipe.samples import ACTION, LETTERS, interleave
+from tablehand.recipe.samples import LETTERS, interleave
 from tablehand.recipe.scoring.answers import read_choice, read_number
 
 Entry = dict[str, Any]
@@ -27,12 +27,12 @@ def with_trace(trace: str, answer: str) -> str:
 
 
 def taught(entries: Iterable[Entry], interview: Interview, root: Path, tally: Tally) -> Iterator[Entry]:
-    """The questions that the model got right, with its trace. Demonstrations pass through."""
+    """The questions that the model got right, with its trace. Demonstrations and drills pass through."""
     waiting: list[Entry] = []
 
     def questions() -> Iterator[tuple[str, Entry]]:
         for entry in entries:
-            if entry["capability"] == ACTION:
+            if "answer" not in entry:
                 waiting.append(entry)
             else:
                 yield entry["id"], entry

@@ -1,7 +1,7 @@
-"""Reasoning traces worked out from the annotation: the two cognitive maps of section B.5 of SenseNova-SI."""
+"""Reasoning traces worked out from the annotation: the two maps of SenseNova-SI's section B.5, and a brief one."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import pairwise
 
 import numpy as np
@@ -65,7 +65,17 @@ def procedural_trace(question: Question) -> str:
     return "\n".join([*lines, f"4. {question.finding.because}"])
 
 
-TRACES: dict[str, Callable[[Question], str]] = {"grid": grid_trace, "procedural": procedural_trace}
+def brief_trace(question: Question) -> str:
+    """The question's objects by name, in the order that decides it. It is short enough to train on with a CPU."""
+    images, about = question.images, question.about
+    if question.kind.name in ("count", "outline_from_above"):
+        return ", ".join(sorted(images.scene.objects[index].name for index in about)) + "."
+    if images.form != "view" or len(about) < 2:
+        return ""
+    return images.from_near(about) if question.kind.name == "nearer_to_camera" else images.from_left(about)
+
+
+TRACES = {"brief": brief_trace, "grid": grid_trace, "procedural": procedural_trace}
 
 
 def _names(images: ImageSet) -> dict[int, str]:

@@ -1,6 +1,7 @@
 """What a question is made of."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -45,6 +46,17 @@ class ImageSet:
         """Every object of which anything shows. A reader could take any of them for the one that is meant."""
         return {index: self.scene.objects[index] for camera in self.cameras for index in camera.visible}
 
+    def from_left(self, indexes: Iterable[int]) -> str:
+        """These objects in the order in which the first image has them."""
+        return self._listed("From left", indexes, lambda thing: self.cameras[0].project(thing.center)[0])
+
+    def from_near(self, indexes: Iterable[int]) -> str:
+        return self._listed("From near", indexes, lambda thing: math.dist(thing.center, self.cameras[0].position))
+
+    def _listed(self, heading: str, indexes: Iterable[int], order: Callable[[Thing], float]) -> str:
+        things = sorted((self.scene.objects[index] for index in indexes), key=order)
+        return f"{heading}: {', '.join(thing.name for thing in things)}."
+
     def named(self, index: int) -> Thing:
         """An object that its name singles out. "The mug" would also fit a red mug."""
         thing = self.scene.objects[index]
@@ -58,7 +70,7 @@ class ImageSet:
 class Finding:
     """An answer. `because` is the last step of a reasoning trace, and `words` fill the wording's named slots.
 
-    Without `options` the answer is a length in centimetres. `about` are its objects, if not those that were drawn.
+    Without `options` the answer is a length in centimetres, or a drill's text. `about` replaces the objects drawn.
     """
 
     answer: str
@@ -73,6 +85,7 @@ class Kind:
     """`find` gets an image set and `arity` of its objects, whose names fill the wording's numbered slots.
 
     It gives None where the question does not apply. Landmarks come only first, and only with `takes_landmark`.
+    A drill is for training: its answer is a text, and it is asked only if it is given a weight.
     """
 
     name: str
@@ -82,6 +95,7 @@ class Kind:
     find: Callable[..., Finding | None]
     wordings: tuple[str, ...]
     takes_landmark: bool = False
+    is_drill: bool = False
 
 
 def centimetres(metres: float) -> str:

@@ -46,7 +46,21 @@ def _nearer_to_object(images: ImageSet, *trio: int) -> Finding:
     return _nearest(things, distances, _CLEARLY_FARTHER_APART)
 
 
+def _layout(images: ImageSet) -> Finding:
+    """Many facts for few tokens, where a choice gives one: a small model learns from it to see."""
+    return Finding(f"{images.from_left(images.subjects)} {images.from_near(images.subjects)}", "")
+
+
 KINDS = (
+    Kind(
+        "layout",
+        "SR",
+        ("view",),
+        0,
+        _layout,
+        ("Order the objects.", "List the objects in order.", "Describe the layout."),
+        is_drill=True,
+    ),
     Kind(
         "left_or_right",
         "SR",

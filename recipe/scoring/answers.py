@@ -10,7 +10,7 @@ _ANNOUNCED = re.compile(r"\banswer(?: is\b:?|\s?:)", re.IGNORECASE)
 # "B", "B. left" or "b)" at the start; "(B)" or "option B" anywhere. A lone "A" in prose is an article.
 _LETTER = re.compile(r"^\(?([A-Za-z])(?:[.):,](?!\w)|$|(?=\n))|\(([A-Z])\)|\b[Oo]ption ([A-Z])\b")
 _NUMBER = re.compile(r"(?<![\w.])(-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,30}(?!\d))(?:\.\d+)?|-?\.\d+) ?([a-z]*)", re.I)
-_CENTIMETRES = {"mm": 0.1, "millim": 0.1, "m": 100.0, "meter": 100.0, "metre": 100.0, "inch": 2.54, "feet": 30.48}
+_CENTIMETRES = {"mm": 0.1, "millimetre": 0.1, "m": 100, "metre": 100, "inch": 2.54, "inche": 2.54, "feet": 30.48}
 
 
 def final_part(reply: str) -> str:
@@ -60,9 +60,7 @@ def read_number(reply: str, in_centimetres: bool = False) -> float | None:
 
 
 def _value(digits: str, unit: str) -> float:
-    scale = next(
-        (scale for name, scale in _CENTIMETRES.items() if unit == name or (unit.startswith(name) and len(name) > 2)), 1
-    )
+    scale = _CENTIMETRES.get(unit.removesuffix("s").replace("meter", "metre"), 1)
     return round(float(digits.replace(",", "")) * scale, 9)
 
 

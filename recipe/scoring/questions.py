@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from tablehand.errors import InputError
 from tablehand.recipe.asking import Parts
 from tablehand.recipe.images import checked_image_size, load_image
-from tablehand.recipe.samples import CAPABILITIES, LETTERS, Sample, interleave, option_lines
+from tablehand.recipe.samples import CAPABILITIES, IMAGE, LETTERS, Sample, interleave, option_lines
 from tablehand.recipe.scoring.answers import final_part, normalised, read_choice, read_number
 from tablehand.recipe.scoring.metrics import relative_accuracy
 
@@ -60,7 +60,7 @@ def as_question(sample: Sample, with_images: bool) -> Question:
     sample = sample if with_images else sample.without_images()
     first = next(number for number, turn in enumerate(sample.turns) if turn.role == "assistant")
     text, reply = "\n".join(turn.text for turn in sample.turns[:first]), sample.turns[first].text
-    sample = replace(sample, images=sample.images[: text.count("<image>")])
+    sample = replace(sample, images=sample.images[: text.count(IMAGE)])
     for path in sample.images:
         checked_image_size(path)
     options = sample.options or _listed_options(text)
@@ -95,7 +95,7 @@ def _listed_options(text: str) -> tuple[str, ...]:
 
 def _frame(text: str, options: tuple[str, ...]) -> tuple[str, ...]:
     """If the text does not list the options, they are added to it."""
-    if "<image>" in "".join(options):
+    if IMAGE in "".join(options):
         raise InputError(
             "an image cannot be an option, since options are rotated. Refer to it as image 1, 2 and so on."
         )

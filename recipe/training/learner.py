@@ -12,7 +12,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from tablehand.agent.models.hf_device import choose_dtype
-from tablehand.agent.models.hf_encoder import FAMILIES, Encoder, Size
+from tablehand.agent.models.hf_encoder import FAMILIES, SMOL_FAMILIES, Encoder, Size
 from tablehand.agent.models.hf_loading import is_adapter, load_checkpoint
 from tablehand.agent.models.training_record import image_settings
 from tablehand.errors import InputError
@@ -24,6 +24,7 @@ from tablehand.recipe.training.feature_cache import FeatureCache
 from tablehand.recipe.training.packing import Pack, pack
 from tablehand.recipe.training.settings import Settings
 
+_SMOL_CONNECTOR = "modality_projection.proj"
 _TOWERS = ("model.vision_model.", "model.vision_tower.", "model.visual.")
 
 
@@ -65,7 +66,7 @@ class Learner(nn.Module):
         self.max_length = min(settings.max_length, model.config.get_text_config().max_position_embeddings)
         model.set_attn_implementation("sdpa")
         if settings.gradient_checkpointing:
-            model.gradient_checkpointing_enable({"use_reentrant": False})
+            model.activation_checkpointing_enable({"use_reentrant": False})
         self.model = (
             _with_lora(model, base, self.weights, settings) if settings.method == "lora" else _unfrozen(model, settings)
         )
@@ -124,7 +125,14 @@ def _with_lora(model: Any, base: Base, weights: str, settings: Settings) -> Any:
         if isinstance(module, nn.Linear) and module is not model.get_output_embeddings() and _learns(name, settings)
     ]
     torch.manual_seed(settings.seed)
-    adapted = get_peft_model(model, LoraConfig(r=settings.rank, lora_alpha=2 * settings.rank, target_modules=layers))
+    # All that SmolVLM sees passes through one wide layer, whose outputs are some 30 times the size of a word's.
+    ranks, scales = {_SMOL_CONNECTOR: 4 * settings.rank}, {_SMOL_CONNECTOR: 32 * settings.rank}
+    if model.config.model_type not in SMOL_FAMILIES:
+        ranks = scales = {}
+    lora = LoraConfig(
+        r=settings.rank, lora_alpha=2 * settings.rank, target_modules=layers, rank_pattern=ranks, alpha_pattern=scales
+    )
+    adapted = get_peft_model(model, lora)
     # The adapter must find this very model from any working folder, and after the Hub's has changed.
     config, folder = adapted.peft_config["default"], Path(base.name).expanduser()
     config.base_model_name_or_path = str(folder.resolve()) if folder.is_dir() else base.name

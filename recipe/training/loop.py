@@ -16,6 +16,7 @@ from tablehand.recipe.images import image_size
 from tablehand.recipe.samples import DataSet
 from tablehand.recipe.training.index import Index, Rows, places
 from tablehand.recipe.training.learner import Learner
+from tablehand.recipe.training.muon import Muon
 from tablehand.recipe.training.packing import Pack
 from tablehand.recipe.training.settings import Settings
 from tablehand.recipe.training.state import Log, State
@@ -31,7 +32,8 @@ class Loop:
             {"params": [weight for weight in learning if weight.ndim > 1], "weight_decay": settings.weight_decay},
             {"params": [weight for weight in learning if weight.ndim <= 1], "weight_decay": 0.0},
         ]
-        self.model, self._optimizer = accelerator.prepare(learner, torch.optim.AdamW(groups, fused=True))
+        optimizer = Muon(groups) if settings.uses_muon else torch.optim.AdamW(groups, fused=True)
+        self.model, self._optimizer = accelerator.prepare(learner, optimizer)
 
     def run(self, index: Index, state: State, log: Log, on_step: Callable[[Log], None]) -> None:
         """Take the steps that `log` lacks, adding an entry for each."""
@@ -73,9 +75,8 @@ class Loop:
         passes, taught = max(count for count, _ in shares), sum(targets for _, targets in shares)
         total, right = 0.0, defaultdict[str, list[bool]](list)
         # The processes wait for each other in every pass, so one that has run out repeats a sample to no effect.
-        for number, packed in enumerate(
-            own + self._packs(rows[:1]) * (passes - len(own)) if len(own) < passes else own
-        ):
+        fillers = self._packs(rows[:1]) * (passes - len(own)) if len(own) < passes else []
+        for number, packed in enumerate(own + fillers):
             is_own = number < len(own)
             with nullcontext() if number == passes - 1 else accelerator.no_sync(self.model):
                 losses, is_first_choice = self.model(packed)

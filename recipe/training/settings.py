@@ -7,6 +7,8 @@ from typing import Any
 from tablehand.errors import InputError, check_range, unknown
 from tablehand.recipe.samples import ACTION, CAPABILITIES, GENERAL
 
+_CHOICES = {"method": ("lora", "full"), "optimizer": ("auto", "muon", "adamw"), "too_long": ("refuse", "skip")}
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -15,10 +17,11 @@ class Settings:
     method: str = "lora"
     rank: int = 16
     train_vision: bool = False
-    learning_rate: float = 4e-4
+    optimizer: str = "auto"
+    learning_rate: float = 1.5e-3
     warmup: float = 0.03
     weight_decay: float = 0.0
-    batch_size: int = 16
+    batch_size: int = 8
     epochs: int = 1
     tokens_per_pass: int = 288
     gradient_checkpointing: bool = False
@@ -34,9 +37,11 @@ class Settings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name, choices in ("method", ("lora", "full")), ("too_long", ("refuse", "skip")):
+        for name, choices in _CHOICES.items():
             if getattr(self, name) not in choices:
                 raise unknown(name, getattr(self, name), choices)
+        if self.uses_muon and self.method == "full":
+            raise InputError("Muon trains an adapter's matrices only. Use optimizer=adamw with method=full.")
         limits = {"learning_rate": (0, 1), "warmup": (0, 1), "weight_decay": (0, 1), "rank": (1, 1024)}
         limits |= {"epochs": (1, 1000), "validation": (0, 10**6), "validations": (1, 1000), "seed": (0, 2**32 - 1)}
         limits |= dict.fromkeys(("batch_size", "tokens_per_pass", "max_length", "save_every"), (1, 10**6))
@@ -47,6 +52,10 @@ class Settings:
         for name in self.chosen_capabilities or ():
             if name.upper() not in CAPABILITIES and name not in (ACTION, GENERAL):
                 raise unknown("capability", name, ["all", *CAPABILITIES, ACTION, GENERAL])
+
+    @property
+    def uses_muon(self) -> bool:
+        return self.optimizer == "muon" or (self.optimizer == "auto" and self.method == "lora")
 
     @property
     def chosen_capabilities(self) -> list[str] | None:

@@ -33,16 +33,18 @@ _PACKAGES = ("tablehand", "torch", "transformers", "peft", "accelerate")
 
 def train(data: DataSet, base: Base, settings: Settings, folder: TrainingFolder, watcher: Watcher) -> dict[str, Any]:
     """Returns the training's record. Under `accelerate launch` every process calls it, and only the first writes."""
-    accelerator, device = _start(base, settings)
+    accelerator, device = _start(base)
     watcher = watcher if accelerator.is_main_process else Watcher()
     with ExitStack() as stack:
         with _together():
-            stack.enter_context(folder) if accelerator.is_main_process else None
+            if accelerator.is_main_process:
+                stack.enter_context(folder)
         if not folder.is_finished:
             with _together():
                 learner = Learner(base, settings, device, _cache(settings, folder.path, device))
                 index = _check(data, settings, learner, watcher)
-                folder.write_config() if accelerator.is_main_process else None
+                if accelerator.is_main_process:
+                    folder.write_config()
             with _explained(), folder.writing():
                 loop, state = Loop(accelerator, learner, data, settings), State(accelerator, learner, folder.path)
                 log = state.load()
@@ -61,7 +63,7 @@ def train(data: DataSet, base: Base, settings: Settings, folder: TrainingFolder,
     return training_record(str(folder.path))
 
 
-def _start(base: Base, settings: Settings) -> tuple[Accelerator, torch.device]:
+def _start(base: Base) -> tuple[Accelerator, torch.device]:
     device = choose_device(base.device)
     # A pass without images leaves the connector out.
     handlers: list[Any] = [DistributedDataParallelKwargs(find_unused_parameters=True)]

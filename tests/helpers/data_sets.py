@@ -19,8 +19,8 @@ def write_lines(path, entries):
     return Path(path)
 
 
-def sample(question, answer, *images, **fields):
-    turns = [{"from": "human", "value": question}, {"from": "gpt", "value": answer}]
+def sample(question, reply, *images, **fields):
+    turns = [{"from": "human", "value": question}, {"from": "gpt", "value": reply}]
     return {"id": 0, "image": list(images), "conversations": turns, **fields}
 
 

@@ -16,6 +16,7 @@ from tablehand.envs.action import Action
 from tablehand.envs.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.recipe.data import demonstrations
+from tablehand.recipe.questions import KINDS
 
 SMALL = "image_size=96", "workers=1"
 OWN = "scenes=scenes.jsonl", "workers=1"
@@ -71,6 +72,29 @@ def test_traces_come_before_the_same_answers_and_hold_the_true_map(cli):
     }
     placed = set(re.findall(r"has the (\w+) at (\(.*?\))", json.dumps(procedural)))
     assert placed == {("chair", "(-100, 300)"), ("lamp", "(100, 200)"), ("sofa", "(50, 500)")}
+
+
+def test_brief_traces_and_the_drill_put_objects_in_their_true_order(cli):
+    write_scenes(room())
+    assert (
+        cli(
+            "data",
+            *OWN,
+            "reasoning=brief",
+            "weights.layout=1",
+            "selection.per_scene=200",
+            "selection.per_set=99",
+            "out=data",
+        )[0]
+        == 0
+    )
+    entries = read_lines("data/data.jsonl")
+    replies = {kind: [each["conversations"][1]["value"] for each in entries if each["kind"] == kind] for kind in KINDS}
+    assert replies["layout"] == ["From left: chair, sofa, lamp. From near: lamp, chair, sofa."]
+    for kind, order in ("left_or_right", "left: chair, sofa, lamp"), ("nearer_to_camera", "near: lamp, chair, sofa"):
+        assert replies[kind]
+        for reply in replies[kind]:
+            assert re.search(".*".join(re.match(r"From (\w+): (\w+), (\w+)\. Answer: ", reply).groups()), order)
 
 
 def test_a_models_traces_are_kept_only_if_they_end_rightly_and_are_asked_for_once(cli, server):

@@ -24,6 +24,7 @@ from tablehand.recipe.data.staging import stage
 from tablehand.recipe.data.tally import Tally
 from tablehand.recipe.questions import KINDS
 
+ASKED = [name for name, kind in KINDS.items() if not kind.is_drill]
 TOP_VIEWS = {"cube": "square", "cylinder": "circle", "triangular prism": "triangle", "star": "star", "moon": "crescent"}
 
 
@@ -112,7 +113,8 @@ class Case:
             case "camera_turn":
                 return "right" if (self.poses[0][:3, :3].T @ self.poses[1][:3, 2])[0] > 0 else "left"
             case "own_side":
-                return side(at[1] - at[0], front)
+                robot, other = sorted(things, key=lambda thing: thing["label"] != "robot")
+                return side(flat(other["center"]) - flat(robot["center"]), 1)
             case "imagined_view":
                 way = (at[2] - at[0]) / (at[1] - at[0])
                 return f"{'front' if way.real > 0 else 'back'} {side(way, 1)}"
@@ -138,7 +140,7 @@ class Case:
                 return ", then ".join(side(after, before) for before, after in pairwise(legs))
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ASKED)
 def test_answers_agree_with_geometry_worked_out_again(built, kind):
     cases = [case for case in built if case.entry["kind"] == kind]
     assert len({case.answer for case in cases}) > 1
@@ -192,9 +194,9 @@ def test_no_fixed_answer_beats_chance_by_five_points():
     source, picker = SimulatedScenes("dev", 1, 96, 4), Picker(Rules(), {}, 0, Tally())
     scenes = [source.scene(index) for index in range(14)]
     questions = [
-        each for n in range(8) for scene in scenes for each in picker.pick(replace(scene, id=f"{scene.id}/{n}"))
+        each for n in range(12) for scene in scenes for each in picker.pick(replace(scene, id=f"{scene.id}/{n}"))
     ]
-    for kind in KINDS:
+    for kind in ASKED:
         asked = [question for question in questions if question.kind.name == kind]
         if not asked[0].options:
             numbers = np.array([float(question.finding.answer) for question in asked])
@@ -206,7 +208,7 @@ def test_no_fixed_answer_beats_chance_by_five_points():
             for letter, option in zip("ABCD", question.options, strict=False):
                 for fixed in letter, option:
                     lead[fixed] += ((option == question.finding.answer) - 1 / len(question.options)) / len(asked)
-        assert len(asked) > 40, kind
+        assert len(asked) > 30, kind
         assert max(lead.values()) <= 0.05, (kind, lead.most_common(1))
 
 

@@ -61,7 +61,7 @@ def removed(tally):
 def test_weak_small_and_hidden_objects_are_removed():
     scene, tally = room(), Tally()
     chair, lamp, *_ = scene["views"][0]["visible"]
-    left, top, _, bottom = chair["box"]
+    left, top, *_ = chair["box"]
     chair["box"] = chair["full_box"] = [left + 20, top + 20, left + 40, top + 40]
     lamp["box"] = [*lamp["box"][:2], lamp["box"][0] + 30, lamp["box"][3]]
     (view,) = Selection(loaded(scene), Rules(), tally).views(Dice(""))

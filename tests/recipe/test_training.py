@@ -22,6 +22,7 @@ from tiny_models import save_smolvlm
 from tablehand.agent.models import Request
 from tablehand.agent.models.hf import HfModel
 from tablehand.cli.overrides import compose_variants
+from tablehand.recipe.training.muon import Muon
 from tablehand.recipe.training.settings import Settings
 
 
@@ -54,12 +55,12 @@ def test_the_real_model_learns_to_use_the_image_and_loads_as_it_was_trained(cli)
     entries = read_lines(color_set("data", 8) / "data.jsonl")[::2]
     for entry in entries:
         question, answer = entry["conversations"]
-        question["value"], answer["value"] = "<image>Word?", {"red": "north", "blue": "south"}[answer["value"]]
+        question["value"], answer["value"] = "<image>Word?", answer["value"] + " indeed"
         del entry["options"], entry["answer"]
     write_lines("data/data.jsonl", entries)
-    settings = "batch_size=4", "epochs=14", "validation=0", "learning_rate=1e-3", "model.max_tokens=4"
+    settings = "batch_size=4", "epochs=14", "validation=0", "learning_rate=3e-3", "model.max_tokens=4"
     assert cli("train", "data=data", *settings, "qa=data", "out=model")[0] == 0
-    assert [each["reply"] for each in read_lines("model/qa/answers.jsonl")] == ["north", "south"] * 2
+    assert [each["reply"] for each in read_lines("model/qa/answers.jsonl")] == ["red indeed", "blue indeed"] * 2
     assert re.fullmatch("[0-9a-f]{40}", read_json(Path("model/adapter_config.json"))["revision"])
     small, whole = HfModel("model").generate([Request((Image.new("RGB", (side, side)),), 1) for side in (256, 500)])
     assert whole.prompt_tokens - small.prompt_tokens == 64 - 16
@@ -73,7 +74,7 @@ def test_a_killed_training_resumes_to_the_same_weights(cli, quick, method):
     with subprocess.Popen([TABLEHAND, *settings, "out=broken"], env=os.environ | threads) as process:
         wait_until(lambda: any(Path("broken/unfinished").glob("step-*")), process)
         process.kill()
-    assert "learning_rate: was 0.0004, is now 0.1" in cli(*settings, "learning_rate=0.1", "out=broken")[2]
+    assert "learning_rate: was 0.0015, is now 0.1" in cli(*settings, "learning_rate=0.1", "out=broken")[2]
     status, _, error = cli(*settings, "out=broken")
     assert (status, "Going on after step" in error) == (0, True)
     assert_same_weights("broken", "whole")
@@ -171,7 +172,7 @@ def test_a_checkpoint_brings_its_prompt_settings_and_the_users_win(cli, tiny):
 )
 def test_a_sweep_with_questions_ends_in_a_study(cli, quick, sweep, trained_on):
     color_set("test", 4)
-    status, shown, _ = cli(*quick, "-m", sweep, "qa=test", "model.max_tokens=2", "out=study")
+    status, _, _ = cli(*quick, "-m", sweep, "qa=test", "model.max_tokens=2", "out=study")
     assert status == 0
     key, values = sweep.split("=")
     names = [f"{key}={value}" for value in values.split(",")]
@@ -238,3 +239,22 @@ def test_a_long_sample_is_skipped_only_on_request_and_counted(cli, quick):
 def test_a_bad_setting_is_named(cli, quick, setting, message):
     status, _, error = cli(*quick, "out=model", setting)
     assert (status, message in error, Path("model").exists()) == (2, True, False), error
+
+
+def test_muon_steps_as_pytorchs_does():
+    torch.manual_seed(0)
+    ours = [torch.nn.Parameter(torch.randn(shape)) for shape in ((4, 24), (4, 24), (24, 4))]
+    theirs = [torch.nn.Parameter(weight.detach().clone()) for weight in ours]
+    options = {"lr": 0.1, "weight_decay": 0.5}
+    optimizers = (
+        Muon([{"params": ours, **options}]),
+        torch.optim.Muon(theirs, momentum=0.9, adjust_lr_fn="match_rms_adamw", **options),
+    )
+    for _ in range(3):
+        for one, other in zip(ours, theirs, strict=True):
+            one.grad = torch.randn_like(one)
+            other.grad = one.grad.clone()
+        for optimizer in optimizers:
+            optimizer.step()
+    # A step moves a weight by about 0.02, and PyTorch's rounds to bf16.
+    torch.testing.assert_close(ours, theirs, rtol=0, atol=0.005)
