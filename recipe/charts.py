@@ -23,7 +23,7 @@ _ADJUSTED = "Chance-adjusted accuracy (%)"
 @contextmanager
 def _axes(path: Path, size: tuple[float, float] = (7, 4.2), polar: bool = False) -> Iterator[Any]:
     # A dollar sign in a name is no formula, and a missing glyph is no news.
-    style = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+    style: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
     with rc_context(style), catch_warnings(action="ignore"):
         figure = Figure(figsize=size, dpi=110, layout="constrained")
         yield figure.add_subplot(polar=polar)
@@ -43,7 +43,9 @@ def plot_loss(log: Sequence[Mapping[str, Any]], path: Path) -> None:
     with _axes(path) as axes:
         axes.plot(steps, losses, color="C0", alpha=0.25, linewidth=0.8)
         smooth = np.convolve(losses, np.ones(window) / window, "valid")
-        axes.plot(steps[window - 1 :], smooth, color="C0", label=f"training, mean of {window} steps")
+        axes.plot(
+            steps[(window - 1) // 2 :][: len(smooth)], smooth, color="C0", label=f"training, mean of {window} steps"
+        )
         if validated:
             axes.plot(*zip(*validated, strict=True), "o-", color="C1", label="validation")
         axes.set(xlabel="Step", ylabel="Loss per answer token", ylim=(0, 1.5 * max(smooth.max(), 1e-6)))

@@ -30,7 +30,7 @@ def training_record(name: str) -> dict[str, Any]:
         raise InputError(f"{path} was written by a newer tablehand. Upgrade to read it.")
     if not is_whole:
         raise InputError(f"{path} is damaged. Fetch it again, or delete it and give its settings yourself.")
-    return record
+    return dict(record)
 
 
 def image_settings(name: str, image_splitting: bool | None, enlarge_images: bool | None) -> dict[str, bool]:

@@ -64,7 +64,7 @@ class OwnScenes:
 
     def _scene(self, value: Any) -> AnnotatedScene:
         scene = _entry(value, "a scene", ("id", "objects", "views"), ("format_version", "split", "videos"))
-        if scene.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        if _numbers(scene.get("format_version", FORMAT_VERSION), "format_version") != FORMAT_VERSION:
             raise InputError(f"this tablehand reads format_version {FORMAT_VERSION}. Upgrade it.")
         objects = [_thing(each, f"objects[{n}]") for n, each in _items(scene["objects"], "objects", MAX_OBJECTS)]
         root = self._file.path.parent
@@ -116,10 +116,12 @@ def _view(value: Any, where: str, objects: list[Thing], root: Path) -> View:
     if (intrinsics.diagonal() <= 0).any() or not np.allclose(intrinsics[2], [0, 0, 1]):
         raise InputError(f"{where}.intrinsics must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]].")
     points = entry.get("points")
-    if points is not None and not (isinstance(points, list) and all(type(point) is int for point in points)):
+    if points is not None and not (isinstance(points, list) and all(map(_is_whole, points))):
         raise InputError(f"{where}.points must be a list of whole numbers.")
     path = find_image(root, entry["image"])
-    view = View(pose, intrinsics, checked_image_size(path), {}, None if points is None else frozenset(points), path)
+    view = View(
+        pose, intrinsics, checked_image_size(path), {}, None if points is None else frozenset(map(int, points)), path
+    )
     listed = _items(entry["visible"], f"{where}.visible", MAX_OBJECTS)
     visible = dict(_sighting(each, f"{where}.visible[{n}]", view, objects) for n, each in listed)
     if len(visible) < len(listed):
@@ -158,9 +160,14 @@ def _items(value: Any, where: str, limit: int) -> list[tuple[int, Any]]:
 
 
 def _index(value: Any, where: str, count: int) -> int:
-    if type(value) is not int or not 0 <= value < count:
+    if not _is_whole(value) or not 0 <= value < count:
         raise InputError(f"{where} must be an index from 0 to {count - 1}, not {one_line(str(value), 30)}.")
-    return value
+    return int(value)
+
+
+def _is_whole(value: Any) -> bool:
+    """An array of floats saves 17 as 17.0."""
+    return type(value) is int or (type(value) is float and value.is_integer())
 
 
 def _word(value: Any, where: str, choices: Collection[str] = ()) -> str:

@@ -47,7 +47,7 @@ def stage(seed: str, image_size: int, video_frames: int) -> Staging:
         return replace(camera, position=(x, y, z))
 
     def near(point: Floats, reach: float) -> Floats:
-        return point + np.array([dice.uniform(-reach, reach), dice.uniform(-reach, reach)])
+        return np.array([value + dice.uniform(-reach, reach) for value in point])
 
     stills = [
         looking_at(near(centre, 0.05), side + dice.uniform(-110, 110), dice.uniform(25, 70), dice.uniform(0.55, 0.9))

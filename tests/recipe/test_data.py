@@ -162,6 +162,7 @@ def test_scenes_as_people_save_them_give_the_same_data(cli, encoding):
     write_scenes(room("café"), room("b"))
     assert cli("data", *OWN, "out=clean")[0] == 0
     text = "\r\n\r\n".join(json.dumps(each, ensure_ascii=False) for each in (room("café"), room("b")))
+    text = text.replace('"object": 2', '"object": 2.0')
     Path("scenes.jsonl").write_bytes(codecs.encode(text.replace('"label": "sofa"', '"Label": " Sofa"'), encoding))
     assert cli("data", *OWN, "out=saved")[0] == 0
     assert files("saved") == files("clean")
