@@ -58,4 +58,5 @@ def test_heavy_libraries_load_only_where_they_are_needed():
     )
     assert loaded_after("import tablehand.envs.action", "pybullet") == "[]"
     assert loaded_after("import tablehand.agent.models.hf", "pybullet", "gymnasium", "hydra") == "[]"
-    assert loaded_after(f"{run}(['train', 'data=none']); {run}(['qa', 'none'])", "pybullet", "gymnasium") == "[]"
+    recipe = "import tablehand.cli.launch, tablehand.cli.train, tablehand.cli.qa, tablehand.recipe.training.train"
+    assert loaded_after(recipe, "pybullet", "gymnasium") == "[]"
