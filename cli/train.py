@@ -42,11 +42,14 @@ def prepare(settings: Settings) -> Callable[[], int]:
         qa.prepare(exam)
 
     def execute() -> int:
+        from tablehand.agent.models.hf_device import release_memory
         from tablehand.recipe.training.learner import Base
         from tablehand.recipe.training.train import train
 
         with _Progress() as progress:
             record = train(data, Base(**arguments_of(settings["model"])), chosen, folder, progress)
+        # The next model, to score or to train, needs the room.
+        release_memory()
         if os.environ.get("RANK", "0") == "0":
             _say_record(record, out)
         return qa.prepare(exam)() if settings["qa"] else 0

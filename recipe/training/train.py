@@ -59,7 +59,6 @@ def train(data: DataSet, base: Base, settings: Settings, folder: TrainingFolder,
         if accelerator.is_main_process:
             shutil.rmtree(folder.path / STATES, ignore_errors=True)
         accelerator.wait_for_everyone()
-    accelerator.free_memory()
     return training_record(str(folder.path))
 
 
