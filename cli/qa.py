@@ -49,7 +49,7 @@ def stored_scores(folder: Path) -> dict[str, Any]:
 
 def report(entries: Sequence[Entry], varied: Sequence[str], root: Path) -> None:
     headings, *rows = table(entries)
-    say("\n=== In percent, with 95% intervals. By capability: chance-adjusted accuracy ===")
+    say("\n=== In percent, with 95% intervals. By capability (questions): chance-adjusted accuracy ===")
     say_table(headings, rows)
     say(f"Saved {', '.join(path.name for path in write_study(entries, varied, root))} in {root}")
 

@@ -14,6 +14,7 @@ from tablehand.text import one_line
 Scores = Mapping[str, Any]
 
 MEASURES = {"accuracy": "Accuracy", "chance_adjusted": "Adjusted", "circular": "Circular", "relative_accuracy": "MRA"}
+_FEWEST_FOR_A_CURVE = 10
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]")
 
 
@@ -30,14 +31,15 @@ def percent(estimate: Mapping[str, Any] | None, with_interval: bool = True) -> s
     if not estimate:
         return "-"
     low, high = (round(100 * bound) for bound in estimate["ci95"])
-    return f"{100 * estimate['value']:.1f}" + (f" ({low} to {high})" if with_interval else "")
+    return f"{100 * estimate['value']:z.1f}" + (f" ({low} to {high})" if with_interval else "")
 
 
 def table(entries: Sequence[Entry]) -> list[list[str]]:
     """The first row has the headings. A capability's column has its chance-adjusted accuracy."""
     measures = [key for key in MEASURES if any(entry.scores["all"][key] for entry in entries)]
     capabilities = _capabilities(entries)
-    rows = [["", *(MEASURES[key] for key in measures), *capabilities]]
+    counted = [f"{name} ({_choices(entries[0], name)})" for name in capabilities]
+    rows = [["", *(MEASURES[key] for key in measures), *counted]]
     for entry in entries:
         parts = [percent(entry.scores["by_capability"][name]["chance_adjusted"], False) for name in capabilities]
         rows.append([one_line(entry.name, 150), *(percent(entry.scores["all"][key]) for key in measures), *parts])
@@ -70,9 +72,8 @@ def _plot(entries: Sequence[Entry], varied: Sequence[str], path: Path) -> None:
     capabilities, is_trained = _capabilities(entries), entries[0].samples == 0
     if is_trained and capabilities and list(varied) == ["samples"]:
         ordered = sorted(entries, key=lambda entry: entry.samples or 0)
-        parts = dict(
-            zip(capabilities, zip(*(_adjusted(each, capabilities) for each in ordered), strict=True), strict=True)
-        )
+        drawn = [name for name in capabilities if _choices(entries[0], name) >= _FEWEST_FOR_A_CURVE]
+        parts = {name: [_adjusted(each, [name])[0] for each in ordered] for name in drawn}
         overall = [_estimate(each.scores["all"]["chance_adjusted"]) for each in ordered]
         charts.plot_scaling([each.samples or 0 for each in ordered], overall, parts, path)
     elif is_trained and capabilities and list(varied) == ["capabilities"]:
@@ -98,6 +99,10 @@ def _capabilities(entries: Sequence[Entry]) -> list[str]:
         for name in entries[0].scores["by_capability"]
         if all(entry.scores["by_capability"].get(name, {}).get("chance_adjusted") for entry in entries)
     ]
+
+
+def _choices(entry: Entry, capability: str) -> int:
+    return int(entry.scores["by_capability"][capability]["chance_adjusted"]["count"])
 
 
 def _adjusted(entry: Entry, capabilities: Sequence[str]) -> list[float]:
