@@ -42,7 +42,8 @@ class Episode:
     def situation(self) -> Situation:
         assert self._latest.observation
         key, instruction = f"{self.spec.id}/{len(self.turns)}", self.spec.scene.instruction
-        return Situation(key, instruction, self._latest.observation, self._history, self._latest.peeked)
+        described = self.turns[0].answer.described if self.turns else None
+        return Situation(key, instruction, self._latest.observation, self._history, self._latest.peeked, described)
 
     def take_answer(self, answer: Answer) -> None:
         turn = Turn(answer, parse_reply(answer.completion.text))

@@ -1,10 +1,10 @@
 """Policies: what the loop asks for a reply."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from tablehand.agent.models import Completion, Model, Outage, Request
 from tablehand.agent.models.interface import MIN_CONSTRAINED_TOKENS, generate, seed_for
@@ -21,23 +21,37 @@ from tablehand.prompts.prompter import Prompt, Prompter
 
 @dataclass(frozen=True)
 class Situation:
-    """`key` names this turn. `peeked` is what the policy's `peek` gave."""
+    """`key` names this turn. `peeked` is what the policy's `peek` gave. `described` is the first turn's."""
 
     key: str
     instruction: str
     observation: Observation
     history: History
     peeked: Any
+    described: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Call:
+    """A question that was asked before the plan."""
+
+    prompt: Prompt
+    completion: Completion
 
 
 @dataclass(frozen=True)
 class Answer:
-    """`names` are what the prompt called the objects. `seconds` is the wait for the reply, or for its whole batch."""
+    """`names` are what the prompt called the objects. `seconds` is the wait for the reply, or for its whole batch.
+
+    `described` has what the model said of each close-up, in this turn's `calls` or in the first turn's.
+    """
 
     prompt: Prompt
     names: Names
     completion: Completion
     seconds: float
+    calls: tuple[Call, ...] = ()
+    described: tuple[str, ...] | None = None
 
 
 class Policy(Protocol):
@@ -67,9 +81,14 @@ class Sampling:
         if self.constrained and self.max_tokens < MIN_CONSTRAINED_TOKENS:
             raise InputError(f"model.constrained needs a model.max_tokens of at least {MIN_CONSTRAINED_TOKENS}.")
 
-    def request(self, prompt: Prompt, key: str) -> Request:
-        schema = CONSTRAINED_SCHEMA if self.constrained else None
+    def request(self, prompt: Prompt, key: str, is_plan: bool = True) -> Request:
+        schema = CONSTRAINED_SCHEMA if self.constrained and is_plan else None
         return Request(prompt.parts, self.max_tokens, self.temperature, seed_for(self.seed, key), schema)
+
+
+class _Look(NamedTuple):
+    calls: tuple[Call, ...]
+    described: tuple[str, ...] | None
 
 
 class VlmPolicy:
@@ -88,16 +107,56 @@ class VlmPolicy:
         return {**getattr(self._model, "info", {}), "constrained": self._sampling.constrained}
 
     def answer(self, situations: Sequence[Situation]) -> list[Answer | Outage]:
-        prompts = [self._prompter.build(each.instruction, each.observation, each.history) for each in situations]
-        requests = [self._sampling.request(prompt, each.key) for prompt, each in zip(prompts, situations, strict=True)]
         started = time.perf_counter()
-        replies = generate(self._model, requests)
+        looks = self._look(situations)
+        ready = [
+            (each.key, self._prompter.build(each.instruction, each.observation, each.history, look.described))
+            for each, look in zip(situations, looks, strict=True)
+            if isinstance(look, _Look)
+        ]
+        requests = [self._sampling.request(prompt, key) for key, prompt in ready]
+        replies = zip((prompt for _, prompt in ready), self._ask(requests, len(situations)), strict=True)
         seconds = time.perf_counter() - started
         answers: list[Answer | Outage] = []
-        for situation, prompt, reply in zip(situations, prompts, replies, strict=True):
-            names = self._prompter.names(situation.observation.objects)
-            answers.append(reply if isinstance(reply, Outage) else Answer(prompt, names, reply, seconds))
+        for situation, look in zip(situations, looks, strict=True):
+            if isinstance(look, Outage):
+                answers.append(look)
+                continue
+            (prompt, reply), names = next(replies), self._prompter.names(situation.observation.objects)
+            answers.append(reply if isinstance(reply, Outage) else Answer(prompt, names, reply, seconds, *look))
         return answers
+
+    def _look(self, situations: Sequence[Situation]) -> list[_Look | Outage]:
+        """Close-ups are asked about once in an episode, before the arm can hide anything."""
+        questions = [
+            self._prompter.questions(each.observation) if each.described is None else [] for each in situations
+        ]
+        requests = [
+            self._sampling.request(question, f"{situation.key}/{number}", is_plan=False)
+            for situation, own in zip(situations, questions, strict=True)
+            for number, question in enumerate(own)
+            if question
+        ]
+        replies = iter(self._ask(requests, len(situations)))
+        return [_look_of(own, replies, each.described) for each, own in zip(situations, questions, strict=True)]
+
+    def _ask(self, requests: Sequence[Request], most: int) -> list[Completion | Outage]:
+        """A model never gets more requests at once than the loop would give it."""
+        batches = (requests[start : start + most] for start in range(0, len(requests), most))
+        return [reply for batch in batches for reply in generate(self._model, batch)]
+
+
+def _look_of(
+    questions: Sequence[Prompt | None], replies: Iterator[Completion | Outage], earlier: tuple[str, ...] | None
+) -> _Look | Outage:
+    """It takes one of `replies` for each question that was asked."""
+    calls, described = [], []
+    for question, reply in [(each, each and next(replies)) for each in questions]:
+        if isinstance(reply, Outage):
+            return reply
+        calls += [Call(question, reply)] if question and reply else []
+        described.append(reply.text if reply else "")
+    return _Look(tuple(calls), tuple(described) or earlier)
 
 
 class ExpertPolicy:

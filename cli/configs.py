@@ -6,6 +6,7 @@ from typing import Any
 from hydra.core.config_store import ConfigStore
 from omegaconf import MISSING
 
+from tablehand.agent.models.training_record import TUNED
 from tablehand.prompts import PROMPTS
 from tablehand.recipe.data.rules import Rules
 from tablehand.recipe.training import settings as training
@@ -30,8 +31,16 @@ class HfConfig(ModelConfig):
     dtype: str = "auto"
     image_splitting: bool | None = None
     enlarge_images: bool | None = None
+    max_image_size: int | None = None
     trust_remote_code: bool = False
     batch_size: int = 24
+
+
+@dataclass
+class TunedConfig(HfConfig):
+    name: str = TUNED
+    # Its longest replies take about 280.
+    max_tokens: int = 384
 
 
 @dataclass
@@ -66,6 +75,7 @@ class ExpertConfig(ModelConfig):
 class PromptConfig:
     name: str = MISSING
     template: str | None = None
+    ask_first: bool = False
 
 
 @dataclass
@@ -74,6 +84,7 @@ class CommonConfig:
     model: Any = MISSING
     prompt: PromptConfig = MISSING
     n_shots: int = 4
+    control: str = "none"
     suite: str = "spatial"
     split: str = "test"
     seed: int = 0
@@ -119,6 +130,10 @@ class DataConfig:
     model: Any = MISSING
     actions: float = 0.0
     recoveries: float = 0.3
+    rewordings: float = 0.0
+    replies: str = "full"
+    bare: bool = False
+    lessons: dict[str, float] = field(default_factory=dict)
     suite: str = "spatial"
     prompt: PromptConfig = MISSING
     n_shots: int = 0
@@ -159,6 +174,7 @@ COMMAND_CONFIGS = {
 }
 GROUPS: dict[str, dict[str, object]] = {
     "model": {
+        "tuned": TunedConfig,
         "hf": HfConfig,
         "sensenova": SenseNovaConfig,
         "openai": OpenAIConfig,

@@ -33,7 +33,8 @@ def prepare(settings: Settings) -> Callable[[], int]:
         settings["prompt"]["name"],
         settings["n_shots"],
         template and Path(template).expanduser(),
-        settings["recoveries"],
+        ask_first=settings["prompt"]["ask_first"],
+        **{key: settings[key] for key in ("recoveries", "replies", "rewordings", "bare", "lessons")},
     )
     teacher = make_asker(settings["model"], suite.seed)
     workers = default_workers() if settings["workers"] is None else settings["workers"]

@@ -39,6 +39,8 @@ class Transcript(Watcher):
 
 
 def _say_turn(turn: Record, number: int) -> None:
+    for call, each in enumerate(turn.get("calls", ()), start=1):
+        say(f"Close-up {call}: {one_line(each['reply'], 200)}")
     # The bar keeps a reply from passing for our own lines.
     reply = shorten(turn["reply"], _MAX_SHOWN_REPLY).splitlines() or [""]
     say(f"\nReply {number} ({turn['seconds']:.1f} s):" + "".join(f"\n  | {line}" for line in reply))

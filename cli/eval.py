@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from tablehand.cli.assemble import MAX_EPISODES, make_run, make_suite
+from tablehand.cli.assemble import MAX_EPISODES, make_episodes, make_run
 from tablehand.cli.display import ProgressBar, conclude, conclude_shard, say_summary
 from tablehand.cli.overrides import Settings
 from tablehand.cli.terminal import say
@@ -54,4 +54,4 @@ def _make_run(settings: Settings) -> tuple[Job, RunFolder]:
     check_range("episodes", settings["episodes"], 1, MAX_EPISODES)
     check_range("shards", settings["shards"], 1, MAX_SHARDS)
     check_range(f"With shards={settings['shards']}, shard", settings["shard"] or 0, 0, settings["shards"] - 1)
-    return make_run("eval", settings, range(settings["episodes"]), make_suite(settings).episode)
+    return make_run("eval", settings, range(settings["episodes"]), make_episodes(settings))

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from itertools import islice, product
 from math import prod
-from pathlib import Path
 from typing import Any
 
 import hydra
@@ -15,7 +14,7 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from tablehand.agent.models.training_record import TEMPLATE_FILE, training_record
+from tablehand.agent.models.training_record import TEMPLATE_FILE, folder_of, training_record
 from tablehand.cli import configs
 from tablehand.errors import InputError, unknown
 from tablehand.folders import flatten
@@ -28,7 +27,7 @@ MAX_SWEEP_RUNS = 1000
 _SECRET = re.compile(r"(^|[._])(api_?key|key|token|secret|password|authorization)$", re.IGNORECASE)
 _SETTING = re.compile(r"\+*[\w.]+=")
 _OPTIONAL_TYPES = {
-    **dict.fromkeys(("episode", "shard", "workers", "samples", "image_size"), int),
+    **dict.fromkeys(("episode", "shard", "workers", "samples", "image_size", "model.max_image_size"), int),
     **dict.fromkeys(("model.image_splitting", "model.enlarge_images"), bool),
     "model.requests_per_minute": float,
 }
@@ -65,6 +64,8 @@ def compose_variants(command: str, arguments: Sequence[str], sweep: bool) -> lis
     choices = dict(_choices(argument, sweep) for argument in _with_path_named(command, arguments))
     if "model._target_" in choices:
         choices.setdefault("model", ["custom"])
+    if "model.name" in choices:
+        choices.setdefault("model", ["hf"])
     if prod(map(len, choices.values())) > MAX_SWEEP_RUNS:
         raise InputError(f"A sweep can have up to {MAX_SWEEP_RUNS} runs. Split this one.")
     varied = [key for key, values in choices.items() if len(values) > 1]
@@ -113,10 +114,14 @@ def _implied(command: str, settings: Settings, chosen_prompt: str | None) -> dic
     )
     if not prompt:
         return {}
-    implied = {"prompt": prompt["name"], "n_shots": str(prompt["n_shots"])}
+    implied = {
+        "prompt": prompt["name"],
+        "n_shots": str(prompt["n_shots"]),
+        "prompt.ask_first": str(prompt.get("ask_first", False)),
+    }
     # A stored template belongs to the prompt that it was stored with.
     if prompt["template"] and chosen_prompt in (None, prompt["name"]):
-        implied["prompt.template"] = quoted(str(Path(settings["model"]["name"], TEMPLATE_FILE)))
+        implied["prompt.template"] = quoted(str(folder_of(settings["model"]["name"]) / TEMPLATE_FILE))
     return implied
 
 
@@ -159,7 +164,7 @@ def _compose(command: str, values: dict[str, str]) -> dict[str, Any]:
         if key in defaults:
             overrides.append(f"{key}={value}")
         elif (key.startswith("model.") and values.get("model") == "custom") or (
-            key.startswith("weights.") and "weights" in keys
+            key.startswith(("weights.", "lessons.")) and "weights" in keys
         ):
             overrides.append(f"++{key}={value}")
         elif key not in groups:

@@ -1,5 +1,6 @@
 """`tablehand prompt`: what a model would get on an episode's first turn."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,34 +9,45 @@ from tablehand.cli.overrides import Settings
 from tablehand.cli.terminal import note, say
 from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError
-from tablehand.eval.record import image_name
-from tablehand.eval.run_folder import save_image
+from tablehand.eval.record import named_images
+from tablehand.eval.run_folder import save_images
 from tablehand.files import write_text
 from tablehand.perception.observation import observe
 from tablehand.prompts.feedback import History
 
+_STAND_IN = "<the model's answer>"
+_OWN_FILE = re.compile(r"prompt\.txt|turn-1(-(call|image)-\d+)?\.png")
+
 
 def prepare(settings: Settings) -> Callable[[], int]:
     scene, prompter, out = choose_episode(settings).scene, make_prompter(settings), Path(settings["out"])
-    text_path, image_path = out / "prompt.txt", out / image_name(1)
 
     def execute() -> int:
         with Tabletop(scene) as table:
-            prompt = prompter.build(scene.instruction, observe(table), History())
+            seen = observe(table)
+        questions = prompter.questions(seen)
+        answers = [_STAND_IN if each else "" for each in questions] if prompter.asks_first else None
+        prompt = prompter.build(scene.instruction, seen, History(), answers)
+        images = named_images(prompt, 1)
+        for call, question in enumerate(filter(None, questions), start=1):
+            images |= named_images(question, 1, call)
         try:
             out.mkdir(parents=True, exist_ok=True)
             # Only an earlier prompt may be replaced, so that a template can be tried again and again in one place.
-            if {path for path in out.iterdir() if not path.name.startswith(".")} not in (
-                set(),
-                {text_path, image_path},
-            ):
+            earlier = {path for path in out.iterdir() if not path.name.startswith(".")}
+            names = {path.name for path in earlier}
+            if names and not (names >= {"prompt.txt", "turn-1.png"} and all(map(_OWN_FILE.fullmatch, names))):
                 raise InputError(f"{out} holds other files. Choose a new or empty out.")
-            write_text(text_path, prompt.text + "\n")
-            save_image(prompt, image_path)
+            for path in earlier:
+                path.unlink()
+            write_text(out / "prompt.txt", prompt.text + "\n")
+            save_images(images, out)
         except OSError as error:
             raise InputError(f"Cannot write to {out}: {error.strerror}. Choose another out.") from None
+        for question in list(filter(None, questions))[:1]:
+            note(f"First, of each close-up:\n{question.text}\n\nAnd then:")
         say(prompt.text)
-        note(f"\nThe image is {image_path}")
+        note(f"\nSaved in {out}: {', '.join(images)}")
         return 0
 
     return execute

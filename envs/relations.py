@@ -22,3 +22,8 @@ def choose(relation: str, first: Sequence[float], second: Sequence[float]) -> in
     """Which of two cells, 0 or 1, the relation names."""
     axis = axis_of(relation)
     return int((second[axis] > first[axis]) == (relation in ("right", "front")))
+
+
+def relation_of(cell: Sequence[float], other: Sequence[float]) -> str | None:
+    """The one relation that clearly names `cell` and not `other`, if any does."""
+    return next((each for each in RELATIONS if is_clear(each, cell, other) and choose(each, cell, other) == 0), None)

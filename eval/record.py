@@ -5,9 +5,13 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
+from PIL import Image
+
 from tablehand.agent.episode import Episode, Turn
+from tablehand.agent.models import Completion
 from tablehand.agent.policy import Policy
 from tablehand.prompts.feedback import describe_result
+from tablehand.prompts.prompter import Prompt
 
 FORMAT_VERSION = 1
 Record = dict[str, Any]
@@ -24,8 +28,10 @@ _ENDINGS = {
 }
 
 
-def image_name(turn: int) -> str:
-    return f"turn-{turn}.png"
+def named_images(prompt: Prompt, turn: int, call: int | None = None) -> dict[str, Image.Image]:
+    """A prompt's images in their order, under their files' names."""
+    stem = f"turn-{turn}" + (f"-call-{call}" if call else "")
+    return {f"{stem}-image-{n}.png" if n > 1 else f"{stem}.png": each for n, each in enumerate(prompt.images, start=1)}
 
 
 def policy_record(policy: Policy) -> Record:
@@ -60,10 +66,8 @@ def episode_record(episode: Episode, policy: Policy) -> Record:
 def turn_record(turn: Turn, number: int) -> Record:
     answer, plan = turn.answer, turn.parsed.plan
     return {
-        "prompt": answer.prompt.text,
-        "images": [image_name(number)],
-        "reply": answer.completion.text,
-        "cut_off": answer.completion.cut_off,
+        "calls": [_exchange(each.prompt, each.completion, number, n) for n, each in enumerate(answer.calls, start=1)],
+        **_exchange(answer.prompt, answer.completion, number),
         "reading": turn.parsed.reading,
         "refusal": turn.parsed.refusal,
         "plan": None if plan is None else [list(action) for action in plan],
@@ -76,9 +80,18 @@ def turn_record(turn: Turn, number: int) -> Record:
             }
             for result in turn.results
         ],
-        "prompt_tokens": answer.completion.prompt_tokens,
-        "completion_tokens": answer.completion.completion_tokens,
         "seconds": round(answer.seconds, 3),
+    }
+
+
+def _exchange(prompt: Prompt, completion: Completion, turn: int, call: int | None = None) -> Record:
+    return {
+        "prompt": prompt.text,
+        "images": list(named_images(prompt, turn, call)),
+        "reply": completion.text,
+        "cut_off": completion.cut_off,
+        "prompt_tokens": completion.prompt_tokens,
+        "completion_tokens": completion.completion_tokens,
     }
 
 

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
+
 from tablehand.agent.episode import Episode
 from tablehand.envs.motion import save_motion
 from tablehand.errors import InputError
-from tablehand.eval.record import FORMAT_VERSION, Record, image_name
+from tablehand.eval.record import FORMAT_VERSION, Record, named_images
 from tablehand.files import as_json, flush_to_disk, write_text
 from tablehand.folders import FREE_MODEL_SETTINGS, OutputFolder
-from tablehand.prompts.prompter import Prompt
 
 _STAGING = ".partial"
 _SHARD = re.compile(r"\d+-of-\d+$|\.")
@@ -78,7 +79,9 @@ class RunFolder(OutputFolder):
             try:
                 folder.mkdir(parents=True)
                 for number, turn in enumerate(episode.turns, start=1):
-                    save_image(turn.answer.prompt, folder / image_name(number))
+                    save_images(named_images(turn.answer.prompt, number), folder)
+                    for call, each in enumerate(turn.answer.calls, start=1):
+                        save_images(named_images(each.prompt, number, call), folder)
                 save_motion(folder / "motion.npz", episode.frames)
                 (folder / "episode.json").write_text(as_json(record), encoding="utf-8")
                 for path in folder.iterdir():
@@ -123,9 +126,9 @@ def _as_stored(value: Any) -> Any:
     return json.loads(as_json(value))
 
 
-def save_image(prompt: Prompt, path: Path) -> None:
-    (image,) = prompt.images
-    image.save(path, compress_level=3)
+def save_images(images: Mapping[str, Image.Image], folder: Path) -> None:
+    for name, image in images.items():
+        image.save(folder / name, compress_level=3)
 
 
 def read_record(folder: Path) -> Record:

@@ -26,9 +26,10 @@ def summarize(records: Iterable[Record], wanted: Iterable[str], policy: Mapping[
     players, libraries = _Agreement(), _Agreement()
     for record in records:
         pending.discard(record["id"])
-        for turn, kind in product(record["turns"], ("prompt", "completion")):
-            if turn[f"{kind}_tokens"] is not None:
-                tokens[kind] += turn[f"{kind}_tokens"]
+        exchanges = [each for turn in record["turns"] for each in (turn, *turn.get("calls", ()))]
+        for exchange, kind in product(exchanges, ("prompt", "completion")):
+            if exchange[f"{kind}_tokens"] is not None:
+                tokens[kind] += exchange[f"{kind}_tokens"]
         if record["outcome"] != "error":
             players.add(record["policy"])
             libraries.add(record["versions"])

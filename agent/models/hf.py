@@ -24,7 +24,7 @@ _REMEMBERED_IMAGES = 48
 
 
 class HfModel:
-    """Image settings left at None are those that the model was trained with here, or else false and true."""
+    """Image settings left at None are those that the model was trained with here, or else false, true and no limit."""
 
     def __init__(
         self,
@@ -35,10 +35,11 @@ class HfModel:
         image_splitting: bool | None = None,
         trust_remote_code: bool = False,
         enlarge_images: bool | None = None,
+        max_image_size: int | None = None,
     ) -> None:
         place = choose_device(device)
         precision = choose_dtype(dtype, place)
-        images = image_settings(name, image_splitting, enlarge_images)
+        images = image_settings(name, image_splitting, enlarge_images, max_image_size)
         self._processor, self._model, weights = load_checkpoint(name, revision, place, precision, trust_remote_code)
         self._packed = PackedDecoder(self._model) if can_pack(self._model) else None
         self._encoder = Encoder(self._processor, self._model.config, **images)

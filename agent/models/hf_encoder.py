@@ -33,8 +33,15 @@ class Encoder:
     All but `chat` and `stops` need a model of one of the FAMILIES.
     """
 
-    def __init__(self, processor: Any, config: Any, image_splitting: bool, enlarge_images: bool) -> None:
-        self._processor, self._config = processor, config
+    def __init__(
+        self,
+        processor: Any,
+        config: Any,
+        image_splitting: bool,
+        enlarge_images: bool,
+        max_image_size: int | None = None,
+    ) -> None:
+        self._processor, self._config, self._max_size = processor, config, max_image_size
         self.is_smol = config.model_type in SMOL_FAMILIES
         self._keeps_size = self.is_smol and not enlarge_images
         if self._keeps_size and image_splitting:
@@ -106,7 +113,7 @@ class Encoder:
 
     def _content(self, part: str | Size | Image.Image) -> dict[str, Any]:
         if not isinstance(part, str):
-            return {"type": "image", "image": part}
+            return {"type": "image", "image": part if isinstance(part, tuple) else self._shrunk(part)}
         # A zero-width space keeps text such as "<image>" from being read as a control token.
         return {"type": "text", "text": self._control_token.sub(lambda m: f"{m[0][0]}\u200b{m[0][1:]}", part)}
 
@@ -117,7 +124,14 @@ class Encoder:
     def _grid(self, size: Size) -> Tensor:
         return self.pixels(Image.new("RGB", size))["image_grid_thw"]
 
+    def _shrunk(self, image: Image.Image) -> Image.Image:
+        if self._max_size is None or max(image.size) <= self._max_size:
+            return image
+        width, height = (max(round(side * self._max_size / max(image.size)), 1) for side in image.size)
+        return image.resize((width, height), Image.Resampling.LANCZOS)
+
     def _process(self, image: Image.Image) -> Any:
+        image = self._shrunk(image)
         processor, options = self._processor, {"add_special_tokens": False, "return_tensors": "pt"}
         vision = self._config.vision_config
         # One token stands for a square of this many pixels each way.

@@ -16,6 +16,7 @@ from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
 from transformers.utils.peft_utils import find_adapter_config_file
 
 from tablehand.agent.models.hf_device import is_out_of_memory
+from tablehand.agent.models.training_record import folder_of
 from tablehand.errors import InputError, TablehandError
 from tablehand.text import one_line
 
@@ -31,23 +32,25 @@ class Checkpoint(NamedTuple):
 
 
 def load_checkpoint(
-    name: str, revision: str | None, device: torch.device, dtype: torch.dtype, trust_remote_code: bool
+    name: str,
+    revision: str | None,
+    device: torch.device,
+    dtype: torch.dtype,
+    trust_remote_code: bool,
+    merge: bool = True,
 ) -> Checkpoint:
-    """An adapter is merged into its base model, so that it adds nothing to the time of a token."""
+    """A merged adapter adds nothing to the time of a token. One that is not merged is ready to learn."""
     transformers.logging.set_verbosity_error()
     if not sys.stderr.isatty():
         transformers.logging.disable_progress_bar()
     with _explained(name, device):
-        load = _load_adapter if is_adapter(name, revision) else _load_whole
-        return load(name, revision, device, dtype, trust_remote_code)
-
-
-def is_adapter(name: str, revision: str | None) -> bool:
-    return bool(find_adapter_config_file(_source(name), revision=revision))
+        if find_adapter_config_file(_source(name), revision=revision):
+            return _load_adapter(name, revision, device, dtype, trust_remote_code, merge)
+        return _load_whole(name, revision, device, dtype, trust_remote_code)
 
 
 def _load_adapter(
-    name: str, revision: str | None, device: torch.device, dtype: torch.dtype, trust_remote_code: bool
+    name: str, revision: str | None, device: torch.device, dtype: torch.dtype, trust_remote_code: bool, merge: bool
 ) -> Checkpoint:
     from peft import PeftConfig, PeftModel
 
@@ -66,11 +69,11 @@ def _load_adapter(
         # peft would go on without them, and the score would be the base model's.
         warnings.filterwarnings("error", message=".*missing adapter keys")
         try:
-            adapted = PeftModel.from_pretrained(base.model, _source(name), revision=revision)
+            adapted = PeftModel.from_pretrained(base.model, _source(name), revision=revision, is_trainable=not merge)
         except UserWarning:
             raise InputError(f"{name} lacks some of its adapter's weights. Save or fetch it again.") from None
     weights = f"{base.weights} + {_identity(name, revision, 'adapter_config.json')}"
-    return Checkpoint(base.processor, adapted.merge_and_unload(safe_merge=True).eval(), weights)
+    return Checkpoint(base.processor, adapted.merge_and_unload(safe_merge=True).eval() if merge else adapted, weights)
 
 
 def _load_whole(
@@ -98,7 +101,7 @@ def _load_whole(
 
 
 def _source(name: str) -> str:
-    folder = Path(name).expanduser()
+    folder = folder_of(name)
     return str(folder) if folder.is_dir() else name
 
 

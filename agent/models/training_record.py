@@ -4,16 +4,23 @@ import json
 from pathlib import Path
 from typing import Any
 
-from tablehand.errors import InputError
+from tablehand.errors import InputError, check_range
 from tablehand.files import read_text
 
 FORMAT_VERSION = 1
 RECORD_FILE, TEMPLATE_FILE = "training.json", "prompt.j2"
+# The name of the adapter that ships with the package. No model on the Hub can have it.
+TUNED = "SmolVLM-256M (tuned)"
+
+
+def folder_of(name: str) -> Path:
+    """Where a model of this name lies, if it is a folder."""
+    return Path(__file__).with_name("tuned") if name == TUNED else Path(name).expanduser()
 
 
 def training_record(name: str) -> dict[str, Any]:
     """Empty for any other model."""
-    path = Path(name).expanduser() / RECORD_FILE
+    path = folder_of(name) / RECORD_FILE
     try:
         if not path.is_file():
             return {}
@@ -33,9 +40,14 @@ def training_record(name: str) -> dict[str, Any]:
     return dict(record)
 
 
-def image_settings(name: str, image_splitting: bool | None, enlarge_images: bool | None) -> dict[str, bool]:
+def image_settings(
+    name: str, image_splitting: bool | None, enlarge_images: bool | None, max_image_size: int | None
+) -> dict[str, Any]:
     """Those that are given, or else those that the model was trained with."""
     stored = training_record(name).get("images", {})
     splits = stored.get("image_splitting", False) if image_splitting is None else image_splitting
     enlarges = splits or stored.get("enlarge_images", True) if enlarge_images is None else enlarge_images
-    return {"image_splitting": splits, "enlarge_images": enlarges}
+    size = stored.get("max_image_size") if max_image_size is None else max_image_size
+    if size is not None:
+        check_range("model.max_image_size", size, 16, 16384)
+    return {"image_splitting": splits, "enlarge_images": enlarges, "max_image_size": size}

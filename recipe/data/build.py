@@ -60,7 +60,6 @@ class Build:
         check_range("image_size", 64 if self.image_size is None else self.image_size, 64, 4096)
         shares(self.weights)
         check_range("actions", self.actions, 0, 1)
-        check_range("recoveries", self.demonstrator.recoveries, 0, 1)
         check_range("workers", self.workers, 1, 256)
         if self.actions == 1 and self.samples is None:
             raise InputError("With actions=1 no scene is used, so say how many samples to make.")
@@ -136,9 +135,10 @@ def _picked(plan: Build, pool: Pool, tally: Tally) -> Iterator[tuple[int, Annota
 
 
 def _demonstrations(demonstrator: Demonstrator, scribe: Scribe, pool: Pool, tally: Tally) -> Iterator[Entry]:
-    for entries in pool.map(scribe.write_episode, ((demonstrator, index) for index in count())):
-        tally.passes("episode not won", bool(entries))
-        yield from entries
+    for entry in pool.map(scribe.write_demonstration, ((demonstrator, number) for number in count())):
+        tally.passes("episode lost or unsuited", entry is not None)
+        if entry:
+            yield entry
 
 
 def _nested(counts: Counter[tuple[str, str]], order: list[str]) -> dict[str, dict[str, int]]:
@@ -150,4 +150,9 @@ def _nested(counts: Counter[tuple[str, str]], order: list[str]) -> dict[str, dic
 
 def _prompt_settings(demonstrator: Demonstrator) -> dict[str, Any]:
     template = demonstrator.template and read_text(demonstrator.template, "template")
-    return {"name": demonstrator.prompt, "n_shots": demonstrator.n_shots, "template": template}
+    return {
+        "name": demonstrator.prompt,
+        "n_shots": demonstrator.n_shots,
+        "template": template,
+        "ask_first": demonstrator.ask_first,
+    }

@@ -30,7 +30,7 @@ def write_contact_sheet(entries: Sequence[Entry], root: Path, path: Path) -> Non
 
 def _tile(entry: Entry, root: Path) -> Image.Image:
     tile = Image.new("RGB", (_WIDTH - 2 * _MARGIN, _PICTURE_HEIGHT + _TEXT_HEIGHT), "white")
-    names = entry["image"][:: -(-len(entry["image"]) // _MOST_IMAGES)]
+    names = entry["image"][:: -(-len(entry["image"]) // _MOST_IMAGES) or 1]
     left = bottom = 0
     for name in names:
         image = load_image(root / name)
@@ -39,7 +39,7 @@ def _tile(entry: Entry, root: Path) -> Image.Image:
         left, bottom = left + image.width + 2, max(bottom, image.height)
     question, reply = (turn["value"].replace(IMAGE, "") for turn in entry["conversations"])
     if entry["capability"] == ACTION:
-        question, reply = question[question.rfind("Human Instruction") :], reply[reply.rfind('"executable_plan"') :]
+        question, reply = question.rpartition("Human Instruction: ")[2], reply.rpartition('"executable_plan":')[2]
     shown = f" ({len(names)} of {len(entry['image'])} images)" if len(names) < len(entry["image"]) else ""
     draw, top = ImageDraw.Draw(tile), bottom + 4
     for text, most, color, bold in (

@@ -1,75 +1,133 @@
-"""The expert's turns as training samples, in the agent's own prompt and reply format."""
+"""The expert's turns as training samples, in the agent's own prompt and reply format, and drills for them."""
 
-import json
-import math
-from dataclasses import dataclass
-from functools import cache, partial
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import accumulate
 from pathlib import Path
 
-from PIL import Image
-
-from tablehand.agent.loop import play
-from tablehand.agent.policy import ExpertPolicy
+from tablehand.agent.reply import parse_reply
 from tablehand.envs import expert
-from tablehand.envs.action import OPEN, Action
+from tablehand.envs.action import Action, ActionResult
 from tablehand.envs.layout import Dice
+from tablehand.envs.shapes import PIECES
+from tablehand.envs.short_plan import short_plan
 from tablehand.envs.suite import Suite
 from tablehand.envs.tabletop import Tabletop
+from tablehand.envs.wordings import TRAINING
+from tablehand.errors import InputError, check_range, unknown
+from tablehand.perception.observation import observe
+from tablehand.prompts import PROMPTS
+from tablehand.prompts.brief_reply import brief_reply
 from tablehand.prompts.demonstration import expert_reply
-from tablehand.prompts.names import Naming
-from tablehand.prompts.prompter import Prompter
+from tablehand.prompts.feedback import History
+from tablehand.prompts.prompter import Prompt, Prompter
+from tablehand.recipe.data.drills import DRILLS, description
+from tablehand.recipe.data.mishaps import MISHAPS, clumsy_plan, reflection
 
-_MISS_CELLS = 7
+REPLIES = ("full", "brief")
+# How many turns go wrong in an episode that has a mishap.
+_CLUMSY_TURNS = (1, 1, 1, 1, 1, 2, 2, 3)
+# A model misnames some close-ups, and can often tell which from the instruction.
+_MISNAMED = 0.08
 
 
 @dataclass(frozen=True)
 class Demonstration:
-    """`kind` is plan, or the mishap that the reply recovers from: missed_grasp or drop."""
+    """`kind` is a drill's name, or the prompt's followed by plan or by the mishap that the reply recovers from."""
 
+    episode: int
     kind: str
-    prompt: str
-    image: Image.Image
+    prompt: Prompt
     reply: str
 
 
 @dataclass(frozen=True)
 class Demonstrator:
-    """`recoveries` is the share of episodes that start with a mishap."""
+    """`recoveries` and `rewordings` are shares of the episodes. `lessons` weighs prompts and drills.
+
+    A `bare` prompt lacks all that precedes the image, and the image too unless it alone tells what the objects are.
+    """
 
     suite: Suite
     prompt: str
     n_shots: int
     template: Path | None
     recoveries: float
+    ask_first: bool = False
+    replies: str = "full"
+    rewordings: float = 0.0
+    bare: bool = False
+    lessons: Mapping[str, float] = field(default_factory=dict)
 
-    def episode(self, index: int) -> list[Demonstration]:
-        """Empty unless it was won in physics. A mishap shows in the next prompt's history, and is never a reply."""
-        dice = Dice(f"mishap/{self.suite.split}/{self.suite.seed}/{index}")
-        mishap = dice.choice(("missed_grasp", "drop")) if dice.uniform() < self.recoveries else None
-        prompter = _prompter(self.prompt, self.n_shots, self.template)
-        policy = ExpertPolicy(prompter)
-        if mishap:
-            policy.peek = partial(_clumsy_reply, prompter.names, mishap, dice.uniform(0, 2 * math.pi))
-        (episode,) = play([self.suite.episode(index)], policy)
-        # A turn of the expert's own that needed another after it is no example either.
-        if not episode.success or len(episode.turns) != 1 + bool(mishap):
-            return []
-        answer = episode.turns[-1].answer
-        return [Demonstration(mishap or "plan", answer.prompt.text, answer.prompt.images[0], answer.completion.text)]
+    def __post_init__(self) -> None:
+        check_range("recoveries", self.recoveries, 0, 1)
+        check_range("rewordings", self.rewordings, 0, 1)
+        if self.replies not in REPLIES:
+            raise unknown("form of replies", self.replies, REPLIES)
+        for name, weight in self.lessons.items():
+            if name not in (*PROMPTS, *DRILLS):
+                raise unknown("lesson", name, [*PROMPTS, *DRILLS])
+            check_range(f"lessons.{name}", weight, 0, 10**6)
+        if self.lessons and not any(self.lessons.values()):
+            raise InputError("Every lesson has the weight 0. Give one of them more.")
+
+    def demonstrate(self, number: int) -> Demonstration | None:
+        """None if the plan did not win in physics. No two numbers share an episode."""
+        dice = Dice(f"lesson/{self.suite.split}/{self.suite.seed}/{number}")
+        lesson, tasks = _weighted(dice, self.lessons or {self.prompt: 1}), self.suite.tasks
+        drill = DRILLS.get(lesson)
+        task = _weighted(dice, drill.tasks) if drill else dice.choice(tasks)
+        index = number * len(tasks) + tasks.index(task)
+        scene = self.suite.episode(index).scene
+        if dice.uniform() < self.rewordings or lesson == "restating":
+            scene = TRAINING.reword(scene, dice)
+        with Tabletop(scene) as table:
+            if drill:
+                written = drill.write(table, dice)
+                return written and Demonstration(index, lesson, *written)
+            return self._turn(index, lesson, table, dice)
+
+    def _turn(self, index: int, name: str, table: Tabletop, dice: Dice) -> Demonstration | None:
+        """A mishap shows in the prompt's history, and is never a reply."""
+        prompter = _prompter(name, self.n_shots, self.template if name == self.prompt else None, self.ask_first)
+        (goal,), mishap, results, latest = table.scene.goals, None, list[ActionResult](), list[ActionResult]()
+        for _ in range(dice.choice(_CLUMSY_TURNS) if dice.uniform() < self.recoveries else 0):
+            steps = (short_plan if self.replies == "brief" else expert.plan)(table, goal)
+            mishap = dice.choice(MISHAPS)
+            latest = _executed(table, clumsy_plan(mishap, steps, table, goal, dice))
+            results += latest
+            if table.is_won() or not table.actions_left or table.world.held() is not None:
+                return None
+        seen = observe(table)
+        described = [_as_answered(table, entry.index, dice) for entry in seen.objects] if prompter.asks_first else None
+        prompt = prompter.build(table.scene.instruction, seen, History(tuple(results)), described)
+        if self.bare:
+            start = prompt.parts.index(seen.image) + (name != "op")
+            prompt = replace(prompt, parts=prompt.parts[start:])
+        if self.replies == "brief":
+            reply = brief_reply(table, reflection(latest, goal))
+        else:
+            reply = expert_reply(table, prompter.names(seen.objects))
+        _executed(table, parse_reply(reply).plan or ())
+        return Demonstration(index, f"{name}_{mishap or 'plan'}", prompt, reply) if table.is_won() else None
 
 
 _prompter = cache(Prompter)
 
 
-def _clumsy_reply(naming: Naming, mishap: str, direction: float, table: Tabletop) -> tuple[str, float]:
-    goal = expert.next_goal(table)
-    if table.world.steps or goal is None:
-        return expert_reply(table, naming(table.listed_objects())), 0.0
-    approach, grasp, lift, onward, *_ = (step.action for step in expert.plan(table, goal))
-    if mishap == "drop":
-        x, y = (round(start + (end - start) / 3) for start, end in zip(lift[:2], onward[:2], strict=True))
-        plan = [approach, grasp, lift, Action(x, y, *lift[2:6], OPEN)]
-    else:
-        x, y = grasp.x + round(_MISS_CELLS * math.cos(direction)), grasp.y + round(_MISS_CELLS * math.sin(direction))
-        plan = [action._replace(x=x, y=y) for action in (approach, grasp, lift)]
-    return json.dumps({"executable_plan": plan}), 0.0
+def _weighted(dice: Dice, weights: Mapping[str, float]) -> str:
+    names = sorted(weights)
+    roll = dice.uniform(0, sum(weights.values()))
+    return next(name for name, end in zip(names, accumulate(map(weights.get, names)), strict=True) if roll < end)
+
+
+def _executed(table: Tabletop, plan: Iterable[Action]) -> list[ActionResult]:
+    """As the loop does, it stops at a win or when no action is left."""
+    return [table.execute(action) for action in plan if table.actions_left and not table.is_won()]
+
+
+def _as_answered(table: Tabletop, index: int, dice: Dice) -> str:
+    item = table.scene.objects[index]
+    is_misnamed = item.shape in PIECES and dice.uniform() < _MISNAMED
+    return f"{item.color} {dice.choice(PIECES)}" if is_misnamed else description(table, index)

@@ -10,7 +10,7 @@ from PIL import Image
 from tablehand.files import replacing
 from tablehand.perception.marks import Box, draw_boxes
 from tablehand.recipe.annotation import AnnotatedScene
-from tablehand.recipe.data.demonstrations import Demonstration, Demonstrator
+from tablehand.recipe.data.demonstrations import Demonstrator
 from tablehand.recipe.data.picking import Question
 from tablehand.recipe.data.teacher import Entry, with_trace
 from tablehand.recipe.data.traces import TRACES
@@ -68,16 +68,17 @@ class Scribe:
             entries.append({"id": f"{scene.id}-{order}", "image": names, **self._fields(question)})
         return scene.to_dict(plain), entries
 
-    def write_episode(self, job: tuple[Demonstrator, int]) -> list[Entry]:
-        demonstrator, index = job
-        name = f"images/actions-{index // _PER_FOLDER:03d}/{index:06d}.png"
-        scene = f"{demonstrator.suite.split}-{demonstrator.suite.seed}-episode-{index}"
-        return [self._action_entry(each, name, scene) for each in demonstrator.episode(index)]
-
-    def _action_entry(self, demonstration: Demonstration, name: str, scene: str) -> Entry:
-        _save(demonstration.image, self.root / name)
-        turns = _turns(demonstration.prompt, demonstration.reply)
-        return {"id": scene, "image": [name], **turns, "capability": ACTION, "kind": demonstration.kind, "scene": scene}
+    def write_demonstration(self, job: tuple[Demonstrator, int]) -> Entry | None:
+        demonstrator, number = job
+        if (shown := demonstrator.demonstrate(number)) is None:
+            return None
+        stem = f"images/actions-{number // _PER_FOLDER:03d}/{number:06d}"
+        images = {f"{stem}-{place}.png": image for place, image in enumerate(shown.prompt.images)}
+        for name, image in images.items():
+            _save(image, self.root / name)
+        scene = f"{demonstrator.suite.split}-{demonstrator.suite.seed}-episode-{shown.episode}"
+        labels = {"capability": ACTION, "kind": shown.kind, "scene": scene}
+        return {"id": scene, "image": list(images), **_turns(shown.prompt.text, shown.reply), **labels}
 
     def _fields(self, question: Question) -> Entry:
         answer, options = question.finding.answer, question.options

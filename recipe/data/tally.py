@@ -17,7 +17,7 @@ FILTERS = {
     "unbalanced answer": "questions",
     "cap reached": "questions",
     "trace ended wrongly": "traces",
-    "episode not won": "episodes",
+    "episode lost or unsuited": "episodes",
 }
 
 

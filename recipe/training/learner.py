@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from peft import LoraConfig, get_peft_model
+from peft import LoraConfig, PeftModel, get_peft_model
 from PIL import Image
 from torch import Tensor, nn
 
 from tablehand.agent.models.hf_device import choose_dtype
 from tablehand.agent.models.hf_encoder import FAMILIES, SMOL_FAMILIES, Encoder, Size
-from tablehand.agent.models.hf_loading import is_adapter, load_checkpoint
+from tablehand.agent.models.hf_loading import load_checkpoint
 from tablehand.agent.models.training_record import image_settings
 from tablehand.errors import InputError
 from tablehand.files import fingerprint
@@ -23,6 +23,7 @@ from tablehand.recipe.training.examples import Example, encode
 from tablehand.recipe.training.feature_cache import FeatureCache
 from tablehand.recipe.training.packing import Pack, pack
 from tablehand.recipe.training.settings import Settings
+from tablehand.recipe.training.tree_attention import Tree, use_tree_attention
 
 _SMOL_CONNECTOR = "modality_projection.proj"
 _TOWERS = ("model.vision_model.", "model.vision_tower.", "model.visual.")
@@ -39,6 +40,7 @@ class Base:
     image_splitting: bool | None = None
     trust_remote_code: bool = False
     enlarge_images: bool | None = None
+    max_image_size: int | None = None
 
 
 class Learner(nn.Module):
@@ -47,32 +49,34 @@ class Learner(nn.Module):
         self._settings, self.precision = settings, choose_dtype(base.dtype, device)
         if self.precision == torch.float16:
             raise InputError("Training in float16 overflows. Use model.dtype=bfloat16 or float32.")
-        self.image_settings = image_settings(base.name, base.image_splitting, base.enlarge_images)
+        self.image_settings = image_settings(base.name, base.image_splitting, base.enlarge_images, base.max_image_size)
         # A small step is lost in bf16, so weights that learn are kept in fp32. peft sees to that for an adapter.
         stored = self.precision if settings.method == "lora" else torch.float32
-        self.processor, model, self.weights = load_checkpoint(
-            base.name, base.revision, device, stored, base.trust_remote_code
+        self.processor, loaded, self.weights = load_checkpoint(
+            base.name, base.revision, device, stored, base.trust_remote_code, merge=settings.method != "lora"
         )
+        model = loaded.get_base_model() if isinstance(loaded, PeftModel) else loaded
         if model.config.model_type not in FAMILIES:
             raise InputError(
                 f"{base.name} is of the type {model.config.model_type}. These train: {', '.join(FAMILIES)}."
             )
-        if settings.method == "lora" and is_adapter(base.name, base.revision):
-            raise InputError(
-                f"{base.name} is an adapter, and cannot carry another. Use method=full, or its base model."
-            )
         self._encoder = Encoder(self.processor, model.config, **self.image_settings)
         self._stops = self._encoder.stops(model)
         self.max_length = min(settings.max_length, model.config.get_text_config().max_position_embeddings)
-        model.set_attn_implementation("sdpa")
+        use_tree_attention(model)
         if settings.gradient_checkpointing:
             model.activation_checkpointing_enable({"use_reentrant": False})
-        self.model = (
-            _with_lora(model, base, self.weights, settings) if settings.method == "lora" else _unfrozen(model, settings)
-        )
+        tower_weights = self.weights
+        if isinstance(loaded, PeftModel):
+            self.model, adapts_tower = loaded, _go_on_with(loaded, base.name, settings)
+            tower_weights = self.weights if adapts_tower else self.weights.partition(" + ")[0]
+        elif settings.method == "lora":
+            self.model = _with_lora(model, base, self.weights, settings)
+        else:
+            self.model = _unfrozen(model, settings)
         self._tower: Callable[[Image.Image], Tensor] = partial(self._encoder.tower, model)
         if not settings.train_vision:
-            version = fingerprint([self.weights, str(stored), str(self.precision), device.type, self.image_settings])
+            version = fingerprint([tower_weights, str(stored), str(self.precision), device.type, self.image_settings])
             self._tower = FeatureCache(self._tower, cache and cache / version)
         self.train()
 
@@ -98,7 +102,7 @@ class Learner(nn.Module):
         with torch.autocast(model.device.type, torch.bfloat16, enabled=self.precision == torch.bfloat16):
             scores = model(
                 input_ids=torch.tensor([packed.tokens], device=model.device),
-                attention_mask=packed.mask().to(model.device),
+                tree=Tree(packed.branches, model.device),
                 position_ids=packed.positions.to(model.device),
                 logits_to_keep=nodes,
                 use_cache=False,
@@ -107,15 +111,35 @@ class Learner(nn.Module):
         return nn.functional.cross_entropy(scores.float(), wanted, reduction="none"), scores.argmax(dim=-1) == wanted
 
 
+def _is_in_tower(name: str) -> bool:
+    """The connector is not, though Qwen keeps its own, the merger, there."""
+    return name.startswith(_TOWERS) and "merger" not in name
+
+
 def _learns(name: str, settings: Settings) -> bool:
-    """The connector always learns. Qwen keeps its own, the merger, inside the tower."""
-    return settings.train_vision or not name.startswith(_TOWERS) or "merger" in name
+    return settings.train_vision or not _is_in_tower(name)
 
 
 def _unfrozen(model: Any, settings: Settings) -> Any:
     for name, weight in model.named_parameters():
         weight.requires_grad_(_learns(name, settings))
     return model
+
+
+def _go_on_with(adapted: Any, name: str, settings: Settings) -> bool:
+    """An adapter learns on in its own shape. Returns whether it has a part in the vision tower."""
+    config = adapted.peft_config["default"]
+    if not isinstance(config, LoraConfig):
+        raise InputError(f"{name} is an adapter, but not LoRA. Use method=full, or its base model.")
+    if config.r != settings.rank:
+        raise InputError(f"{name} is an adapter of rank {config.r}, and training goes on with it. Set rank={config.r}.")
+    own = {key: weight for key, weight in adapted.get_base_model().named_parameters() if weight.requires_grad}
+    tower = [weight for key, weight in own.items() if _is_in_tower(key)]
+    if settings.train_vision and not tower:
+        raise InputError(f"{name} is an adapter with no part in the vision tower. Use method=full, or its base model.")
+    for weight in tower:
+        weight.requires_grad_(settings.train_vision)
+    return bool(tower)
 
 
 def _with_lora(model: Any, base: Base, weights: str, settings: Settings) -> Any:

@@ -24,6 +24,13 @@ class Target(NamedTuple):
     example: int
 
 
+class Branch(NamedTuple):
+    """The nodes that spell an example. The last `own` of them came with it, and follow the previous branch's."""
+
+    path: list[int]
+    own: int
+
+
 @dataclass
 class Pack:
     """Each node is a token, which sees only its ancestors. `images` are in the order of their nodes."""
@@ -32,23 +39,13 @@ class Pack:
     tokens: list[int] = field(default_factory=list)
     images: list[Path] = field(default_factory=list)
     targets: list[Target] = field(default_factory=list)
-    _parents: list[int] = field(default_factory=list)
+    branches: list[Branch] = field(default_factory=list)
     _positions: list[Tensor] = field(default_factory=list)
     _children: dict[tuple[int, _Step], int] = field(default_factory=dict)
 
     @property
     def positions(self) -> Tensor:
         return torch.cat(self._positions, dim=-1)
-
-    def mask(self) -> Tensor:
-        """True where a node sees another. A single example gets the usual mask, and so the fastest kernels."""
-        if len(self.examples) == 1:
-            return torch.ones(1, len(self.tokens), dtype=torch.bool)
-        sees = torch.eye(len(self.tokens), dtype=torch.bool).numpy()
-        for node, parent in enumerate(self._parents):
-            if parent != _ROOT:
-                sees[node] |= sees[parent]
-        return torch.from_numpy(sees)[None, None]
 
     def shared(self, steps: list[_Step]) -> list[int]:
         """The nodes that already spell the start of these steps."""
@@ -65,9 +62,10 @@ class Pack:
             path for path, start in zip(example.sample.images, image_starts, strict=True) if start >= len(nodes)
         ]
         self._positions.append(positions[..., len(nodes) : len(steps)])
+        if own := len(steps) - len(nodes):
+            self.branches.append(Branch(nodes, own))
         for step in steps[len(nodes) :]:
-            self._parents.append(nodes[-1] if nodes else _ROOT)
-            self._children[self._parents[-1], step] = len(self.tokens)
+            self._children[nodes[-1] if nodes else _ROOT, step] = len(self.tokens)
             nodes.append(len(self.tokens))
             self.tokens.append(step[0])
         self.targets += [

@@ -118,6 +118,7 @@ def _record(data: DataSet, base: Base, settings: Settings, learner: Learner, ind
     return {
         "format_version": FORMAT_VERSION,
         "base_model": {"name": base.name, "weights": learner.weights},
+        "earlier_training": training_record(base.name) or None,
         "images": learner.image_settings,
         "prompt": data.manifest.get("prompt") if ACTION in index.mix else None,
         "data": {

@@ -154,7 +154,7 @@ def test_a_lost_episode_is_dropped_and_actions_keep_their_share(cli, monkeypatch
     entries = read_lines("data/data.jsonl")
     actions = [entry["scene"] for entry in entries if entry["capability"] == "action"]
     assert (actions[0], len(actions)) == ("train-0-episode-1", int((len(entries) - len(actions)) * 0.15 / 0.85))
-    assert read_json(Path("data/data.json"))["filters"]["episode not won"]["removed"] == 1
+    assert read_json(Path("data/data.json"))["filters"]["episode lost or unsuited"]["removed"] == 1
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

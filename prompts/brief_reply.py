@@ -1,0 +1,81 @@
+"""A reply of the same four fields in half the tokens, laid out so that a small model can learn it.
+
+It first copies the object list under SIP's names, whatever the prompt called the objects. All that follows is then the
+same under every prompt, and each step is a lookup or a single comparison.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tablehand.envs.grid import Cell
+from tablehand.envs.relations import axis_of
+from tablehand.envs.scene import Goal, Scene
+from tablehand.envs.short_plan import short_plan
+from tablehand.envs.tabletop import ListedObject, Tabletop
+from tablehand.envs.wordings import noun_of, relation_to_twin
+from tablehand.prompts.names import Names, by_kind
+
+_ENDINGS = {"container": "drop in", "sorter": "drop in", "piece": "stack on", "area": "wipe"}
+
+
+def brief_reply(table: Tabletop, reflection: str = "") -> str:
+    """For an episode of the suite. `reflection` says what went wrong on the turn before."""
+    scene, objects = table.scene, table.listed_objects()
+    (goal,), names = scene.goals, brief_names(objects)
+    # The instruction refers to the start.
+    seen = [
+        placed(names[entry.index], entry.cell) + (f" was {_xy(entry.start)}" if table.world.steps else "")
+        for entry in objects
+    ]
+    comparisons = [comparison(scene, objects, index) for index in (goal.move, goal.to)]
+    return json.dumps(
+        {
+            "visual_state_description": "; ".join(seen),
+            "reasoning_and_reflection": " ".join(filter(None, [reflection, restatement(scene), *comparisons])),
+            "language_plan": _in_words(scene, goal, objects, names),
+            "executable_plan": [step.action for step in short_plan(table, goal)],
+        },
+        separators=(",", ":"),
+    )
+
+
+def brief_kind(label: str) -> str:
+    """No instruction tells areas apart by their outline."""
+    return "area" if label.endswith(" area") else label
+
+
+def brief_names(objects: Sequence[ListedObject]) -> Names:
+    return by_kind([replace(entry, label=brief_kind(entry.label)) for entry in objects])
+
+
+def placed(name: str, cell: Cell) -> str:
+    return f"{name} {_xy(cell)}"
+
+
+def restatement(scene: Scene) -> str:
+    """The same words, however the instruction was worded."""
+    (goal,) = scene.goals
+    move, to = (" ".join(filter(None, [relation_to_twin(scene, i), noun_of(scene, i)])) for i in (goal.move, goal.to))
+    return f"Move {move} to {to}."
+
+
+def comparison(scene: Scene, objects: Sequence[ListedObject], index: int) -> str:
+    """Empty unless the object is the front or the rear one: left and right follow from the order of the list."""
+    relation, label = relation_to_twin(scene, index), scene.objects[index].geometry.label
+    if relation is None or axis_of(relation) == 1:
+        return ""
+    first, second = (entry for entry in objects if entry.label == label)
+    chosen, ordinal = (first, "first") if first.index == index else (second, "second")
+    rule = f"The {relation} {brief_kind(label)} has {'larger' if relation == 'front' else 'smaller'} X"
+    return f"{rule}: {first.start[0]} or {second.start[0]}, so {chosen.start[0]}, {ordinal}."
+
+
+def _in_words(scene: Scene, goal: Goal, objects: Sequence[ListedObject], names: Names) -> str:
+    cells = {entry.index: entry.cell for entry in objects}
+    move, to = (placed(names[index], cells[index]) for index in (goal.move, goal.to))
+    return f"Grasp {move}; {_ENDINGS[scene.objects[goal.to].geometry.kind]} {to}"
+
+
+def _xy(cell: Cell) -> str:
+    return f"{cell[0]},{cell[1]}"

@@ -1,0 +1,59 @@
+"""Short samples that each teach one step of a brief reply, for a fraction of its tokens."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from tablehand.envs.layout import Dice
+from tablehand.envs.tabletop import Tabletop
+from tablehand.perception.observation import observe
+from tablehand.prompts.brief_reply import brief_kind, brief_names, comparison, placed, restatement
+from tablehand.prompts.prompter import Prompt, close_up_question
+
+
+@dataclass(frozen=True)
+class Drill:
+    """`write` gives a prompt and its reply, or None if the episode has nothing to ask. `tasks` weighs the episodes."""
+
+    write: Callable[[Tabletop, Dice], tuple[Prompt, str] | None]
+    tasks: Mapping[str, float]
+
+
+def description(table: Tabletop, index: int) -> str:
+    """The right answer about a close-up."""
+    item = table.scene.objects[index]
+    return f"{item.color} {brief_kind(item.geometry.label)}"
+
+
+def _close_up(table: Tabletop, dice: Dice) -> tuple[Prompt, str] | None:
+    seen = observe(table)
+    entry, image = dice.choice(list(zip(seen.objects, seen.close_ups(), strict=True)))
+    return image and (close_up_question(image), description(table, entry.index))
+
+
+def _naming(table: Tabletop, dice: Dice) -> tuple[Prompt, str]:
+    seen = observe(table)
+    question = f"\nHuman Instruction: {table.scene.instruction}\nName the objects."
+    return Prompt((seen.image, question)), "; ".join(brief_names(seen.objects).values())
+
+
+def _restating(table: Tabletop, dice: Dice) -> tuple[Prompt, str]:
+    return Prompt((f"Human Instruction: {table.scene.instruction}\nRestate it.",)), restatement(table.scene)
+
+
+def _comparing(table: Tabletop, dice: Dice) -> tuple[Prompt, str] | None:
+    objects = table.listed_objects()
+    names = brief_names(objects)
+    for entry in dice.shuffled(objects):
+        if reply := comparison(table.scene, objects, entry.index):
+            twins = "; ".join(placed(names[each.index], each.cell) for each in objects if each.label == entry.label)
+            return Prompt((f"{twins}\nWhich is {reply.split()[1]}?",)), reply
+    return None
+
+
+DRILLS = {
+    "close_up": Drill(_close_up, {"pick": 2, "stack": 4, "sort": 1, "wipe": 1}),
+    # In the other two tasks, the listed heights give the kinds away.
+    "naming": Drill(_naming, {"pick": 7, "stack": 3}),
+    "restating": Drill(_restating, {"pick": 2, "stack": 4, "sort": 1, "wipe": 1}),
+    "comparing": Drill(_comparing, {"pick": 1, "stack": 1, "sort": 1, "wipe": 1}),
+}

@@ -1,0 +1,37 @@
+"""Plans that go wrong on purpose, so that a demonstration can show how to go on."""
+
+import math
+from collections.abc import Sequence
+
+from tablehand.envs.action import OPEN, Action, ActionResult
+from tablehand.envs.expert import Step
+from tablehand.envs.layout import Dice
+from tablehand.envs.scene import Goal
+from tablehand.envs.tabletop import Tabletop
+
+MISHAPS = ("missed_grasp", "drop", "wrong_object")
+_MISS_CELLS = 7
+
+
+def clumsy_plan(mishap: str, steps: Sequence[Step], table: Tabletop, goal: Goal, dice: Dice) -> list[Action]:
+    """`steps` are those that would have met the goal."""
+    taking = [step.action for step in steps if step.verb in ("approach", "grasp", "lift")]
+    onward = [step.action for step in steps[len(taking) :]]
+    start, direction = taking[-1], dice.uniform(0, 2 * math.pi)
+    if mishap == "drop":
+        share = dice.uniform(0.2, 0.7)
+        x, y = (round(a + share * (b - a)) for a, b in zip(start[:2], onward[0][:2], strict=True))
+        return [*taking, onward[0]._replace(x=x, y=y, z=max(start.z, onward[0].z), gripper=OPEN)]
+    if mishap == "wrong_object":
+        x, y, _ = dice.choice([entry.cell for entry in table.listed_objects() if entry.index != goal.move])
+    else:
+        x, y = start.x + round(_MISS_CELLS * math.cos(direction)), start.y + round(_MISS_CELLS * math.sin(direction))
+    return [*(action._replace(x=x, y=y) for action in taking), *onward]
+
+
+def reflection(results: Sequence[ActionResult], goal: Goal) -> str:
+    """What a reply says of a plan that went wrong. Empty if there was none."""
+    held = {result.holding for result in results} - {None}
+    if not held:
+        return "The grasp missed." if results else ""
+    return "It landed elsewhere." if goal.move in held else "That was the wrong one."

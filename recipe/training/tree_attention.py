@@ -1,0 +1,47 @@
+"""Attention over a pack, one example at a time: a mask over the whole pack would cost its length squared."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+from transformers import AttentionInterface
+
+from tablehand.recipe.training.packing import Branch
+
+_NAME = "tablehand_tree"
+
+
+def use_tree_attention(model: Any) -> None:
+    """From now on the model's caller must pass `tree`."""
+    AttentionInterface.register(_NAME, _attention)
+    model.set_attn_implementation("sdpa")
+    model.set_attn_implementation({"text_config": _NAME})
+
+
+class Tree:
+    def __init__(self, branches: Sequence[Branch], device: torch.device) -> None:
+        self._branches = branches
+        self._paths = torch.tensor([node for branch in branches for node in branch.path], device=device)
+
+    def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None, dropout: float) -> Tensor:
+        """All are shaped (1, heads, nodes, head size)."""
+        # With a mask, CUDA's fast kernels want a key head for each query head.
+        keys, values = (
+            each.index_select(2, self._paths)
+            .repeat_interleave(query.shape[1] // each.shape[1], dim=1)
+            .split([len(branch.path) for branch in self._branches], dim=2)
+            for each in (key, value)
+        )
+        outputs = []
+        for own, *seen in zip(query.split([each.own for each in self._branches], dim=2), keys, values, strict=True):
+            earlier = seen[0].shape[2] - own.shape[2]
+            mask = own.new_ones(own.shape[2], seen[0].shape[2], dtype=torch.bool).tril(earlier) if earlier else None
+            outputs.append(scaled_dot_product_attention(own, seen[0], seen[1], mask, dropout, not earlier, scale=scale))
+        return torch.cat(outputs, dim=2)
+
+
+def _attention(module: Any, query: Tensor, key: Tensor, value: Tensor, mask: None, **options: Any) -> tuple[Any, None]:
+    output = options["tree"].attend(query, key, value, options.get("scaling"), options.get("dropout", 0.0))
+    return output.transpose(1, 2).contiguous(), None
