@@ -80,7 +80,7 @@ class PromptConfig:
 
 @dataclass
 class CommonConfig:
-    defaults: list[Any] = field(default_factory=lambda: ["_self_", {"model": "hf"}, {"prompt": "op"}])
+    defaults: list[Any] = field(default_factory=lambda: ["_self_", {"model": "tuned"}, {"prompt": "op"}])
     model: Any = MISSING
     prompt: PromptConfig = MISSING
     n_shots: int = 4
@@ -188,6 +188,10 @@ TEXT_KEYS = frozenset(
     {"out", "scene", "prompt.template", "model.name", "model.base_url", "model.revision"}
     | {"scenes", "data", "qa", "cache", "capabilities"}
 )
+
+
+def default_model(command: str) -> str:
+    return str(COMMAND_CONFIGS[command]().defaults[1]["model"])
 
 
 def register() -> None:

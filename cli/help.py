@@ -25,9 +25,12 @@ _PROMPT = """\
   suite=spatial          the suite
   split=test             train, dev or test
   seed=0                 draws other scenes
-  prompt=op              op names objects by number, sip by kind
+  prompt=NAME            op names objects by number, and sip by kind; op_closeups adds
+                         a close-up of each to op (default: op, or as the model was trained)
+  prompt.ask_first=false true asks about each close-up, and plans from the answers
   prompt.template=FILE   your own Jinja template
-  n_shots=4              worked examples in the prompt
+  n_shots=4              worked examples in the prompt (or as the model was trained)
+  control=none           blank_images, reworded, or both joined with +
 """
 _PLAY = """\
   video=all              all, failures or none
@@ -43,8 +46,13 @@ _DATA = """\
   weights.NAME=1         multiplies the share of a kind of question or a capability
   reasoning=none         a trace before each answer: brief, grid, procedural or model
   actions=0              the share of samples that are the expert's plans
-    recoveries=0.3         the share of those that follow a missed grasp or a drop
-    suite=spatial  prompt=op  prompt.template=FILE  n_shots=0
+    recoveries=0.3         the share of those that follow a plan that went wrong
+    rewordings=0           the share with the instruction in other words
+    replies=full           or brief, for a small model
+    bare=false             true leaves out the prompt's fixed text
+    lessons.NAME=W         a mix of op, sip, op_closeups and the drills close_up,
+                           naming, restating and comparing (default: prompt alone)
+    suite=spatial  prompt=op  prompt.ask_first=false  prompt.template=FILE  n_shots=0
   workers=N              processes that simulate and draw (default: up to 4)
   selection.min_size=0.003         an object's least share of the image
   selection.min_visibility=0.6     the least share of its box that shows
@@ -85,10 +93,13 @@ _QA = """\
 """
 _LOCAL_MODELS = """
 Models:
-  model=hf               a transformers image-text model or adapter (the default)
+  model=tuned            SmolVLM-256M with our adapter: the default for episodes
+  model=hf               a transformers image-text model or adapter: the default for
+                         data, train and qa, and wherever model.name is given
     model.name=ID_OR_DIR   (default HuggingFaceTB/SmolVLM-256M-Instruct)
     model.revision=REV  model.device=auto  model.dtype=auto  model.trust_remote_code=false
-    model.image_splitting=false  model.enlarge_images=true  (or as it was trained)
+    model.image_splitting=false  model.enlarge_images=true  model.max_image_size=N
+    (the last three default to what the model was trained with)
   model=sensenova        hf with sensenova/SenseNova-SI-1.1-Qwen3-VL-8B
 """
 _OTHER_MODELS = """\

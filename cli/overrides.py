@@ -168,7 +168,7 @@ def _compose(command: str, values: dict[str, str]) -> dict[str, Any]:
         ):
             overrides.append(f"++{key}={value}")
         elif key not in groups:
-            raise _unknown_key(key, [*groups, *defaults], values.get("model", "hf"))
+            raise _unknown_key(key, [*groups, *defaults], values.get("model", configs.default_model(command)))
     try:
         config = hydra.compose(f"tablehand_{command}", overrides)
         settings = _container(config)

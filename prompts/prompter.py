@@ -82,7 +82,7 @@ class Prompter:
     def questions(self, observation: Observation) -> list[Prompt | None]:
         """What to ask first of each object, if it is in view."""
         close_ups = self._shown(observation).close_ups() if self.asks_first else []
-        return [each and close_up_question(each) for each in close_ups]
+        return [close_up_question(each) if each else None for each in close_ups]
 
     def build(
         self, instruction: str, observation: Observation, history: History, answers: Sequence[str] | None = None

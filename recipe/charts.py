@@ -101,7 +101,7 @@ def plot_bars(estimates: Mapping[str, Estimate], label: str, path: Path) -> None
         axes.set_yticks(range(len(values)), list(map(_name, estimates)))
         axes.axvline(0, color="gray", linewidth=0.8)
         axes.invert_yaxis()
-        axes.set_xlabel(f"{label}, with 95% intervals")
+        axes.set_xlabel(f"{label},\nwith 95% intervals")
 
 
 def plot_matrix(changes: Mapping[str, Sequence[float]], columns: Sequence[str], path: Path) -> None:

@@ -1,5 +1,6 @@
 """The expert's turns as training samples, in the agent's own prompt and reply format, and drills for them."""
 
+from bisect import bisect
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -118,8 +119,8 @@ _prompter = cache(Prompter)
 
 def _weighted(dice: Dice, weights: Mapping[str, float]) -> str:
     names = sorted(weights)
-    roll = dice.uniform(0, sum(weights.values()))
-    return next(name for name, end in zip(names, accumulate(map(weights.get, names)), strict=True) if roll < end)
+    ends = list(accumulate(weights[name] for name in names))
+    return names[bisect(ends, dice.uniform(0, ends[-1]))]
 
 
 def _executed(table: Tabletop, plan: Iterable[Action]) -> list[ActionResult]:

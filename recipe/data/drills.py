@@ -27,7 +27,7 @@ def description(table: Tabletop, index: int) -> str:
 def _close_up(table: Tabletop, dice: Dice) -> tuple[Prompt, str] | None:
     seen = observe(table)
     entry, image = dice.choice(list(zip(seen.objects, seen.close_ups(), strict=True)))
-    return image and (close_up_question(image), description(table, entry.index))
+    return (close_up_question(image), description(table, entry.index)) if image else None
 
 
 def _naming(table: Tabletop, dice: Dice) -> tuple[Prompt, str]:

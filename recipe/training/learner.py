@@ -55,7 +55,7 @@ class Learner(nn.Module):
         self.processor, loaded, self.weights = load_checkpoint(
             base.name, base.revision, device, stored, base.trust_remote_code, merge=settings.method != "lora"
         )
-        model = loaded.get_base_model() if isinstance(loaded, PeftModel) else loaded
+        model: Any = loaded.get_base_model() if isinstance(loaded, PeftModel) else loaded
         if model.config.model_type not in FAMILIES:
             raise InputError(
                 f"{base.name} is of the type {model.config.model_type}. These train: {', '.join(FAMILIES)}."
@@ -66,6 +66,7 @@ class Learner(nn.Module):
         use_tree_attention(model)
         if settings.gradient_checkpointing:
             model.activation_checkpointing_enable({"use_reentrant": False})
+        self.model: Any
         tower_weights = self.weights
         if isinstance(loaded, PeftModel):
             self.model, adapts_tower = loaded, _go_on_with(loaded, base.name, settings)

@@ -88,6 +88,8 @@ def test_a_model_of_ones_own_is_one_class_in_the_working_folder(cli):
         (["eval", "prompt=op,sip"], "Add -m"),
         (["eval", "-m", "video=none,some"], "Unknown video 'some'"),
         (["eval", "-m", "seed=range(99999999)"], "up to 1000 runs"),
+        (["eval", "control=blank_images+reword"], "Did you mean 'reworded'"),
+        (["run", "scene=file", "control=reworded"], "needs an episode of a suite"),
         (["eval", "prompt=sipp"], "Did you mean 'sip'"),
         (["eval", "split=valid"], "Choose from: train, dev, test"),
         (["eval", "suite=all"], "Choose from: spatial"),
@@ -131,7 +133,7 @@ def test_bad_input_gets_a_short_message_before_a_model_loads(cli, arguments, mes
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["model=gpt"], "Choose from: hf, sensenova, openai, expert"),
+        (["model=gpt"], "Choose from: tuned, hf, sensenova, openai, expert"),
         (["model=openai"], "needs model.base_url=... and model.name=..."),
         (["model=openai", "model.api_key=hush"], "OPENAI_API_KEY"),
         (["model=openai", "model.name=x", "model.base_url=http://me:hush@127.0.0.1:1"], "no password"),

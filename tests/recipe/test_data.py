@@ -11,10 +11,7 @@ from PIL import Image
 from runs import TABLEHAND, wait_until
 from tables import read_json
 
-from tablehand.agent.reply import parse_reply
-from tablehand.envs.action import Action
 from tablehand.envs.suite import Suite
-from tablehand.envs.tabletop import Tabletop
 from tablehand.recipe.data import demonstrations
 from tablehand.recipe.questions import KINDS
 
@@ -118,42 +115,20 @@ def test_a_models_traces_are_kept_only_if_they_end_rightly_and_are_asked_for_onc
     assert manifest["traces_labelled_by"]["label"] == "scripted"
 
 
-def test_demonstrations_are_the_agents_own_prompts_and_win_when_played_again(cli):
-    assert cli("data", "samples=8", "actions=1", "recoveries=0.7", "prompt=sip", "workers=1", "out=data")[0] == 0
-    entries = read_lines("data/data.jsonl")
-    assert {entry["kind"] for entry in entries} == {"plan", "missed_grasp", "drop"}
-    for entry in entries:
-        prompt, reply = (turn["value"] for turn in entry["conversations"])
-        index, history = int(entry["scene"].rpartition("-")[2]), re.findall(r"^\d+\. (\[.*?\])", prompt, re.MULTILINE)
-        assert ("closed and empty" in prompt, "Released" in prompt) == (
-            entry["kind"] == "missed_grasp",
-            entry["kind"] == "drop",
-        )
-        with Tabletop(Suite(split="train").episode(index).scene) as table:
-            for action in history:
-                table.execute(Action(*json.loads(action)))
-            assert not table.is_won()
-            assert any(table.execute(action) and table.is_won() for action in parse_reply(reply).plan)
-        if entry["kind"] == "plan":
-            assert (
-                cli("prompt", f"episode={index}", "split=train", "prompt=sip", "n_shots=0", "out=p")[1] == prompt + "\n"
-            )
-            assert Image.open("p/turn-1.png").tobytes() == Image.open(Path("data", entry["image"][0])).tobytes()
-
-
 def test_a_lost_episode_is_dropped_and_actions_keep_their_share(cli, monkeypatch):
-    """On the first episode the expert is made to give up after its mishap."""
-    expert_reply, first = demonstrations.expert_reply, Suite(split="train").episode(0).scene
+    """On the first episode the expert is made to give up."""
+    expert_reply, firsts = demonstrations.expert_reply, [Suite(split="train").episode(n).scene for n in range(4)]
     monkeypatch.setattr(
         demonstrations,
         "expert_reply",
-        lambda table, names: '{"executable_plan": []}' if table.scene == first else expert_reply(table, names),
+        lambda table, names: '{"executable_plan": []}' if table.scene in firsts else expert_reply(table, names),
     )
     write_scenes(room())
-    assert cli("data", *OWN, "actions=0.15", "recoveries=1", "out=data")[0] == 0
+    assert cli("data", *OWN, "actions=0.15", "recoveries=0", "out=data")[0] == 0
     entries = read_lines("data/data.jsonl")
     actions = [entry["scene"] for entry in entries if entry["capability"] == "action"]
-    assert (actions[0], len(actions)) == ("train-0-episode-1", int((len(entries) - len(actions)) * 0.15 / 0.85))
+    assert int(actions[0].rpartition("-")[2]) // 4 == 1
+    assert len(actions) == int((len(entries) - len(actions)) * 0.15 / 0.85)
     assert read_json(Path("data/data.json"))["filters"]["episode lost or unsuited"]["removed"] == 1
 
 
@@ -207,6 +182,9 @@ def test_a_bad_scene_is_named_by_its_line_before_anything_is_written(cli, old, n
         ("weights.route=-1", "weights.route must be between"),
         ("selection.margin=45", "selection.margin must be between"),
         ("actions=2", "actions must be between"),
+        ("lessons.closeup=1", "Did you mean 'close_up'"),
+        ("lessons.sip=0", "Every lesson has the weight 0"),
+        ("replies=short", "Choose from: full, brief"),
         ("scenes=nowhere.jsonl", "Cannot read nowhere.jsonl"),
     ],
 )

@@ -144,6 +144,20 @@ def test_the_published_preset_and_its_schedule():
     assert rates == pytest.approx([1 / 6, 1, 1, 0.5, 0], abs=1e-4)
 
 
+def test_an_adapter_trains_on_from_where_it_stopped(cli, quick):
+    assert cli(*quick, "model.max_image_size=32", "out=first")[0] == 0
+    assert cli(*quick, "model.name=first", "learning_rate=0", "out=still")[0] == 0
+    assert_same_weights("still", "first")
+    assert cli(*quick, "model.name=first", "out=second")[0] == 0
+    first, second = (read_json(Path(name, "training.json")) for name in ("first", "second"))
+    assert second["validation_loss"] < first["validation_loss"]
+    assert (second["earlier_training"], second["images"]["max_image_size"]) == (first, 32)
+    assert read_json(Path("second/adapter_config.json"))["base_model_name_or_path"] == first["base_model"]["name"]
+    for setting, message in ("rank=4", "Set rank=16"), ("train_vision=true", "no part in the vision tower"):
+        status, _, error = cli(*quick, "model.name=first", setting, "out=other")
+        assert (status, message in error) == (2, True), error
+
+
 def test_a_checkpoint_brings_its_prompt_settings_and_the_users_win(cli, tiny):
     Path("mine.j2").write_text("Do it: {{ instruction }} {{ input }} {{ examples | length }}")
     prompt = "prompt=sip", "n_shots=1", "prompt.template=mine.j2"
@@ -152,11 +166,15 @@ def test_a_checkpoint_brings_its_prompt_settings_and_the_users_win(cli, tiny):
     Path("mine.j2").unlink()
     shutil.move("first", "moved, twice")
     record = read_json(Path("moved, twice/training.json"))
-    assert (record["base_model"]["name"], record["data"]["mix"]) == (tiny, {"action": {"plan": 2}})
+    assert (record["base_model"]["name"], record["data"]["mix"]) == (tiny, {"action": {"sip_plan": 2}})
     model = "model=hf", "model.name=moved, twice"
-    assert cli("run", *model, "split=train", "model.max_tokens=2", "video=none", "out=run")[0] == 0
-    asked = read_json(Path("run/episodes/0000/episode.json"))["turns"][0]["prompt"]
-    assert asked == read_lines("data/data.jsonl")[0]["conversations"][0]["value"]
+    entry = read_lines("data/data.jsonl")[0]
+    episode = entry["scene"].rpartition("-")[2].zfill(4)
+    assert (
+        cli("run", *model, "split=train", f"episode={episode}", "model.max_tokens=2", "video=none", "out=run")[0] == 0
+    )
+    asked = read_json(Path("run/episodes", episode, "episode.json"))["turns"][0]["prompt"]
+    assert asked == entry["conversations"][0]["value"]
     assert cli("prompt", *model, "n_shots=0")[1].endswith("} 0\n")
     other = cli("prompt", *model, "prompt=op")[1]
     assert ("object 1" in other, "Do it" in other, other.count("Human Instruction")) == (True, False, 2)

@@ -37,6 +37,12 @@ def test_the_real_model_sees_each_image_of_a_batch(model):
     assert model.info["weights"].startswith(f"{NAME}@")
 
 
+def test_a_large_image_is_shrunk_and_a_small_one_is_left_alone():
+    small = HfModel(dtype="float32", device="cpu", enlarge_images=False, max_image_size=192)
+    replies = small.generate([Request((Image.new("RGB", (side, side)), "Hi."), 1) for side in (500, 192, 128)])
+    assert [reply.prompt_tokens - replies[2].prompt_tokens for reply in replies] == [9 - 4, 9 - 4, 0]
+
+
 def test_each_request_has_its_own_limit_and_seed_whatever_its_batch(model):
     sampled = replace(STORY, temperature=1.5, seed=1)
     short, greedy, first, other = model.generate(

@@ -1,0 +1,89 @@
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from data_sets import read_lines
+from PIL import Image
+from tables import scene, thing
+
+from tablehand.agent.reply import parse_reply
+from tablehand.envs.action import Action
+from tablehand.envs.suite import Suite
+from tablehand.envs.tabletop import Tabletop
+from tablehand.prompts.brief_reply import brief_reply
+from tablehand.recipe.data.demonstrations import Demonstrator
+from tablehand.recipe.data.drills import DRILLS
+
+TRAIN = Suite(split="train")
+
+
+def shown(lesson, count=6, **settings):
+    settings = {"recoveries": 0, "replies": "brief", "ask_first": True, **settings}
+    demonstrator = Demonstrator(TRAIN, "op", 0, None, lessons={lesson: 1}, **settings)
+    return list(filter(None, map(demonstrator.demonstrate, range(count))))
+
+
+@pytest.mark.parametrize("replies", ["full", "brief"])
+def test_demonstrations_are_the_agents_own_prompts_and_win_when_played_again(cli, replies):
+    settings = "samples=10", "actions=1", "recoveries=0.8", "prompt=sip", f"replies={replies}", "workers=1"
+    assert cli("data", *settings, "out=data")[0] == 0
+    entries = read_lines("data/data.jsonl")
+    assert {"sip_plan", "sip_missed_grasp", "sip_drop"} <= {entry["kind"] for entry in entries}
+    for entry in entries:
+        prompt, reply = (turn["value"] for turn in entry["conversations"])
+        index, history = int(entry["scene"].rpartition("-")[2]), re.findall(r"^\d+\. (\[.*?\])", prompt, re.MULTILINE)
+        assert bool(history) == (entry["kind"] != "sip_plan")
+        assert (len(json.loads(reply)), parse_reply(reply).reading) == (4, "strict")
+        with Tabletop(TRAIN.episode(index).scene) as played:
+            for action in history:
+                played.execute(Action(*json.loads(action)))
+            assert not played.is_won()
+            assert any(played.execute(action) and played.is_won() for action in parse_reply(reply).plan)
+        if not history:
+            assert (
+                cli("prompt", f"episode={index}", "split=train", "prompt=sip", "n_shots=0", "out=p")[1] == prompt + "\n"
+            )
+            assert Image.open("p/turn-1.png").tobytes() == Image.open(Path("data", entry["image"][0])).tobytes()
+
+
+def test_a_brief_reply_worked_by_hand():
+    stars = scene(thing("star", 38, 30), thing("sorter", 52, 70), thing("star", 61, 22))
+    with Tabletop(replace(stars, task="sort")) as tabletop:
+        assert json.loads(brief_reply(tabletop)) == {
+            "visual_state_description": "first star 61,22; second star 38,30; shape sorter 52,70",
+            "reasoning_and_reflection": (
+                "Move rear star to shape sorter. The rear star has smaller X: 61 or 38, so 38, second."
+            ),
+            "language_plan": "Grasp second star 38,30; drop in shape sorter 52,70",
+            "executable_plan": [[38, 30, 17, 0, 60, 60, 0], [52, 70, 41, 0, 60, 60, 1]],
+        }
+
+
+@pytest.mark.parametrize(
+    ("lesson", "start"), [("op", "<image>\nHuman"), ("sip", "\nHuman"), ("op_closeups", "\nClose-ups")]
+)
+def test_a_bare_prompt_is_the_end_of_the_whole_one(lesson, start):
+    (whole,), (bare,) = (shown(lesson, 1, bare=bare, rewordings=1) for bare in (False, True))
+    assert bare.prompt.text.startswith(start) and whole.prompt.text.endswith(bare.prompt.text)
+    assert bare.reply == whole.reply and TRAIN.episode(bare.episode).scene.instruction not in bare.prompt.text
+
+
+@pytest.mark.parametrize("drill", DRILLS)
+def test_a_drills_answer_is_true_of_its_episode(drill):
+    drills = shown(drill)
+    assert len(drills) >= 3
+    for each in drills:
+        scene = TRAIN.episode(each.episode).scene
+        with Tabletop(scene) as tabletop:
+            reply = brief_reply(tabletop)
+        if drill == "close_up":
+            color, kind = each.reply.split(" ", 1)
+            assert any(item.color == color and kind.split()[-1] in item.shape for item in scene.objects)
+        elif drill == "comparing":
+            xs, is_front = list(map(int, re.findall(r"(\d+),", each.prompt.text))), "front?" in each.prompt.text
+            chosen = max(xs) if is_front else min(xs)
+            assert each.reply.endswith(f"{xs[0]} or {xs[1]}, so {chosen}, {['first', 'second'][xs.index(chosen)]}.")
+        else:
+            assert each.reply in (re.sub(r" \d+,\d+", "", reply) if drill == "naming" else reply)
