@@ -49,8 +49,9 @@ TRAIN_ON := train cache=runs/features validation=0 tokens_per_pass=6000 model.ma
 model: install
 	$(BIN)/tablehand data samples=4200 reasoning=brief selection.per_scene=24 selection.per_set=5 weights.layout=14 \
 		weights.left_or_right=5 weights.nearer_to_camera=5 weights.outline_from_above=4 weights.count=2 out=runs/train
-	$(BIN)/tablehand train data=runs/train samples=4000 cache=runs/features out=runs/scaling/samples=4000
-	$(BIN)/tablehand $(DEMONSTRATIONS) samples=3900 bare=true recoveries=0.2 lessons.op=41 lessons.sip=27 \
+	$(BIN)/tablehand train data=runs/train samples=4000 cache=runs/features tokens_per_pass=2048 \
+		out=runs/scaling/samples=4000
+	$(BIN)/tablehand $(DEMONSTRATIONS) samples=3480 bare=true recoveries=0.2 lessons.op=41 lessons.sip=27 \
 		lessons.op_closeups=30 lessons.close_up=60 lessons.naming=80 lessons.restating=110 lessons.comparing=78 \
 		out=runs/skills-data
 	$(BIN)/tablehand $(TRAIN_ON) data=runs/skills-data model.name=runs/scaling/samples=4000 batch_size=12 \

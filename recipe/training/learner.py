@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
+from peft.tuners.lora import LoraLayer
 from PIL import Image
 from torch import Tensor, nn
 
@@ -75,6 +76,10 @@ class Learner(nn.Module):
             self.model = _with_lora(model, base, self.weights, settings)
         else:
             self.model = _unfrozen(model, settings)
+        for layer in self.model.modules():
+            # peft would copy each input to the adapter's fp32, only for autocast to copy it back.
+            if isinstance(layer, LoraLayer):
+                layer.cast_input_dtype_enabled = False
         self._tower: Callable[[Image.Image], Tensor] = partial(self._encoder.tower, model)
         if not settings.train_vision:
             version = fingerprint([tower_weights, str(stored), str(self.precision), device.type, self.image_settings])

@@ -11,6 +11,8 @@ from transformers import AttentionInterface
 from tablehand.recipe.training.packing import Branch
 
 _NAME = "tablehand_tree"
+# Plain attention keeps every score for the backward pass.
+_MOST_PLAIN_SCORES = 512**2
 
 
 def use_tree_attention(model: Any) -> None:
@@ -36,10 +38,20 @@ class Tree:
         )
         outputs = []
         for own, *seen in zip(query.split([each.own for each in self._branches], dim=2), keys, values, strict=True):
-            earlier = seen[0].shape[2] - own.shape[2]
-            mask = own.new_ones(own.shape[2], seen[0].shape[2], dtype=torch.bool).tril(earlier) if earlier else None
-            outputs.append(scaled_dot_product_attention(own, seen[0], seen[1], mask, dropout, not earlier, scale=scale))
+            outputs.append(_causal(own, seen[0], seen[1], scale or query.shape[-1] ** -0.5, dropout))
         return torch.cat(outputs, dim=2)
+
+
+def _causal(query: Tensor, key: Tensor, value: Tensor, scale: float, dropout: float) -> Tensor:
+    """The queries are those of the last keys."""
+    shape = query.shape[2], key.shape[2]
+    earlier = shape[1] - shape[0]
+    if query.is_cpu and value.dtype == torch.bfloat16 and not dropout and shape[0] * shape[1] <= _MOST_PLAIN_SCORES:
+        # On a CPU, the fused kernel's backward pass takes twice as long as this in bf16.
+        later = query.new_full(shape, -torch.inf).triu(earlier + 1)
+        return ((query * scale) @ key.mT + later).softmax(dim=-1) @ value
+    mask = query.new_ones(shape, dtype=torch.bool).tril(earlier) if earlier else None
+    return scaled_dot_product_attention(query, key, value, mask, dropout, not earlier, scale=scale)
 
 
 def _attention(module: Any, query: Tensor, key: Tensor, value: Tensor, mask: None, **options: Any) -> tuple[Any, None]:
