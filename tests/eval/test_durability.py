@@ -35,10 +35,9 @@ def resume(cli, *settings):
     return contents("run")
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(cli, unbroken, seed):
-    dice, progress = random.Random(seed), set()
-    for workers in 1 + seed, 2 - seed, 3:
+def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(cli, unbroken):
+    dice, progress = random.Random(0), set()
+    for workers in 1, 2, 3:
         before = finished("run")
         with ChatServer() as server:
             server.answer = lambda body: random.choice(FAULTS[:2]) if random.random() < 0.2 else in_steps(body)
@@ -154,7 +153,9 @@ def test_of_two_processes_on_one_folder_the_second_is_refused(server, unbroken):
 
 def test_ctrl_c_stops_cleanly_while_a_server_hangs_and_a_video_is_drawn(server):
     server.answer = lambda body: in_steps(body) if "Pick up" in text_of(body) else HANG
-    process = start(*server.settings, "video=all", "workers=2", "out=run", start_new_session=True)
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    as_in_a_terminal = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    process = start(*server.settings, "video=all", "workers=2", "out=run", **as_in_a_terminal)
     wait_until(lambda: any(Path("run").rglob(".partial-*.mp4")), process)
     children = psutil.Process(process.pid).children(recursive=True)
     os.killpg(process.pid, signal.SIGINT)

@@ -192,9 +192,9 @@ def test_a_room_whose_answers_are_known_by_hand(cli):
 
 def test_no_fixed_answer_beats_chance_by_five_points():
     source, picker = SimulatedScenes("dev", 1, 96, 4), Picker(Rules(), {}, 0, Tally())
-    scenes = [source.scene(index) for index in range(14)]
+    scenes = [source.scene(index) for index in range(20)]
     questions = [
-        each for n in range(12) for scene in scenes for each in picker.pick(replace(scene, id=f"{scene.id}/{n}"))
+        each for n in range(10) for scene in scenes for each in picker.pick(replace(scene, id=f"{scene.id}/{n}"))
     ]
     for kind in ASKED:
         asked = [question for question in questions if question.kind.name == kind]
