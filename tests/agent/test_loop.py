@@ -13,7 +13,7 @@ from tablehand.prompts.prompter import Prompter
 SPEC = EpisodeSpec(0, scene(thing("cube", 40, 30), thing("container", 55, 70)))
 GRASP, LIFT, RELEASE = [40, 30, 17, 0, 60, 60, 0], [55, 70, 30, 0, 60, 60, 0], [55, 70, 20, 0, 60, 60, 1]
 WAIT = [30, 50, 50, 0, 60, 60, 1]
-SPECS = [Suite(split="dev").episode(index) for index in range(16)]
+SPECS = [Suite(split="dev").episode(index) for index in range(32)]
 
 
 def outcome(*replies):
@@ -90,7 +90,7 @@ def test_faulty_solvers_win_nothing(fault):
 
 def test_choosing_first_wins_only_where_the_list_happens_to_begin_with_the_target():
     results = []
-    for episode in play_with(TextSolver("always_first"), SPECS):
+    for episode in play_with(TextSolver("always_first"), SPECS[:16]):
         (goal,), shapes = episode.spec.scene.goals, [item.shape for item in episode.spec.scene.objects]
         assert episode.success == all(shapes.index(shapes[index]) == index for index in (goal.move, goal.to))
         results.append(episode.success)

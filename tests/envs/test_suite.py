@@ -95,7 +95,7 @@ def test_every_scene_is_a_valid_scene_file_in_the_stated_bounds(episodes):
 
 
 def test_the_expert_wins(episodes):
-    for spec in episodes[:24]:
+    for spec in episodes[:48]:
         with Tabletop(spec.scene) as table:
             steps = expert.plan(table, expert.next_goal(table))
         assert wins(spec.scene, [step.action for step in steps]), spec.id

@@ -35,9 +35,10 @@ def resume(cli, *settings):
     return contents("run")
 
 
-def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(cli, unbroken):
-    dice, progress = random.Random(0), set()
-    for workers in 1, 2, 3:
+@pytest.mark.parametrize("seed", range(2))
+def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(cli, unbroken, seed):
+    dice, progress = random.Random(seed), set()
+    for workers in 1 + seed, 2 - seed, 3:
         before = finished("run")
         with ChatServer() as server:
             server.answer = lambda body: random.choice(FAULTS[:2]) if random.random() < 0.2 else in_steps(body)
