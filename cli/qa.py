@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tablehand.agent.models.training_record import RECORD_FILE, training_record
+from tablehand.agent.models.training_record import RECORD_FILE, folder_of, training_record
 from tablehand.cli.models import make_asker
 from tablehand.cli.overrides import Settings, Variant, without_secrets
 from tablehand.cli.terminal import Bar, say, say_table
@@ -56,7 +56,7 @@ def report(entries: Sequence[Entry], varied: Sequence[str], root: Path) -> None:
 
 def _training_fingerprint(name: str) -> str | None:
     """Replies that are all in need no model, so a folder that was trained anew would otherwise go unnoticed."""
-    return file_fingerprint(Path(name).expanduser() / RECORD_FILE) if training_record(name) else None
+    return file_fingerprint(folder_of(name) / RECORD_FILE) if training_record(name) else None
 
 
 def _say_scores(scores: Mapping[str, Any]) -> None:
