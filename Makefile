@@ -5,7 +5,7 @@ BIN := .venv/bin
 SOURCES := $(shell find core envs perception prompts agent eval recipe cli -type f -not -path '*/__pycache__/*' | sort | cksum | cut -d' ' -f1)
 INSTALLED := build/installed-$(SOURCES)
 
-.PHONY: install demo test lint test-vision checks benchmarks pictures
+.PHONY: install demo test lint test-vision checks benchmarks model pictures
 install: $(INSTALLED)
 
 .venv/pyvenv.cfg:
@@ -17,10 +17,7 @@ $(INSTALLED): .venv/pyvenv.cfg pyproject.toml constraints.txt
 	@rm -f build/installed-* && touch $@
 
 demo: install
-	$(BIN)/tablehand eval episodes=4 n_shots=1 model.max_tokens=128
-	@echo
-	@echo "The same episodes, won by a script that knows the answer:"
-	$(BIN)/tablehand eval episodes=4 model=expert
+	$(BIN)/tablehand eval episodes=4
 
 test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
@@ -45,6 +42,24 @@ checks: install
 
 benchmarks: install
 	$(BIN)/python benchmarks/speed.py
+
+# Three trainings of one adapter: spatial questions, then the skills of a reply, then whole prompts. Run it again to resume.
+DEMONSTRATIONS := data actions=1 replies=brief rewordings=0.5 prompt=op_closeups prompt.ask_first=true
+TRAIN_ON := train cache=runs/features validation=0 tokens_per_pass=6000 model.max_image_size=256
+model: install
+	$(BIN)/tablehand data samples=4200 reasoning=brief selection.per_scene=24 selection.per_set=5 weights.layout=14 \
+		weights.left_or_right=5 weights.nearer_to_camera=5 weights.outline_from_above=4 weights.count=2 out=runs/train
+	$(BIN)/tablehand train data=runs/train samples=4000 cache=runs/features tokens_per_pass=2048 \
+		out=runs/scaling/samples=4000
+	$(BIN)/tablehand $(DEMONSTRATIONS) samples=3480 bare=true recoveries=0.2 lessons.op=41 lessons.sip=27 \
+		lessons.op_closeups=30 lessons.close_up=60 lessons.naming=80 lessons.restating=110 lessons.comparing=78 \
+		out=runs/skills-data
+	$(BIN)/tablehand $(TRAIN_ON) data=runs/skills-data model.name=runs/scaling/samples=4000 batch_size=12 \
+		learning_rate=1.5e-3 out=runs/skills
+	$(BIN)/tablehand $(DEMONSTRATIONS) samples=272 seed=1 recoveries=0.3 lessons.op=5 lessons.sip=4 \
+		lessons.op_closeups=4 lessons.close_up=3 lessons.naming=4 lessons.restating=3 out=runs/turns-data
+	$(BIN)/tablehand $(TRAIN_ON) data=runs/turns-data model.name=runs/skills batch_size=16 learning_rate=4e-4 out=runs/turns
+	$(BIN)/python scripts/ship.py runs/turns
 
 pictures: install
 	$(BIN)/python docs/pictures.py

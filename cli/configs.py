@@ -6,6 +6,7 @@ from typing import Any
 from hydra.core.config_store import ConfigStore
 from omegaconf import MISSING
 
+from tablehand.agent.models.training_record import TUNED
 from tablehand.prompts import PROMPTS
 from tablehand.recipe.data.rules import Rules
 from tablehand.recipe.training import settings as training
@@ -33,6 +34,13 @@ class HfConfig(ModelConfig):
     max_image_size: int | None = None
     trust_remote_code: bool = False
     batch_size: int = 24
+
+
+@dataclass
+class TunedConfig(HfConfig):
+    name: str = TUNED
+    # Its longest replies take about 280.
+    max_tokens: int = 384
 
 
 @dataclass
@@ -72,7 +80,7 @@ class PromptConfig:
 
 @dataclass
 class CommonConfig:
-    defaults: list[Any] = field(default_factory=lambda: ["_self_", {"model": "hf"}, {"prompt": "op"}])
+    defaults: list[Any] = field(default_factory=lambda: ["_self_", {"model": "tuned"}, {"prompt": "op"}])
     model: Any = MISSING
     prompt: PromptConfig = MISSING
     n_shots: int = 4
@@ -166,6 +174,7 @@ COMMAND_CONFIGS = {
 }
 GROUPS: dict[str, dict[str, object]] = {
     "model": {
+        "tuned": TunedConfig,
         "hf": HfConfig,
         "sensenova": SenseNovaConfig,
         "openai": OpenAIConfig,
@@ -179,6 +188,10 @@ TEXT_KEYS = frozenset(
     {"out", "scene", "prompt.template", "model.name", "model.base_url", "model.revision"}
     | {"scenes", "data", "qa", "cache", "capabilities"}
 )
+
+
+def default_model(command: str) -> str:
+    return str(COMMAND_CONFIGS[command]().defaults[1]["model"])
 
 
 def register() -> None:

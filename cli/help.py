@@ -93,7 +93,9 @@ _QA = """\
 """
 _LOCAL_MODELS = """
 Models:
-  model=hf               a transformers image-text model or adapter (the default)
+  model=tuned            SmolVLM-256M with our adapter: the default for episodes
+  model=hf               a transformers image-text model or adapter: the default for
+                         data, train and qa, and wherever model.name is given
     model.name=ID_OR_DIR   (default HuggingFaceTB/SmolVLM-256M-Instruct)
     model.revision=REV  model.device=auto  model.dtype=auto  model.trust_remote_code=false
     model.image_splitting=false  model.enlarge_images=true  model.max_image_size=N

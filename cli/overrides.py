@@ -64,6 +64,8 @@ def compose_variants(command: str, arguments: Sequence[str], sweep: bool) -> lis
     choices = dict(_choices(argument, sweep) for argument in _with_path_named(command, arguments))
     if "model._target_" in choices:
         choices.setdefault("model", ["custom"])
+    if "model.name" in choices:
+        choices.setdefault("model", ["hf"])
     if prod(map(len, choices.values())) > MAX_SWEEP_RUNS:
         raise InputError(f"A sweep can have up to {MAX_SWEEP_RUNS} runs. Split this one.")
     varied = [key for key, values in choices.items() if len(values) > 1]
@@ -166,7 +168,7 @@ def _compose(command: str, values: dict[str, str]) -> dict[str, Any]:
         ):
             overrides.append(f"++{key}={value}")
         elif key not in groups:
-            raise _unknown_key(key, [*groups, *defaults], values.get("model", "hf"))
+            raise _unknown_key(key, [*groups, *defaults], values.get("model", configs.default_model(command)))
     try:
         config = hydra.compose(f"tablehand_{command}", overrides)
         settings = _container(config)

@@ -34,8 +34,8 @@ def as_git_url(source):
     return f"git+{source.as_uri()}"
 
 
-@pytest.mark.parametrize("package", [as_wheel, as_git_url])
-def test_an_installed_copy_runs_beside_a_users_own_modules(source, package):
+@pytest.mark.parametrize(("package", "player"), [(as_wheel, []), (as_git_url, ["model=expert"])])
+def test_an_installed_copy_runs_beside_a_users_own_modules(source, package, player):
     run(sys.executable, "-m", "venv", "--without-pip", "env")
     binaries = Path("env/bin").absolute()
     run(sys.executable, "-m", "pip", "--python", binaries / "python", "install", "--no-deps", package(source))
@@ -46,5 +46,6 @@ def test_an_installed_copy_runs_beside_a_users_own_modules(source, package):
         Path(f"{name}.py").write_text("raise SystemExit('shadowed')")
 
     assert str(site) in run(binaries / "python", "-c", "import tablehand.agent.reply as module; print(module.__file__)")
-    assert "Success." in run(binaries / "tablehand", "run", "model=expert", "video=none", "out=run")
-    assert read_json("run/summary.json")["num_success"] == 1
+    assert "Success." in run(binaries / "tablehand", "run", *player, "split=dev", "video=none", "out=run")
+    summary = read_json("run/summary.json")
+    assert (summary["num_success"], summary["policy"]["is_model"]) == (1, not player)

@@ -9,11 +9,13 @@ from tablehand.files import read_text
 
 FORMAT_VERSION = 1
 RECORD_FILE, TEMPLATE_FILE = "training.json", "prompt.j2"
+# The name of the adapter that ships with the package. No model on the Hub can have it.
+TUNED = "SmolVLM-256M (tuned)"
 
 
 def folder_of(name: str) -> Path:
     """Where a model of this name lies, if it is a folder."""
-    return Path(name).expanduser()
+    return Path(__file__).with_name("tuned") if name == TUNED else Path(name).expanduser()
 
 
 def training_record(name: str) -> dict[str, Any]:

@@ -1,0 +1,63 @@
+"""The shipped weights, on `dev` episodes."""
+
+import json
+
+from tables import read_json
+
+from tablehand.agent.loop import play
+from tablehand.agent.models.hf import HfModel
+from tablehand.agent.models.training_record import TUNED, folder_of, training_record
+from tablehand.agent.policy import Sampling, VlmPolicy
+from tablehand.envs.suite import Suite
+from tablehand.prompts.prompter import Prompter
+
+DEV = Suite(split="dev")
+
+
+def test_with_no_settings_the_shipped_model_plays_and_wins(cli):
+    assert cli("eval", "episodes=4", "split=dev", "video=none", "workers=1", "out=run")[0] == 0
+    summary = read_json("run/summary.json")
+    assert (summary["num_success"], summary["replies"]["refused"], summary["replies"]["helped"]) == (4, 0, 0)
+    assert (summary["policy"]["label"], summary["policy"]["is_model"]) == (TUNED, True)
+    (turn,) = read_json("run/episodes/0001/episode.json")["turns"]
+    reply = json.loads(turn["reply"])
+    assert (len(reply), len(turn["calls"]), reply["executable_plan"]) == (4, 4, turn["plan"])
+    assert [result["action"] for result in turn["results"]] == turn["plan"]
+
+
+class Clumsy:
+    """Spoils the first plans of the model, which must then go on by itself."""
+
+    def __init__(self, model, spoils):
+        self._model, self._spoils = model, list(spoils)
+
+    def generate(self, requests):
+        replies = self._model.generate(requests)
+        plans = [json.loads(reply.text)["executable_plan"] for reply in replies[: len(self._spoils)]]
+        spoilt = [json.dumps({"executable_plan": spoil(plan)}) for spoil, plan in zip(self._spoils, plans, strict=True)]
+        self._spoils = []
+        return spoilt or replies
+
+
+def test_it_replans_after_a_missed_grasp_and_after_a_drop():
+    def miss(plan):
+        return [[plan[0][0] - 8, *plan[0][1:]]]
+
+    def drop(plan):
+        return [plan[0], [plan[0][0] - 8, plan[0][1], 24, 0, 60, 60, 1]]
+
+    policy = VlmPolicy(Clumsy(HfModel(TUNED), [miss, drop]), Prompter("sip", 0), Sampling(384), TUNED)
+    missed, dropped = sorted(play(map(DEV.episode, (0, 4)), policy, 2), key=lambda episode: episode.spec.index)
+    assert (
+        "closed and empty" in missed.turns[1].answer.prompt.text and "Released" in dropped.turns[1].answer.prompt.text
+    )
+    assert [(each.success, len(each.turns)) for each in (missed, dropped)] == [(True, 2)] * 2
+
+
+def test_it_is_small_and_was_trained_on_questions_and_demonstrations():
+    assert sum(path.stat().st_size for path in folder_of(TUNED).iterdir()) <= 25_000_000
+    record, capabilities = training_record(TUNED), set()
+    while record:
+        capabilities |= record["data"]["mix"].keys()
+        record = record.get("earlier_training")
+    assert capabilities == {"MM", "SR", "PT", "MR", "CR", "action"}
