@@ -56,9 +56,9 @@ model: install
 		out=runs/skills-data
 	$(BIN)/tablehand $(TRAIN_ON) data=runs/skills-data model.name=runs/scaling/samples=4000 batch_size=12 \
 		learning_rate=1.5e-3 out=runs/skills
-	$(BIN)/tablehand $(DEMONSTRATIONS) samples=272 seed=1 recoveries=0.3 lessons.op=5 lessons.sip=4 \
-		lessons.op_closeups=4 lessons.close_up=3 lessons.naming=4 lessons.restating=3 out=runs/turns-data
-	$(BIN)/tablehand $(TRAIN_ON) data=runs/turns-data model.name=runs/skills batch_size=16 learning_rate=4e-4 out=runs/turns
+	$(BIN)/tablehand $(DEMONSTRATIONS) samples=336 seed=1 recoveries=0.25 lessons.op=5 lessons.sip=4 \
+		lessons.op_closeups=4 lessons.close_up=3 lessons.naming=2 lessons.restating=4 out=runs/turns-data
+	$(BIN)/tablehand $(TRAIN_ON) data=runs/turns-data model.name=runs/skills batch_size=12 learning_rate=5e-4 out=runs/turns
 	$(BIN)/python scripts/ship.py runs/turns
 
 pictures: install

@@ -1,11 +1,9 @@
-"""Draws the pictures of the docs and the README's rollout again: `make pictures`."""
+"""Draws the task cards' pictures and videos again: `make pictures`."""
 
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
-import imageio_ffmpeg
 from PIL import Image
 
 from tablehand.cli.main import run_command
@@ -13,7 +11,6 @@ from tablehand.eval.video import VIDEO_NAME, video_frames
 
 ROOT = Path(__file__).parents[1]
 EPISODES = {"pick": "0004", "stack": "0005", "sort": "0006", "wipe": "0007"}
-GIF_FILTER = "fps=12,scale=400:-1:flags=lanczos,split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=none"
 
 
 def main() -> None:
@@ -29,9 +26,6 @@ def main() -> None:
             card.paste(Image.fromarray(last), (510, 0))
             card.save(ROOT / "docs" / "images" / f"{task}.jpg", quality=90, subsampling=0)
             shutil.copy(folder / VIDEO_NAME, ROOT / "videos" / f"expert-{task}.mp4")
-    source, gif = (ROOT / "videos" / f"expert-pick.{suffix}" for suffix in ("mp4", "gif"))
-    ffmpeg = imageio_ffmpeg.get_ffmpeg_exe()
-    subprocess.run([ffmpeg, "-loglevel", "error", "-y", "-i", source, "-vf", GIF_FILTER, gif], check=True)
 
 
 if __name__ == "__main__":
