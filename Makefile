@@ -63,3 +63,5 @@ model: install
 
 pictures: install
 	$(BIN)/python docs/pictures.py
+	$(BIN)/tablehand eval split=dev video=none out=runs/shipped/prompt=op_closeups
+	$(BIN)/python docs/rollouts.py runs/shipped/prompt=op_closeups

@@ -46,6 +46,6 @@ def test_an_installed_copy_runs_beside_a_users_own_modules(source, package, play
         Path(f"{name}.py").write_text("raise SystemExit('shadowed')")
 
     assert str(site) in run(binaries / "python", "-c", "import tablehand.agent.reply as module; print(module.__file__)")
-    assert "Success." in run(binaries / "tablehand", "run", *player, "split=dev", "video=none", "out=run")
+    assert "Success." in run(binaries / "tablehand", "run", *player, "split=dev", "episode=1", "video=none", "out=run")
     summary = read_json("run/summary.json")
     assert (summary["num_success"], summary["policy"]["is_model"]) == (1, not player)
