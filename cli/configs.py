@@ -134,6 +134,7 @@ class DataConfig:
     replies: str = "full"
     bare: bool = False
     lessons: dict[str, float] = field(default_factory=dict)
+    tasks: dict[str, float] = field(default_factory=dict)
     suite: str = "spatial"
     prompt: PromptConfig = MISSING
     n_shots: int = 0
@@ -191,7 +192,8 @@ TEXT_KEYS = frozenset(
 
 
 def default_model(command: str) -> str:
-    return str(COMMAND_CONFIGS[command]().defaults[1]["model"])
+    groups = getattr(COMMAND_CONFIGS[command](), "defaults", ())
+    return next((each["model"] for each in groups if isinstance(each, dict) and "model" in each), "")
 
 
 def register() -> None:

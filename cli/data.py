@@ -34,7 +34,7 @@ def prepare(settings: Settings) -> Callable[[], int]:
         settings["n_shots"],
         template and Path(template).expanduser(),
         ask_first=settings["prompt"]["ask_first"],
-        **{key: settings[key] for key in ("recoveries", "replies", "rewordings", "bare", "lessons")},
+        **{key: settings[key] for key in ("recoveries", "replies", "rewordings", "bare", "lessons", "tasks")},
     )
     teacher = make_asker(settings["model"], suite.seed)
     workers = default_workers() if settings["workers"] is None else settings["workers"]

@@ -51,7 +51,9 @@ _DATA = """\
     replies=full           or brief, for a small model
     bare=false             true leaves out the prompt's fixed text
     lessons.NAME=W         a mix of op, sip, op_closeups and the drills close_up,
-                           naming, restating and comparing (default: prompt alone)
+                           naming, listing, heights, restating and comparing
+                           (default: prompt alone)
+    tasks.NAME=1           multiplies a task's share of the plans
     suite=spatial  prompt=op  prompt.ask_first=false  prompt.template=FILE  n_shots=0
   workers=N              processes that simulate and draw (default: up to 4)
   selection.min_size=0.003         an object's least share of the image

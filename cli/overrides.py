@@ -164,7 +164,7 @@ def _compose(command: str, values: dict[str, str]) -> dict[str, Any]:
         if key in defaults:
             overrides.append(f"{key}={value}")
         elif (key.startswith("model.") and values.get("model") == "custom") or (
-            key.startswith(("weights.", "lessons.")) and "weights" in keys
+            key.startswith(("weights.", "lessons.", "tasks.")) and "weights" in keys
         ):
             overrides.append(f"++{key}={value}")
         elif key not in groups:

@@ -4,7 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from tablehand.agent.models.training_record import RECORD_FILE
 
@@ -15,7 +15,7 @@ WEIGHTS = "adapter_model.safetensors"
 def main(trained: Path) -> None:
     weights = {name: weight.half() for name, weight in load_file(trained / WEIGHTS).items()}
     PACKAGED.mkdir(exist_ok=True)
-    save_file(weights, PACKAGED / WEIGHTS, {"format": "pt"})
+    (PACKAGED / WEIGHTS).write_bytes(save(weights, {"format": "pt"}))
     for name in "adapter_config.json", RECORD_FILE:
         shutil.copyfile(trained / name, PACKAGED / name)
 

@@ -1,7 +1,7 @@
 """The expert's turns as training samples, in the agent's own prompt and reply format, and drills for them."""
 
 from bisect import bisect
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import accumulate
@@ -47,6 +47,7 @@ class Demonstration:
 class Demonstrator:
     """`recoveries` and `rewordings` are shares of the episodes. `lessons` weighs prompts and drills.
 
+    `tasks` weighs the tasks of the episodes that are played under a prompt; those left out have the weight 1.
     A `bare` prompt lacks all that precedes the image, and the image too unless it alone tells what the objects are.
     """
 
@@ -60,25 +61,27 @@ class Demonstrator:
     rewordings: float = 0.0
     bare: bool = False
     lessons: Mapping[str, float] = field(default_factory=dict)
+    tasks: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_range("recoveries", self.recoveries, 0, 1)
         check_range("rewordings", self.rewordings, 0, 1)
         if self.replies not in REPLIES:
             raise unknown("form of replies", self.replies, REPLIES)
-        for name, weight in self.lessons.items():
-            if name not in (*PROMPTS, *DRILLS):
-                raise unknown("lesson", name, [*PROMPTS, *DRILLS])
-            check_range(f"lessons.{name}", weight, 0, 10**6)
-        if self.lessons and not any(self.lessons.values()):
-            raise InputError("Every lesson has the weight 0. Give one of them more.")
+        _check_weights("lesson", self.lessons, [*PROMPTS, *DRILLS])
+        _check_weights("task", self._task_weights, self.suite.tasks)
+
+    @property
+    def _task_weights(self) -> dict[str, float]:
+        return {**dict.fromkeys(self.suite.tasks, 1), **self.tasks}
 
     def demonstrate(self, number: int) -> Demonstration | None:
         """None if the plan did not win in physics. No two numbers share an episode."""
         dice = Dice(f"lesson/{self.suite.split}/{self.suite.seed}/{number}")
         lesson, tasks = _weighted(dice, self.lessons or {self.prompt: 1}), self.suite.tasks
         drill = DRILLS.get(lesson)
-        task = _weighted(dice, drill.tasks) if drill else dice.choice(tasks)
+        weights = drill.tasks if drill else self.tasks and self._task_weights
+        task = _weighted(dice, weights) if weights else dice.choice(tasks)
         index = number * len(tasks) + tasks.index(task)
         scene = self.suite.episode(index).scene
         if dice.uniform() < self.rewordings or lesson == "restating":
@@ -115,6 +118,15 @@ class Demonstrator:
 
 
 _prompter = cache(Prompter)
+
+
+def _check_weights(what: str, weights: Mapping[str, float], known: Sequence[str]) -> None:
+    for name, weight in weights.items():
+        if name not in known:
+            raise unknown(what, name, known)
+        check_range(f"{what}s.{name}", weight, 0, 10**6)
+    if weights and not any(weights.values()):
+        raise InputError(f"Every {what} has the weight 0. Give one of them more.")
 
 
 def _weighted(dice: Dice, weights: Mapping[str, float]) -> str:

@@ -7,6 +7,7 @@ from tablehand.envs.layout import Dice
 from tablehand.envs.tabletop import Tabletop
 from tablehand.perception.observation import observe
 from tablehand.prompts.brief_reply import brief_kind, brief_names, comparison, placed, restatement
+from tablehand.prompts.names import by_number, input_line
 from tablehand.prompts.prompter import Prompt, close_up_question
 
 
@@ -36,6 +37,20 @@ def _naming(table: Tabletop, dice: Dice) -> tuple[Prompt, str]:
     return Prompt((seen.image, question)), "; ".join(brief_names(seen.objects).values())
 
 
+def _listing(table: Tabletop, dice: Dice) -> tuple[Prompt, str]:
+    objects = table.listed_objects()
+    lines = "".join(f"{number}. {description(table, entry.index)}\n" for number, entry in enumerate(objects, start=1))
+    question = f"{lines}Human Instruction: {table.scene.instruction}\nName the objects."
+    return Prompt((question,)), "; ".join(brief_names(objects).values())
+
+
+def _heights(table: Tabletop, dice: Dice) -> tuple[Prompt, str]:
+    objects = table.listed_objects()
+    listed = input_line(by_number(objects), [entry.cell for entry in objects])
+    question = f"Human Instruction: {table.scene.instruction}\nInput: {listed}\nName the objects."
+    return Prompt((question,)), "; ".join(brief_names(objects).values())
+
+
 def _restating(table: Tabletop, dice: Dice) -> tuple[Prompt, str]:
     return Prompt((f"Human Instruction: {table.scene.instruction}\nRestate it.",)), restatement(table.scene)
 
@@ -54,6 +69,8 @@ DRILLS = {
     "close_up": Drill(_close_up, {"pick": 2, "stack": 4, "sort": 1, "wipe": 1}),
     # In the other two tasks, the listed heights give the kinds away.
     "naming": Drill(_naming, {"pick": 7, "stack": 3}),
+    "listing": Drill(_listing, {"pick": 1, "stack": 1}),
+    "heights": Drill(_heights, {"sort": 1, "wipe": 2}),
     "restating": Drill(_restating, {"pick": 2, "stack": 4, "sort": 1, "wipe": 1}),
     "comparing": Drill(_comparing, {"pick": 1, "stack": 1, "sort": 1, "wipe": 1}),
 }

@@ -183,6 +183,7 @@ def test_a_bad_scene_is_named_by_its_line_before_anything_is_written(cli, old, n
         ("selection.margin=45", "selection.margin must be between"),
         ("actions=2", "actions must be between"),
         ("lessons.closeup=1", "Did you mean 'close_up'"),
+        ("tasks.stak=2", "Did you mean 'stack'"),
         ("lessons.sip=0", "Every lesson has the weight 0"),
         ("replies=short", "Choose from: full, brief"),
         ("scenes=nowhere.jsonl", "Cannot read nowhere.jsonl"),

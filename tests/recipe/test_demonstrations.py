@@ -86,4 +86,9 @@ def test_a_drills_answer_is_true_of_its_episode(drill):
             chosen = max(xs) if is_front else min(xs)
             assert each.reply.endswith(f"{xs[0]} or {xs[1]}, so {chosen}, {['first', 'second'][xs.index(chosen)]}.")
         else:
-            assert each.reply in (re.sub(r" \d+,\d+", "", reply) if drill == "naming" else reply)
+            assert each.reply in (re.sub(r" \d+,\d+", "", reply) if drill != "restating" else reply)
+
+
+def test_task_weights_choose_the_episodes_that_are_played():
+    played = shown("sip", 4, tasks={"pick": 0, "sort": 0, "wipe": 0})
+    assert [TRAIN.episode(each.episode).scene.task for each in played] == ["stack"] * 4
