@@ -11,7 +11,7 @@ from tablehand.envs.motion import Snapshot
 from tablehand.envs.suite import EpisodeSpec
 from tablehand.prompts.feedback import MAX_REFUSALS, History
 
-Outcome = Literal["success", "out_of_steps", "gave_up", "invalid_replies", "error"]
+Outcome = Literal["success", "out_of_steps", "out_of_plans", "gave_up", "invalid_replies", "error"]
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Episode:
         self.spec = spec
         self.turns: list[Turn] = []
         self.frames: list[Snapshot] = []
-        self.order: Order | None = Order(spec.scene)
+        self.order: Order | None = Order(spec)
         self.outcome: Outcome | None = None
         self.error: str | None = None
         self._history = History()
@@ -49,7 +49,7 @@ class Episode:
         turn = Turn(answer, parse_reply(answer.completion.text))
         if turn.parsed.plan:
             done = tuple(result.action for result in self._history.results)
-            self._executing, self.order = turn, Order(self.spec.scene, done, turn.parsed.plan)
+            self._executing, self.order = turn, Order(self.spec, done, turn.parsed.plan)
             return
         self.turns.append(turn)
         if turn.parsed.refusal is None:
@@ -68,6 +68,8 @@ class Episode:
             self._history = History((*self._history.results, *progress.results))
         if progress.observation is None:
             self.outcome = "success" if progress.is_won else "out_of_steps"
+        elif sum(bool(turn.results) for turn in self.turns) == self.spec.max_plans:
+            self.outcome = "out_of_plans"
 
     def abandon(self, reason: str) -> None:
         """End with no verdict, through no fault of the model."""

@@ -3,19 +3,16 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from tablehand.agent.models import Completion, Model, Outage, Request
 from tablehand.agent.models.interface import MIN_CONSTRAINED_TOKENS, generate, seed_for
 from tablehand.agent.reply import CONSTRAINED_SCHEMA
 from tablehand.agent.simulation import Peek
-from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError, check_range
 from tablehand.perception.observation import Observation
-from tablehand.prompts.demonstration import expert_reply
 from tablehand.prompts.feedback import History
-from tablehand.prompts.names import Names, Naming
+from tablehand.prompts.names import Names
 from tablehand.prompts.prompter import Prompt, Prompter
 
 
@@ -157,33 +154,3 @@ def _look_of(
         calls += [Call(question, reply)] if question and reply else []
         described.append(reply.text if reply else "")
     return _Look(tuple(calls), tuple(described) or earlier)
-
-
-class ExpertPolicy:
-    """The scripted upper bound. It does not read the prompt, which is built only to show what a model would get."""
-
-    label = "scripted expert (no model)"
-    is_model = False
-    is_concurrent = True
-
-    def __init__(self, prompter: Prompter) -> None:
-        self._prompter = prompter
-        self.peek: Peek | None = partial(_timed_expert_reply, prompter.names)
-
-    @property
-    def info(self) -> Mapping[str, object]:
-        return {}
-
-    def answer(self, situations: Sequence[Situation]) -> list[Answer | Outage]:
-        answers: list[Answer | Outage] = []
-        for situation in situations:
-            prompt = self._prompter.build(situation.instruction, situation.observation, situation.history)
-            names = self._prompter.names(situation.observation.objects)
-            reply, seconds = situation.peeked
-            answers.append(Answer(prompt, names, Completion(reply), seconds))
-        return answers
-
-
-def _timed_expert_reply(naming: Naming, table: Tabletop) -> tuple[str, float]:
-    started = time.perf_counter()
-    return expert_reply(table, naming(table.listed_objects())), time.perf_counter() - started

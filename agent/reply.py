@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -31,6 +32,7 @@ CONSTRAINED_SCHEMA = {
 _VALIDATOR = Draft202012Validator(REPLY_SCHEMA)
 _PLAN = "executable_plan"
 _PLAN_KEY = re.compile(rf"""{_PLAN}["']?\s*+:""")
+_REASONING_KEY = re.compile(r"""reasoning_and_reflection["']?\s*+:\s*+""")
 _OBJECT_START = re.compile(r"""\{\s*+(?:["']|\w{1,40}\s*+:)""")
 # The search restarts inside a broken object, which could take quadratic time on a long enough tangle.
 _MAX_REREADS = 8
@@ -61,6 +63,15 @@ def parse_reply(text: str) -> ParsedReply:
     except _Refused as refused:
         return ParsedReply("refused", refusal=str(refused))
     return ParsedReply("strict" if is_strict else "helped", tuple(Action(*action) for action in plan))
+
+
+def reasoning_of(text: str) -> str:
+    """What a reply gives as its reasoning, if it gives any that can be read."""
+    for found in list(_REASONING_KEY.finditer(text[:MAX_REPLY_CHARS]))[-1:]:
+        with suppress(Unreadable):
+            value, _ = read_value(text, found.end())
+            return value if isinstance(value, str) else ""
+    return ""
 
 
 def _without_thinking(text: str) -> str:

@@ -10,9 +10,9 @@ from uuid import uuid4
 from tablehand.envs.action import Action, ActionResult
 from tablehand.envs.motion import Snapshot
 from tablehand.envs.renderer import warm_up
-from tablehand.envs.scene import Scene
+from tablehand.envs.suite import EpisodeSpec
 from tablehand.envs.tabletop import Tabletop
-from tablehand.perception.observation import Observation, observe
+from tablehand.perception.observation import Observation, observe_episode
 from tablehand.workers import Worker
 
 # A scripted policy's look at the goals and the true state. It runs where the table is, so it must pickle.
@@ -23,7 +23,7 @@ Peek = Callable[[Tabletop], Any]
 class Order:
     """All that it takes to execute `plan`. Physics is deterministic, so a lost table is rebuilt from `done`."""
 
-    scene: Scene
+    spec: EpisodeSpec
     done: tuple[Action, ...] = ()
     plan: tuple[Action, ...] = ()
 
@@ -48,7 +48,7 @@ def _advance(key: str, order: Order, peek: Peek | None) -> Progress:
     if key not in _tables:
         if len(_tables) >= _MAX_TABLES:
             _clear(min(reversed(_tables), key=lambda each: _tables[each].world.steps))  # The quickest to rebuild.
-        _tables[key] = Tabletop(order.scene)
+        _tables[key] = Tabletop(order.spec.scene, order.spec.listing)
         for action in order.done:
             _tables[key].execute(action)
     table = _tables[key]
@@ -58,7 +58,8 @@ def _advance(key: str, order: Order, peek: Peek | None) -> Progress:
         results.append(table.execute(action))
         if (is_won := table.is_won()) or not table.actions_left:
             return Progress(tuple(results), table.world.frames[known_frames:], is_won)
-    return Progress(tuple(results), table.world.frames[known_frames:], False, observe(table), peek and peek(table))
+    seen = observe_episode(table, order.spec)
+    return Progress(tuple(results), table.world.frames[known_frames:], False, seen, peek and peek(table))
 
 
 def _clear(key: str) -> None:

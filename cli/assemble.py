@@ -1,14 +1,19 @@
 """From a command's settings to the objects that do its work. All that can be checked without a model is checked."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tablehand.agent.policy import ExpertPolicy, Policy, Sampling, VlmPolicy
-from tablehand.cli.configs import ExpertConfig
+from hydra.utils import get_method
+
+from tablehand.agent.policy import Policy, Sampling, VlmPolicy
+from tablehand.cli.configs import SCRIPTS
 from tablehand.cli.models import label_of, load_model
 from tablehand.cli.overrides import Settings, without_secrets
-from tablehand.envs.scene_file import load_scene
+from tablehand.envs.action import MAX_ACTIONS
+from tablehand.envs.scene_file import checked_instruction, load_scene
 from tablehand.envs.suite import EpisodeSpec, Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError, check_range, unknown
@@ -36,26 +41,39 @@ def make_episodes(settings: Settings) -> Callable[[int], EpisodeSpec]:
 
 
 def make_prompter(settings: Settings) -> Prompter:
-    prompt, is_blank = settings["prompt"], make_controls(settings).blank_images
+    prompt, controls = settings["prompt"], make_controls(settings)
     template = prompt["template"] and Path(prompt["template"]).expanduser()
-    return Prompter(prompt["name"], settings["n_shots"], template, prompt["ask_first"], is_blank)
+    shown = {"blank_images": controls.blank_images, "is_sorted": not controls.shuffled_list}
+    return Prompter(prompt["name"], settings["n_shots"], template, prompt["ask_first"], **shown)
 
 
 def choose_episode(settings: Settings) -> EpisodeSpec:
-    """The one episode that `task`, `episode` or `scene` names."""
+    """The one episode that `task`, `episode` or `scene` names, with any typed instruction."""
+    spec, plans = _named_episode(settings), settings["plans"]
+    check_range("plans", 1 if plans is None else plans, 1, MAX_ACTIONS)
+    if settings["instruction"] is None:
+        return replace(spec, max_plans=plans)
+    if make_controls(settings).reworded or make_controls(settings).opposite:
+        raise InputError("That control rewrites the instruction. Leave out instruction, or the control.")
+    scene = replace(spec.scene, instruction=checked_instruction(settings["instruction"]))
+    if settings["judge"] and scene.goals:
+        return replace(spec, scene=scene, max_plans=plans)
+    # The scene's goals belong to other words. And with no judge, nothing would stop a model that has finished.
+    return replace(spec, scene=replace(scene, goals=()), relations=(), max_plans=plans or 1)
+
+
+def _named_episode(settings: Settings) -> EpisodeSpec:
     suite, task, index = make_suite(settings), settings["task"], settings["episode"]
     if settings["scene"] is not None:
         if task is not None or index is not None:
             raise InputError("A scene file has its own task and is no episode of a suite. Leave out task and episode.")
-        if make_controls(settings).reworded:
-            raise InputError("control=reworded needs an episode of a suite. Reword a scene's instruction in its file.")
         path = Path(settings["scene"]).expanduser()
         scene = load_scene(path)
         try:
             Tabletop(scene).close()
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        return EpisodeSpec(0, scene)
+        return make_controls(settings).own_scene(EpisodeSpec(0, scene), suite.seed)
     if task is not None and task not in suite.tasks:
         raise unknown("task", task, suite.tasks)
     first_of_task = 0 if task is None else suite.tasks.index(task)
@@ -72,21 +90,18 @@ def make_run(
 ) -> tuple[Job, RunFolder]:
     prompter, model = make_prompter(settings), settings["model"]
     sampling = Sampling(model["max_tokens"], model["temperature"], settings["seed"], model["constrained"])
-    is_expert = model["_target_"] == ExpertConfig._target_
-    if is_expert and sampling.constrained:
-        raise InputError("The expert is a script and decodes nothing. Leave out model.constrained.")
+    script = get_method(model["_target_"])(prompter, sampling.seed) if model["_target_"] in SCRIPTS.values() else None
+    if script and sampling.constrained:
+        raise InputError(f"The {script.label} decodes nothing. Leave out model.constrained.")
     workers = default_workers() if settings["workers"] is None else settings["workers"]
-    load_policy = partial(_load_policy, None if is_expert else model, prompter, sampling, make_controls(settings))
+
+    def load_policy() -> Policy:
+        policy: Policy = copy(script) or VlmPolicy(load_model(model), prompter, sampling, label_of(model))
+        policy.label += make_controls(settings).label
+        return policy
+
     job = Job(indexes, episode, load_policy, model["batch_size"], settings["video"], workers)
     # Files can change under the same name, so a resumed run is also held to their contents.
     fingerprints = {"prompt": prompter.fingerprint, "first_scene": fingerprint(episode(indexes[0]).scene.to_dict())}
     stored = {"command": command, **without_secrets(settings), "fingerprints": fingerprints}
     return job, RunFolder(Path(settings["out"]), stored)
-
-
-def _load_policy(model: Settings | None, prompter: Prompter, sampling: Sampling, controls: Controls) -> Policy:
-    policy: Policy = (
-        VlmPolicy(load_model(model), prompter, sampling, label_of(model)) if model else ExpertPolicy(prompter)
-    )
-    policy.label += controls.label
-    return policy

@@ -66,9 +66,12 @@ class CustomConfig(ModelConfig):
 
 
 @dataclass
-class ExpertConfig(ModelConfig):
-    _target_: str = "tablehand.agent.policy.ExpertPolicy"
+class ScriptConfig(ModelConfig):
+    _target_: str = MISSING
     batch_size: int = 1
+
+
+SCRIPTS = {name: f"tablehand.agent.scripts.{name}_policy" for name in ("expert", "random", "guess", "copy")}
 
 
 @dataclass
@@ -98,6 +101,10 @@ class RunConfig(CommonConfig):
     task: str | None = None
     episode: int | None = None
     scene: str | None = None
+    instruction: str | None = None
+    judge: bool = False
+    plans: int | None = None
+    window: bool = False
     workers: int | None = 1
 
 
@@ -165,10 +172,32 @@ class QaConfig:
     out: str | None = None
 
 
+@dataclass
+class CompareConfig:
+    tasks: str = "all"
+    out: str | None = None
+
+
+@dataclass
+class VideoConfig:
+    episode: str | None = None
+    size: str | None = None
+    camera: str = "front"
+    caption: str = "action"
+    columns: int | None = None
+    speed: float = 1.0
+    fps: int | None = None
+    frames: int = 5
+    workers: int | None = None
+    out: str | None = None
+
+
 COMMAND_CONFIGS = {
     "run": RunConfig,
     "eval": EvalConfig,
     "prompt": RunConfig,
+    "compare": CompareConfig,
+    "video": VideoConfig,
     "data": DataConfig,
     "train": TrainConfig,
     "qa": QaConfig,
@@ -179,14 +208,14 @@ GROUPS: dict[str, dict[str, object]] = {
         "hf": HfConfig,
         "sensenova": SenseNovaConfig,
         "openai": OpenAIConfig,
-        "expert": ExpertConfig,
+        **{name: ScriptConfig(_target_=target) for name, target in SCRIPTS.items()},
         "custom": CustomConfig,
     },
     "prompt": {name: PromptConfig(name) for name in PROMPTS},
 }
 # Their values are taken as typed, so that a path with a space, a comma or an equals sign needs no inner quotes.
 TEXT_KEYS = frozenset(
-    {"out", "scene", "prompt.template", "model.name", "model.base_url", "model.revision"}
+    {"out", "scene", "instruction", "prompt.template", "model.name", "model.base_url", "model.revision"}
     | {"scenes", "data", "qa", "cache", "capabilities"}
 )
 

@@ -1,11 +1,12 @@
 """What playing episodes shows in the terminal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tablehand.agent.episode import Episode
 from tablehand.agent.policy import Policy
 from tablehand.cli.terminal import how_to_resume, new_progress, note, say, say_table
+from tablehand.envs.motion import Snapshot
 from tablehand.eval.record import Record, turn_record, verdict
 from tablehand.eval.runner import Watcher
 from tablehand.text import one_line, shorten
@@ -14,7 +15,10 @@ _MAX_SHOWN_REPLY = 4000
 
 
 class Transcript(Watcher):
-    """One episode, turn by turn."""
+    """One episode, turn by turn. After each, `show` gets its frames so far."""
+
+    def __init__(self, show: Callable[[Sequence[Snapshot]], None] | None = None) -> None:
+        self._show = show
 
     def resumed(self, record: Record) -> None:
         say(f"Played earlier by: {record['policy']['label']}")
@@ -27,6 +31,8 @@ class Transcript(Watcher):
 
     def turn_ended(self, episode: Episode) -> None:
         _say_turn(turn_record(episode.turns[-1], len(episode.turns)), len(episode.turns))
+        if self._show:
+            self._show(episode.frames)
 
     def episode_ended(self, record: Record) -> None:
         say(f"\n{verdict(record)}. Actions: {record['num_steps']}. Replies: {record['planner_steps']}.")

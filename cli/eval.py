@@ -1,11 +1,13 @@
 """`tablehand eval`: a suite, or one shard of it."""
 
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from tablehand.cli.assemble import MAX_EPISODES, make_episodes, make_run
 from tablehand.cli.display import ProgressBar, conclude, conclude_shard, say_summary
-from tablehand.cli.overrides import Settings
+from tablehand.cli.overrides import Settings, Variant
 from tablehand.cli.terminal import say
 from tablehand.errors import check_range
 from tablehand.eval.record import Record
@@ -39,6 +41,11 @@ def prepare(settings: Settings, play: bool = True) -> Callable[[], int]:
         return conclude_shard(summary, shard, folder.path)
 
     return execute if shard is None else execute_shard
+
+
+def conclude_sweep(runs: Sequence[Variant], root: Path) -> None:
+    if runs[0].settings["shard"] is None:
+        say(f"\nFor paired statistics and a report: tablehand compare {shlex.quote(str(root))}")
 
 
 def jobs(settings: Settings) -> list[Settings]:

@@ -4,6 +4,8 @@ COMMANDS = {
     "run": "Play one episode, printing each reply and each action's result",
     "eval": "Play a suite, and report success rates with intervals",
     "prompt": "Print an episode's exact prompt and save its image, with no model",
+    "compare": "Compare runs: paired statistics, the causes of losses, and a report",
+    "video": "Draw stored episodes again: side by side, in a grid, or as key frames",
     "data": "Build spatial questions and action demonstrations to train or test on",
     "train": "Fine-tune a model",
     "qa": "Score a model on a file of questions",
@@ -13,6 +15,28 @@ _EPISODE = """\
   episode=ID             an episode of the suite, by its index (default 0)
   task=NAME              the first episode of pick, stack, sort or wipe
   scene=FILE             your own scene, as JSON or YAML
+  instruction=TEXT       your own words for it, which leave the episode unjudged
+    judge=false            true judges them by the scene's goals all the same
+"""
+_DEMO = """\
+  plans=N                end after this many (default: no limit, or 1 for your own
+                         unjudged instruction)
+  window=false           true also plays it in a PyBullet window, given a display
+"""
+_RUNS = "  RUN                    a folder from `tablehand eval` or `run`, or a sweep's\n"
+_COMPARE = """\
+  tasks=all              or count only some, as in pick+stack
+"""
+_VIDEO = """\
+  episode=ID             or several, as in 0-3 or 2+7+9, for a grid
+  out=FILE               .mp4 or .gif; .png, .jpg or .pdf for a strip of key frames
+  size=W or WxH          of the whole file, in pixels (default: 500 for each picture)
+  camera=front           front, side or orbit
+  caption=action         action, reasoning or none
+  columns=N              of the grid (default: one for each run)
+  speed=1  fps=N         (default: 24, or 12 for a GIF)
+  frames=5               in a strip
+  workers=N              processes that draw (default: up to 4)
 """
 _SUITE = """\
   episodes=48            how many; a smaller count is a prefix of a larger
@@ -30,7 +54,8 @@ _PROMPT = """\
   prompt.ask_first=false true asks about each close-up, and plans from the answers
   prompt.template=FILE   your own Jinja template
   n_shots=4              worked examples in the prompt (or as the model was trained)
-  control=none           blank_images, reworded, or both joined with +
+  control=none           blank_images, other_image, shuffled_list, opposite or
+                         reworded; join several with +
 """
 _PLAY = """\
   video=all              all, failures or none
@@ -110,16 +135,22 @@ _OTHER_MODELS = """\
     model.requests_per_minute=N
   model._target_=CLASS   your own class; other model.* keys go to it
 """
-_EXPERT = "  model=expert           a script that knows the answer; it is no model\n"
+_SCRIPTS = """\
+  model=expert           a script that knows the answer; it is no model, nor are:
+  model=random  model=guess  model=copy   random actions, the expert's moves for a
+                         random choice of objects, and the prompt's first example
+"""
 _SAMPLING = "  For its replies: model.temperature=0  model.max_tokens=N  model.batch_size=N\n"
 _CONSTRAINED = "    model.constrained=false  true holds each reply to the JSON schema\n"
 _RESUME = "\nThe same command with the same out resumes.\n"
-_PLAYERS = _PLAY + _LOCAL_MODELS + _OTHER_MODELS + _EXPERT + _SAMPLING + _CONSTRAINED + _RESUME
+_PLAYERS = _PLAY + _LOCAL_MODELS + _OTHER_MODELS + _SCRIPTS + _SAMPLING + _CONSTRAINED + _RESUME
 _ANSWERERS = _OUT + _LOCAL_MODELS + _OTHER_MODELS + _SAMPLING + _RESUME
 _SETTINGS = {
-    "run": _EPISODE + _PROMPT + _OUT + _PLAYERS,
+    "run": _EPISODE + _DEMO + _PROMPT + _OUT + _PLAYERS,
     "eval": _SUITE + _PROMPT + _OUT + _PLAYERS,
     "prompt": _EPISODE + _PROMPT + _OUT,
+    "compare": _RUNS + _COMPARE + _OUT,
+    "video": _RUNS + _VIDEO,
     "data": _DATA + _ANSWERERS.replace("Models:", "Models, for reasoning=model:"),
     "train": _TRAIN + _OUT + _LOCAL_MODELS + _SAMPLING + _RESUME,
     "qa": _QA + _ANSWERERS,
@@ -139,6 +170,9 @@ def overview() -> str:
 
 
 def command_help(command: str) -> str:
+    if command in ("compare", "video"):
+        usage = f"usage: tablehand {command} RUN... [key=value ...]"
+        return f"{usage}\n\n{COMMANDS[command]}.\n\nSettings:\n{_SETTINGS[command]}".rstrip()
     path, sweep = " DATA" if command == "qa" else "", _SWEEPS.get(command, "prompt=op,sip")
     return (
         f"usage: tablehand {command}{path} [-m] [key=value ...]\n\n{COMMANDS[command]}.\n\n"

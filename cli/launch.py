@@ -60,6 +60,7 @@ def launch(command: str, arguments: Sequence[str]) -> int:
     # The random end keeps apart two commands that start in the same second.
     default_out = f"runs/{datetime.now():%Y-%m-%d_%H-%M-%S}-{command}-{token_hex(2)}"
     module = _command(command)
+    default_out += getattr(module, "DEFAULT_SUFFIX", "")
     # Every run is checked before the first starts, so that a sweep does not fail on a typo hours in.
     runs = []
     for variant in variants:

@@ -9,7 +9,7 @@ from pathlib import Path
 from hydra.utils import get_object
 
 from tablehand.agent.models import Model
-from tablehand.cli.configs import ExpertConfig, ModelConfig
+from tablehand.cli.configs import SCRIPTS, ModelConfig
 from tablehand.cli.overrides import Settings
 from tablehand.errors import InputError
 from tablehand.recipe.asking import Asker
@@ -49,8 +49,8 @@ def load_model(model: Settings) -> Model:
 
 def make_asker(model: Settings, seed: int) -> Asker:
     """For questions, as against episodes."""
-    if model["_target_"] == ExpertConfig._target_:
-        raise InputError("The expert only plays episodes. Choose a model.")
+    if model["_target_"] in SCRIPTS.values():
+        raise InputError("The expert and the baselines only play episodes. Choose a model.")
     if model["constrained"]:
         raise InputError(
             "model.constrained holds a reply to the schema of a plan, and these are questions. Leave it out."

@@ -1,7 +1,8 @@
 """From `key=value` arguments to the settings of each run that they ask for."""
 
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 from itertools import islice, product
 from math import prod
@@ -24,10 +25,12 @@ from tablehand.text import one_line
 Settings = dict[str, Any]
 
 MAX_SWEEP_RUNS = 1000
+_READERS = ("compare", "video")
 _SECRET = re.compile(r"(^|[._])(api_?key|key|token|secret|password|authorization)$", re.IGNORECASE)
 _SETTING = re.compile(r"\+*[\w.]+=")
 _OPTIONAL_TYPES = {
-    **dict.fromkeys(("episode", "shard", "workers", "samples", "image_size", "model.max_image_size"), int),
+    **dict.fromkeys(("episode", "plans", "shard", "workers", "samples", "image_size", "model.max_image_size"), int),
+    **dict.fromkeys(("columns", "fps"), int),
     **dict.fromkeys(("model.image_splitting", "model.enlarge_images"), bool),
     "model.requests_per_minute": float,
 }
@@ -61,7 +64,9 @@ def quoted(text: str) -> str:
 
 
 def compose_variants(command: str, arguments: Sequence[str], sweep: bool) -> list[Variant]:
-    choices = dict(_choices(argument, sweep) for argument in _with_path_named(command, arguments))
+    runs, arguments = _without_runs(command, arguments, sweep)
+    text_keys = configs.TEXT_KEYS | ({"episode", "size"} if command == "video" else set())
+    choices = dict(_choices(argument, sweep, text_keys) for argument in _with_path_named(command, arguments))
     if "model._target_" in choices:
         choices.setdefault("model", ["custom"])
     if "model.name" in choices:
@@ -82,8 +87,26 @@ def compose_variants(command: str, arguments: Sequence[str], sweep: bool) -> lis
             settings = _compose(command, values)
             if implied := _implied(command, settings, values.get("prompt")):
                 settings = _compose(command, implied | values)
-            variants[name] = Variant(settings, name if sweep else "", tuple(varied))
+            variants[name] = Variant(settings | runs, name if sweep else "", tuple(varied))
     return list(variants.values())
+
+
+def _without_runs(command: str, arguments: Sequence[str], sweep: bool) -> tuple[Settings, Sequence[str]]:
+    """The runs that a command reads are given by position. A sweep's own may be named like a setting: prompt=op."""
+    if command not in _READERS:
+        return {}, arguments
+    if sweep:
+        raise InputError(f"{command} takes several runs as they are. Leave out -m.")
+    keys = {each.name for each in fields(configs.COMMAND_CONFIGS[command])}
+    runs = [
+        each
+        for each in arguments
+        if each.partition("=")[0] not in keys or "=" not in each
+        if os.path.isdir(each) or not (each[:1] == "-" or _SETTING.match(each))  # noqa: PTH112
+    ]
+    if not runs:
+        raise InputError(f"Name the folder of a run or of a sweep, as in: tablehand {command} runs/study")
+    return {"runs": runs}, [each for each in arguments if each not in runs]
 
 
 def _with_path_named(command: str, arguments: Sequence[str]) -> list[str]:
@@ -102,6 +125,8 @@ def _with_path_named(command: str, arguments: Sequence[str]) -> list[str]:
 
 def _implied(command: str, settings: Settings, chosen_prompt: str | None) -> dict[str, str]:
     """Overrides that replace the defaults and yield to the user's: a preset's, or those of a checkpoint's prompt."""
+    if command in _READERS:
+        return {}
     if command == "train":
         if settings["preset"] not in PRESETS:
             raise unknown("preset", settings["preset"], PRESETS)
@@ -125,7 +150,7 @@ def _implied(command: str, settings: Settings, chosen_prompt: str | None) -> dic
     return implied
 
 
-def _choices(argument: str, sweep: bool) -> tuple[str, list[str]]:
+def _choices(argument: str, sweep: bool, text_keys: Collection[str]) -> tuple[str, list[str]]:
     """The key of one argument, and its values in Hydra's grammar."""
     key, equals, value = argument.lstrip("+").partition("=")
     if not equals or key.startswith("-"):
@@ -133,8 +158,8 @@ def _choices(argument: str, sweep: bool) -> tuple[str, list[str]]:
     if not value:
         raise InputError(f"Give {key} a value after the equals sign.")
     is_quoted = value[0] == value[-1] and value[0] in "'\""
-    if key in configs.TEXT_KEYS and not is_quoted and value != "null":
-        texts = value.split(",") if sweep and key != "out" else [value]
+    if key in text_keys and not is_quoted and value != "null":
+        texts = value.split(",") if sweep and key not in ("out", "instruction") else [value]
         return key, list(map(quoted, texts))
     try:
         override = OverridesParser.create().parse_override(f"value={value}")
@@ -190,7 +215,7 @@ def _container(config: DictConfig) -> dict[str, Any]:
 def _unknown_key(key: str, known: list[str], model: str) -> InputError:
     if is_secret(key):
         return InputError(f"There is no setting {key}. A server's key goes in the variable OPENAI_API_KEY.")
-    is_for_model = key.startswith("model.")
+    is_for_model = key.startswith("model.") and bool(model)
     choices = [name for name in known if name.startswith("model.") == is_for_model and not name.endswith("_target_")]
     return unknown(f"setting for model={model}:" if is_for_model else "setting", key, choices)
 

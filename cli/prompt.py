@@ -12,7 +12,7 @@ from tablehand.errors import InputError
 from tablehand.eval.record import named_images
 from tablehand.eval.run_folder import save_images
 from tablehand.files import write_text
-from tablehand.perception.observation import observe
+from tablehand.perception.observation import observe_episode
 from tablehand.prompts.feedback import History
 
 _STAND_IN = "<the model's answer>"
@@ -20,14 +20,14 @@ _OWN_FILE = re.compile(r"prompt\.txt|turn-1(-(call|image)-\d+)?\.png")
 
 
 def prepare(settings: Settings) -> Callable[[], int]:
-    scene, prompter, out = choose_episode(settings).scene, make_prompter(settings), Path(settings["out"])
+    spec, prompter, out = choose_episode(settings), make_prompter(settings), Path(settings["out"])
 
     def execute() -> int:
-        with Tabletop(scene) as table:
-            seen = observe(table)
+        with Tabletop(spec.scene, spec.listing) as table:
+            seen = observe_episode(table, spec)
         questions = prompter.questions(seen)
         answers = [_STAND_IN if each else "" for each in questions] if prompter.asks_first else None
-        prompt = prompter.build(scene.instruction, seen, History(), answers)
+        prompt = prompter.build(spec.scene.instruction, seen, History(), answers)
         images = named_images(prompt, 1)
         for call, question in enumerate(filter(None, questions), start=1):
             images |= named_images(question, 1, call)

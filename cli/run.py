@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from tablehand.cli.assemble import choose_episode, make_run
 from tablehand.cli.display import Transcript, conclude
+from tablehand.cli.live import watching
 from tablehand.cli.overrides import Settings
 from tablehand.cli.terminal import say
 from tablehand.eval.runner import run_job
@@ -16,8 +17,10 @@ def prepare(settings: Settings) -> Callable[[], int]:
     job, folder = make_run("run", {**settings, **named}, [spec.index], lambda _: spec)
 
     def execute() -> int:
-        with folder:
+        with folder, watching(spec.scene, settings["window"]) as show:
             say(f"Episode {spec.id} ({spec.scene.task}): {spec.scene.instruction}")
-            return conclude(run_job(job, folder, Transcript()), folder.path)
+            if settings["instruction"] is not None and not spec.scene.goals:
+                say("A typed instruction has no goal, so nothing is judged.")
+            return conclude(run_job(job, folder, Transcript(show)), folder.path)
 
     return execute

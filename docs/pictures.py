@@ -7,7 +7,9 @@ from pathlib import Path
 from PIL import Image
 
 from tablehand.cli.main import run_command
-from tablehand.eval.video import VIDEO_NAME, video_frames
+from tablehand.envs.camera import FRONT
+from tablehand.eval.video import VIDEO_NAME
+from tablehand.eval.video.film import Film, Look
 
 ROOT = Path(__file__).parents[1]
 EPISODES = {"pick": "0004", "stack": "0005", "sort": "0006", "wipe": "0007"}
@@ -20,10 +22,11 @@ def main() -> None:
             if run_command(["run", "model=expert", f"episode={episode}", f"out={out}"]):
                 raise SystemExit(1)
             folder = out / "episodes" / episode
-            *_, last = video_frames(folder)
+            film = Film(folder, Look())
+            (last,) = film.pictures([(film.motion[-1], FRONT)])
             card = Image.new("RGB", (1010, 500), "white")
             card.paste(Image.open(folder / "turn-1.png"), (0, 0))
-            card.paste(Image.fromarray(last), (510, 0))
+            card.paste(last, (510, 0))
             card.save(ROOT / "docs" / "images" / f"{task}.jpg", quality=90, subsampling=0)
             shutil.copy(folder / VIDEO_NAME, ROOT / "videos" / f"expert-{task}.mp4")
 

@@ -1,17 +1,13 @@
 """Draws the README's rollouts from a run of the shipped model: its first win in each task, and its first loss."""
 
-import subprocess
 import sys
 from pathlib import Path
 
-import imageio_ffmpeg
-
+from tablehand.cli.main import run_command
 from tablehand.envs.tasks import TASKS
 from tablehand.eval.run_folder import RunFolder
-from tablehand.eval.video import VIDEO_NAME, write_video
 
 VIDEOS = Path(__file__).parents[1] / "videos"
-GIF_FILTER = "fps=8,scale=300:-1:flags=lanczos,split[a][b];[a]palettegen=128[p];[b][p]paletteuse=dither=none"
 
 
 def main(run: RunFolder) -> None:
@@ -22,11 +18,10 @@ def main(run: RunFolder) -> None:
     if missing := [name for name in (*TASKS, "lost") if name not in first]:
         raise SystemExit(f"{run.path} has no episode to show for: {', '.join(missing)}. Play more episodes.")
     for name, episode in first.items():
-        video = run.episode_path(episode) / VIDEO_NAME
-        if not video.exists():
-            write_video(video.parent)
-        options = ["-loglevel", "error", "-y", "-i", video, "-vf", GIF_FILTER, VIDEOS / f"tuned-{name}.gif"]
-        subprocess.run([imageio_ffmpeg.get_ffmpeg_exe(), *options], check=True)
+        if run_command(
+            ["video", str(run.path), f"episode={episode}", "size=300", "fps=8", f"out={VIDEOS}/tuned-{name}.gif"]
+        ):
+            raise SystemExit(1)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from tablehand.envs.scene import Goal, Scene, SceneObject
 
 T = TypeVar("T")
 
-_X_CELLS, _Y_CELLS = range(27, 79), range(12, 87)
+X_CELLS, Y_CELLS = range(27, 79), range(12, 87)
 _MIN_REACH, _MAX_REACH = 0.28, 0.73
 _MIN_GAP = 0.03
 # Open fingers, at any yaw, stay within this distance of the point between them.
@@ -131,7 +131,7 @@ def _draw_group(dice: Dice, group: Group, placed: list[_Spot]) -> list[_Spot]:
 
 def _draw_cells(dice: Dice, relation: str | None) -> list[tuple[int, int]]:
     while True:
-        cells = [(dice.choice(_X_CELLS), dice.choice(_Y_CELLS)) for _ in range(1 if relation is None else 2)]
+        cells = [(dice.choice(X_CELLS), dice.choice(Y_CELLS)) for _ in range(1 if relation is None else 2)]
         in_reach = all(_MIN_REACH <= math.dist(to_point(cell), ROBOT_BASE[:2]) <= _MAX_REACH for cell in cells)
         if in_reach and (relation is None or is_clear(relation, *cells)):
             return cells

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 RELATIONS = ("left", "right", "front", "rear")
+OPPOSITES = {"left": "right", "right": "left", "front": "rear", "rear": "front"}
 MIN_GAP_CELLS = 8
 MIN_GAP_RATIO = 1.5
 

@@ -51,11 +51,13 @@ def render(objects: tuple[SceneObject, ...], snapshot: Snapshot, camera: Camera 
 
 
 @contextmanager
-def filming(objects: tuple[SceneObject, ...], camera: Camera = FRONT) -> Iterator[Callable[[Snapshot], Image.Image]]:
+def filming(objects: tuple[SceneObject, ...]) -> Iterator[Callable[[Snapshot, Camera], Image.Image]]:
     """A quicker `render` for a moving arm. It has a stage of its own, so no earlier film can show in it."""
-    with closing(Bullet()) as bullet:
-        draw = partial(draw_layer, Stage(bullet), objects, camera=camera, forget=False)
-        yield lambda snapshot: compose(camera, [draw(snapshot)])
+    with closing(Bullet()) as bullet, closing(Bullet()) as room:
+        draw = partial(draw_layer, Stage(bullet), objects, forget=False)
+        build_room(room)
+        backdrop = lru_cache(maxsize=1)(partial(photograph_room, room, samples=_SAMPLES, forget=False))
+        yield lambda snapshot, camera: compose(camera, [draw(snapshot, camera)], backdrop(camera))
 
 
 def warm_up() -> None:

@@ -54,6 +54,10 @@ class Scene:
     objects: tuple[SceneObject, ...]
     goals: tuple[Goal, ...] = ()
 
+    def twins(self, index: int) -> list[int]:
+        """The other objects of the same shape."""
+        return [n for n, other in enumerate(self.objects) if other.shape == self.objects[index].shape and n != index]
+
     def to_dict(self) -> dict[str, Any]:
         """The form of a scene file."""
         return {

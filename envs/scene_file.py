@@ -34,15 +34,19 @@ def scene_from_dict(document: object) -> Scene:
     fields = _fields(document, "the scene", ("task", "instruction", "objects"), ("goals", "format_version"))
     if _number(fields.get("format_version", FORMAT_VERSION), "format_version") > FORMAT_VERSION:
         raise InputError("The scene was written for a newer tablehand. Upgrade to read it.")
-    instruction = fields["instruction"]
-    if not isinstance(instruction, str) or not instruction.strip() or len(instruction) > MAX_INSTRUCTION_CHARS:
-        raise InputError(f"The instruction must be text of 1 to {MAX_INSTRUCTION_CHARS} characters.")
+    instruction = checked_instruction(fields["instruction"])
     entries = _list(fields["objects"], "objects", 1, MAX_OBJECTS)
     objects = tuple(_object(entry, f"objects[{index}]") for index, entry in enumerate(entries))
     starting_poses(objects)
     entries = _list(fields.get("goals", []), "goals", 0, MAX_OBJECTS)
     goals = tuple(_goal(entry, f"goals[{index}]", objects) for index, entry in enumerate(entries))
-    return Scene(_name(fields["task"], "task", TASKS), one_line(instruction, MAX_INSTRUCTION_CHARS), objects, goals)
+    return Scene(_name(fields["task"], "task", TASKS), instruction, objects, goals)
+
+
+def checked_instruction(text: object) -> str:
+    if not isinstance(text, str) or not text.strip() or len(text) > MAX_INSTRUCTION_CHARS:
+        raise InputError(f"The instruction must be text of 1 to {MAX_INSTRUCTION_CHARS} characters.")
+    return one_line(text, MAX_INSTRUCTION_CHARS)
 
 
 def _object(entry: object, where: str) -> SceneObject:

@@ -14,9 +14,14 @@ SPLITS = ("train", "dev", "test")
 
 @dataclass(frozen=True)
 class EpisodeSpec:
+    """`listing` orders the object list, in place of Y. With `pictured`, every image shows that scene's start."""
+
     index: int
     scene: Scene
     relations: tuple[str, ...] = ()
+    listing: tuple[int, ...] | None = None
+    pictured: Scene | None = None
+    max_plans: int | None = None
 
     @property
     def id(self) -> str:

@@ -1,5 +1,6 @@
 """One episode's table: a world, its judge, its numbered object list and its budget of actions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tablehand.envs.action import MAX_ACTIONS, Action, ActionResult
@@ -24,11 +25,11 @@ class ListedObject:
 
 
 class Tabletop:
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, listing: Sequence[int] | None = None) -> None:
         self.scene = scene
         self.world = World(scene.objects)
         self._starts = [listed_cell(item, self.world.pose(index)) for index, item in enumerate(scene.objects)]
-        self._order = sorted(range(len(scene.objects)), key=lambda i: (self._starts[i][1], self._starts[i]))
+        self._order = listing or sorted(range(len(scene.objects)), key=lambda i: (self._starts[i][1], self._starts[i]))
         if self.is_won():
             self.close()
             raise InputError("The scene's goals hold before the robot has moved. Move an object, or change a goal.")
@@ -60,7 +61,7 @@ class Tabletop:
         return bool(self.scene.goals) and all(self.is_met(goal) for goal in self.scene.goals)
 
     def listed_objects(self) -> tuple[ListedObject, ...]:
-        """The objects where they are now, in the order of their starting Y."""
+        """The objects where they are now, in the order of `listing` or else of their starting Y."""
         entries = []
         for index in self._order:
             item, pose = self.scene.objects[index], self.world.pose(index)

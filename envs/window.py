@@ -1,10 +1,13 @@
 """A live PyBullet window that plays the recorded frames."""
 
 import os
+import subprocess
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 from tablehand.envs.bullet import Bullet
 from tablehand.envs.camera import FRONT
@@ -18,7 +21,18 @@ _VIEW = replace(FRONT, position=(0.95, 0.0, 1.3))
 
 
 def has_display() -> bool:
-    return sys.platform != "linux" or bool(os.environ.get("DISPLAY"))
+    if sys.platform != "linux" or not os.environ.get("DISPLAY"):
+        return sys.platform != "linux"
+    return _opens_on(os.environ["DISPLAY"])
+
+
+@cache
+def _opens_on(display: str) -> bool:
+    """Tried in another process, because PyBullet ends the one in which a display is dead or lacks OpenGL."""
+    trial = "from tablehand.envs.bullet import Bullet; Bullet(window=True).close(); print('opened')"
+    with suppress(subprocess.TimeoutExpired):
+        return b"opened" in subprocess.run([sys.executable, "-c", trial], capture_output=True, timeout=60).stdout
+    return False
 
 
 class Window:
@@ -28,12 +42,15 @@ class Window:
         build_room(self._bullet)
         self._stage = Stage(self._bullet)
 
-    def play(self, objects: tuple[SceneObject, ...], frames: Iterable[Snapshot]) -> None:
-        for frame in frames:
+    def play(self, objects: tuple[SceneObject, ...], frames: Sequence[Snapshot]) -> None:
+        """In real time: where drawing is slow, frames are left out, though never the last."""
+        start = time.monotonic()
+        for number, frame in enumerate(frames, start=1):
             if not self._bullet.is_open():
                 return
-            due = time.monotonic() + 1 / FRAMES_PER_SECOND
-            self._stage.show(objects, frame)
+            due = start + number / FRAMES_PER_SECOND
+            if time.monotonic() < due or number == len(frames):
+                self._stage.show(objects, frame)
             time.sleep(max(0.0, due - time.monotonic()))
 
     def close(self) -> None:

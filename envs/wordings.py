@@ -41,9 +41,8 @@ def noun_of(scene: Scene, index: int) -> str:
 
 
 def relation_to_twin(scene: Scene, index: int) -> str | None:
-    item = scene.objects[index]
-    twins = [other for number, other in enumerate(scene.objects) if other.shape == item.shape and number != index]
-    return relation_of(item.at, twins[0].at) if len(twins) == 1 else None
+    twins = scene.twins(index)
+    return relation_of(scene.objects[index].at, scene.objects[twins[0]].at) if len(twins) == 1 else None
 
 
 TRAINING = Wordings(

@@ -1,19 +1,29 @@
 """Controls: changes to a run that show what its score rests on."""
 
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass, fields, replace
 
 from tablehand.envs.layout import Dice
+from tablehand.envs.relations import OPPOSITES
+from tablehand.envs.scene import Goal
 from tablehand.envs.suite import EpisodeSpec, Suite
 from tablehand.envs.wordings import UNSEEN
-from tablehand.errors import unknown
+from tablehand.errors import InputError, unknown
 
-CONTROLS = ("blank_images", "reworded")
+_RELATION = re.compile(rf"\b({'|'.join(OPPOSITES)})\b")
 
 
 @dataclass(frozen=True)
 class Controls:
     blank_images: bool = False
+    other_image: bool = False
+    shuffled_list: bool = False
+    opposite: bool = False
     reworded: bool = False
+
+    def __post_init__(self) -> None:
+        if self.blank_images and self.other_image:
+            raise InputError("blank_images and other_image both replace the image. Choose one.")
 
     @classmethod
     def named(cls, text: str) -> "Controls":
@@ -30,7 +40,34 @@ class Controls:
         return "".join(f" ({name.replace('_', ' ')})" for name in CONTROLS if getattr(self, name))
 
     def episode(self, suite: Suite, index: int) -> EpisodeSpec:
-        spec = suite.episode(index)
-        if not self.reworded:
+        spec, key = suite.episode(index), f"{suite.split}/{suite.seed}/{index}"
+        if self.opposite:
+            spec = _opposite(spec)
+        if self.reworded:
+            spec = replace(spec, scene=UNSEEN.reword(spec.scene, Dice(f"wording/{key}")))
+        if self.other_image:
+            # Of the same task, so that nothing but the layout gives the swap away.
+            spec = replace(spec, pictured=suite.episode(index + len(suite.tasks)).scene)
+        return self._listed(spec, key)
+
+    def own_scene(self, spec: EpisodeSpec, seed: int) -> EpisodeSpec:
+        for name in "other_image", "opposite", "reworded":
+            if getattr(self, name):
+                raise InputError(f"control={name} needs an episode of a suite. Leave out scene, or the control.")
+        return self._listed(spec, f"scene/{seed}")
+
+    def _listed(self, spec: EpisodeSpec, key: str) -> EpisodeSpec:
+        if not self.shuffled_list:
             return spec
-        return replace(spec, scene=UNSEEN.reword(spec.scene, Dice(f"wording/{suite.split}/{suite.seed}/{index}")))
+        return replace(spec, listing=tuple(Dice(f"listing/{key}").shuffled(range(len(spec.scene.objects)))))
+
+
+CONTROLS = tuple(each.name for each in fields(Controls))
+
+
+def _opposite(spec: EpisodeSpec) -> EpisodeSpec:
+    scene = spec.scene
+    instruction = _RELATION.sub(lambda word: OPPOSITES[word[0]], scene.instruction)
+    goals = tuple(Goal(*((*scene.twins(index), index)[0] for index in (goal.move, goal.to))) for goal in scene.goals)
+    relations = tuple(OPPOSITES[each] for each in spec.relations)
+    return replace(spec, scene=replace(scene, instruction=instruction, goals=goals), relations=relations)

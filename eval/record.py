@@ -22,6 +22,7 @@ _PACKAGES = (
 )
 _ENDINGS = {
     "out_of_steps": "out of actions",
+    "out_of_plans": "no further plan was allowed",
     "gave_up": "ended with an empty plan",
     "invalid_replies": "three replies in a row were refused",
     "error": "an outage",

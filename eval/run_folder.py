@@ -13,30 +13,19 @@ from tablehand.agent.episode import Episode
 from tablehand.envs.motion import save_motion
 from tablehand.errors import InputError
 from tablehand.eval.record import FORMAT_VERSION, Record, named_images
+from tablehand.eval.record_reader import read_record
 from tablehand.files import as_json, flush_to_disk, write_text
 from tablehand.folders import FREE_MODEL_SETTINGS, OutputFolder
 
 _STAGING = ".partial"
 _SHARD = re.compile(r"\d+-of-\d+$|\.")
 _RECORDS = "[0-9]*/episode.json"
-_RECORD_KEYS = {
-    "id",
-    "task",
-    "relations",
-    "task_success",
-    "num_steps",
-    "outcome",
-    "scene",
-    "turns",
-    "policy",
-    "versions",
-}
 
 
 class RunFolder(OutputFolder):
     format_version = FORMAT_VERSION
     # These cannot change a verdict.
-    free_settings = FREE_MODEL_SETTINGS | {"episodes", "workers", "video", "out", "shard", "shards"}
+    free_settings = FREE_MODEL_SETTINGS | {"episodes", "workers", "video", "out", "shard", "shards", "window"}
     work = (f"episodes/{_RECORDS}",)
 
     def __init__(self, path: Path, settings: Mapping[str, Any]) -> None:
@@ -129,17 +118,3 @@ def _as_stored(value: Any) -> Any:
 def save_images(images: Mapping[str, Image.Image], folder: Path) -> None:
     for name, image in images.items():
         image.save(folder / name, compress_level=3)
-
-
-def read_record(folder: Path) -> Record:
-    path = folder / "episode.json"
-    try:
-        record = json.loads(path.read_bytes())
-        is_newer, is_whole = record["format_version"] > FORMAT_VERSION, record.keys() >= _RECORD_KEYS
-    except (ValueError, KeyError, TypeError):
-        is_newer = is_whole = False
-    if is_newer:
-        raise InputError(f"{path} was written by a newer tablehand. Upgrade to read it.")
-    if not is_whole:
-        raise InputError(f"{path} is damaged. Delete {folder} to play that episode again.")
-    return dict(record)

@@ -15,7 +15,7 @@ from tablehand.eval.run_folder import RunFolder
 from tablehand.eval.shards import merge_shards
 from tablehand.eval.summary import summarize
 from tablehand.eval.video import VIDEO_NAME
-from tablehand.eval.video_queue import VideoQueue
+from tablehand.eval.video.queue import VideoQueue
 
 VIDEO_CHOICES = ("all", "failures", "none")
 

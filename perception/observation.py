@@ -6,6 +6,7 @@ from PIL import Image
 
 from tablehand.envs.camera import FRONT
 from tablehand.envs.renderer import render
+from tablehand.envs.suite import EpisodeSpec
 from tablehand.envs.tabletop import ListedObject, Tabletop
 from tablehand.perception.marks import Box, box_round, mark
 
@@ -36,6 +37,13 @@ def observe(table: Tabletop) -> Observation:
     objects, unmarked = table.listed_objects(), render(table.scene.objects, table.snapshot)
     boxes = tuple(box_round(FRONT, entry.hull) for entry in objects)
     return Observation(mark(unmarked, FRONT, boxes), objects, unmarked, boxes)
+
+
+def observe_episode(table: Tabletop, spec: EpisodeSpec) -> Observation:
+    if spec.pictured is None:
+        return observe(table)
+    with Tabletop(spec.pictured, spec.listing) as other:
+        return replace(observe(other), objects=table.listed_objects())
 
 
 def _close_up(image: Image.Image, box: Box) -> Image.Image:

@@ -62,22 +62,24 @@ class Prompter:
         template: Path | str | None = None,
         ask_first: bool = False,
         blank_images: bool = False,
+        is_sorted: bool = True,
     ) -> None:
         if name not in PROMPTS:
             raise unknown("prompt", name, PROMPTS)
         check_range("n_shots", n_shots, 0, MAX_SHOTS)
         self.names = NAMINGS[PROMPTS[name]]
         self._has_close_ups, self._is_blank = name == "op_closeups", blank_images
+        self._is_sorted = is_sorted
         self.asks_first = ask_first and self._has_close_ups
         self._path = BUILT_IN / f"{name}.j2" if template is None else Path(template)
         self._template = Template(self._path)
-        self._examples = [_example(index, self.names) for index in range(n_shots)]
+        self.examples = [_example(index, self.names) for index in range(n_shots)]
         self._rehearse()
 
     @property
     def fingerprint(self) -> str:
         """Changes when the template or the examples do."""
-        return fingerprint([self._template.sources, self._examples])
+        return fingerprint([self._template.sources, self.examples])
 
     def questions(self, observation: Observation) -> list[Prompt | None]:
         """What to ask first of each object, if it is in view."""
@@ -112,7 +114,8 @@ class Prompter:
             "objects": [{"name": names[entry.index], "position": list(entry.cell)} for entry in objects],
             "image": _slot(0),
             "close_ups": close_ups,
-            "examples": self._examples,
+            "examples": self.examples,
+            "is_sorted": self._is_sorted,
             "history": [
                 {"action": list(result.action), "result": describe_result(result, names)} for result in history.results
             ],

@@ -55,3 +55,11 @@ def unbroken(tmp_path_factory):
     assert (summary["outcomes"], summary["replies"]["refused"]) == ({"success": 5, "gave_up": 1}, 2), output
     assert summary["tokens"] == {"prompt": 11 * len(server.bodies), "completion": 7 * len(server.bodies)}
     return expected
+
+
+@pytest.fixture(scope="session")
+def study(tmp_path_factory):
+    """Read it, and copy what is to be changed."""
+    from studies import play_study
+
+    return play_study(tmp_path_factory.mktemp("study"))

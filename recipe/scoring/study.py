@@ -1,6 +1,5 @@
 """Several runs' scores side by side: a table, and the plots that suit what was varied."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +8,13 @@ from typing import Any
 from tablehand.files import as_json, write_text
 from tablehand.recipe import charts
 from tablehand.recipe.scoring.exam import FORMAT_VERSION
+from tablehand.tables import as_markdown
 from tablehand.text import one_line
 
 Scores = Mapping[str, Any]
 
 MEASURES = {"accuracy": "Accuracy", "chance_adjusted": "Adjusted", "circular": "Circular", "relative_accuracy": "MRA"}
 _FEWEST_FOR_A_CURVE = 10
-_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]")
 
 
 @dataclass(frozen=True)
@@ -48,9 +47,8 @@ def table(entries: Sequence[Entry]) -> list[list[str]]:
 
 def write_study(entries: Sequence[Entry], varied: Sequence[str], out: Path) -> list[Path]:
     """Where models were trained, the first entry is their base. Returns what it wrote."""
-    headings, *rows = ([_MARKUP.sub(r"\\\g<0>", cell) for cell in row] for row in table(entries))
-    lines = [headings, ["---"] * len(headings), *rows]
-    write_text(out / "study.md", "".join(f"| {' | '.join(line)} |\n" for line in lines))
+    headings, *rows = table(entries)
+    write_text(out / "study.md", as_markdown(headings, rows))
     runs = [{"name": each.name, "training_samples": each.samples, "scores": each.scores} for each in entries]
     write_text(out / "study.json", as_json({"format_version": FORMAT_VERSION, "varied": list(varied), "runs": runs}))
     _plot(entries, varied, out / "study.png")

@@ -10,8 +10,8 @@ from tables import CLOSE, go, read_json, scene, table, thing
 from tablehand.envs.camera import FRONT
 from tablehand.envs.grid import to_point
 from tablehand.envs.motion import load_motion
-from tablehand.eval.caption import _wrap, caption
-from tablehand.eval.video import _wiping_evidence
+from tablehand.eval.video.caption import Caption, wrap
+from tablehand.eval.video.film import wiping_evidence
 from tablehand.perception.fonts import font
 
 
@@ -60,7 +60,7 @@ def test_videos_can_be_kept_to_failures_and_added_later_with_no_model(cli, serve
 
 @pytest.mark.parametrize("text", ["word " * 500, "x" * 4000, "Lege den Würfel\x1b hinein " * 20], ids=range(3))
 def test_a_long_instruction_stays_inside_the_caption(text):
-    lines = _wrap(text, font(15), 300, lines=2)
+    lines = wrap(text, font(15), 300, lines=2)
     assert len(lines) == 2 and lines[1].endswith("…")
     assert all(200 < font(15).getlength(line) <= 300 for line in lines)
 
@@ -69,7 +69,7 @@ def test_a_wipes_caption_gives_the_shares_that_were_judged():
     with table(thing("sponge", 50, 20), thing("round area", 50, 70), thing("round area", 50, 45)) as tabletop:
         go(tabletop, 50, 20, 17, CLOSE)
         share = 2 * (go(tabletop, 50, 67, 17, CLOSE).swept - 50)
-        evidence = _wiping_evidence(tabletop.scene, tabletop.snapshot)
+        evidence = wiping_evidence(tabletop.scene, tabletop.snapshot)
     assert 0 < share < 100
     assert evidence == f"Swept: {share}% of the named area, 100% of another"
 
@@ -77,4 +77,4 @@ def test_a_wipes_caption_gives_the_shares_that_were_judged():
 def test_the_caption_follows_the_action():
     results = [{"action": [n] * 7, "status": "reached"} for n in (1, 2)]
     record = {"id": "0001", "instruction": "Go.", "turns": [{"results": results}], "policy": {"label": "m"}}
-    assert len({caption(record, step, False, 500).tobytes() for step in (0, 1, 2)}) == 3
+    assert len({Caption(record, 500).draw(step, False).tobytes() for step in (0, 1, 2)}) == 3

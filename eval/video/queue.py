@@ -6,7 +6,7 @@ from pathlib import Path
 from queue import LifoQueue
 
 from tablehand.errors import TablehandError
-from tablehand.eval.video import write_video
+from tablehand.eval.video.film import write_video
 from tablehand.workers import Worker, WorkerLost
 
 

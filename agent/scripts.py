@@ -1,0 +1,102 @@
+"""Policies with no model: the expert above every model, and the baselines below."""
+
+import json
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from tablehand.agent.models import Completion, Outage
+from tablehand.agent.policy import Answer, Situation
+from tablehand.agent.simulation import Peek
+from tablehand.envs import expert
+from tablehand.envs.action import CLOSE, MAX_ACTIONS, OPEN, Action
+from tablehand.envs.layout import X_CELLS, Y_CELLS, Dice
+from tablehand.envs.scene import Goal
+from tablehand.envs.tabletop import Tabletop
+from tablehand.errors import InputError
+from tablehand.files import fingerprint
+from tablehand.prompts.demonstration import expert_reply
+from tablehand.prompts.names import Naming
+from tablehand.prompts.prompter import Prompter
+
+# From the height of a grasp to just above the sorter.
+_Z_CELLS = range(17, 43)
+
+
+class ScriptedPolicy:
+    """`script` writes a reply where the table is, so it must pickle. The prompt only shows what a model would get."""
+
+    is_model = False
+    is_concurrent = True
+
+    def __init__(self, name: str, prompter: Prompter, script: Callable[[Tabletop], str]) -> None:
+        self.label, self._prompter = f"scripted {name} (no model)", prompter
+        self.peek: Peek | None = partial(_timed, script)
+
+    @property
+    def info(self) -> Mapping[str, object]:
+        return {}
+
+    def answer(self, situations: Sequence[Situation]) -> list[Answer | Outage]:
+        answers: list[Answer | Outage] = []
+        for situation in situations:
+            prompt = self._prompter.build(situation.instruction, situation.observation, situation.history)
+            names = self._prompter.names(situation.observation.objects)
+            reply, seconds = situation.peeked
+            answers.append(Answer(prompt, names, Completion(reply), seconds))
+        return answers
+
+
+def expert_policy(prompter: Prompter, seed: int = 0) -> ScriptedPolicy:
+    return ScriptedPolicy("expert", prompter, partial(_expertly, prompter.names))
+
+
+def random_policy(prompter: Prompter, seed: int = 0) -> ScriptedPolicy:
+    """Any poses that point down, over the part of the table where objects stand."""
+    return ScriptedPolicy("random actions", prompter, partial(_at_random, seed))
+
+
+def guess_policy(prompter: Prompter, seed: int = 0) -> ScriptedPolicy:
+    """The expert's moves, once, for objects of the right kinds that are chosen by lot."""
+    return ScriptedPolicy("random choice", prompter, partial(_by_lot, seed))
+
+
+def copy_policy(prompter: Prompter, seed: int = 0) -> ScriptedPolicy:
+    if not prompter.examples:
+        raise InputError("model=copy repeats the prompt's first example, and n_shots=0 has none. Raise n_shots.")
+    return ScriptedPolicy("copy of the first example", prompter, partial(_always, prompter.examples[0]["output"]))
+
+
+def _timed(script: Callable[[Tabletop], str], table: Tabletop) -> tuple[str, float]:
+    started = time.perf_counter()
+    return script(table), time.perf_counter() - started
+
+
+def _expertly(naming: Naming, table: Tabletop) -> str:
+    return expert_reply(table, naming(table.listed_objects()))
+
+
+def _at_random(seed: int, table: Tabletop) -> str:
+    dice, ranges = _dice(seed, table), (X_CELLS, Y_CELLS, _Z_CELLS, [0], [60], range(30, 91), (CLOSE, OPEN))
+    return _reply([Action(*map(dice.choice, ranges)) for _ in range(MAX_ACTIONS)])
+
+
+def _by_lot(seed: int, table: Tabletop) -> str:
+    goal, dice = expert.next_goal(table), _dice(seed, table)
+    if goal is None or table.world.steps:
+        return _reply([])
+    move = dice.choice(sorted([goal.move, *table.scene.twins(goal.move)]))
+    to = dice.choice(sorted({goal.to, *table.scene.twins(goal.to)} - {move}))
+    return _reply([step.action for step in expert.plan(table, Goal(move, to))])
+
+
+def _always(reply: str, table: Tabletop) -> str:
+    return reply
+
+
+def _dice(seed: int, table: Tabletop) -> Dice:
+    return Dice(f"baseline/{seed}/{fingerprint(table.scene.to_dict())}")
+
+
+def _reply(plan: Sequence[Action]) -> str:
+    return json.dumps({"executable_plan": plan})

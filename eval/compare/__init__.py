@@ -1,0 +1,1 @@
+"""Comparing finished runs: paired statistics, the causes of losses, and the report."""

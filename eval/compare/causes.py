@@ -1,0 +1,181 @@
+"""Why an episode was lost, from its actions and the objects' true poses. No reply is read for its meaning."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import shapely
+
+from tablehand.envs.action import CLOSE, OPEN, Action
+from tablehand.envs.grid import TABLE_Z, Floats
+from tablehand.envs.motion import Snapshot
+from tablehand.envs.placement import world_hull
+from tablehand.envs.scene import Goal, Scene
+from tablehand.eval.record import Record
+
+GROUPS = {
+    "format": ("invalid_reply", "gave_up"),
+    "recognition": ("wrong_kind",),
+    "spatial_reasoning": ("wrong_relation", "wrong_destination"),
+    "precision": ("unreachable_pose", "missed_grasp", "dropped", "missed_placement", "out_of_steps"),
+}
+GROUP_OF = {cause: group for group, causes in GROUPS.items() for cause in causes}
+
+_BY_OUTCOME = {"invalid_replies": "invalid_reply", "gave_up": "gave_up"}
+# Metres. A grasp is meant for the nearest centre, and a placement for an object whose edge is this near.
+_GRASP_REACH, _PLACING_REACH = 0.12, 0.06
+_DEAD_ON, _GRASP_HEIGHT = 0.025, 0.2
+_LOW = TABLE_Z + 0.08
+
+
+@dataclass(frozen=True)
+class _Move:
+    """An action, with what the gripper held and where the objects were before it, and when it was last empty."""
+
+    action: Action
+    result: Record
+    held: int | None
+    poses: Floats
+    poses_when_empty: Floats
+    is_grasp: bool
+
+    @property
+    def is_unreachable(self) -> bool:
+        return bool(self.result["status"] == "unreachable")
+
+
+def cause_of(record: Record, scene: Scene, motion: Sequence[Snapshot]) -> str:
+    """The mistake at the furthest point that the episode reached. One that was made good later does not count."""
+    moves = list(_moves(record, scene, motion))
+    final = motion[-1].poses
+    goal = next((each for each in scene.goals if _gap(scene, final, each.to, final[each.move]) > 0), scene.goals[0])
+    ending = _BY_OUTCOME.get(record["outcome"], "out_of_steps")
+    if all(move.result["holding"] != goal.move for move in moves):
+        return _before_holding(scene, goal, moves) or ending
+    return _in_the_way(scene, goal, moves, final) or _after_holding(scene, goal, moves) or ending
+
+
+def _moves(record: Record, scene: Scene, motion: Sequence[Snapshot]) -> Iterator[_Move]:
+    last_poses = {frame.step: frame.poses for frame in motion}
+    held, step, was_open = None, 0, True
+    poses = when_empty = motion[0].poses
+    for turn in record["turns"]:
+        # After a miss, the rest of a plan moves an empty, closed gripper, which tries to grasp nothing.
+        has_tried = False
+        for result in turn["results"]:
+            action, step = Action(*result["action"]), step + 1
+            is_closing = was_open and _is_above_an_object(scene, poses, action)
+            is_grasp = (
+                action.gripper == CLOSE and held is None and not has_tried and (is_closing or action.position[2] < _LOW)
+            )
+            when_empty = poses if held is None else when_empty
+            yield _Move(action, result, held, poses, when_empty, bool(is_grasp))
+            was_open = action.gripper == OPEN
+            has_tried = (has_tried or is_grasp) and not was_open
+            held, poses = result["holding"], last_poses.get(step, poses)
+
+
+def _before_holding(scene: Scene, goal: Goal, moves: Sequence[_Move]) -> str | None:
+    others = {each.move for each in scene.goals} - {goal.move}
+    tries = [
+        (move, _grasped_at(scene, move.poses, move.action) if holding is None else holding)
+        for move in moves
+        for holding in [move.result["holding"]]
+        if move.is_grasp or holding not in (None, move.held)
+    ]
+    tries = [(move, aim) for move, aim in tries if aim not in others]
+    if right := [move for move, aim in tries if aim == goal.move]:
+        return "unreachable_pose" if right[-1].is_unreachable else "missed_grasp"
+    if wrong := [aim for _, aim in tries if aim is not None]:
+        return _wrong_object(scene, goal, wrong[0])
+    if any(move.is_unreachable for move in moves):
+        return "unreachable_pose"
+    return "missed_grasp" if tries else None
+
+
+def _in_the_way(scene: Scene, goal: Goal, moves: Sequence[_Move], final: Floats) -> str | None:
+    """Another object that was brought to the destination, and left there, spoils the right one's delivery."""
+    named = {index for each in scene.goals for index in (each.move, each.to)}
+    for held in (move.held for move in moves):
+        if held is not None and held not in named and _gap(scene, final, goal.to, final[held]) == 0:
+            return _wrong_object(scene, goal, held)
+    return None
+
+
+def _after_holding(scene: Scene, goal: Goal, moves: Sequence[_Move]) -> str | None:
+    carrying = [move for move in moves if move.held == goal.move]
+    if scene.objects[goal.to].geometry.kind == "area":
+        return _while_wiping(scene, goal, carrying)
+    # A last carry that the limit cut short says less than the one before it.
+    last = next((move for move in reversed(carrying) if move.result["holding"] != goal.move), None)
+    if last is None:
+        return "unreachable_pose" if any(move.is_unreachable for move in carrying) else None
+    if last.result["dropped"] == goal.move:
+        return "dropped"
+    aim = _placed_at(scene, goal, last)
+    if aim is not None:
+        return _at_destination(scene, goal, aim)
+    return "unreachable_pose" if any(move.is_unreachable for move in carrying) else "dropped"
+
+
+def _while_wiping(scene: Scene, goal: Goal, carrying: Sequence[_Move]) -> str | None:
+    strokes = [
+        (move, _placed_at(scene, goal, move))
+        for move in carrying
+        if move.action.position[2] < _LOW or move.result["swept"]
+    ]
+    strokes = [(move, aim) for move, aim in strokes if aim is not None]
+    wanted = {each.to for each in scene.goals}
+    for move, aim in strokes:
+        if aim is not None and aim not in wanted and _gap(scene, move.poses, aim, move.action.position) == 0:
+            return _at_destination(scene, goal, aim)
+    reached = [aim for move, aim in strokes if not move.is_unreachable]
+    if goal.to not in reached and any(move.is_unreachable for move in carrying):
+        return "unreachable_pose"
+    if carrying and carrying[-1].result["dropped"] == goal.move:
+        return "dropped"
+    if reached:
+        return "missed_placement"
+    let_go = next((move for move in reversed(carrying) if move.result["holding"] != goal.move), None)
+    if let_go is None:
+        return None
+    return "missed_placement" if _placed_at(scene, goal, let_go) == goal.to else "dropped"
+
+
+def _wrong_object(scene: Scene, goal: Goal, index: int) -> str:
+    return "wrong_relation" if index in scene.twins(goal.move) else "wrong_kind"
+
+
+def _at_destination(scene: Scene, goal: Goal, aim: int) -> str:
+    return (
+        "missed_placement" if aim == goal.to else "wrong_destination" if aim in scene.twins(goal.to) else "wrong_kind"
+    )
+
+
+def _is_above_an_object(scene: Scene, poses: Floats, action: Action) -> bool:
+    aim = _grasped_at(scene, poses, action)
+    return aim is not None and action.position[2] - poses[aim][2] <= _GRASP_HEIGHT
+
+
+def _grasped_at(scene: Scene, poses: Floats, action: Action) -> int | None:
+    distance, index = min((math.dist(action.position[:2], pose[:2]), n) for n, pose in enumerate(poses))
+    return index if distance <= _GRASP_REACH else None
+
+
+def _placed_at(scene: Scene, goal: Goal, move: _Move) -> int | None:
+    """The object whose centre the action names, or else a destination that it is over or beside."""
+    point = move.action.position
+    distances = {n: math.dist(point[:2], pose[:2]) for n, pose in enumerate(move.poses) if n != goal.move}
+    if distances[nearest := min(distances, key=distances.__getitem__)] <= _DEAD_ON:
+        return nearest
+    gaps = {n: _gap(scene, move.poses, n, point) for n in (goal.to, *scene.twins(goal.to)) if n in distances}
+    # What is let go less than halfway there has been dropped, however near the edge.
+    carried = math.dist(point[:2], move.poses_when_empty[goal.move][:2])
+    near = [n for n, gap in gaps.items() if gap <= _PLACING_REACH and distances[n] < carried]
+    return min(near, key=lambda n: (gaps[n] > 0, n != goal.to), default=None)
+
+
+def _gap(scene: Scene, poses: Floats, index: int, point: Floats) -> float:
+    """Seen from above, from a point to an object's edge. It is 0 over the object."""
+    outline = shapely.LineString(world_hull(scene.objects[index], poses[index])[:, :2]).convex_hull
+    return float(outline.distance(shapely.Point(point[:2])))

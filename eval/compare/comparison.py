@@ -1,0 +1,111 @@
+"""The form of `comparison.json`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+from tablehand.eval.compare.paired import difference_interval, episodes_needed, holm, mcnemar_p
+from tablehand.eval.compare.scored_run import ScoredRun
+from tablehand.eval.record import Record
+from tablehand.eval.run_folder import RunFolder
+from tablehand.folders import flatten
+
+FORMAT_VERSION = 1
+_UNSHOWN = RunFolder.free_settings - {"model.batch_size"} | {"format_version", "fingerprints.first_scene"}
+_PROMPT_TEXT = "fingerprints.prompt"
+_MOST_NAMED = 5
+
+
+def compare(runs: Sequence[ScoredRun], tasks: Sequence[str] | None = None) -> Record:
+    pairs = [_pair(a, b) for a, b in combinations(runs, 2)]
+    tested = [pair for pair in pairs if pair["episodes"]]
+    for pair, adjusted in zip(tested, holm([pair["p_value"] for pair in tested]), strict=True):
+        pair["p_holm"] = adjusted
+    notes = [f"Only these tasks count: {', '.join(tasks)}."] if tasks else []
+    notes += [f"{run.run.name}: {note}" for run in runs for note in _run_notes(run.summary)]
+    notes += [f"{pair['a']} and {pair['b']}: {note}" for pair in pairs for note in _pair_notes(pair)]
+    return {
+        "format_version": FORMAT_VERSION,
+        "tasks": tasks and list(tasks),
+        "runs": [run.summary for run in runs],
+        "pairs": pairs,
+        "differing_settings": _differences(runs),
+        "notes": notes,
+    }
+
+
+def _pair(a: ScoredRun, b: ScoredRun) -> Record:
+    first, second = ({key: each for key, each in run.played.items() if each.success is not None} for run in (a, b))
+    shared = [(first[key], second[key]) for key in first if key in second]
+    counts = Counter((x.success, y.success) for x, y in shared)
+    table = only_a, only_b, episodes = counts[1, 0], counts[0, 1], len(shared)
+    return {
+        "a": a.run.name,
+        "b": b.run.name,
+        "episodes": episodes,
+        "unpaired_a": len(first) - episodes,
+        "unpaired_b": len(second) - episodes,
+        "other_instruction": sum(x.instruction != y.instruction for x, y in shared),
+        "other_goal": sum(x.goals != y.goals for x, y in shared),
+        "both": counts[1, 1],
+        "only_a": only_a,
+        "only_b": only_b,
+        "neither": counts[0, 0],
+        "difference": (only_b - only_a) / episodes if episodes else None,
+        "ci95": list(difference_interval(*table)) if episodes else None,
+        "p_value": mcnemar_p(only_a, only_b) if episodes else None,
+        "p_holm": None,
+        "episodes_needed": episodes_needed(*table),
+    }
+
+
+def _run_notes(summary: Record) -> list[str]:
+    pending, errors, unjudged = (summary[f"num_{key}"] for key in ("pending", "errors", "unjudged"))
+    records, poses = ([each for each in summary["damaged"] if each.endswith(end)] for end in (".json", ".npz"))
+    notes = {
+        f"unfinished, and compared on what it has. Episodes not yet played: {pending}.": pending,
+        f"episodes that met an outage, and are in no rate: {errors}.": errors,
+        f"episodes with no goal, which are in no rate: {unjudged}.": unjudged,
+        f"damaged and skipped: {_some(records)}.": records,
+        f"damaged, so these losses count but have no cause: {_some(poses)}.": poses,
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f", and {more} more that comparison.json names" if more > 0 else "")
+
+
+def _pair_notes(pair: Record) -> list[str]:
+    shared, left_out = pair["episodes"], (pair["unpaired_a"], pair["unpaired_b"])
+    if not shared:
+        return ["not paired, as no episode has the same scene and a verdict in both. Match suite, split and seed."]
+    notes = []
+    if any(left_out):
+        notes.append(
+            f"paired on the {shared} episodes that both have, which leaves out {left_out[0]} and {left_out[1]}."
+        )
+    if pair["other_goal"]:
+        notes.append(f"paired by scene. The goal differs in {pair['other_goal']} of {shared} episodes.")
+    elif pair["other_instruction"]:
+        notes.append(f"the instruction's words differ in {pair['other_instruction']} of {shared} episodes.")
+    return notes
+
+
+def _differences(runs: Sequence[ScoredRun]) -> dict[str, list[Any]]:
+    """Each setting that is not the same in all runs, with its value in each. Weights and libraries count too."""
+    facts = [
+        flatten({**run.run.settings, "dtype": run.summary["policy"].get("dtype"), "versions": run.summary["versions"]})
+        for run in runs
+    ]
+    keys = dict.fromkeys(key for each in facts for key in each if key not in _UNSHOWN)
+    values = {key: [each.get(key) for each in facts] for key in keys}
+    differing = {key: own for key, own in values.items() if any(value != own[0] for value in own)}
+    # The text's hash is news only where a template was edited under the same settings.
+    named = [[value for key, value in each.items() if key.startswith(("prompt.", "n_shots"))] for each in facts]
+    texts = values.get(_PROMPT_TEXT, [None] * len(runs))
+    if all(x[1] == y[1] for x, y in combinations(zip(named, texts, strict=True), 2) if x[0] == y[0]):
+        differing.pop(_PROMPT_TEXT, None)
+    return differing

@@ -1,0 +1,120 @@
+"""A comparison as tables of text, the same in the terminal, the exports and the report."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tablehand.eval.compare.causes import GROUP_OF, GROUPS
+from tablehand.eval.compare.paired import MOST_EPISODES, POWER
+from tablehand.eval.record import Record
+from tablehand.text import one_line
+
+
+class Table(NamedTuple):
+    title: str
+    headings: list[str]
+    rows: list[list[str]]
+    legend: str = ""
+
+
+def spoken(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def rate_text(rate: Record | None) -> str:
+    if not rate or not rate["total_num_tasks"]:
+        return "-"
+    low, high = (100 * bound for bound in rate["ci95"])
+    return f"{rate['num_success']}/{rate['total_num_tasks']}, {rate['success_rate']:.1%} ({low:.1f} to {high:.1f})"
+
+
+def tables(comparison: Record) -> dict[str, Table]:
+    """Those that have anything to show."""
+    runs = comparison["runs"]
+    every = {
+        "rates": _by_run(
+            "Success",
+            runs,
+            {
+                "Played by": [one_line(str(run["policy"]["label"]), 200) for run in runs],
+                "Won": list(map(rate_text, runs)),
+                "On the first plan": [rate_text(run["first_plan"]) for run in runs],
+            },
+            "With 95% Wilson intervals.",
+        ),
+        "pairs": _pairs(comparison["pairs"]),
+        "by_task": _rates_by("task", runs),
+        "by_relation": _rates_by("relation", runs),
+        "causes": _causes(runs),
+        "replies": _replies(runs),
+        "settings": Table(
+            "Settings that differ",
+            ["Setting", *(run["name"] for run in runs)],
+            [[key, *map(_setting, values)] for key, values in comparison["differing_settings"].items()],
+        ),
+    }
+    return {key: table for key, table in every.items() if table.rows and len(table.headings) > 1}
+
+
+def _by_run(title: str, runs: Sequence[Record], columns: dict[str, list[str]], legend: str = "") -> Table:
+    rows = [[run["name"], *(cells[n] for cells in columns.values())] for n, run in enumerate(runs)]
+    return Table(title, ["Run", *columns], rows, legend)
+
+
+def _rates_by(what: str, runs: Sequence[Record]) -> Table:
+    groups = dict.fromkeys(group for run in runs for group in run[f"by_{what}"])
+    return _by_run(f"By {what}", runs, {g: [rate_text(run[f"by_{what}"].get(g)) for run in runs] for g in groups})
+
+
+def _pairs(pairs: Sequence[Record]) -> Table:
+    headings = ["A", "B", "Episodes", "Only A won", "Only B won", "B less A, in points", "p", "Holm's p", "Needed"]
+    legend = (
+        "The difference has Tango's 95% interval, and p is from the exact two-sided McNemar test. Needed is the number "
+        f"of episodes that would find a true difference of this size {POWER:.0%} of the time."
+    )
+    return Table("Paired differences", headings, list(map(_pair_row, pairs)), legend)
+
+
+def _pair_row(pair: Record) -> list[str]:
+    start = [pair["a"], pair["b"], str(pair["episodes"])]
+    if not pair["episodes"]:
+        return [*start, "-", "-", "not paired", "-", "-", "-"]
+    low, high = (100 * bound for bound in pair["ci95"])
+    p_values = ("<0.001" if pair[key] < 0.001 else f"{pair[key]:.3f}" for key in ("p_value", "p_holm"))
+    needed = f"{pair['episodes_needed']:,}" if pair["episodes_needed"] else f">{MOST_EPISODES:,}"
+    difference = f"{100 * pair['difference']:+z.1f} ({low:+z.1f} to {high:+z.1f})"
+    return [
+        *start,
+        str(pair["only_a"]),
+        str(pair["only_b"]),
+        difference,
+        *p_values,
+        needed if pair["difference"] else "-",
+    ]
+
+
+def _causes(runs: Sequence[Record]) -> Table:
+    rows = []
+    for group, causes in GROUPS.items():
+        if any(run["cause_groups"][group] for run in runs):
+            rows.append([spoken(group), *(str(run["cause_groups"][group]) for run in runs)])
+        for cause in (cause for cause in causes if any(run["causes"][cause] for run in runs)):
+            rows.append([f"{spoken(GROUP_OF[cause])}: {spoken(cause)}", *(str(run["causes"][cause]) for run in runs)])
+    return Table("Lost episodes by cause", ["Cause", *(run["name"] for run in runs)], rows)
+
+
+def _replies(runs: Sequence[Record]) -> Table:
+    columns = {
+        key.capitalize(): [f"{run['replies'][key]:,}" for run in runs] for key in ("strict", "helped", "refused")
+    }
+    for kind in "prompt", "completion":
+        columns[f"{kind.capitalize()} tokens"] = [_number(run["tokens"][kind], ",") for run in runs]
+    columns["Seconds a reply"] = [_number(run["seconds_per_reply"], ".1f") for run in runs]
+    return _by_run("Replies and cost", runs, columns, "A local model's reply waits for its whole batch.")
+
+
+def _number(value: float | None, form: str) -> str:
+    return "-" if value is None else format(value, form)
+
+
+def _setting(value: Any) -> str:
+    return "-" if value is None else str(value).lower() if isinstance(value, bool) else one_line(str(value), 160)

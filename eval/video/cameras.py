@@ -1,0 +1,26 @@
+"""Where a video is seen from."""
+
+import math
+from dataclasses import replace
+
+from tablehand.envs.camera import FRONT, Camera
+
+CAMERAS = ("front", "side", "orbit")
+_TARGET, _DISTANCE, _PITCH = (0.17, 0.0, 0.98), 1.62, 27.0
+# Degrees each way from the front. From further round, the arm would hide what it does.
+_SWING = 60
+
+
+def camera_at(name: str, size: tuple[int, int], progress: float) -> Camera:
+    """`progress` goes from 0 to 1 over the video. A picture of any shape takes in all that a square one does."""
+    width, height = size
+    fov = FRONT.fov
+    if height > width:
+        fov = 2 * math.degrees(math.atan(math.tan(math.radians(fov) / 2) * height / width))
+    camera = replace(FRONT, fov=fov, width=width, height=height)
+    if name == "front":
+        return camera
+    heading = 90.0 if name == "side" else FRONT.heading - _SWING * math.cos(math.pi * progress)
+    camera = replace(camera, heading=heading, pitch=_PITCH)
+    x, y, z = (_TARGET + _DISTANCE * camera.axes[2]).tolist()
+    return replace(camera, position=(x, y, z))

@@ -1,0 +1,96 @@
+"""The band of text under a video's picture."""
+
+from dataclasses import dataclass
+
+from PIL import Image, ImageDraw, ImageFont
+
+from tablehand.agent.reply import reasoning_of
+from tablehand.eval.record import Record, verdict
+from tablehand.perception.fonts import font
+from tablehand.text import one_line
+
+CAPTIONS = ("action", "reasoning", "none")
+# Heights and sizes are in pixels at scale 1, which suits a picture 500 px wide.
+_TITLE, _INSTRUCTION, _ACTION, _REASONING, _FOOTER = 24, 50, 28, 74, 30
+_MARGIN = 12
+_BACKGROUND, _TEXT, _FAINT, _ACCENT = (24, 28, 36), (242, 244, 248), (160, 170, 186), (255, 206, 112)
+_VERDICT_COLORS = {1: (24, 128, 68), 0: (178, 44, 44), None: (84, 92, 108)}
+
+
+def band_height(kind: str, has_title: bool) -> int:
+    """At scale 1."""
+    body = 0 if kind == "none" else _INSTRUCTION + _ACTION + _REASONING * (kind == "reasoning") + _FOOTER
+    return body + _TITLE * has_title
+
+
+@dataclass(frozen=True)
+class Caption:
+    """`title` names the run. `evidence` for the verdict takes the place of the action in the final frames."""
+
+    record: Record
+    width: int
+    kind: str = "action"
+    scale: float = 1.0
+    title: str = ""
+    evidence: str = ""
+
+    @property
+    def height(self) -> int:
+        return round(self.scale * band_height(self.kind, bool(self.title)))
+
+    def draw(self, step: int, is_final: bool) -> Image.Image:
+        """For the action `step`, from 1."""
+        band = Image.new("RGB", (self.width, self.height), _BACKGROUND)
+        draw, top = ImageDraw.Draw(band), _TITLE * bool(self.title)
+
+        def write(text: str, y: int, size: int, fill: tuple[int, int, int], lines: int = 1, bold: bool = False) -> None:
+            face, margin = font(round(size * self.scale), bold), round(_MARGIN * self.scale)
+            for row, line in enumerate(wrap(text, face, self.width - 2 * margin, lines)):
+                draw.text((margin, (y + (size + 4) * row) * self.scale), line, fill=fill, font=face)
+
+        write(self.title, 5, 14, _ACCENT, bold=True)
+        if self.kind == "none":
+            return band
+        write(self.record["instruction"], top + 8, 15, _TEXT, lines=2, bold=True)
+        write(self._action(step, is_final), top + _INSTRUCTION + 2, 14, _TEXT)
+        top += _INSTRUCTION + _ACTION
+        if self.kind == "reasoning":
+            write(self._reasoning(step), top - 2, 13, _FAINT, lines=4)
+            top += _REASONING
+        label = self.record["policy"]["label"]
+        if is_final:
+            draw.rectangle((0, round(top * self.scale), *band.size), fill=_VERDICT_COLORS[self.record["task_success"]])
+            write(f"{verdict(self.record)} · {label.rpartition('/')[2]}", top + 7, 13, _TEXT)
+        else:
+            write(f"Episode {self.record['id']} · {label}", top + 7, 13, _FAINT)
+        return band
+
+    def _action(self, step: int, is_final: bool) -> str:
+        if is_final and self.evidence:
+            return self.evidence
+        if not step:
+            return "No action was executed" if is_final else "Start"
+        result = [result for turn in self.record["turns"] for result in turn["results"]][step - 1]
+        return f"Action {step}: {result['action']}" + (
+            "" if result["status"] == "reached" else f"  ({result['status']})"
+        )
+
+    def _reasoning(self, step: int) -> str:
+        """That of the plan under way. Before the first action, that of the plan to come."""
+        turns = [turn for turn in self.record["turns"] for _ in turn["results"]] or self.record["turns"][-1:]
+        reply = turns[max(step - 1, 0)]["reply"] if turns else ""
+        return reply and f"“{reasoning_of(reply) or reply}”"
+
+
+def wrap(text: str, face: ImageFont.FreeTypeFont, width: int, lines: int) -> list[str]:
+    """Break at spaces where possible, and end with an ellipsis if the text does not fit."""
+    rest = one_line(text, 2000)
+    wrapped: list[str] = []
+    while face.getlength(rest) > width:
+        end = next(end for end in range(1, len(rest) + 1) if face.getlength(rest[:end] + "…") > width) - 1
+        if len(wrapped) == lines - 1:
+            return [*wrapped, rest[:end] + "…"]
+        end = rest.rfind(" ", 0, end + 1) if " " in rest[: end + 1] else end
+        wrapped.append(rest[:end])
+        rest = rest[end:].lstrip()
+    return [*wrapped, rest]

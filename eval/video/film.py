@@ -1,0 +1,85 @@
+"""One episode's frames."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from tablehand.envs import dirt
+from tablehand.envs.camera import FRONT, Camera
+from tablehand.envs.motion import FRAMES_PER_SECOND, UNMOVED, Snapshot
+from tablehand.envs.renderer import filming
+from tablehand.envs.scene import Scene
+from tablehand.eval.record_reader import motion_of, read_record, scene_of
+from tablehand.eval.video import VIDEO_NAME
+from tablehand.eval.video.cameras import camera_at
+from tablehand.eval.video.caption import Caption
+from tablehand.eval.video.encoding import write_frames
+
+_OPENING_SECONDS, _CLOSING_SECONDS = 0.5, 2
+
+
+@dataclass(frozen=True)
+class Look:
+    """`size` is the picture's, without the caption, whose text is `scale` times its usual size."""
+
+    size: tuple[int, int] = FRONT.width, FRONT.height
+    camera: str = "front"
+    caption: str = "action"
+    scale: float = 1.0
+    fps: int = FRAMES_PER_SECOND
+    speed: float = 1.0
+
+
+class Film:
+    def __init__(self, folder: Path, look: Look, title: str = "") -> None:
+        self.record, self._look = read_record(folder), look
+        self.scene, self.motion = scene_of(self.record, folder), motion_of(self.record, folder)
+        evidence = wiping_evidence(self.scene, self.motion[-1])
+        self._caption = Caption(self.record, look.size[0], look.caption, look.scale, title, evidence)
+        self._opening, self._stride = round(_OPENING_SECONDS * look.fps), look.speed * FRAMES_PER_SECOND / look.fps
+        self._verdict_at = self._opening + math.ceil(len(self.motion) / self._stride)
+        self.length = self._verdict_at + _CLOSING_SECONDS * look.fps
+
+    def frames(self, length: int | None = None) -> Iterator[Image.Image]:
+        """With a greater `length`, the end is held for longer."""
+        numbers, band = range(length or self.length), cache(self._caption.draw)
+        shots = [self.motion[min(int(max(n - self._opening, 0) * self._stride), len(self.motion) - 1)] for n in numbers]
+        cameras = [camera_at(self._look.camera, self._look.size, n / len(numbers)) for n in numbers]
+        for number, picture in enumerate(self.pictures(zip(shots, cameras, strict=True))):
+            frame = Image.new("RGB", (picture.width, picture.height + self._caption.height))
+            frame.paste(picture)
+            frame.paste(band(shots[number].step, number >= self._verdict_at), (0, picture.height))
+            yield frame
+
+    def pictures(self, shots: Iterable[tuple[Snapshot, Camera]]) -> Iterator[Image.Image]:
+        drawn: tuple[Snapshot, Camera, Image.Image] | None = None
+        with filming(self.scene.objects) as render:
+            for snapshot, camera in shots:
+                if drawn is None or camera != drawn[1] or _has_moved(drawn[0], snapshot):
+                    drawn = snapshot, camera, render(snapshot, camera)
+                yield drawn[2]
+
+
+def write_video(folder: Path) -> None:
+    """Write `rollout.mp4` into an episode's folder."""
+    write_frames(Film(folder, Look()).frames(), folder / VIDEO_NAME, FRAMES_PER_SECOND)
+
+
+def wiping_evidence(scene: Scene, last: Snapshot) -> str:
+    """A wipe is won with dirt left over, and lost on a clean table. Without the shares, either looks like an error."""
+    areas, named = dirt.scatter(scene.objects)[1], {goal.to for goal in scene.goals}
+    shares = {area: 1 - last.dirt[areas == area].mean() for area in set(areas.tolist())}
+    if not last.step or not named & shares.keys():
+        return ""
+    other = max((share for area, share in shares.items() if area not in named), default=0)
+    return f"Swept: {min(shares[area] for area in named & shares.keys()):.0%} of the named area, {other:.0%} of another"
+
+
+def _has_moved(before: Snapshot, after: Snapshot) -> bool:
+    change = max(np.abs(after.joints - before.joints).max(), np.abs(after.poses - before.poses).max())
+    return bool(change > UNMOVED or (after.dirt != before.dirt).any())

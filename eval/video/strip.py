@@ -1,0 +1,69 @@
+"""Key frames in a row, for a paper."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from PIL import Image, ImageDraw
+
+from tablehand.envs.motion import FRAMES_PER_SECOND, Snapshot
+from tablehand.eval.record import Record, verdict
+from tablehand.eval.record_reader import results_of
+from tablehand.eval.video.cameras import camera_at
+from tablehand.eval.video.caption import wrap
+from tablehand.eval.video.film import Film, Look, wiping_evidence
+from tablehand.eval.video.montage import Layout, Tile, lay_out
+from tablehand.files import replacing
+from tablehand.perception.fonts import font
+
+STILL_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".pdf": "PDF"}
+# At scale 1. A strip is printed small, so its text is larger than a video's.
+_LINE, _TEXT_SIZE = 40, 25
+_INK, _FAINT = (20, 24, 32), (84, 92, 108)
+
+
+def key_frames(record: Record, motion: Sequence[Snapshot], count: int) -> list[int]:
+    """The start, the end, and the ends of the actions that took or lost an object. The rest fill the longest gaps."""
+    ends = {frame.step: number for number, frame in enumerate(motion)}
+    held = [None, *(result["holding"] for result in results_of(record))]
+    events = [ends[step] for step in range(1, len(held) - 1) if held[step] != held[step - 1] and step in ends]
+    chosen = sorted([0, *events[: count - 2], len(motion) - 1])
+    while len(chosen) < count:
+        start, end = max(pairwise(chosen), key=lambda gap: gap[1] - gap[0])
+        chosen = sorted([*chosen, (start + end) // 2])
+    return chosen
+
+
+def strip_layout(tiles: Sequence[Tile], count: int, look: Look, width: int | None, height: int | None) -> Layout:
+    lines = bool(tiles[0].title) if look.caption == "none" else 3
+    return lay_out(len(tiles) * count, count, _LINE * lines, width, height)
+
+
+def write_strip(tiles: Sequence[Tile], layout: Layout, look: Look, out: Path, advance: Callable[[], None]) -> None:
+    """A row for each episode."""
+    sheet, count = Image.new("RGB", layout.size, "white"), len(layout.corners) // len(tiles)
+    draw, (across, down) = ImageDraw.Draw(sheet), layout.picture
+
+    def write(text: str, corner: tuple[int, int], line: int, width: int, bold: bool = False) -> None:
+        face = font(round(_TEXT_SIZE * layout.scale), bold)
+        place = corner[0] + 2, corner[1] + down + (line * _LINE + 4) * layout.scale
+        draw.text(place, wrap(text, face, width - 4, 1)[0], fill=_INK if bold else _FAINT, font=face)
+
+    for row, tile in enumerate(tiles):
+        film, corners = Film(tile.folder, look), layout.corners[row * count : (row + 1) * count]
+        record, numbers = film.record, key_frames(film.record, film.motion, count)
+        shots = [(film.motion[n], camera_at(look.camera, layout.picture, n / len(film.motion))) for n in numbers]
+        for number, corner, picture in zip(numbers, corners, film.pictures(shots), strict=True):
+            sheet.paste(picture, corner)
+            if look.caption != "none":
+                moment = f"Action {film.motion[number].step}, {number / FRAMES_PER_SECOND:.1f} s" if number else "Start"
+                write(moment, corner, 0, across)
+        if look.caption == "none":
+            write(tile.title, corners[0], 0, sheet.width)
+        else:
+            write(record["instruction"], corners[0], 1, sheet.width, bold=True)
+            facts = verdict(record), record["policy"]["label"], tile.title, wiping_evidence(film.scene, film.motion[-1])
+            write(" · ".join(filter(None, facts)), corners[0], 2, sheet.width)
+        advance()
+    with replacing(out) as partial:
+        sheet.save(partial, STILL_FORMATS[out.suffix.lower()], quality=92)

@@ -1,0 +1,39 @@
+import pytest
+from faults import causes_given
+from tables import CLOSE, OPEN, Replies, play_with, scene, thing
+
+from tablehand.agent.scripts import expert_policy
+from tablehand.envs.suite import EpisodeSpec
+from tablehand.eval.compare.causes import GROUP_OF, cause_of
+from tablehand.eval.record import episode_record
+from tablehand.prompts.prompter import Prompter
+
+CUBE, TWIN, TRAY, OTHER_TRAY = (40, 30), (60, 30), (40, 70), (62, 70)
+OBJECTS = thing("cube", *CUBE), thing("container", *TRAY), thing("cube", *TWIN), thing("container", *OTHER_TRAY)
+
+
+@pytest.mark.parametrize("fault", GROUP_OF)
+def test_each_fault_gets_its_own_cause_in_every_task(fault):
+    assert causes_given(fault, 4) == {fault: 4}
+
+
+def move(source, target, z=17):
+    return [[*source, 27, 0, 60, 60, OPEN], [*source, z, 0, 60, 60, CLOSE], [*target, 24, 0, 60, 60, OPEN]]
+
+
+@pytest.mark.parametrize(
+    ("replies", "goals", "cause"),
+    [
+        ([move((33, 30), TRAY), move(CUBE, OTHER_TRAY), []], [(0, 1)], "wrong_destination"),
+        ([move(TWIN, TRAY), move(CUBE, (45, 70)), []], [(0, 1)], "wrong_relation"),
+        ([move(CUBE, TRAY, z=26), "?", "?", "?"], [(0, 1)], "missed_grasp"),
+        ([move(CUBE, TRAY)[:2], "?", "?", "?"], [(0, 1)], "invalid_reply"),
+        ([move(CUBE, TWIN), []], [(0, 1)], "wrong_kind"),
+        ([move(CUBE, TRAY), move((67, 30), OTHER_TRAY), []], [(0, 1), (2, 3)], "missed_grasp"),
+    ],
+    ids=["made good", "left in the way", "too high", "stopped while holding", "onto a piece", "second goal"],
+)
+def test_of_several_mistakes_the_one_that_lost_is_the_cause(replies, goals, cause):
+    (episode,) = play_with(Replies(*replies), [EpisodeSpec(0, scene(*OBJECTS, goals=goals))])
+    record = episode_record(episode, expert_policy(Prompter(n_shots=0)))
+    assert (episode.success, cause_of(record, episode.spec.scene, episode.frames)) == (False, cause)
