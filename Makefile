@@ -39,6 +39,7 @@ checks: install
 	$(BIN)/tablehand eval episodes=400 video=none model=expert out=runs/checks/expert
 	$(BIN)/tablehand eval episodes=400 video=none prompt=sip out=runs/checks model._target_=benchmarks.solver.TextSolver \
 		-m model.fault=none,wrong_twin,never_release,idle,always_first
+	$(BIN)/python benchmarks/faults.py
 
 benchmarks: install
 	$(BIN)/python benchmarks/speed.py

@@ -49,3 +49,4 @@ def test_an_installed_copy_runs_beside_a_users_own_modules(source, package, play
     assert "Success." in run(binaries / "tablehand", "run", *player, "split=dev", "episode=1", "video=none", "out=run")
     summary = read_json("run/summary.json")
     assert (summary["num_success"], summary["policy"]["is_model"]) == (1, not player)
+    assert "Open report/index.html" in run(binaries / "tablehand", "compare", "run", "out=report")

@@ -23,7 +23,7 @@ def compare(runs: Sequence[ScoredRun], tasks: Sequence[str] | None = None) -> Re
     for pair, adjusted in zip(tested, holm([pair["p_value"] for pair in tested]), strict=True):
         pair["p_holm"] = adjusted
     notes = [f"Only these tasks count: {', '.join(tasks)}."] if tasks else []
-    notes += [f"{run.run.name}: {note}" for run in runs for note in _run_notes(run.summary)]
+    notes += [f"{run.run.name}: {note}" for run in runs for note in _run_notes(run)]
     notes += [f"{pair['a']} and {pair['b']}: {note}" for pair in pairs for note in _pair_notes(pair)]
     return {
         "format_version": FORMAT_VERSION,
@@ -60,13 +60,16 @@ def _pair(a: ScoredRun, b: ScoredRun) -> Record:
     }
 
 
-def _run_notes(summary: Record) -> list[str]:
+def _run_notes(run: ScoredRun) -> list[str]:
+    summary = run.summary
     pending, errors, unjudged = (summary[f"num_{key}"] for key in ("pending", "errors", "unjudged"))
     records, poses = ([each for each in summary["damaged"] if each.endswith(end)] for end in (".json", ".npz"))
     notes = {
-        f"unfinished, and compared on what it has. Episodes not yet played: {pending}.": pending,
+        f"unfinished, and compared on what it has. Episodes not yet played: {pending}. "
+        "Wins tend to end sooner than losses, so its rates may be too high.": pending,
         f"episodes that met an outage, and are in no rate: {errors}.": errors,
         f"episodes with no goal, which are in no rate: {unjudged}.": unjudged,
+        "its config.yaml is missing or damaged, so its settings and its length are unknown.": not run.run.settings,
         f"damaged and skipped: {_some(records)}.": records,
         f"damaged, so these losses count but have no cause: {_some(poses)}.": poses,
     }

@@ -1,12 +1,15 @@
 """A comparison as tables of text, the same in the terminal, the exports and the report."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from tablehand.eval.compare.causes import GROUP_OF, GROUPS
+from tablehand.eval.compare.causes import GROUPS
 from tablehand.eval.compare.paired import MOST_EPISODES, POWER
 from tablehand.eval.record import Record
 from tablehand.text import one_line
+
+_LONG_HASH = re.compile(r"([0-9a-f]{10})[0-9a-f]{30,}")
 
 
 class Table(NamedTuple):
@@ -96,9 +99,9 @@ def _causes(runs: Sequence[Record]) -> Table:
     rows = []
     for group, causes in GROUPS.items():
         if any(run["cause_groups"][group] for run in runs):
-            rows.append([spoken(group), *(str(run["cause_groups"][group]) for run in runs)])
+            rows.append([f"{spoken(group)}, in all", *(str(run["cause_groups"][group]) for run in runs)])
         for cause in (cause for cause in causes if any(run["causes"][cause] for run in runs)):
-            rows.append([f"{spoken(GROUP_OF[cause])}: {spoken(cause)}", *(str(run["causes"][cause]) for run in runs)])
+            rows.append([f"{spoken(group)}: {spoken(cause)}", *(str(run["causes"][cause]) for run in runs)])
     return Table("Lost episodes by cause", ["Cause", *(run["name"] for run in runs)], rows)
 
 
@@ -117,4 +120,6 @@ def _number(value: float | None, form: str) -> str:
 
 
 def _setting(value: Any) -> str:
-    return "-" if value is None else str(value).lower() if isinstance(value, bool) else one_line(str(value), 160)
+    if value is None or isinstance(value, bool):
+        return "-" if value is None else str(value).lower()
+    return one_line(_LONG_HASH.sub(r"\1", str(value)), 160)

@@ -39,6 +39,9 @@ class Film:
     def __init__(self, folder: Path, look: Look, title: str = "") -> None:
         self.record, self._look = read_record(folder), look
         self.scene, self.motion = scene_of(self.record, folder), motion_of(self.record, folder)
+        if look.camera != "front":
+            # From elsewhere, "left" would seem to name the wrong object.
+            self.record["instruction"] += " (Directions are as seen from the front.)"
         evidence = wiping_evidence(self.scene, self.motion[-1])
         self._caption = Caption(self.record, look.size[0], look.caption, look.scale, title, evidence)
         self._opening, self._stride = round(_OPENING_SECONDS * look.fps), look.speed * FRAMES_PER_SECOND / look.fps

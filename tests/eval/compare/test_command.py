@@ -94,9 +94,11 @@ def test_a_damaged_record_is_named_and_skipped(cli, study, damage):
         (run / "episodes/0001/episode.json").write_text(damage)
     (run / "episodes/0002/motion.npz").write_bytes(b"PK")
     (run / "episodes/0003/turn-1.png").unlink()
+    (run / "config.yaml").write_text("{")
     comparison, out = compared(cli, run)
     (summary,) = comparison["runs"]
     assert (summary["total_num_tasks"], sum(summary["causes"].values())) == (3, 2)
+    assert "config.yaml is missing or damaged" in out
     assert "skipped: episodes/0001/episode.json" in out and "no cause: episodes/0002/motion.npz" in out
 
 
