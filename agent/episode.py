@@ -24,8 +24,8 @@ class Turn:
 class Episode:
     """It does nothing by itself. Until it has an `outcome`, it waits for its `order` or else for an answer."""
 
-    def __init__(self, spec: EpisodeSpec) -> None:
-        self.spec = spec
+    def __init__(self, spec: EpisodeSpec, actions_per_turn: int | None = None) -> None:
+        self.spec, self._actions_per_turn = spec, actions_per_turn
         self.turns: list[Turn] = []
         self.frames: list[Snapshot] = []
         self.order: Order | None = Order(spec)
@@ -37,7 +37,7 @@ class Episode:
     @property
     def success(self) -> bool | None:
         """None where there is no verdict: the episode is unfinished, met an outage or has no goal."""
-        return None if self.outcome in (None, "error") or not self.spec.scene.goals else self.outcome == "success"
+        return None if self.outcome in (None, "error") or not self.spec.is_judged else self.outcome == "success"
 
     def situation(self) -> Situation:
         assert self._latest.observation
@@ -47,9 +47,13 @@ class Episode:
 
     def take_answer(self, answer: Answer) -> None:
         turn = Turn(answer, parse_reply(answer.completion.text))
+        exchanges = (*self._history.exchanges, (answer.prompt.parts, answer.completion.text))
+        self._history = replace(self._history, exchanges=exchanges, told=len(self._history.results))
         if turn.parsed.plan:
-            done = tuple(result.action for result in self._history.results)
-            self._executing, self.order = turn, Order(self.spec, done, turn.parsed.plan)
+            assert self._latest.observation
+            done, memory = tuple(result.action for result in self._history.results), self._latest.observation.memory
+            self._executing = turn
+            self.order = Order(self.spec, done, turn.parsed.plan[: self._actions_per_turn], memory)
             return
         self.turns.append(turn)
         if turn.parsed.refusal is None:
@@ -65,7 +69,7 @@ class Episode:
         self.frames += progress.frames
         if self._executing:
             self.turns.append(replace(self._executing, results=progress.results))
-            self._history = History((*self._history.results, *progress.results))
+            self._history = replace(self._history, results=(*self._history.results, *progress.results), refusals=())
         if progress.observation is None:
             self.outcome = "success" if progress.is_won else "out_of_steps"
         elif sum(bool(turn.results) for turn in self.turns) == self.spec.max_plans:

@@ -77,14 +77,15 @@ class _Loop:
         if self._is_stopping or len(self._under_way) == self._capacity:
             return False
         for spec in islice(self._specs, 1):
-            self._under_way.append(Episode(spec))
+            self._under_way.append(Episode(spec, self._policy.prompter.style.actions_per_turn))
             self._simulate(self._under_way[-1])
             return True
         return False
 
     def _simulate(self, episode: Episode) -> None:
         assert episode.order
-        self._simulating[episode] = self._simulator.advance(episode, episode.order, self._policy.peek)
+        sight, peek = self._policy.prompter.sight, self._policy.peek
+        self._simulating[episode] = self._simulator.advance(episode, episode.order, sight, peek)
 
     def _ask(self) -> None:
         ready = [each for each in self._under_way if each not in self._simulating and each not in self._asking]

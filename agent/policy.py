@@ -58,6 +58,7 @@ class Policy(Protocol):
     is_model: bool
     is_concurrent: bool
     peek: Peek | None
+    prompter: Prompter
 
     @property
     def info(self) -> Mapping[str, object]: ...
@@ -80,7 +81,9 @@ class Sampling:
 
     def request(self, prompt: Prompt, key: str, is_plan: bool = True) -> Request:
         schema = CONSTRAINED_SCHEMA if self.constrained and is_plan else None
-        return Request(prompt.parts, self.max_tokens, self.temperature, seed_for(self.seed, key), schema)
+        return Request(
+            prompt.parts, self.max_tokens, self.temperature, seed_for(self.seed, key), schema, prompt.earlier
+        )
 
 
 class _Look(NamedTuple):
@@ -92,7 +95,9 @@ class VlmPolicy:
     peek: Peek | None = None
 
     def __init__(self, model: Model, prompter: Prompter, sampling: Sampling, label: str) -> None:
-        self._model, self._prompter, self._sampling = model, prompter, sampling
+        if prompter.style.chat_history and not getattr(model, "takes_chats", False):
+            raise InputError(f"chat_history needs {label} to read request.messages, and to set takes_chats = True.")
+        self._model, self.prompter, self._sampling = model, prompter, sampling
         self.is_model = bool(getattr(model, "is_model", True))
         self.is_concurrent = bool(getattr(model, "is_concurrent", False))
         self.label = label if self.is_model else f"scripted {label.rpartition('.')[2]} (no model)"
@@ -107,7 +112,7 @@ class VlmPolicy:
         started = time.perf_counter()
         looks = self._look(situations)
         ready = [
-            (each.key, self._prompter.build(each.instruction, each.observation, each.history, look.described))
+            (each.key, self.prompter.build(each.instruction, each.observation, each.history, look.described))
             for each, look in zip(situations, looks, strict=True)
             if isinstance(look, _Look)
         ]
@@ -119,14 +124,15 @@ class VlmPolicy:
             if isinstance(look, Outage):
                 answers.append(look)
                 continue
-            (prompt, reply), names = next(replies), self._prompter.names(situation.observation.objects)
+            (prompt, reply), names = next(replies), self.prompter.names(situation.observation.objects)
             answers.append(reply if isinstance(reply, Outage) else Answer(prompt, names, reply, seconds, *look))
         return answers
 
     def _look(self, situations: Sequence[Situation]) -> list[_Look | Outage]:
-        """Close-ups are asked about once in an episode, before the arm can hide anything."""
+        """Close-ups are asked about once in an episode, before the arm can hide anything. A scene, on every turn."""
         questions = [
-            self._prompter.questions(each.observation) if each.described is None else [] for each in situations
+            self.prompter.questions(each.observation) if each.described is None or self.prompter.describes else []
+            for each in situations
         ]
         requests = [
             self._sampling.request(question, f"{situation.key}/{number}", is_plan=False)

@@ -30,7 +30,7 @@ class ScriptedPolicy:
     is_concurrent = True
 
     def __init__(self, name: str, prompter: Prompter, script: Callable[[Tabletop], str]) -> None:
-        self.label, self._prompter = f"scripted {name} (no model)", prompter
+        self.label, self.prompter = f"scripted {name} (no model)", prompter
         self.peek: Peek | None = partial(_timed, script)
 
     @property
@@ -40,15 +40,15 @@ class ScriptedPolicy:
     def answer(self, situations: Sequence[Situation]) -> list[Answer | Outage]:
         answers: list[Answer | Outage] = []
         for situation in situations:
-            prompt = self._prompter.build(situation.instruction, situation.observation, situation.history)
-            names = self._prompter.names(situation.observation.objects)
+            prompt = self.prompter.build(situation.instruction, situation.observation, situation.history)
+            names = self.prompter.names(situation.observation.objects)
             reply, seconds = situation.peeked
             answers.append(Answer(prompt, names, Completion(reply), seconds))
         return answers
 
 
 def expert_policy(prompter: Prompter, seed: int = 0) -> ScriptedPolicy:
-    return ScriptedPolicy("expert", prompter, partial(_expertly, prompter.names))
+    return ScriptedPolicy("expert", prompter, partial(_expertly, prompter.names, prompter.suite.viewpoint))
 
 
 def random_policy(prompter: Prompter, seed: int = 0) -> ScriptedPolicy:
@@ -72,8 +72,8 @@ def _timed(script: Callable[[Tabletop], str], table: Tabletop) -> tuple[str, flo
     return script(table), time.perf_counter() - started
 
 
-def _expertly(naming: Naming, table: Tabletop) -> str:
-    return expert_reply(table, naming(table.listed_objects()))
+def _expertly(naming: Naming, viewpoint: str, table: Tabletop) -> str:
+    return expert_reply(table, naming(table.listed_objects()), viewpoint)
 
 
 def _at_random(seed: int, table: Tabletop) -> str:

@@ -13,6 +13,8 @@ from tablehand.envs.renderer import warm_up
 from tablehand.envs.suite import EpisodeSpec
 from tablehand.envs.tabletop import Tabletop
 from tablehand.perception.observation import Observation, observe_episode
+from tablehand.perception.perceived import Memory
+from tablehand.perception.sight import Sight
 from tablehand.workers import Worker
 
 # A scripted policy's look at the goals and the true state. It runs where the table is, so it must pickle.
@@ -26,6 +28,7 @@ class Order:
     spec: EpisodeSpec
     done: tuple[Action, ...] = ()
     plan: tuple[Action, ...] = ()
+    memory: Memory | None = None
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,11 @@ _MAX_TABLES = 6
 _tables: dict[str, Tabletop] = {}
 
 
-def _advance(key: str, order: Order, peek: Peek | None) -> Progress:
+def _advance(key: str, order: Order, sight: Sight, peek: Peek | None) -> Progress:
     if key not in _tables:
         if len(_tables) >= _MAX_TABLES:
             _clear(min(reversed(_tables), key=lambda each: _tables[each].world.steps))  # The quickest to rebuild.
-        _tables[key] = Tabletop(order.spec.scene, order.spec.listing)
+        _tables[key] = Tabletop(order.spec.scene, order.spec.listing, order.spec.judge)
         for action in order.done:
             _tables[key].execute(action)
     table = _tables[key]
@@ -58,7 +61,7 @@ def _advance(key: str, order: Order, peek: Peek | None) -> Progress:
         results.append(table.execute(action))
         if (is_won := table.is_won()) or not table.actions_left:
             return Progress(tuple(results), table.world.frames[known_frames:], is_won)
-    seen = observe_episode(table, order.spec)
+    seen = observe_episode(table, order.spec, sight, order.memory)
     return Progress(tuple(results), table.world.frames[known_frames:], False, seen, peek and peek(table))
 
 
@@ -90,12 +93,12 @@ class Simulator:
         for key, _ in self._tables.values():
             _clear(key)
 
-    def advance(self, episode: object, order: Order, peek: Peek | None) -> Future[Progress]:
+    def advance(self, episode: object, order: Order, sight: Sight, peek: Peek | None) -> Future[Progress]:
         if episode not in self._tables:
             loads = Counter(number for _, number in self._tables.values())
             self._tables[episode] = uuid4().hex, min(range(self.size), key=loads.__getitem__)
         key, number = self._tables[episode]
-        return self._submit(number, _advance, key, order, peek)
+        return self._submit(number, _advance, key, order, sight, peek)
 
     def clear(self, episode: object) -> None:
         key, number = self._tables.pop(episode)

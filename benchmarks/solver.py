@@ -4,8 +4,10 @@ tablehand eval prompt=sip model._target_=benchmarks.solver.TextSolver model.faul
 """
 
 import json
+import math
 import re
 from collections.abc import Sequence
+from itertools import combinations
 
 from tablehand.agent.models import Request
 from tablehand.errors import unknown
@@ -33,7 +35,8 @@ class TextSolver:
         if "Your actions so far" in prompt:
             return []
         instruction, listed = re.findall(r"^Human Instruction: (.*)\nInput: (.*)$", prompt, re.MULTILINE)[-1]
-        moves = self._moves(instruction, json.loads(listed))
+        is_precise = " that is " in instruction
+        moves = (_precise_moves if is_precise else self._moves)(instruction, json.loads(listed))
         if self._fault == "idle":
             moves = [(30, 50, 50, OPEN)] * 15
         if self._fault == "never_release":
@@ -55,11 +58,46 @@ class TextSolver:
         elif words := re.fullmatch(r"Put the (\w+) (.+) into the shape sorter.", instruction):
             piece, (x, y, _), release_z = find(words[1], words[2]), objects["shape sorter"], 40
         else:
-            # The area's yaw is not listed, so the strokes cover a square round its centre.
-            x, y, _ = find(instruction.split()[2], "area")
-            strokes = [(x + dx, y + dy, 17, CLOSE) for dx, dy in ((-3, -6), (-3, 6), (3, 6), (3, -6))]
-            return [*_take(objects["sponge"], 27), *strokes]
+            return _wipe(objects["sponge"], find(instruction.split()[2], "area"))
         return [*_take(piece, release_z + 6), (x, y, release_z, OPEN)]
+
+
+def _precise_moves(instruction: str, objects: dict[str, list[int]]) -> list[tuple[int, int, int, int]]:
+    """It works out all that coordinates can tell. Where only a colour would tell, it takes the first that fits."""
+
+    def of_kind(noun: str) -> list[list[int]]:
+        return [cell for name, cell in objects.items() if name.endswith(noun)]
+
+    kind = "|".join((*PIECES, "area", "container", "shape sorter", "sponge"))
+    noun, which = re.search(rf"the ({kind}) that is (.+?)[,.]", instruction).groups()
+    alikes, anchors = of_kind(noun), re.findall(kind, which)
+    if words := re.fullmatch(r"(second|third) from the (\w+)", which):
+        ranked = sorted(alikes, key=lambda cell: cell[words[2] in ("left", "right")])
+        target = ranked[:: -1 if words[2] in ("right", "front") else 1][1 + (words[1] == "third")]
+    elif which.startswith("nearest"):
+        target = min(alikes, key=lambda cell: math.dist(cell[:2], of_kind(anchors[0])[0][:2]))
+    elif which.startswith("between"):
+        triples = [
+            (cell, *ends) for ends in combinations(of_kind(anchors[0]), 2) for cell in alikes if cell not in ends
+        ]
+        target = min(triples, key=lambda t: math.dist(t[0], t[1]) + math.dist(t[0], t[2]) - math.dist(*t[1:]))[0]
+    else:
+        target = max(alikes, key=lambda cell: cell[2])
+    if noun == "area":
+        return _wipe(objects["sponge"], target)
+    place = re.search(rf"(?:it into the \w+|it on the \w+|hole of the) ({kind})", instruction)[1]
+    (x, y, z), *others = of_kind(place)
+    release_z = z + {"container": 3, "shape sorter": 3}.get(place, 6)
+    moves = [*_take(target, max(release_z, 26) + 6), (x, y, release_z, OPEN)]
+    if "Then" in instruction:
+        moves += [(x, y, 36, OPEN), *_take(others[0], 36), (x, y, release_z + 5, OPEN)]
+    return moves
+
+
+def _wipe(sponge: list[int], area: list[int]) -> list[tuple[int, int, int, int]]:
+    """The area's yaw is not listed, so the strokes cover a square round its centre."""
+    strokes = [(area[0] + dx, area[1] + dy, 17, CLOSE) for dx, dy in ((-3, -6), (-3, 6), (3, 6), (3, -6))]
+    return [*_take(sponge, 27), *strokes]
 
 
 def _take(cell: list[int], lift_z: int) -> list[tuple[int, int, int, int]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import copy
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 
@@ -14,22 +14,23 @@ from tablehand.cli.models import label_of, load_model
 from tablehand.cli.overrides import Settings, without_secrets
 from tablehand.envs.action import MAX_ACTIONS
 from tablehand.envs.scene_file import checked_instruction, load_scene
-from tablehand.envs.suite import EpisodeSpec, Suite
+from tablehand.envs.suite import MAX_EPISODES, EpisodeSpec, Suite
+from tablehand.envs.suites.own import source_of
 from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError, check_range, unknown
 from tablehand.eval.controls import Controls
 from tablehand.eval.run_folder import RunFolder
 from tablehand.eval.runner import Job
 from tablehand.files import fingerprint
+from tablehand.perception.sight import Sight
 from tablehand.prompts.prompter import Prompter
+from tablehand.prompts.style import Style
 from tablehand.workers import default_workers
-
-MAX_EPISODES = 1_000_000
 
 
 def make_suite(settings: Settings) -> Suite:
     check_range("seed", settings["seed"], 0, 2**63 - 1)
-    return Suite(settings["suite"], settings["split"], settings["seed"])
+    return Suite(settings["suite"], settings["split"], settings["seed"], settings.get("viewpoint", "camera"))
 
 
 def make_controls(settings: Settings) -> Controls:
@@ -43,8 +44,13 @@ def make_episodes(settings: Settings) -> Callable[[int], EpisodeSpec]:
 def make_prompter(settings: Settings) -> Prompter:
     prompt, controls = settings["prompt"], make_controls(settings)
     template = prompt["template"] and Path(prompt["template"]).expanduser()
-    shown = {"blank_images": controls.blank_images, "is_sorted": not controls.shuffled_list}
-    return Prompter(prompt["name"], settings["n_shots"], template, prompt["ask_first"], **shown)
+    style = Style(**_given(Style, settings), blank_images=controls.blank_images, is_sorted=not controls.shuffled_list)
+    sight, suite = Sight.for_prompt(prompt["name"], style.images, **_given(Sight, settings)), make_suite(settings)
+    return Prompter(prompt["name"], settings["n_shots"], template, prompt["ask_first"], sight, style, suite)
+
+
+def _given(options: type, settings: Settings) -> Settings:
+    return {each.name: settings[each.name] for each in fields(options) if settings.get(each.name) is not None}
 
 
 def choose_episode(settings: Settings) -> EpisodeSpec:
@@ -56,10 +62,10 @@ def choose_episode(settings: Settings) -> EpisodeSpec:
     if make_controls(settings).reworded or make_controls(settings).opposite:
         raise InputError("That control rewrites the instruction. Leave out instruction, or the control.")
     scene = replace(spec.scene, instruction=checked_instruction(settings["instruction"]))
-    if settings["judge"] and scene.goals:
+    if settings["judge"] and spec.is_judged:
         return replace(spec, scene=scene, max_plans=plans)
     # The scene's goals belong to other words. And with no judge, nothing would stop a model that has finished.
-    return replace(spec, scene=replace(scene, goals=()), relations=(), max_plans=plans or 1)
+    return replace(spec, scene=replace(scene, goals=()), relations=(), judge=None, max_plans=plans or 1)
 
 
 def _named_episode(settings: Settings) -> EpisodeSpec:
@@ -93,6 +99,8 @@ def make_run(
     script = get_method(model["_target_"])(prompter, sampling.seed) if model["_target_"] in SCRIPTS.values() else None
     if script and sampling.constrained:
         raise InputError(f"The {script.label} decodes nothing. Leave out model.constrained.")
+    if model["_target_"] in (SCRIPTS["expert"], SCRIPTS["guess"]) and episode(indexes[0]).judge:
+        raise InputError("The expert's moves follow the built-in rules, and this task has its own. Choose a model.")
     workers = default_workers() if settings["workers"] is None else settings["workers"]
 
     def load_policy() -> Policy:
@@ -101,7 +109,10 @@ def make_run(
         return policy
 
     job = Job(indexes, episode, load_policy, model["batch_size"], settings["video"], workers)
+    first = episode(indexes[0] if command == "run" else 0)
     # Files can change under the same name, so a resumed run is also held to their contents.
-    fingerprints = {"prompt": prompter.fingerprint, "first_scene": fingerprint(episode(indexes[0]).scene.to_dict())}
+    fingerprints = {"prompt": prompter.fingerprint, "first_scene": fingerprint(first.scene.to_dict())}
+    if first.suite == "own":
+        fingerprints["task"] = fingerprint(source_of(settings["suite"]))
     stored = {"command": command, **without_secrets(settings), "fingerprints": fingerprints}
     return job, RunFolder(Path(settings["out"]), stored)

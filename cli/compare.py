@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tablehand.cli.overrides import Settings
 from tablehand.cli.terminal import say, say_table
+from tablehand.envs.suites.own import is_task_file
 from tablehand.envs.tasks import TASKS
 from tablehand.errors import InputError, unknown
 from tablehand.eval.compare.comparison import compare
@@ -17,10 +18,11 @@ from tablehand.eval.stored_runs import find_runs
 
 def prepare(settings: Settings) -> Callable[[], int]:
     tasks = None if settings["tasks"] == "all" else settings["tasks"].split("+")
-    for task in tasks or ():
-        if task not in TASKS:
-            raise unknown("task", task, ["all", *TASKS])
     runs = find_runs([Path(each).expanduser() for each in settings["runs"]])
+    has_own_tasks = any(is_task_file(str(run.settings.get("suite"))) for run in runs)
+    for task in tasks or ():
+        if task not in TASKS and not has_own_tasks:
+            raise unknown("task", task, ["all", *TASKS])
     # The runs go by their names, since a report is shared and their paths are private.
     stored = {"command": "compare", "runs": [run.name for run in runs], "tasks": settings["tasks"]}
     folder = ReportFolder(Path(settings["out"]), stored)

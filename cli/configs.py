@@ -88,7 +88,19 @@ class CommonConfig:
     prompt: PromptConfig = MISSING
     n_shots: int = 4
     control: str = "none"
+    perception: str = "state"
+    views: int = 4
+    noise: float = 0.0
+    marks: str | None = None
+    resolution: int = 500
+    wrist_view: bool = False
+    earlier_images: int = 0
+    example_images: bool = False
+    images: bool = True
+    chat_history: bool = False
+    actions_per_turn: int | None = None
     suite: str = "spatial"
+    viewpoint: str = "camera"
     split: str = "test"
     seed: int = 0
     video: str = "all"
@@ -111,6 +123,7 @@ class RunConfig(CommonConfig):
 @dataclass
 class EvalConfig(CommonConfig):
     episodes: int = 48
+    indexes: str | None = None
     shards: int = 1
     shard: int | None = None
 
@@ -131,6 +144,7 @@ class DataConfig:
     seed: int = 0
     scenes: str | None = None
     image_size: int | None = None
+    depth: bool = False
     selection: _Selection = field(default_factory=_Selection)  # type: ignore[valid-type]
     weights: dict[str, float] = field(default_factory=dict)
     reasoning: str = "none"
@@ -168,7 +182,31 @@ class QaConfig:
     samples: int | None = None
     images: bool = True
     circular: bool = False
+    perception: str = "none"
+    marks: str | None = None
+    views: int | None = None
     seed: int = 0
+    out: str | None = None
+
+
+@dataclass
+class SceneConfig:
+    defaults: list[Any] = field(default_factory=lambda: ["_self_", {"model": "hf"}])
+    capture: str = MISSING
+    frames: str | None = None
+    depth_unit: str = "auto"
+    known_height: float | None = None
+    known_at: str | None = None
+    segmenter: str = "auto"
+    marks: str = "ids"
+    question: str | None = None
+    model: Any = MISSING
+    seed: int = 0
+    out: str | None = None
+
+
+@dataclass
+class ExportConfig:
     out: str | None = None
 
 
@@ -201,6 +239,8 @@ COMMAND_CONFIGS = {
     "data": DataConfig,
     "train": TrainConfig,
     "qa": QaConfig,
+    "scene": SceneConfig,
+    "export": ExportConfig,
 }
 GROUPS: dict[str, dict[str, object]] = {
     "model": {
@@ -216,7 +256,8 @@ GROUPS: dict[str, dict[str, object]] = {
 # Their values are taken as typed, so that a path with a space, a comma or an equals sign needs no inner quotes.
 TEXT_KEYS = frozenset(
     {"out", "scene", "instruction", "prompt.template", "model.name", "model.base_url", "model.revision"}
-    | {"scenes", "data", "qa", "cache", "capabilities"}
+    | {"scenes", "data", "qa", "cache", "capabilities", "suite", "indexes"}
+    | {"capture", "frames", "known_at", "segmenter", "question"}
 )
 
 

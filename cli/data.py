@@ -8,6 +8,7 @@ from tablehand.cli.assemble import make_prompter, make_suite
 from tablehand.cli.models import make_asker
 from tablehand.cli.overrides import Settings, without_secrets
 from tablehand.cli.terminal import Bar, say, say_table
+from tablehand.errors import InputError
 from tablehand.recipe.data.build import CONTACT_SHEET, Build, DataFolder, build
 from tablehand.recipe.data.demonstrations import Demonstrator
 from tablehand.recipe.data.entries import Source
@@ -26,6 +27,8 @@ def prepare(settings: Settings) -> Callable[[], int]:
     if settings["scenes"] is None:
         samples = _SIMULATED_SAMPLES if samples is None else samples
         source = SimulatedScenes(suite.split, suite.seed, size or _SIMULATED_IMAGE_SIZE, rules.min_frames)
+    elif settings["depth"]:
+        raise InputError("Only the simulator's scenes have a depth to write. Leave out depth, or scenes.")
     else:
         source = OwnScenes(Path(settings["scenes"]).expanduser(), suite.split)
     demonstrator = Demonstrator(
@@ -50,6 +53,7 @@ def prepare(settings: Settings) -> Callable[[], int]:
         actions=settings["actions"],
         demonstrator=demonstrator,
         workers=workers,
+        save_depth=source.save_depth if isinstance(source, SimulatedScenes) and settings["depth"] else None,
     )
     fingerprints = {"scenes": source.identity, "prompt": make_prompter(settings).fingerprint if plan.actions else None}
     folder = DataFolder(

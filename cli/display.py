@@ -9,6 +9,7 @@ from tablehand.cli.terminal import how_to_resume, new_progress, note, say, say_t
 from tablehand.envs.motion import Snapshot
 from tablehand.eval.record import Record, turn_record, verdict
 from tablehand.eval.runner import Watcher
+from tablehand.prompts.references import DESCRIBE
 from tablehand.text import one_line, shorten
 
 _MAX_SHOWN_REPLY = 4000
@@ -46,7 +47,8 @@ class Transcript(Watcher):
 
 def _say_turn(turn: Record, number: int) -> None:
     for call, each in enumerate(turn.get("calls", ()), start=1):
-        say(f"Close-up {call}: {one_line(each['reply'], 200)}")
+        what = "Description" if DESCRIBE in each["prompt"] else f"Close-up {call}"
+        say(f"{what}: {one_line(each['reply'], 200)}")
     # The bar keeps a reply from passing for our own lines.
     reply = shorten(turn["reply"], _MAX_SHOWN_REPLY).splitlines() or [""]
     say(f"\nReply {number} ({turn['seconds']:.1f} s):" + "".join(f"\n  | {line}" for line in reply))
@@ -124,7 +126,7 @@ class ProgressBar(Watcher):
 def say_summary(summary: Record) -> None:
     overall = {"all": summary, "on the first plan": summary["first_plan"]}
     sections = (
-        [_rate_row(*each) for each in part.items()] for part in (overall, summary["by_task"], summary["by_relation"])
+        [rate_row(*each) for each in part.items()] for part in (overall, summary["by_task"], summary["by_relation"])
     )
     say(f"\nPlayed by: {one_line(summary['policy']['label'], 200)}")
     say_table(["", "Won", "Rate", "95% interval"], *sections)
@@ -135,7 +137,7 @@ def say_summary(summary: Record) -> None:
         say(f"Tokens: {', '.join(counts)}.")
 
 
-def _rate_row(name: str, row: Record) -> list[str]:
+def rate_row(name: str, row: Record) -> list[str]:
     rate = "-" if row["success_rate"] is None else f"{row['success_rate']:.1%}"
     low, high = row["ci95"]
     return [name, f"{row['num_success']}/{row['total_num_tasks']}", rate, f"{low:.1%} to {high:.1%}"]

@@ -1,25 +1,30 @@
 """`tablehand eval`: a suite, or one shard of it."""
 
+import json
 import shlex
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tablehand.cli.assemble import MAX_EPISODES, make_episodes, make_run
-from tablehand.cli.display import ProgressBar, conclude, conclude_shard, say_summary
+from tablehand.cli.assemble import make_episodes, make_run
+from tablehand.cli.display import ProgressBar, conclude, conclude_shard, rate_row, say_summary
 from tablehand.cli.overrides import Settings, Variant
-from tablehand.cli.terminal import say
+from tablehand.cli.terminal import say, say_table
+from tablehand.envs.suite import MAX_EPISODES, parse_indexes
 from tablehand.errors import check_range
 from tablehand.eval.record import Record
 from tablehand.eval.run_folder import RunFolder
 from tablehand.eval.runner import Job, run_job
 from tablehand.eval.shards import MAX_SHARDS, shard_folder, share_of, unmerged
+from tablehand.eval.suite_table import suite_table
+from tablehand.files import as_json, write_text
 
 
 def prepare(settings: Settings, play: bool = True) -> Callable[[], int]:
     """Without `play`, the command only merges and reports what other processes have played."""
     job, folder = _make_run(settings)
-    episodes, shard, shards = settings["episodes"], settings["shard"], settings["shards"]
+    episodes, shard, shards = len(job.indexes), settings["shard"], settings["shards"]
 
     def report(summary: Record) -> None:
         say_summary(summary)
@@ -44,8 +49,28 @@ def prepare(settings: Settings, play: bool = True) -> Callable[[], int]:
 
 
 def conclude_sweep(runs: Sequence[Variant], root: Path) -> None:
-    if runs[0].settings["shard"] is None:
+    if runs[0].settings["shard"] is not None:
+        return
+    if "suite" in runs[0].varied:
+        _report_suites(runs, root)
+    if runs[0].varied != ("suite",):
         say(f"\nFor paired statistics and a report: tablehand compare {shlex.quote(str(root))}")
+
+
+def _report_suites(runs: Sequence[Variant], root: Path) -> None:
+    groups: defaultdict[str, dict[str, Record]] = defaultdict(dict)
+    for run in runs:
+        summary = Path(run.settings["out"]) / "summary.json"
+        others = ",".join(part for part in run.name.split(",") if not part.startswith("suite="))
+        if summary.exists():
+            groups[others][run.settings["suite"]] = json.loads(summary.read_bytes())
+    document = suite_table(groups)
+    write_text(root / "suites.json", as_json(document))
+    for group in document["groups"]:
+        say(f"\n=== By suite{': ' * bool(group['name'])}{group['name']} ===")
+        average = [rate_row("average of the original's five", group["average"])] if group["average"] else []
+        say_table(["", "Won", "Rate", "95% interval"], [rate_row(*each) for each in group["suites"].items()], average)
+    say(f"Saved {root / 'suites.json'}")
 
 
 def jobs(settings: Settings) -> list[Settings]:
@@ -61,4 +86,5 @@ def _make_run(settings: Settings) -> tuple[Job, RunFolder]:
     check_range("episodes", settings["episodes"], 1, MAX_EPISODES)
     check_range("shards", settings["shards"], 1, MAX_SHARDS)
     check_range(f"With shards={settings['shards']}, shard", settings["shard"] or 0, 0, settings["shards"] - 1)
-    return make_run("eval", settings, range(settings["episodes"]), make_episodes(settings))
+    named = settings["indexes"] and parse_indexes(settings["indexes"], "indexes", MAX_EPISODES)
+    return make_run("eval", settings, named or range(settings["episodes"]), make_episodes(settings))

@@ -9,6 +9,8 @@ COMMANDS = {
     "data": "Build spatial questions and action demonstrations to train or test on",
     "train": "Fine-tune a model",
     "qa": "Score a model on a file of questions",
+    "scene": "Describe the objects in RGB-D images of a real table, and ask about them",
+    "export": "Write runs in the layout of EmbodiedBench's results",
 }
 
 _EPISODE = """\
@@ -40,22 +42,32 @@ _VIDEO = """\
 """
 _SUITE = """\
   episodes=48            how many; a smaller count is a prefix of a larger
+  indexes=LIST           only these, as in 0-3+17
   shards=1               cut the run into this many jobs, and merge them
   shard=K                play only this one of them, from 0
   hydra/launcher=NAME    run the jobs on ray, submitit_slurm or submitit_local;
                          hydra.launcher.* are that launcher's own settings
 """
 _PROMPT = """\
-  suite=spatial          the suite
+  suite=spatial          base, common_sense, complex, visual, precise, or your own
+                         task's FILE.py; eval also takes all
+  viewpoint=camera       robot gives the directions as the robot sees them
   split=test             train, dev or test
   seed=0                 draws other scenes
   prompt=NAME            op names objects by number, and sip by kind; op_closeups adds
-                         a close-up of each to op (default: op, or as the model was trained)
+                         a close-up of each to op, and gr3d its size and yaw
+                         (default: op, or as the model was trained)
   prompt.ask_first=false true asks about each close-up, and plans from the answers
   prompt.template=FILE   your own Jinja template
   n_shots=4              worked examples in the prompt (or as the model was trained)
   control=none           blank_images, other_image, shuffled_list, opposite or
                          reworded; join several with +
+  perception=state       rgbd finds the objects with depth cameras, not in the simulator
+    views=4  noise=0       how many cameras; 1 is a typical sensor's noise
+  marks=boxes            ids (the default of gr3d), none, cameras or description
+  resolution=500  images=true  wrist_view=false  earlier_images=0  example_images=false
+  chat_history=false     true sends earlier turns as messages of their own
+  actions_per_turn=N     carry out no more of a plan before looking again
 """
 _PLAY = """\
   video=all              all, failures or none
@@ -68,6 +80,7 @@ _DATA = """\
   seed=0                 draws other scenes and questions
   scenes=FILE            your own annotated scenes, in place of the simulator's
   image_size=N           the longest side in pixels (default: 256, or as yours are)
+  depth=false            true adds each image's depth and camera, for qa perception=rgbd
   weights.NAME=1         multiplies the share of a kind of question or a capability
   reasoning=none         a trace before each answer: brief, grid, procedural or model
   actions=0              the share of samples that are the expert's plans
@@ -116,13 +129,28 @@ _QA = """\
   samples=N              ask the first N only
   images=true            false is the control: the same questions with no image
   circular=false         true also asks each choice with its options rotated
+  perception=none        rgbd adds the scene's description, from the images' depth
+    marks=ids              none, cameras or description
+    views=N                analyse only the first N images of a question
   seed=0                 for a model.temperature above 0
+"""
+_SCENE = """\
+  CAPTURE                a folder of NAME-color.png and NAME-depth.png with their
+                         cameras, one such image, or a reconstruction's .npz
+  frames=A+B             use only these of the folder's views
+  depth_unit=auto        m, cm, mm, or the metres in one unit
+  known_height=CM        sets the scale from the tallest object's height
+    known_at=COLUMN,ROW    or from that of the object at this pixel of the first view
+  segmenter=auto         builtin, masks (NAME-mask.png; auto takes them if they are
+                         there), or a transformers segmentation model's ID or folder
+  marks=ids              none, cameras or description
+  question=TEXT          ask a model about the scene
 """
 _LOCAL_MODELS = """
 Models:
   model=tuned            SmolVLM-256M with our adapter: the default for episodes
   model=hf               a transformers image-text model or adapter: the default for
-                         data, train and qa, and wherever model.name is given
+                         data, train, qa and scene, and wherever model.name is given
     model.name=ID_OR_DIR   (default HuggingFaceTB/SmolVLM-256M-Instruct)
     model.revision=REV  model.device=auto  model.dtype=auto  model.trust_remote_code=false
     model.image_splitting=false  model.enlarge_images=true  model.max_image_size=N
@@ -154,8 +182,10 @@ _SETTINGS = {
     "data": _DATA + _ANSWERERS.replace("Models:", "Models, for reasoning=model:"),
     "train": _TRAIN + _OUT + _LOCAL_MODELS + _SAMPLING + _RESUME,
     "qa": _QA + _ANSWERERS,
+    "scene": _SCENE + _OUT + _LOCAL_MODELS + _OTHER_MODELS + _SAMPLING,
+    "export": _RUNS + _OUT,
 }
-_SWEEPS = {"data": "reasoning=none,grid", "train": "samples=500,1000", "qa": "images=true,false"}
+_SWEEPS = {"data": "reasoning=none,grid", "train": "samples=500,1000", "qa": "images=true,false", "scene": "frames=a,b"}
 
 
 def overview() -> str:
@@ -170,10 +200,10 @@ def overview() -> str:
 
 
 def command_help(command: str) -> str:
-    if command in ("compare", "video"):
+    if command in ("compare", "video", "export"):
         usage = f"usage: tablehand {command} RUN... [key=value ...]"
         return f"{usage}\n\n{COMMANDS[command]}.\n\nSettings:\n{_SETTINGS[command]}".rstrip()
-    path, sweep = " DATA" if command == "qa" else "", _SWEEPS.get(command, "prompt=op,sip")
+    path, sweep = {"qa": " DATA", "scene": " CAPTURE"}.get(command, ""), _SWEEPS.get(command, "prompt=op,sip")
     return (
         f"usage: tablehand {command}{path} [-m] [key=value ...]\n\n{COMMANDS[command]}.\n\n"
         f"Settings:\n{_SETTINGS[command]}\n"

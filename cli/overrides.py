@@ -25,14 +25,17 @@ from tablehand.text import one_line
 Settings = dict[str, Any]
 
 MAX_SWEEP_RUNS = 1000
-_READERS = ("compare", "video")
+_READERS = ("compare", "video", "export")
+# What a command takes by position: its setting, what it is, and an example.
+_PATHS = {"qa": ("data", "data set", "runs/test-data"), "scene": ("capture", "capture", "my-table")}
+_NEVER_SWEPT = ("out", "instruction", "question", "known_at", "indexes")
 _SECRET = re.compile(r"(^|[._])(api_?key|key|token|secret|password|authorization)$", re.IGNORECASE)
 _SETTING = re.compile(r"\+*[\w.]+=")
 _OPTIONAL_TYPES = {
     **dict.fromkeys(("episode", "plans", "shard", "workers", "samples", "image_size", "model.max_image_size"), int),
-    **dict.fromkeys(("columns", "fps"), int),
+    **dict.fromkeys(("columns", "fps", "views", "actions_per_turn"), int),
     **dict.fromkeys(("model.image_splitting", "model.enlarge_images"), bool),
-    "model.requests_per_minute": float,
+    **dict.fromkeys(("model.requests_per_minute", "known_height"), float),
 }
 _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
@@ -65,8 +68,10 @@ def quoted(text: str) -> str:
 
 def compose_variants(command: str, arguments: Sequence[str], sweep: bool) -> list[Variant]:
     runs, arguments = _without_runs(command, arguments, sweep)
-    text_keys = configs.TEXT_KEYS | ({"episode", "size"} if command == "video" else set())
+    text_keys = (configs.TEXT_KEYS - {"frames"}) | {"episode", "size"} if command == "video" else configs.TEXT_KEYS
     choices = dict(_choices(argument, sweep, text_keys) for argument in _with_path_named(command, arguments))
+    if quoted("all") in choices.get("suite", ()):
+        choices["suite"], sweep = _all_suites(command, choices), True
     if "model._target_" in choices:
         choices.setdefault("model", ["custom"])
     if "model.name" in choices:
@@ -91,6 +96,15 @@ def compose_variants(command: str, arguments: Sequence[str], sweep: bool) -> lis
     return list(variants.values())
 
 
+def _all_suites(command: str, choices: dict[str, list[str]]) -> list[str]:
+    from tablehand.envs.suite import SPATIAL_SUITES, SUITES
+
+    if command != "eval":
+        raise InputError("Only `tablehand eval` takes suite=all. Name one suite.")
+    suites = SPATIAL_SUITES if "robot" in choices.get("viewpoint", ()) else SUITES
+    return list(dict.fromkeys([*map(quoted, suites), *(each for each in choices["suite"] if each != quoted("all"))]))
+
+
 def _without_runs(command: str, arguments: Sequence[str], sweep: bool) -> tuple[Settings, Sequence[str]]:
     """The runs that a command reads are given by position. A sweep's own may be named like a setting: prompt=op."""
     if command not in _READERS:
@@ -110,17 +124,17 @@ def _without_runs(command: str, arguments: Sequence[str], sweep: bool) -> tuple[
 
 
 def _with_path_named(command: str, arguments: Sequence[str]) -> list[str]:
-    """The questions of `qa` are given by position. A slash before any equals sign marks a path too."""
-    if command != "qa":
+    """A slash before any equals sign marks a path too."""
+    if command not in _PATHS:
         return list(arguments)
+    key, what, example = _PATHS[command]
     paths = [each for each in arguments if each[:1] != "-" and not _SETTING.match(each)]
     if len(paths) > 1:
-        raise InputError(
-            f"qa takes one data set, and settings as key=value. It got {one_line(' and '.join(paths), 200)}."
-        )
-    if not paths and not any(each.startswith("data=") for each in arguments):
-        raise InputError("Name the questions, as in: tablehand qa runs/test-data")
-    return [f"data={quoted(each)}" if each in paths else each for each in arguments]
+        given = one_line(" and ".join(paths), 200)
+        raise InputError(f"{command} takes one {what}, and settings as key=value. It got {given}.")
+    if not paths and not any(each.startswith(f"{key}=") for each in arguments):
+        raise InputError(f"Name the {what}, as in: tablehand {command} {example}")
+    return [f"{key}={quoted(each)}" if each in paths else each for each in arguments]
 
 
 def _implied(command: str, settings: Settings, chosen_prompt: str | None) -> dict[str, str]:
@@ -159,7 +173,7 @@ def _choices(argument: str, sweep: bool, text_keys: Collection[str]) -> tuple[st
         raise InputError(f"Give {key} a value after the equals sign.")
     is_quoted = value[0] == value[-1] and value[0] in "'\""
     if key in text_keys and not is_quoted and value != "null":
-        texts = value.split(",") if sweep and key not in ("out", "instruction") else [value]
+        texts = value.split(",") if sweep and key not in _NEVER_SWEPT else [value]
         return key, list(map(quoted, texts))
     try:
         override = OverridesParser.create().parse_override(f"value={value}")

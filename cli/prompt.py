@@ -16,15 +16,15 @@ from tablehand.perception.observation import observe_episode
 from tablehand.prompts.feedback import History
 
 _STAND_IN = "<the model's answer>"
-_OWN_FILE = re.compile(r"prompt\.txt|turn-1(-(call|image)-\d+)?\.png")
+_OWN_FILE = re.compile(r"prompt\.txt|turn-1(-call-\d+)?(-image-\d+)?\.png")
 
 
 def prepare(settings: Settings) -> Callable[[], int]:
     spec, prompter, out = choose_episode(settings), make_prompter(settings), Path(settings["out"])
 
     def execute() -> int:
-        with Tabletop(spec.scene, spec.listing) as table:
-            seen = observe_episode(table, spec)
+        with Tabletop(spec.scene, spec.listing, spec.judge) as table:
+            seen = observe_episode(table, spec, prompter.sight)
         questions = prompter.questions(seen)
         answers = [_STAND_IN if each else "" for each in questions] if prompter.asks_first else None
         prompt = prompter.build(spec.scene.instruction, seen, History(), answers)
@@ -36,7 +36,8 @@ def prepare(settings: Settings) -> Callable[[], int]:
             # Only an earlier prompt may be replaced, so that a template can be tried again and again in one place.
             earlier = {path for path in out.iterdir() if not path.name.startswith(".")}
             names = {path.name for path in earlier}
-            if names and not (names >= {"prompt.txt", "turn-1.png"} and all(map(_OWN_FILE.fullmatch, names))):
+            is_ours = len(names) > 1 or "Human Instruction" in _text_of(out / "prompt.txt")
+            if names and not ("prompt.txt" in names and is_ours and all(map(_OWN_FILE.fullmatch, names))):
                 raise InputError(f"{out} holds other files. Choose a new or empty out.")
             for path in earlier:
                 path.unlink()
@@ -45,9 +46,13 @@ def prepare(settings: Settings) -> Callable[[], int]:
         except OSError as error:
             raise InputError(f"Cannot write to {out}: {error.strerror}. Choose another out.") from None
         for question in list(filter(None, questions))[:1]:
-            note(f"First, of each close-up:\n{question.text}\n\nAnd then:")
+            note(f"First{'' if prompter.describes else ', of each close-up'}:\n{question.text}\n\nAnd then:")
         say(prompt.text)
-        note(f"\nSaved in {out}: {', '.join(images)}")
+        note(f"\nSaved in {out}: {', '.join(['prompt.txt', *images])}")
         return 0
 
     return execute
+
+
+def _text_of(path: Path) -> str:
+    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""

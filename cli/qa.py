@@ -9,17 +9,17 @@ from tablehand.agent.models.training_record import RECORD_FILE, folder_of, train
 from tablehand.cli.models import make_asker
 from tablehand.cli.overrides import Settings, Variant, without_secrets
 from tablehand.cli.terminal import Bar, say, say_table
+from tablehand.errors import InputError, unknown
 from tablehand.files import file_fingerprint
 from tablehand.recipe.samples import DataSet
-from tablehand.recipe.scoring.exam import SCORES_FILE, Exam, ExamFolder, sit
+from tablehand.recipe.scoring.exam import SCORES_FILE, Exam, ExamFolder, Grounding, sit
 from tablehand.recipe.scoring.study import MEASURES, Entry, percent, table, write_radar, write_study
 from tablehand.text import one_line
 
 
 def prepare(settings: Settings) -> Callable[[], int]:
-    exam = Exam(
-        DataSet(Path(settings["data"]).expanduser()), settings["samples"], settings["images"], settings["circular"]
-    )
+    data = DataSet(Path(settings["data"]).expanduser())
+    exam = Exam(data, settings["samples"], settings["images"], settings["circular"], _grounding(settings))
     asker, total = make_asker(settings["model"], settings["seed"]), exam.check()["questions"]
     fingerprints = {"data": exam.data.fingerprint, "training": _training_fingerprint(asker.label)}
     folder = ExamFolder(
@@ -36,6 +36,21 @@ def prepare(settings: Settings) -> Callable[[], int]:
         return 0
 
     return execute
+
+
+def _grounding(settings: Settings) -> Grounding | None:
+    if settings["perception"] not in ("none", "rgbd"):
+        raise unknown("perception", settings["perception"], ("none", "rgbd"))
+    if settings["perception"] == "none":
+        if settings["marks"] is not None or settings["views"] is not None:
+            raise InputError("marks and views belong to the scene's description. Add perception=rgbd.")
+        return None
+    if not settings["images"]:
+        raise InputError("perception=rgbd describes the images, and images=false has none. Leave out one of them.")
+    # Late, so that plain questions need none of perception's libraries.
+    from tablehand.recipe.grounding import Gr3dGrounding
+
+    return Gr3dGrounding(settings["marks"] or "ids", settings["views"])
 
 
 def conclude_sweep(runs: Sequence[Variant], root: Path) -> None:
@@ -72,5 +87,7 @@ def _say_scores(scores: Mapping[str, Any]) -> None:
     say("In percent, with 95% intervals. Adjusted is 0 at chance. MRA is mean relative accuracy, for numbers.")
     cut_off = f" {scores['cut_off']} met model.max_tokens." if scores["cut_off"] else ""
     say(f"Replies with no clear answer, scored as wrong: {overall['unreadable']}.{cut_off}")
+    if scores["without_scene"]:
+        say(f"Asked without a description, as no supporting plane was found: {scores['without_scene']}.")
     for what, count in scores["data"]["not_asked"].items():
         say(f"Not asked: {count:,} {what}.")

@@ -19,7 +19,7 @@ def prepare(settings: Settings) -> Callable[[], int]:
     def execute() -> int:
         with folder, watching(spec.scene, settings["window"]) as show:
             say(f"Episode {spec.id} ({spec.scene.task}): {spec.scene.instruction}")
-            if settings["instruction"] is not None and not spec.scene.goals:
+            if settings["instruction"] is not None and not spec.is_judged:
                 say("A typed instruction has no goal, so nothing is judged.")
             return conclude(run_job(job, folder, Transcript(show)), folder.path)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tablehand.cli.overrides import Settings
 from tablehand.cli.terminal import Bar, note, say
 from tablehand.envs.motion import FRAMES_PER_SECOND
-from tablehand.envs.suite import episode_id
+from tablehand.envs.suite import episode_id, parse_indexes
 from tablehand.errors import InputError, TablehandError, check_range, unknown
 from tablehand.eval.record_reader import motion_of, read_record
 from tablehand.eval.stored_runs import StoredRun, find_runs
@@ -96,17 +96,7 @@ def _episodes(text: str | None, runs: Sequence[StoredRun]) -> list[str]:
         if len(ids := {name for run in runs for name in run.episodes}) == 1:
             return list(ids)
         raise InputError("Say which episode, as in episode=17. For a grid, name several: episode=0-3 or episode=2+7+9")
-    indexes: list[int] = []
-    for part in re.split(r"[+,]", text):
-        found = re.fullmatch(r"\s*([0-9]{1,9})(?:-([0-9]{1,9}))?\s*", part)
-        if not found or not (span := range(int(found[1]), int(found[2] or found[1]) + 1)):
-            raise InputError(
-                f"episode is an ID, a range or a list, such as 17, 0-3 or 2+7+9; not {one_line(text, 40)}."
-            )
-        if len(indexes) + len(span) > MAX_TILES:
-            raise InputError(f"The limit is {MAX_TILES} episodes at once. Name fewer.")
-        indexes += span
-    return list(map(episode_id, indexes))
+    return list(map(episode_id, parse_indexes(text, "episode", MAX_TILES)))
 
 
 def _tiles(runs: Sequence[StoredRun], ids: Sequence[str], caption: str) -> list[Tile]:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from tablehand.envs.camera import Camera
+from tablehand.envs.camera import FAR, NEAR, Camera
 from tablehand.envs.grid import ROBOT_BASE, Floats
 from tablehand.envs.meshes import Mesh
 
@@ -53,6 +53,20 @@ class Contact(NamedTuple):
     other: int
     force: float
     normal: tuple[float, float, float]
+
+
+class Photo(NamedTuple):
+    """For each sample: its colour, the body that it shows (-1 for none), and the renderer's depth buffer."""
+
+    rgba: NDArray[np.uint8]
+    bodies: NDArray[np.int32]
+    buffer: NDArray[np.float32]
+
+    @property
+    def depth(self) -> NDArray[np.float32]:
+        """Metres along the camera's axis. It is infinite where there is no body."""
+        metres = FAR * NEAR / (FAR - (FAR - NEAR) * self.buffer.astype(float))
+        return np.where(self.bodies < 0, np.inf, metres).astype(np.float32)
 
 
 class Bullet:
@@ -205,10 +219,8 @@ class Bullet:
     def set_color(self, body: int, color: Sequence[float]) -> None:
         self._call("changeVisualShape", body, -1, rgbaColor=[*(channel / 255 for channel in color), 1])
 
-    def photograph(
-        self, camera: Camera, box: tuple[int, int, int, int], samples: int, forget: bool = True
-    ) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
-        """RGBA and the body at each sample (-1 for none) of one rectangle, at `samples` by `samples` a pixel.
+    def photograph(self, camera: Camera, box: tuple[int, int, int, int], samples: int, forget: bool = True) -> Photo:
+        """One rectangle of the picture, at `samples` by `samples` a pixel.
 
         If every call has `forget`, which takes a quarter longer, no picture depends on those before it.
         """
@@ -224,8 +236,12 @@ class Bullet:
                 self._draw(1, 1, np.eye(4), _SEES_ALL)
             self._has_new_meshes = False
             self._draw(1, 1, camera.view_matrix(), projection)
-        _, _, rgba, _, bodies = self._draw(width, height, camera.view_matrix(), projection)
-        return np.asarray(rgba, np.uint8).reshape(height, width, 4), np.asarray(bodies, np.int32).reshape(height, width)
+        _, _, rgba, buffer, bodies = self._draw(width, height, camera.view_matrix(), projection)
+        return Photo(
+            np.asarray(rgba, np.uint8).reshape(height, width, 4),
+            np.asarray(bodies, np.int32).reshape(height, width),
+            np.asarray(buffer, np.float32).reshape(height, width),
+        )
 
     def _draw(self, width: int, height: int, view: Floats, projection: Floats) -> Any:
         return self._call(

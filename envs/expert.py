@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 from shapely import affinity
 
+from tablehand.envs import keying
 from tablehand.envs.action import CLOSE, OPEN, Action, to_degrees
 from tablehand.envs.dirt import is_long
 from tablehand.envs.grid import CELL_SIZE, ROBOT_BASE, TABLE_Z, Cell, Floats, to_cell, to_point
@@ -49,9 +50,27 @@ def next_goal(table: Tabletop) -> Goal | None:
 
 def plan(table: Tabletop, goal: Goal) -> list[Step]:
     """The steps that meet a goal from the table's present state."""
+    steps = _whole_plan(table, goal)
+    # Where a plan is carried out a step at a time, the arm stands at one of its own earlier steps.
+    done = [n for n, step in enumerate(steps[:-1], start=1) if table.world.steps and _is_done(table, step)]
+    return steps[max(done, default=0) :]
+
+
+def _is_done(table: Tabletop, step: Step) -> bool:
+    world = table.world
+    offset = np.abs(np.subtract(to_cell(world.gripper_position()), step.action[:3]))
+    if step.verb == "approach":
+        return world.is_open() and world.held() is None and not offset[:2].any() and offset[2] < _HOVER_CELLS * 3
+    return step.verb in ("lift", "carry", "turn", "lower") and world.held() is not None and bool(offset.max() <= 1)
+
+
+def _whole_plan(table: Tabletop, goal: Goal) -> list[Step]:
     world, item = table.world, table.scene.objects[goal.move]
     x, y, z = listed_cell(item, world.pose(goal.move))
-    yaw = _grasp_yaw(table, goal.move)
+    destination, to_pose = table.scene.objects[goal.to], world.pose(goal.to)
+    to_x, to_y, _ = listed_cell(destination, to_pose)
+    fit = keying.fit(world, goal) if destination.geometry.key == item.shape else None
+    yaw = fit.grasp_yaw if fit else _grasp_yaw(table, goal.move)
     steps: list[Step] = []
 
     def add(verb: str, subject: int, cell: Cell, gripper: int) -> None:
@@ -67,8 +86,6 @@ def plan(table: Tabletop, goal: Goal) -> list[Step]:
         add("approach", goal.move, (x, y, z + _HOVER_CELLS if is_high else clear_z), OPEN)
         add("grasp", goal.move, (x, y, z), CLOSE)
 
-    destination, to_pose = table.scene.objects[goal.to], world.pose(goal.to)
-    to_x, to_y, _ = listed_cell(destination, to_pose)
     if destination.geometry.kind == "area":
         length = _STROKE_CELLS * destination.scale * (1.0 if is_long(destination.geometry) else 0.5)
         along = rotation_of(to_pose)[:2, 0] * length
@@ -83,7 +100,9 @@ def plan(table: Tabletop, goal: Goal) -> list[Step]:
     release_z = to_cell([0, 0, surface + gap + item.height / 2])[2]
     travel_z = _travel_z(table, goal, at_least=release_z + _ABOVE_RELEASE)
     add("lift", goal.move, (x, y, travel_z), CLOSE)
-    add("carry", goal.to, (to_x, to_y, travel_z), CLOSE)
+    if fit:
+        to_x, to_y, yaw = fit.x, fit.y, fit.yaw
+    add("turn" if fit else "carry", goal.to, (to_x, to_y, travel_z), CLOSE)
     add("release", goal.move, (to_x, to_y, release_z), OPEN)
     return steps
 

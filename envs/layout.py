@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -65,15 +65,37 @@ def draw_scene(dice: Dice, task: str, instruction: str, move: Group, to: Group) 
         movers = _draw_group(dice, move, destinations) if destinations else []
         if movers:
             break
-    # Sorting leaves no trace of the order in which the objects were drawn.
-    objects = tuple(sorted((spot.item for spot in movers + destinations), key=lambda item: item.at[1]))
-    goal = Goal(objects.index(_named(move, movers)), objects.index(_named(to, destinations)))
-    return Scene(task, instruction, objects, (goal,))
+    objects = [spot.item for spot in movers + destinations]
+    goal = objects.index(_named(move, movers)), objects.index(_named(to, destinations))
+    return scene_of(task, instruction, objects, goal)
+
+
+def scatter(dice: Dice, items: Sequence[SceneObject], carried: Sequence[float] = ()) -> list[SceneObject]:
+    """The items at random places, with their own yaws. The first ones leave room in the view for `carried` metres."""
+    spots: list[_Spot] = []
+    while len(spots) < len(items):
+        item, load = items[len(spots)], (*carried, *[0.0] * len(items))[len(spots)]
+        tries = (_Spot(replace(item, at=_draw_cells(dice, None)[0]), load) for _ in range(_TRIES_PER_GROUP))
+        spot = next((each for each in tries if each.is_usable() and all(map(each.is_apart_from, spots))), None)
+        spots = [*spots, spot] if spot else []
+    return [spot.item for spot in spots]
+
+
+def any_yaw(dice: Dice, limit: int = 180) -> int:
+    return dice.choice(range(-limit, limit))
+
+
+def scene_of(task: str, instruction: str, objects: Sequence[SceneObject], *goals: tuple[int, int]) -> Scene:
+    """Sorting leaves no trace of the order in which the objects were drawn. `goals` are indexes into `objects`."""
+    order = sorted(range(len(objects)), key=lambda index: objects[index].at[1:])
+    sorted_goals = tuple(Goal(order.index(move), order.index(to)) for move, to in goals)
+    return Scene(task, instruction, tuple(objects[index] for index in order), sorted_goals)
 
 
 @dataclass(frozen=True)
 class _Spot:
     item: SceneObject
+    carried: float = 0.0
 
     @cached_property
     def footprint(self) -> shapely.Polygon:
@@ -81,7 +103,8 @@ class _Spot:
 
     @cached_property
     def silhouette(self) -> BaseGeometry:
-        return shapely.LineString(FRONT.project(world_hull(self.item, pose_on(self.item)))).convex_hull
+        hull = world_hull(self.item, pose_on(self.item))
+        return shapely.LineString(FRONT.project([*hull, *np.add(hull, (0, 0, self.carried))])).convex_hull
 
     def is_usable(self) -> bool:
         left, top, right, bottom = shapely.bounds(self.silhouette)
@@ -119,7 +142,7 @@ def _draw_group(dice: Dice, group: Group, placed: list[_Spot]) -> list[_Spot]:
         for cell in _draw_cells(dice, group.relation):
             taken = [spot.item.color for spot in placed + spots]
             color = group.color or dice.choice([color for color in COLORS if color not in taken])
-            yaw = dice.choice(range(-group.max_yaw, group.max_yaw))
+            yaw = any_yaw(dice, group.max_yaw)
             spot = _Spot(SceneObject(group.shape, color, cell, yaw, group.scale))
             if not (spot.is_usable() and all(spot.is_apart_from(other) for other in placed + spots)):
                 break

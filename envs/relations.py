@@ -1,11 +1,18 @@
 """Left, right, front and rear, as seen in the front image."""
 
+import re
 from collections.abc import Sequence
 
 RELATIONS = ("left", "right", "front", "rear")
 OPPOSITES = {"left": "right", "right": "left", "front": "rear", "rear": "front"}
 MIN_GAP_CELLS = 8
 MIN_GAP_RATIO = 1.5
+_RELATION = re.compile(rf"\b({'|'.join(RELATIONS)})\b")
+
+
+def turned_round(text: str) -> str:
+    """With each relation's opposite in its place."""
+    return _RELATION.sub(lambda word: OPPOSITES[word[0]], text)
 
 
 def axis_of(relation: str) -> int:

@@ -75,7 +75,7 @@ def draw_layer(
     box = _region(camera, np.vstack([corners for corners, _ in hulls]))
     if box[0] >= box[2] or box[1] >= box[3]:
         return _Layer(hulls, box)
-    rgba, bodies = stage.bullet.photograph(camera, box, _SAMPLES, forget)
+    rgba, bodies, _ = stage.bullet.photograph(camera, box, _SAMPLES, forget)
     rgba[..., 3] = (bodies >= 0) * np.uint8(255)
     flat = Image.fromarray(np.isin(bodies, stage.flat_bodies) * np.uint8(255)) if stage.flat_bodies else None
     return _Layer(hulls, box, Image.fromarray(rgba).reduce(_SAMPLES), flat and flat.reduce(_SAMPLES))

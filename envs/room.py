@@ -37,7 +37,7 @@ def build_room(bullet: Bullet) -> None:
 
 
 def photograph_room(bullet: Bullet, camera: Camera, samples: int, forget: bool) -> Image.Image:
-    rgba, bodies = bullet.photograph(camera, (0, 0, camera.width, camera.height), samples, forget)
+    rgba, bodies, _ = bullet.photograph(camera, (0, 0, camera.width, camera.height), samples, forget)
     rgba[bodies < 0, :3] = WALL_COLOR
     return Image.fromarray(rgba).convert("RGB").reduce(samples)
 

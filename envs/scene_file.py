@@ -1,6 +1,7 @@
 """Reading and checking a scene file."""
 
 import math
+import re
 import reprlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,6 +19,7 @@ from tablehand.text import one_line
 FORMAT_VERSION = 1
 MAX_OBJECTS = 32
 MAX_INSTRUCTION_CHARS = 4000
+_TASK_NAME = re.compile(r"(?!all$|first_plan$)\w[\w-]{0,39}")
 _SYNONYMS = {"shape sorter": "sorter", "grey": "gray", "colour": "color"}
 
 
@@ -30,7 +32,8 @@ def load_scene(path: Path | str) -> Scene:
         raise InputError(f"{path}: {error}") from None
 
 
-def scene_from_dict(document: object) -> Scene:
+def scene_from_dict(document: object, is_own_task: bool = False) -> Scene:
+    """A user's own task may have any short name."""
     fields = _fields(document, "the scene", ("task", "instruction", "objects"), ("goals", "format_version"))
     if _number(fields.get("format_version", FORMAT_VERSION), "format_version") > FORMAT_VERSION:
         raise InputError("The scene was written for a newer tablehand. Upgrade to read it.")
@@ -40,7 +43,10 @@ def scene_from_dict(document: object) -> Scene:
     starting_poses(objects)
     entries = _list(fields.get("goals", []), "goals", 0, MAX_OBJECTS)
     goals = tuple(_goal(entry, f"goals[{index}]", objects) for index, entry in enumerate(entries))
-    return Scene(_name(fields["task"], "task", TASKS), instruction, objects, goals)
+    task = fields["task"] if is_own_task else _name(fields["task"], "task", TASKS)
+    if not isinstance(task, str) or not _TASK_NAME.fullmatch(task):
+        raise InputError(f"A task's name is 1 to 40 letters, digits, hyphens or underscores, not {reprlib.repr(task)}.")
+    return Scene(task, instruction, objects, goals)
 
 
 def checked_instruction(text: object) -> str:

@@ -31,9 +31,12 @@ class Prism:
 
 @dataclass(frozen=True)
 class Shape:
+    """A keyed sorter's hole takes only the piece `key`, and only at the sorter's own yaw."""
+
     name: str
     kind: Kind
     prisms: tuple[Prism, ...]
+    key: str | None = None
 
     @property
     def label(self) -> str:
@@ -101,23 +104,28 @@ def _hollow(outline: Polygon, wall: float, floor: float, top: float) -> tuple[Pr
     return Prism(outline, 0.0, floor), Prism(_cut(outline, outline.buffer(-wall)), floor, top)
 
 
-def _sorter(side: float) -> Shape:
-    outline = _rectangle(side, side)
-    lid = Prism(_cut(outline, _disc(2 * SORTER_OPENING_RADIUS)), side - SORTER_WALL, side)
-    return Shape("sorter", "sorter", (*_hollow(outline, SORTER_WALL, 0.004, lid.bottom), lid))
+def _sorter(name: str, hole: Polygon, key: str | None = None) -> Shape:
+    outline = _rectangle(_SORTER_SIDE, _SORTER_SIDE)
+    lid = Prism(_cut(outline, hole), _SORTER_SIDE - SORTER_WALL, _SORTER_SIDE)
+    return Shape(name, "sorter", (*_hollow(outline, SORTER_WALL, 0.004, lid.bottom), lid), key)
 
 
+_SORTER_SIDE = 0.22
+_SQUARE, _TRIANGLE = _rectangle(0.042, 0.042), _spokes([0.046 / math.sqrt(3)] * 3)
 _FLAT = 0.001
 SHAPES: dict[str, Shape] = {
     shape.name: shape
     for shape in (
-        _solid("cube", "piece", _rectangle(0.042, 0.042), PIECE_HEIGHT),
+        _solid("cube", "piece", _SQUARE, PIECE_HEIGHT),
         _solid("cylinder", "piece", _disc(0.046), PIECE_HEIGHT),
-        _solid("triangular prism", "piece", _spokes([0.046 / math.sqrt(3)] * 3), PIECE_HEIGHT),
+        _solid("triangular prism", "piece", _TRIANGLE, PIECE_HEIGHT),
         _solid("star", "piece", _star(0.055, waist=0.45), PIECE_HEIGHT),
         _solid("moon", "piece", _moon(0.054), PIECE_HEIGHT),
         Shape("container", "container", _hollow(_rectangle(0.20, 0.14), CONTAINER_WALL, 0.003, 0.05)),
-        _sorter(0.22),
+        _sorter("sorter", _disc(2 * SORTER_OPENING_RADIUS)),
+        # A grasp shifts a prism in the hand, and the 1 cm grid cannot always make up for it, so its hole is looser.
+        _sorter("cube sorter", _SQUARE.buffer(0.0035, join_style="mitre"), "cube"),
+        _sorter("prism sorter", _TRIANGLE.buffer(0.005, join_style="mitre"), "triangular prism"),
         _solid("sponge", "sponge", _rectangle(0.125, 0.058, corner=0.008), 0.04),
         _solid("rectangle area", "area", _rectangle(0.28, 0.10), _FLAT),
         _solid("triangle area", "area", Polygon([(-0.14, -0.05), (0.14, 0.0), (-0.14, 0.05)]), _FLAT),

@@ -1,6 +1,6 @@
 """One episode's table: a world, its judge, its numbered object list and its budget of actions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from tablehand.envs.action import MAX_ACTIONS, Action, ActionResult
@@ -24,9 +24,13 @@ class ListedObject:
     hull: Floats
 
 
+# It takes the place of the goals' rules.
+Judge = Callable[[World], bool]
+
+
 class Tabletop:
-    def __init__(self, scene: Scene, listing: Sequence[int] | None = None) -> None:
-        self.scene = scene
+    def __init__(self, scene: Scene, listing: Sequence[int] | None = None, judge: Judge | None = None) -> None:
+        self.scene, self.listing, self._judge = scene, listing, judge
         self.world = World(scene.objects)
         self._starts = [listed_cell(item, self.world.pose(index)) for index, item in enumerate(scene.objects)]
         self._order = listing or sorted(range(len(scene.objects)), key=lambda i: (self._starts[i][1], self._starts[i]))
@@ -58,6 +62,8 @@ class Tabletop:
         return TASK_BY_DESTINATION[self.scene.objects[goal.to].geometry.kind].is_met(self.world, self.scene, goal)
 
     def is_won(self) -> bool:
+        if self._judge:
+            return self._judge(self.world)
         return bool(self.scene.goals) and all(self.is_met(goal) for goal in self.scene.goals)
 
     def listed_objects(self) -> tuple[ListedObject, ...]:

@@ -84,6 +84,9 @@ class World:
     def gripper_position(self) -> Floats:
         return self._panda.position()
 
+    def is_open(self) -> bool:
+        return self._panda.is_open
+
     def held(self) -> int | None:
         gripped = self._panda.gripped_bodies()
         return next((index for index, body in self._movable.items() if body in gripped), None)

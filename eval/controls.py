@@ -1,16 +1,13 @@
 """Controls: changes to a run that show what its score rests on."""
 
-import re
 from dataclasses import dataclass, fields, replace
 
 from tablehand.envs.layout import Dice
-from tablehand.envs.relations import OPPOSITES
+from tablehand.envs.relations import OPPOSITES, turned_round
 from tablehand.envs.scene import Goal
 from tablehand.envs.suite import EpisodeSpec, Suite
 from tablehand.envs.wordings import UNSEEN
 from tablehand.errors import InputError, unknown
-
-_RELATION = re.compile(rf"\b({'|'.join(OPPOSITES)})\b")
 
 
 @dataclass(frozen=True)
@@ -40,6 +37,10 @@ class Controls:
         return "".join(f" ({name.replace('_', ' ')})" for name in CONTROLS if getattr(self, name))
 
     def episode(self, suite: Suite, index: int) -> EpisodeSpec:
+        if suite.name != "spatial" and (self.opposite or self.reworded):
+            raise InputError("control=opposite and control=reworded rewrite the instructions of suite=spatial only.")
+        if suite.viewpoint != "camera" and self.reworded:
+            raise InputError("control=reworded speaks of the viewer, so it does not go with viewpoint=robot.")
         spec, key = suite.episode(index), f"{suite.split}/{suite.seed}/{index}"
         if self.opposite:
             spec = _opposite(spec)
@@ -67,7 +68,7 @@ CONTROLS = tuple(each.name for each in fields(Controls))
 
 def _opposite(spec: EpisodeSpec) -> EpisodeSpec:
     scene = spec.scene
-    instruction = _RELATION.sub(lambda word: OPPOSITES[word[0]], scene.instruction)
+    instruction = turned_round(scene.instruction)
     goals = tuple(Goal(*((*scene.twins(index), index)[0] for index in (goal.move, goal.to))) for goal in scene.goals)
     relations = tuple(OPPOSITES[each] for each in spec.relations)
     return replace(spec, scene=replace(scene, instruction=instruction, goals=goals), relations=relations)

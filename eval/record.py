@@ -11,6 +11,7 @@ from tablehand.agent.episode import Episode, Turn
 from tablehand.agent.models import Completion
 from tablehand.agent.policy import Policy
 from tablehand.prompts.feedback import describe_result
+from tablehand.prompts.names import by_kind
 from tablehand.prompts.prompter import Prompt
 
 FORMAT_VERSION = 1
@@ -32,7 +33,10 @@ _ENDINGS = {
 def named_images(prompt: Prompt, turn: int, call: int | None = None) -> dict[str, Image.Image]:
     """A prompt's images in their order, under their files' names."""
     stem = f"turn-{turn}" + (f"-call-{call}" if call else "")
-    return {f"{stem}-image-{n}.png" if n > 1 else f"{stem}.png": each for n, each in enumerate(prompt.images, start=1)}
+    return {
+        f"{stem}.png" if n == prompt.front else f"{stem}-image-{n + 1}.png": each
+        for n, each in enumerate(prompt.images)
+    }
 
 
 def policy_record(policy: Policy) -> Record:
@@ -50,6 +54,8 @@ def episode_record(episode: Episode, policy: Policy) -> Record:
         "format_version": FORMAT_VERSION,
         "id": episode.spec.id,
         "policy": policy_record(policy),
+        "suite": episode.spec.suite,
+        "perception": _perception(policy),
         "task": scene.task,
         "relations": list(episode.spec.relations),
         "instruction": scene.instruction,
@@ -59,8 +65,20 @@ def episode_record(episode: Episode, policy: Policy) -> Record:
         "outcome": episode.outcome,
         "error": episode.error,
         "scene": scene.to_dict(),
+        "has_own_judge": episode.spec.judge is not None,
         "turns": [turn_record(turn, number) for number, turn in enumerate(episode.turns, start=1)],
         "versions": versions(),
+    }
+
+
+def _perception(policy: Policy) -> Record:
+    """Where the prompt's facts about the objects came from."""
+    is_perceived, has_kinds = policy.prompter.sight.perception == "rgbd", policy.prompter.names is by_kind
+    from_simulator = "simulator, by nearest match" if is_perceived else "simulator"
+    return {
+        "coordinates": "rgbd" if is_perceived else "simulator",
+        "names": from_simulator if has_kinds else None,
+        "feedback": from_simulator,
     }
 
 

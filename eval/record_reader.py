@@ -13,7 +13,6 @@ from tablehand.agent.episode import Outcome
 from tablehand.envs.action import ACTION_MAXIMA
 from tablehand.envs.dirt import scatter
 from tablehand.envs.motion import Snapshot, load_motion
-from tablehand.envs.relations import RELATIONS
 from tablehand.envs.scene import Scene
 from tablehand.envs.scene_file import scene_from_dict
 from tablehand.errors import InputError
@@ -47,7 +46,7 @@ _RECORD = {
     "id": str,
     "policy": {"label": str, "is_model": bool},
     "task": str,
-    "relations": [RELATIONS],
+    "relations": [str],
     "instruction": str,
     "task_success": (0, 1, None),
     "num_steps": int,
@@ -87,11 +86,12 @@ def read_record(folder: Path) -> Record:
 
 def scene_of(record: Record, folder: Path) -> Scene:
     try:
-        scene = scene_from_dict(record["scene"])
+        scene = scene_from_dict(record["scene"], is_own_task=True)
     except InputError:
         raise Damaged(folder / "episode.json") from None
     held = {result["holding"] for result in results_of(record)} - {None}
-    if not held <= set(range(len(scene.objects))) or (record["task_success"] is not None and not scene.goals):
+    is_judged = scene.goals or record.get("has_own_judge")
+    if not held <= set(range(len(scene.objects))) or (record["task_success"] is not None and not is_judged):
         raise Damaged(folder / "episode.json")
     return scene
 

@@ -25,7 +25,16 @@ _RECORDS = "[0-9]*/episode.json"
 class RunFolder(OutputFolder):
     format_version = FORMAT_VERSION
     # These cannot change a verdict.
-    free_settings = FREE_MODEL_SETTINGS | {"episodes", "workers", "video", "out", "shard", "shards", "window"}
+    free_settings = FREE_MODEL_SETTINGS | {
+        "episodes",
+        "indexes",
+        "workers",
+        "video",
+        "out",
+        "shard",
+        "shards",
+        "window",
+    }
     work = (f"episodes/{_RECORDS}",)
 
     def __init__(self, path: Path, settings: Mapping[str, Any]) -> None:

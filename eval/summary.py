@@ -19,7 +19,7 @@ def summarize(records: Iterable[Record], wanted: Iterable[str], policy: Mapping[
     It follows from the records alone, however many processes wrote them. `policy` stands in until one is played.
     """
     pending = set(wanted)
-    wins: defaultdict[str, list[bool]] = defaultdict(list)
+    wins, by_task, by_relation = (defaultdict[str, list[bool]](list) for _ in range(3))
     counts: Counter[str] = Counter()
     outcomes: Counter[str] = Counter()
     tokens: Counter[str] = Counter()
@@ -37,8 +37,8 @@ def summarize(records: Iterable[Record], wanted: Iterable[str], policy: Mapping[
             counts["errors" if record["outcome"] == "error" else "unjudged"] += 1
             continue
         won, readings = bool(record["task_success"]), [turn["reading"] for turn in record["turns"]]
-        for group in {"all", record["task"], *record["relations"]}:
-            wins[group].append(won)
+        for group in wins["all"], by_task[record["task"]], *(by_relation[each] for each in set(record["relations"])):
+            group.append(won)
         wins["first_plan"].append(won and len(readings) - readings.count("refused") == 1)
         outcomes[record["outcome"]] += 1
         counts.update(readings)
@@ -57,13 +57,17 @@ def summarize(records: Iterable[Record], wanted: Iterable[str], policy: Mapping[
         "num_pending": len(pending),
         "num_unjudged": counts["unjudged"],
         "first_plan": rate(wins["first_plan"]),
-        "by_task": {task: rate(wins[task]) for task in TASKS if task in wins},
-        "by_relation": {relation: rate(wins[relation]) for relation in RELATIONS if relation in wins},
+        "by_task": _rates(by_task, TASKS),
+        "by_relation": _rates(by_relation, RELATIONS),
         "outcomes": dict(outcomes.most_common()),
         "replies": {key: counts[key] for key in ("strict", "helped", "refused", "cut_off")},
         "tokens": {kind: tokens.get(kind) for kind in ("prompt", "completion")},
         "versions": {**(libraries.merged() or versions()), "weights": played_by.get("weights")},
     }
+
+
+def _rates(wins: Mapping[str, list[bool]], usual: Iterable[str]) -> Record:
+    return {name: rate(wins[name]) for name in dict.fromkeys([*usual, *sorted(wins)]) if name in wins}
 
 
 class _Agreement:

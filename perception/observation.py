@@ -1,49 +1,112 @@
 """What the agent perceives of the table on one turn."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from PIL import Image
 
-from tablehand.envs.camera import FRONT
+from tablehand.envs import studio
+from tablehand.envs.camera import FRONT, Camera
 from tablehand.envs.renderer import render
 from tablehand.envs.suite import EpisodeSpec
 from tablehand.envs.tabletop import ListedObject, Tabletop
+from tablehand.perception import sensor
+from tablehand.perception.gr3d.ids import id_pixels, with_ids
+from tablehand.perception.gr3d.solids import Solid, fit_box
+from tablehand.perception.gr3d.view import View
 from tablehand.perception.marks import Box, box_round, mark
+from tablehand.perception.perceived import Memory, perceive
+from tablehand.perception.sight import Sight
 
 CLOSE_UP_SIZE = 256
 _CLOSE_UP_MARGIN = 1.1
 _BLANK = (128, 128, 128)
+_PLAIN = Sight()
 
 
 @dataclass(frozen=True)
 class Observation:
-    """The number n on the image belongs to the n-th of `objects` and of `boxes`. A box is None out of the view."""
+    """The number n on an image belongs to the n-th of `objects` and of `boxes`. A box is None out of the view.
+
+    `cameras` took `image` and then `views`. `earlier` shows the table before each of the last actions.
+    """
 
     image: Image.Image
     objects: tuple[ListedObject, ...]
     unmarked: Image.Image
     boxes: tuple[Box | None, ...]
+    cameras: tuple[Camera, ...] = (FRONT,)
+    views: tuple[Image.Image, ...] = ()
+    wrist: Image.Image | None = None
+    earlier: tuple[Image.Image, ...] = ()
+    memory: Memory | None = None
 
     def close_ups(self) -> list[Image.Image | None]:
         """A square round each box, cut from this very picture and enlarged."""
         return [box and _close_up(self.unmarked, box) for box in self.boxes]
 
     def blanked(self) -> "Observation":
-        blank = Image.new("RGB", self.image.size, _BLANK)
-        return replace(self, image=blank, unmarked=blank)
+        front, wrist = blank(self.image), self.wrist and blank(self.wrist)
+        views, earlier = tuple(map(blank, self.views)), tuple(map(blank, self.earlier))
+        return replace(self, image=front, unmarked=front, views=views, wrist=wrist, earlier=earlier)
 
 
-def observe(table: Tabletop) -> Observation:
-    objects, unmarked = table.listed_objects(), render(table.scene.objects, table.snapshot)
-    boxes = tuple(box_round(FRONT, entry.hull) for entry in objects)
-    return Observation(mark(unmarked, FRONT, boxes), objects, unmarked, boxes)
+def blank(image: Image.Image) -> Image.Image:
+    return Image.new("RGB", image.size, _BLANK)
 
 
-def observe_episode(table: Tabletop, spec: EpisodeSpec) -> Observation:
+def box_of(entry: ListedObject) -> Solid:
+    return fit_box(entry.hull, float(entry.hull[:, 2].min()), float(entry.hull[:, 2].max()))
+
+
+def observe(table: Tabletop, sight: Sight = _PLAIN, memory: Memory | None = None) -> Observation:
+    things, now, camera = (
+        table.scene.objects,
+        table.snapshot,
+        replace(FRONT, width=sight.resolution, height=sight.resolution),
+    )
+    memory, views = perceive(table, sight, memory) if sight.perception == "rgbd" else (None, [])
+    objects = memory.listed(table) if memory else table.listed_objects()
+    is_seen = [track.is_seen for track in memory.tracks] if memory else [True] * len(objects)
+    boxes = tuple(box_round(camera, each.hull) if seen else None for each, seen in zip(objects, is_seen, strict=True))
+    unmarked, views = render(things, now, camera), views if sight.shows_views else []
+    pictures = [mark(unmarked, camera, boxes if sight.marks == "boxes" else ()), *(view.image for view in views)]
+    if sight.marks in ("ids", "description"):
+        front = View("front", pictures[0], studio.rgbd(things, now, camera)[1], camera.intrinsics, camera.pose)
+        pictures = [_with_ids(view, objects, is_seen) for view in (front, *views)]
+    last_frames = {frame.step: frame for frame in table.world.frames}
+    steps = range(max(table.world.steps - sight.earlier_images, 0), table.world.steps)
+    wrist = sensor.wrist_camera(now.joints, sight.resolution) if sight.wrist_view else None
+    return Observation(
+        image=pictures[0],
+        objects=objects,
+        unmarked=unmarked,
+        boxes=boxes,
+        cameras=(camera, *sensor.CAMERAS[: len(views)]),
+        views=tuple(pictures[1:]),
+        wrist=studio.photograph(things, now, wrist) if wrist else None,
+        earlier=tuple(render(things, last_frames[step], camera) for step in steps),
+        memory=memory,
+    )
+
+
+def observe_episode(
+    table: Tabletop, spec: EpisodeSpec, sight: Sight = _PLAIN, memory: Memory | None = None
+) -> Observation:
+    own = observe(table, sight, memory)
     if spec.pictured is None:
-        return observe(table)
+        return own
     with Tabletop(spec.pictured, spec.listing) as other:
-        return replace(observe(other), objects=table.listed_objects())
+        seen = observe(other, sight)
+    boxes = (*seen.boxes, *[None] * len(own.objects))[: len(own.objects)]
+    return replace(
+        seen, objects=own.objects, boxes=boxes, earlier=(seen.unmarked,) * len(own.earlier), memory=own.memory
+    )
+
+
+def _with_ids(view: View, objects: Sequence[ListedObject], is_seen: Sequence[bool]) -> Image.Image:
+    pixels = id_pixels(view, list(map(box_of, objects)))
+    return with_ids(view.image, {number: pixel for number, pixel in pixels.items() if is_seen[number - 1]})
 
 
 def _close_up(image: Image.Image, box: Box) -> Image.Image:

@@ -4,7 +4,7 @@ import json
 import re
 
 from tablehand.envs import expert
-from tablehand.envs.relations import RELATIONS, axis_of, choose, is_clear
+from tablehand.envs.relations import OPPOSITES, RELATIONS, axis_of, choose, is_clear
 from tablehand.envs.tabletop import ListedObject, Tabletop
 from tablehand.prompts.names import Names, with_article
 
@@ -13,6 +13,7 @@ _PHRASES = {
     "grasp": "Grasp {}",
     "lift": "Lift it",
     "carry": "Carry it over {}",
+    "turn": "Turn it to fit the hole of {}",
     "release": "Release {}",
     "lower": "Lower it onto {}",
     "wipe": "Slide it across {}",
@@ -20,7 +21,7 @@ _PHRASES = {
 _PREPOSITIONS = {"container": "into", "sorter": "into", "piece": "onto", "area": "across"}
 
 
-def expert_reply(table: Tabletop, names: Names) -> str:
+def expert_reply(table: Tabletop, names: Names, viewpoint: str = "camera") -> str:
     entries = {entry.index: entry for entry in table.listed_objects()}
     seen = [
         f"{number}: {table.scene.objects[entry.index].color} {entry.label} at {list(entry.cell)}."
@@ -30,9 +31,11 @@ def expert_reply(table: Tabletop, names: Names) -> str:
     steps = expert.plan(table, goal) if goal else []
     reasoning = ["There is nothing that I can do."]
     if goal:
-        reasoning = [_single_out(entries[i], table, names) for i in (goal.move, goal.to)]
+        reasoning = [_single_out(entries[i], table, names, viewpoint) for i in (goal.move, goal.to)]
         preposition = _PREPOSITIONS[table.scene.objects[goal.to].geometry.kind]
         reasoning.append(f"Move {with_article(names[goal.move])} {preposition} {with_article(names[goal.to])}.")
+        if sum(not table.is_met(each) for each in table.scene.goals) > 1:
+            reasoning.append("The rest follows in my next reply.")
     words = [_PHRASES[step.verb].format(with_article(names[step.subject])) for step in steps]
     return json.dumps(
         {
@@ -44,14 +47,15 @@ def expert_reply(table: Tabletop, names: Names) -> str:
     )
 
 
-def _single_out(target: ListedObject, table: Tabletop, names: Names) -> str:
+def _single_out(target: ListedObject, table: Tabletop, names: Names, viewpoint: str) -> str:
     """Why the instruction means this object and not its twin. Empty if no relation tells them apart."""
     twins = [entry for entry in table.listed_objects() if entry.label == target.label]
     if len(twins) != 2:
         return ""
     first, second = (twin.start for twin in twins)
     for relation in RELATIONS:
-        is_named = re.search(rf"\b{relation}\b", table.scene.instruction, re.IGNORECASE)
+        word = OPPOSITES[relation] if viewpoint == "robot" else relation
+        is_named = re.search(rf"\b{word}\b", table.scene.instruction, re.IGNORECASE)
         if (
             is_named
             and is_clear(relation, first, second)
@@ -60,7 +64,7 @@ def _single_out(target: ListedObject, table: Tabletop, names: Names) -> str:
             axis = axis_of(relation)
             size = "larger" if target.start[axis] == max(first[axis], second[axis]) else "smaller"
             return (
-                f"The {relation} {target.label} has the {size} {'XY'[axis]}: of {first[axis]} and {second[axis]} "
+                f"The {word} {target.label} has the {size} {'XY'[axis]}: of {first[axis]} and {second[axis]} "
                 f"that is {target.start[axis]}, {with_article(names[target.index])}."
             )
     return ""

@@ -2,39 +2,49 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from PIL import Image
 
 from tablehand.envs.action import MAX_ACTIONS, Action, ActionResult
+from tablehand.envs.camera import FRONT
 from tablehand.envs.colors import COLORS
 from tablehand.envs.suite import Suite
-from tablehand.envs.tabletop import ListedObject, Tabletop
 from tablehand.errors import InputError, check_range, unknown
 from tablehand.files import fingerprint
-from tablehand.perception.observation import Observation
+from tablehand.perception.marks import Box
+from tablehand.perception.observation import Observation, blank
+from tablehand.perception.sight import Sight
 from tablehand.prompts import PROMPTS
-from tablehand.prompts.demonstration import expert_reply
+from tablehand.prompts.examples import example, example_image, example_table
 from tablehand.prompts.feedback import MAX_REFUSALS, History, describe_result
-from tablehand.prompts.names import NAMINGS, Naming, input_line
+from tablehand.prompts.geometry import camera_on_grid, sizes_line
+from tablehand.prompts.names import NAMINGS, input_line
+from tablehand.prompts.references import DESCRIBE, MAX_DESCRIPTION
+from tablehand.prompts.style import Style
 from tablehand.prompts.template import BUILT_IN, Template
 from tablehand.text import one_line
 
+Parts = tuple[str | Image.Image, ...]
+
 MAX_SHOTS = 64
-# Runs take seeds from 0 up, so no run is shown its own episode as an example, even on the train split.
-_EXAMPLE_SEED = -1
 # No template or instruction can contain this, so text that says "<image>" stays text.
 _RESERVED = "\0"
 _IMAGE_SLOT = re.compile(f"{_RESERVED}(\\d+){_RESERVED}")
+_FRONT_SLOT = f"{_RESERVED}0{_RESERVED}"
 _CLOSE_UP_QUESTION = "What is in the middle of this close-up? Give only its colour and kind.\n"
-_MAX_DESCRIPTION = 100
+_MAX_CLOSE_UP_ANSWER = 100
 
 
 @dataclass(frozen=True)
 class Prompt:
-    parts: tuple[str | Image.Image, ...]
+    """`front` says which of the images is the main one. `earlier` has a chat's messages so far, with their replies."""
+
+    parts: Parts
+    front: int = 0
+    earlier: tuple[tuple[Parts, str], ...] = ()
 
     @property
     def text(self) -> str:
@@ -53,6 +63,7 @@ class Prompter:
     """`template` replaces the wording of the prompt `name`, and keeps its way of naming objects.
 
     With `ask_first`, a prompt that has close-ups shows the model's own descriptions in their place.
+    `suite` gives the examples and the viewpoint.
     """
 
     def __init__(
@@ -61,19 +72,27 @@ class Prompter:
         n_shots: int = 4,
         template: Path | str | None = None,
         ask_first: bool = False,
-        blank_images: bool = False,
-        is_sorted: bool = True,
+        sight: Sight | None = None,
+        style: Style | None = None,
+        suite: Suite | None = None,
     ) -> None:
         if name not in PROMPTS:
             raise unknown("prompt", name, PROMPTS)
         check_range("n_shots", n_shots, 0, MAX_SHOTS)
         self.names = NAMINGS[PROMPTS[name]]
-        self._has_close_ups, self._is_blank = name == "op_closeups", blank_images
-        self._is_sorted = is_sorted
-        self.asks_first = ask_first and self._has_close_ups
+        self._has_close_ups, self._has_sizes = name == "op_closeups", name == "gr3d"
+        self.sight, self.style, self.suite = (
+            sight or Sight.for_prompt(name),
+            style or Style(),
+            (suite or Suite()).with_expert(),
+        )
+        self.style.check(self.sight, self._has_close_ups)
+        self.describes = self.sight.marks == "description"
+        self.asks_first = self.describes or (ask_first and self._has_close_ups)
+        self._has_images = self.style.images and not self.describes
         self._path = BUILT_IN / f"{name}.j2" if template is None else Path(template)
         self._template = Template(self._path)
-        self.examples = [_example(index, self.names) for index in range(n_shots)]
+        self.examples = [example(self.suite, index, self.names, self._has_sizes) for index in range(n_shots)]
         self._rehearse()
 
     @property
@@ -82,94 +101,126 @@ class Prompter:
         return fingerprint([self._template.sources, self.examples])
 
     def questions(self, observation: Observation) -> list[Prompt | None]:
-        """What to ask first of each object, if it is in view."""
-        close_ups = self._shown(observation).close_ups() if self.asks_first else []
-        return [close_up_question(each) if each else None for each in close_ups]
+        """What to ask first: of the whole scene, or of each object that is in view."""
+        if not self.asks_first:
+            return []
+        shown = self._shown(observation)
+        if self.describes:
+            return [Prompt((shown.image, *shown.views, f"\n{DESCRIBE}"))]
+        return [close_up_question(each) if each else None for each in shown.close_ups()]
 
     def build(
         self, instruction: str, observation: Observation, history: History, answers: Sequence[str] | None = None
     ) -> Prompt:
         """`answers` are the replies to `questions`."""
-        shown = self._shown(observation)
-        images = [shown.image, *(shown.close_ups() if self._has_close_ups and answers is None else [])]
-        close_ups = _close_ups([each is not None for each in images[1:]], answers)
-        text = self._template.fill(
-            self._variables(instruction.replace(_RESERVED, ""), shown.objects, history, close_ups)
-        )
-        pieces = _IMAGE_SLOT.split(text if _slot(0) in text else _slot(0) + text)
+        variables, images = self._variables(instruction, self._shown(observation), history, answers)
+        text = self._template.fill(variables)
+        pieces = _IMAGE_SLOT.split(_FRONT_SLOT + text if self._has_images and _FRONT_SLOT not in text else text)
         parts = (images[int(piece)] if place % 2 else piece for place, piece in enumerate(pieces))
-        return Prompt(tuple(filter(None, parts)))
+        front = pieces[1::2].index("0") if self._has_images else 0
+        return Prompt(tuple(filter(None, parts)), front, history.exchanges if self.style.chat_history else ())
 
     def _shown(self, observation: Observation) -> Observation:
-        return observation.blanked() if self._is_blank else observation
+        return observation.blanked() if self.style.blank_images else observation
 
     def _variables(
-        self, instruction: str, objects: tuple[ListedObject, ...], history: History, close_ups: list[dict[str, object]]
-    ) -> dict[str, object]:
-        names = self.names(objects)
-        return {
-            "instruction": instruction,
+        self, instruction: str, seen: Observation, history: History, answers: Sequence[str] | None
+    ) -> tuple[dict[str, Any], list[Image.Image]]:
+        """With the images that their slots stand for."""
+        images: list[Image.Image] = []
+
+        def slot(image: Image.Image | None) -> str:
+            if image is None or not self._has_images:
+                return ""
+            images.append(image)
+            return f"{_RESERVED}{len(images) - 1}{_RESERVED}"
+
+        objects, names = seen.objects, self.names(seen.objects)
+        is_follow_up = self.style.chat_history and bool(history.exchanges)
+        told = history.told if is_follow_up else 0
+        close_ups: list[dict[str, str | None]] = []
+        front = slot(seen.image)
+        if self._has_close_ups and answers is None:
+            close_ups = [{"image": slot(each), "description": None} for each in seen.close_ups()]
+        elif self._has_close_ups and answers is not None:
+            close_ups = [{"image": "", "description": _answer(each, _MAX_CLOSE_UP_ANSWER)} for each in answers]
+        variables: dict[str, Any] = {
+            "instruction": instruction.replace(_RESERVED, ""),
             "input": input_line(names, [entry.cell for entry in objects]),
             "starting_input": input_line(names, [entry.start for entry in objects]),
             "objects": [{"name": names[entry.index], "position": list(entry.cell)} for entry in objects],
-            "image": _slot(0),
+            "sizes": sizes_line(names, objects) if self._has_sizes else "",
+            "image": front,
+            "has_images": self._has_images,
+            "views": list(filter(None, map(slot, seen.views))),
+            "wrist_image": slot(seen.wrist),
+            "earlier_images": list(map(slot, seen.earlier)),
             "close_ups": close_ups,
-            "examples": self.examples,
-            "is_sorted": self._is_sorted,
+            "marks": self.sight.marks,
+            "cameras": list(map(camera_on_grid, seen.cameras)) if self.sight.marks == "cameras" else [],
+            "description": _answer(answers[0], MAX_DESCRIPTION) if self.describes and answers else "",
+            "examples": [
+                {"sizes": "", **each, "image": slot(self._example_image(n))} for n, each in enumerate(self.examples)
+            ],
+            "is_sorted": self.style.is_sorted,
+            "viewpoint": self.suite.viewpoint,
+            "is_follow_up": is_follow_up,
             "history": [
-                {"action": list(result.action), "result": describe_result(result, names)} for result in history.results
+                {"number": number, "action": list(result.action), "result": describe_result(result, names)}
+                for number, result in enumerate(history.results[told:], start=told + 1)
             ],
             "refusal": history.refusals[-1] if history.refusals else "",
             "tries_left": MAX_REFUSALS - len(history.refusals),
             "actions_left": MAX_ACTIONS - len(history.results),
+            "actions_per_turn": self.style.actions_per_turn,
             "max_actions": MAX_ACTIONS,
             "colors": list(COLORS),
         }
+        return variables, images
+
+    def _example_image(self, index: int) -> Image.Image | None:
+        if not self.style.example_images:
+            return None
+        image = example_image(self.suite, index, self.sight.marks, self.sight.resolution)
+        return blank(image) if self.style.blank_images else image
 
     def _rehearse(self) -> None:
         """Fill in a first and a later turn now, so that a mistake shows before a model has loaded."""
-        with Tabletop(Suite(split="train", seed=_EXAMPLE_SEED).episode(0).scene) as table:
+        with example_table(self.suite, 0) as table:
             objects = table.listed_objects()
+        image, sight = Image.new("RGB", (8, 8)), self.sight
+        first = Observation(image, objects, image, (Box(0, 0, 4, 4),) * len(objects), (FRONT,))
+        first = replace(first, views=(image,) * sight.shows_views, wrist=image if sight.wrist_view else None)
         result = ActionResult(Action(50, 50, 30, 0, 60, 60, 1), "reached", (50, 50, 30), None, None, None, 0)
-        instruction = "A rehearsal of the template."
-        answers = ["a rehearsed answer"] * len(objects) if self.asks_first else None
-        close_ups = _close_ups([True] * len(objects) * self._has_close_ups, answers)
-        for history in History(), History((result,), ("It has no plan.",)):
-            variables = self._variables(instruction, objects, history, close_ups)
-            text = self._template.fill(variables)
+        instruction, answer = "A rehearsal of the template.", "a rehearsed answer"
+        texts, shown = [], []
+        for seen, history in (
+            (first, History()),
+            (replace(first, earlier=(image,) * bool(sight.earlier_images)), History((result,), ("It has no plan.",))),
+        ):
+            variables, _ = self._variables(
+                instruction, seen, history, [answer] * len(objects) if self.asks_first else None
+            )
+            texts.append(text := self._template.fill(variables))
+            shown.append(variables)
             self._template.check_names(variables)
-            if text.count(_slot(0)) > 1:
+            if text.count(_FRONT_SLOT) > 1:
                 raise InputError(f"{self._path} shows {{{{ image }}}} more than once. Keep one.")
             if instruction.lower() not in text.lower():
                 raise InputError(f"{self._path} never shows the instruction. Add {{{{ instruction }}}} to it.")
-            if close_ups and not history.results and (answers[0] if answers else _slot(1)) not in text.lower():
-                part = "description" if answers else "image"
-                raise InputError(f"{self._path} never shows the close-ups. Show the {part} of each of close_ups.")
+        if self._has_close_ups and (answer if self.asks_first else f"{_RESERVED}1{_RESERVED}") not in texts[0].lower():
+            part = "description" if self.asks_first else "image"
+            raise InputError(f"{self._path} never shows the close-ups. Show the {part} of each of close_ups.")
+        self._check_shown(shown[1], texts[1])
+
+    def _check_shown(self, variables: dict[str, Any], text: str) -> None:
+        """A setting that the template leaves out would be measured as having no effect."""
+        wanted = {key: variables[key] for key in ("wrist_image", "earlier_images", "cameras", "description")}
+        wanted["the image of each of examples"] = [each["image"] for each in variables["examples"]]
+        for name, value in wanted.items():
+            if any(each not in text for each in ([value] if isinstance(value, str) else value)):
+                raise InputError(f"{self._path} never shows {name}, which the settings ask for. Add it.")
 
 
-def _slot(number: int) -> str:
-    return f"{_RESERVED}{number}{_RESERVED}"
-
-
-def _close_ups(in_view: Sequence[bool], answers: Sequence[str] | None) -> list[dict[str, object]]:
-    if answers is None:
-        return [
-            {"image": _slot(n) if is_seen else "", "description": None} for n, is_seen in enumerate(in_view, start=1)
-        ]
-    return [
-        {"image": "", "description": one_line(each.rpartition("</think>")[2], _MAX_DESCRIPTION)} for each in answers
-    ]
-
-
-@cache
-def _example(index: int, naming: Naming) -> dict[str, str]:
-    scene = Suite(split="train", seed=_EXAMPLE_SEED).episode(index).scene
-    with Tabletop(scene) as table:
-        objects = table.listed_objects()
-        names = naming(objects)
-        cells = [entry.cell for entry in objects]
-        return {
-            "instruction": scene.instruction,
-            "input": input_line(names, cells),
-            "output": expert_reply(table, names),
-        }
+def _answer(reply: str, longest: int) -> str:
+    return one_line(reply.rpartition("</think>")[2], longest)

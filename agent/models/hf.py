@@ -26,6 +26,8 @@ _REMEMBERED_IMAGES = 48
 class HfModel:
     """Image settings left at None are those that the model was trained with here, or else false, true and no limit."""
 
+    takes_chats = True
+
     def __init__(
         self,
         name: str = "HuggingFaceTB/SmolVLM-256M-Instruct",
@@ -96,13 +98,13 @@ class HfModel:
         return Constraints(self._processor.tokenizer, self._model.get_output_embeddings().out_features, self._stops)
 
     def _prompt(self, request: Request) -> Prompt:
-        tokens = self._encoder.tokens([("user", request.parts)])
+        tokens = self._encoder.tokens(request.messages)
         self._check_fits(len(tokens), request.max_tokens)
         positions = self._encoder.positions(self._model, tokens, [image.size for image in _images([request])])
         return Prompt(tokens, positions, partial(self._image_inputs, [request]))
 
     def _padded(self, requests: Sequence[Request]) -> dict[str, Any]:
-        chats: list[list[Message]] = [[("user", request.parts)] for request in requests]
+        chats: list[Sequence[Message]] = [request.messages for request in requests]
         if self._encoder.is_smol:
             inputs = self._processor.tokenizer.pad(
                 {"input_ids": list(map(self._encoder.tokens, chats))}, return_tensors="pt"
@@ -145,4 +147,5 @@ class HfModel:
 
 
 def _images(requests: Sequence[Request]) -> list[Image.Image]:
-    return [part for request in requests for part in request.parts if not isinstance(part, str)]
+    parts = (part for request in requests for _, message in request.messages for part in message)
+    return [part for part in parts if not isinstance(part, str)]

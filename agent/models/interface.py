@@ -17,7 +17,8 @@ MIN_CONSTRAINED_TOKENS = 256
 class Request:
     """One user message: text and images, in order. `seed` is for sampling at a temperature above 0.
 
-    `schema` is the JSON schema that the reply must be held to, or None for free text.
+    `schema` is the JSON schema that the reply must be held to, or None for free text. Under `chat_history`,
+    `earlier` has the conversation so far: the parts of each user message, and the reply to it.
     """
 
     parts: tuple[str | Image.Image, ...]
@@ -25,6 +26,13 @@ class Request:
     temperature: float = 0.0
     seed: int = 0
     schema: Mapping[str, Any] | None = None
+    earlier: tuple[tuple[tuple[str | Image.Image, ...], str], ...] = ()
+
+    @property
+    def messages(self) -> list[tuple[str, tuple[str | Image.Image, ...]]]:
+        """The whole conversation, as roles and their parts."""
+        before = [each for parts, reply in self.earlier for each in (("user", parts), ("assistant", (reply,)))]
+        return [*before, ("user", self.parts)]
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,8 @@ class Model(Protocol):
     A script that only stands in for a model sets `is_model = False`, and is labelled so.
 
     With `is_concurrent = True`, `generate` is called from several threads at once, each with one request.
+
+    With `takes_chats = True` it reads a request's `messages`, which `chat_history` needs.
     """
 
     def generate(self, requests: Sequence[Request]) -> Sequence[Completion | Outage | str]:

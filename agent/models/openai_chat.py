@@ -32,6 +32,7 @@ class OpenAIModel:
     """The key comes from OPENAI_API_KEY alone, so that it is in no settings file or command line."""
 
     is_concurrent = True
+    takes_chats = True
 
     def __init__(
         self,
@@ -83,7 +84,11 @@ class OpenAIModel:
             return Outage(detail)
 
     def _ask(self, request: Request) -> Completion:
-        messages: Any = [{"role": "user", "content": [_content(part) for part in request.parts]}]
+        messages: Any = [
+            # Not every server takes an assistant's text as a list of parts.
+            {"role": role, "content": list(map(_content, parts)) if role == "user" else parts[0]}
+            for role, parts in request.messages
+        ]
         while True:
             # Reasoning models refuse these two, and older servers do not know the newer name.
             limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"

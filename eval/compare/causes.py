@@ -11,6 +11,7 @@ from tablehand.envs.grid import TABLE_Z, Floats
 from tablehand.envs.motion import Snapshot
 from tablehand.envs.placement import world_hull
 from tablehand.envs.scene import Goal, Scene
+from tablehand.envs.suites.by_look import SUITES as BY_LOOK
 from tablehand.eval.record import Record
 
 GROUPS = {
@@ -51,8 +52,12 @@ def cause_of(record: Record, scene: Scene, motion: Sequence[Snapshot]) -> str:
     goal = next((each for each in scene.goals if _gap(scene, final, each.to, final[each.move]) > 0), scene.goals[0])
     ending = _BY_OUTCOME.get(record["outcome"], "out_of_steps")
     if all(move.result["holding"] != goal.move for move in moves):
-        return _before_holding(scene, goal, moves) or ending
-    return _in_the_way(scene, goal, moves, final) or _after_holding(scene, goal, moves) or ending
+        cause = _before_holding(scene, goal, moves) or ending
+    else:
+        cause = _in_the_way(scene, goal, moves, final) or _after_holding(scene, goal, moves) or ending
+    # A twin that the instruction tells apart by its colour was not recognised.
+    by_look = record.get("suite") in BY_LOOK or (record.get("suite") == "precise" and cause == "wrong_destination")
+    return "wrong_kind" if by_look and record["task"] != "wipe" and GROUP_OF[cause] == "spatial_reasoning" else cause
 
 
 def _moves(record: Record, scene: Scene, motion: Sequence[Snapshot]) -> Iterator[_Move]:

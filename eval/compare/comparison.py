@@ -107,7 +107,10 @@ def _differences(runs: Sequence[ScoredRun]) -> dict[str, list[Any]]:
     values = {key: [each.get(key) for each in facts] for key in keys}
     differing = {key: own for key, own in values.items() if any(value != own[0] for value in own)}
     # The text's hash is news only where a template was edited under the same settings.
-    named = [[value for key, value in each.items() if key.startswith(("prompt.", "n_shots"))] for each in facts]
+    named = [
+        [value for key, value in each.items() if key.startswith(("prompt.", "n_shots", "suite", "viewpoint"))]
+        for each in facts
+    ]
     texts = values.get(_PROMPT_TEXT, [None] * len(runs))
     if all(x[1] == y[1] for x, y in combinations(zip(named, texts, strict=True), 2) if x[0] == y[0]):
         differing.pop(_PROMPT_TEXT, None)

@@ -5,11 +5,9 @@ import os
 import re
 import shutil
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import jinja2
-from PIL import Image
 
 from tablehand.envs.action import Action
 from tablehand.envs.camera import FRONT
@@ -26,6 +24,7 @@ from tablehand.text import printable
 REPORT, MEDIA = "index.html", "media"
 _PAGE = Path(__file__).with_name("page")
 _IMAGE_NAME = re.compile(r"turn-[\w-]+\.png")
+_FRONT_VIEW = re.compile(r"/turn-\d+\.png$")
 
 
 class ReportFolder(OutputFolder):
@@ -86,7 +85,7 @@ def _write_episode(played: Played, out: Path, place: str) -> None:
             {
                 **shown,
                 **{key: turn[key] for key in ("reading", "refusal", "cut_off", "plan", "seconds", "completion_tokens")},
-                "view": _front_view(shown["images"], out),
+                "view": next(filter(_FRONT_VIEW.search, shown["images"]), None),
                 "path": [_in_picture(Action(*action)) for action in turn["plan"] or ()],
                 "results": [result["feedback"] for result in turn["results"]],
                 "calls": list(map(exchange, turn["calls"])),
@@ -111,15 +110,6 @@ def _link_or_copy(source: Path, target: Path) -> None:
         os.link(source.resolve(), target)
     except OSError:
         shutil.copyfile(source, target)
-
-
-def _front_view(images: Sequence[str], out: Path) -> str | None:
-    """A template may show the close-ups first."""
-    for name in images:
-        with suppress(OSError, Image.DecompressionBombError), Image.open(out / name) as image:
-            if image.size == (FRONT.width, FRONT.height):
-                return name
-    return None
 
 
 def _in_picture(action: Action) -> list[float]:

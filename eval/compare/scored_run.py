@@ -2,10 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from tablehand.envs.scene import Scene
+from tablehand.envs.suite import MAX_EPISODES, episode_id, parse_indexes
+from tablehand.errors import InputError
 from tablehand.eval.compare.causes import GROUP_OF, GROUPS, cause_of
 from tablehand.eval.record import Record
 from tablehand.eval.record_reader import Damaged, motion_of, read_record, scene_of
@@ -98,7 +101,7 @@ def _records(scored: ScoredRun, tasks: Collection[str] | None) -> Iterator[Recor
 
 
 def _cause(scored: ScoredRun, record: Record, scene: Scene, folder: Path) -> str | None:
-    if record["task_success"] != 0:
+    if record["task_success"] != 0 or record.get("has_own_judge"):
         return None
     try:
         return cause_of(record, scene, motion_of(record, folder))
@@ -110,6 +113,9 @@ def _cause(scored: ScoredRun, record: Record, scene: Scene, folder: Path) -> str
 
 def _pending(run: StoredRun) -> int:
     asked = run.settings.get("episodes")
+    if isinstance(named := run.settings.get("indexes"), str):
+        with suppress(InputError):
+            return sum(episode_id(index) not in run.episodes for index in parse_indexes(named, "indexes", MAX_EPISODES))
     if not isinstance(asked, int):
         return int(not run.episodes)
     return max(asked - sum(int(name) < asked for name in run.episodes), 0)

@@ -14,7 +14,7 @@ from tablehand.recipe.annotation import AnnotatedScene
 from tablehand.recipe.asking import JOURNAL, Asker, Interview
 from tablehand.recipe.data.contact_sheet import write_contact_sheet
 from tablehand.recipe.data.demonstrations import Demonstrator
-from tablehand.recipe.data.entries import Scribe, Source
+from tablehand.recipe.data.entries import LARGEST_MARKED, DepthSaver, Scribe, Source
 from tablehand.recipe.data.picking import Picker, Question, shares
 from tablehand.recipe.data.rules import Rules
 from tablehand.recipe.data.tally import Tally
@@ -52,12 +52,15 @@ class Build:
     actions: float
     demonstrator: Demonstrator
     workers: int
+    save_depth: DepthSaver | None = None
 
     def __post_init__(self) -> None:
         if self.reasoning not in REASONING:
             raise unknown("reasoning", self.reasoning, REASONING)
         check_range("samples", 1 if self.samples is None else self.samples, 1, MAX_SAMPLES)
         check_range("image_size", 64 if self.image_size is None else self.image_size, 64, 4096)
+        if self.save_depth:
+            check_range("With depth=true, image_size", self.image_size or 64, 64, LARGEST_MARKED)
         shares(self.weights)
         check_range("actions", self.actions, 0, 1)
         check_range("workers", self.workers, 1, 256)
@@ -79,7 +82,8 @@ def build(plan: Build, folder: DataFolder, advance: Callable[[], None] = lambda:
         replacing(root / "scenes.jsonl") as scenes_path,
     ):
         with data_path.open("w", encoding="utf-8") as data, scenes_path.open("w", encoding="utf-8") as scenes:
-            entries = _mixed(plan, Scribe(plan.source, root, plan.image_size, plan.reasoning), pool, tally, scenes)
+            scribe = Scribe(plan.source, root, plan.image_size, plan.reasoning, plan.save_depth)
+            entries = _mixed(plan, scribe, pool, tally, scenes)
             if plan.reasoning == "model":
                 entries = taught(entries, interview, root, tally)
             for entry in islice(entries, plan.samples):

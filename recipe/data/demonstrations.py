@@ -18,6 +18,7 @@ from tablehand.envs.tabletop import Tabletop
 from tablehand.envs.wordings import TRAINING
 from tablehand.errors import InputError, check_range, unknown
 from tablehand.perception.observation import observe
+from tablehand.perception.sight import Sight
 from tablehand.prompts import PROMPTS
 from tablehand.prompts.brief_reply import brief_reply
 from tablehand.prompts.demonstration import expert_reply
@@ -68,6 +69,12 @@ class Demonstrator:
         check_range("rewordings", self.rewordings, 0, 1)
         if self.replies not in REPLIES:
             raise unknown("form of replies", self.replies, REPLIES)
+        if self.suite.is_own:
+            raise InputError("Demonstrations come from the expert, which plays only the built-in suites.")
+        if self.suite.name != "spatial" and (
+            self.replies == "brief" or self.rewordings or self.lessons.keys() & DRILLS
+        ):
+            raise InputError("Brief replies, rewordings and drills are written for suite=spatial only.")
         _check_weights("lesson", self.lessons, [*PROMPTS, *DRILLS])
         _check_weights("task", self._task_weights, self.suite.tasks)
 
@@ -94,8 +101,9 @@ class Demonstrator:
 
     def _turn(self, index: int, name: str, table: Tabletop, dice: Dice) -> Demonstration | None:
         """A mishap shows in the prompt's history, and is never a reply."""
-        prompter = _prompter(name, self.n_shots, self.template if name == self.prompt else None, self.ask_first)
-        (goal,), mishap, results, latest = table.scene.goals, None, list[ActionResult](), list[ActionResult]()
+        template = self.template if name == self.prompt else None
+        prompter = _prompter(name, self.n_shots, template, self.ask_first, Sight.for_prompt(name), None, self.suite)
+        goal, mishap, results, latest = table.scene.goals[0], None, list[ActionResult](), list[ActionResult]()
         for _ in range(dice.choice(_CLUMSY_TURNS) if dice.uniform() < self.recoveries else 0):
             steps = (short_plan if self.replies == "brief" else expert.plan)(table, goal)
             mishap = dice.choice(MISHAPS)
@@ -103,7 +111,7 @@ class Demonstrator:
             results += latest
             if table.is_won() or not table.actions_left or table.world.held() is not None:
                 return None
-        seen = observe(table)
+        seen = observe(table, prompter.sight)
         described = [_as_answered(table, entry.index, dice) for entry in seen.objects] if prompter.asks_first else None
         prompt = prompter.build(table.scene.instruction, seen, History(tuple(results)), described)
         if self.bare:
@@ -114,7 +122,7 @@ class Demonstrator:
         else:
             reply = expert_reply(table, prompter.names(seen.objects))
         _executed(table, parse_reply(reply).plan or ())
-        return Demonstration(index, f"{name}_{mishap or 'plan'}", prompt, reply) if table.is_won() else None
+        return Demonstration(index, f"{name}_{mishap or 'plan'}", prompt, reply) if table.is_met(goal) else None
 
 
 _prompter = cache(Prompter)

@@ -1,6 +1,6 @@
 """From questions and demonstrations to the lines of a data set, and the images that they point to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -20,8 +20,10 @@ from tablehand.workers import Pool
 # It stands before the question, where the trainer reads it once for all the questions on an image.
 _HOW_TO_CHOOSE = "Give the right option and its letter."
 # On a larger image the numbers of the boxes would be too small to read.
-_LARGEST_MARKED = 640
+LARGEST_MARKED = 640
 _PER_FOLDER = 1000
+# Writes the depth and the camera of a scene's view beside its image.
+DepthSaver = Callable[[AnnotatedScene, int, Path], None]
 
 
 class Source(Protocol):
@@ -48,6 +50,7 @@ class Scribe:
     root: Path
     image_size: int | None
     reasoning: str
+    save_depth: DepthSaver | None = None
 
     def write_scene(self, job: tuple[int, AnnotatedScene, Sequence[Question]]) -> tuple[dict[str, Any], list[Entry]]:
         """The scene's annotation, and its entries."""
@@ -64,6 +67,8 @@ class Scribe:
                 if marks := question.images.marks:
                     name = f"{stem}-{view}-boxes-{'-'.join(map(str, marks[place]))}.jpg"
                     self._write_marked(scene, view, marks[place], self.root / plain[view][0], self.root / name)
+                if self.save_depth and not (self.root / name.replace(".jpg", "-depth.png")).exists():
+                    self.save_depth(scene, view, self.root / name)
                 names.append(name)
             entries.append({"id": f"{scene.id}-{order}", "image": names, **self._fields(question)})
         return scene.to_dict(plain), entries
@@ -104,7 +109,7 @@ class Scribe:
     def _write_marked(self, scene: AnnotatedScene, view: int, marks: Sequence[int], plain: Path, path: Path) -> None:
         if not path.exists():
             with Image.open(plain) as stored:
-                image = _scaled(stored.convert("RGB"), min(1.0, _LARGEST_MARKED / max(stored.size)))
+                image = _scaled(stored.convert("RGB"), min(1.0, LARGEST_MARKED / max(stored.size)))
             scale = image.width / scene.views[view].size[0]
             boxes = [[round(edge * scale) for edge in scene.views[view].visible[index].box] for index in marks]
             draw_boxes(image, [Box(left - 2, top - 2, right + 2, bottom + 2) for left, top, right, bottom in boxes])

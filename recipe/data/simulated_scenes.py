@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from tablehand.envs.camera import Camera
 from tablehand.envs.grid import ROBOT_BASE, TABLE_MAX, TABLE_MIN, TABLE_Z
 from tablehand.envs.placement import pose_on, rotation_of, world_hull
 from tablehand.envs.scene import SceneObject
+from tablehand.perception.gr3d.capture import save_geometry
 from tablehand.recipe.annotation import AnnotatedScene, Rectangle, Sighting, Thing, View
 from tablehand.recipe.data.staging import Staging, stage
 from tablehand.workers import Pool
@@ -65,7 +67,13 @@ class SimulatedScenes:
 
     def picture(self, scene: AnnotatedScene, view: int) -> Image.Image:
         staging = self._staging(scene.id)
-        return studio.photograph(staging.objects, staging.cameras[view])
+        return studio.photograph(staging.objects, studio.at_rest(staging.objects), staging.cameras[view])
+
+    def save_depth(self, scene: AnnotatedScene, view: int, image: Path) -> None:
+        staging = self._staging(scene.id)
+        camera = staging.cameras[view]
+        _, depth = studio.rgbd(staging.objects, studio.at_rest(staging.objects), camera)
+        save_geometry(image, depth, camera.intrinsics, camera.pose)
 
     def _staging(self, scene_id: str) -> Staging:
         return stage(f"clutter/{scene_id}", self.image_size, self.video_frames)
@@ -82,10 +90,9 @@ def _thing(item: SceneObject) -> Thing:
 
 
 def _view(objects: tuple[SceneObject, ...], camera: Camera) -> View:
-    pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = (camera.axes * [[1], [-1], [-1]]).T, camera.position
     intrinsics = np.array([[camera.focal, 0, camera.width / 2], [0, camera.focal, camera.height / 2], [0, 0, 1]])
-    view, owners = View(pose, intrinsics, (camera.width, camera.height), {}), studio.owners(objects, camera)
+    view = View(camera.pose, intrinsics, (camera.width, camera.height), {})
+    owners = studio.owners(objects, studio.at_rest(objects), camera)
     visible = {}
     for index, corners in enumerate([*(world_hull(item, pose_on(item)) for item in objects), _ROBOT.corners]):
         full_box = view.bounds(corners)

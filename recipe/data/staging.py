@@ -42,9 +42,7 @@ def stage(seed: str, image_size: int, video_frames: int) -> Staging:
     side = dice.uniform(0, 360)
 
     def looking_at(target: Floats, heading: float, pitch: float, distance: float) -> Camera:
-        camera = Camera((0, 0, 0), heading, pitch, _FIELD_OF_VIEW, image_size, image_size)
-        x, y, z = (np.array([*target, TABLE_Z]) + camera.axes[2] * distance).tolist()
-        return replace(camera, position=(x, y, z))
+        return Camera.looking_at([*target, TABLE_Z], distance, heading, pitch, _FIELD_OF_VIEW, image_size)
 
     def near(point: Floats, reach: float) -> Floats:
         return np.array([value + dice.uniform(-reach, reach) for value in point])

@@ -1,30 +1,49 @@
 """Putting a file of questions to a model, and the folder that holds its answers and scores."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+import os
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from itertools import groupby, islice
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol
+
+from PIL import Image
 
 from tablehand.errors import InputError, check_range
-from tablehand.files import as_json, replacing, write_text
+from tablehand.files import as_json, fingerprint, replacing, write_text
 from tablehand.folders import FREE_MODEL_SETTINGS, OutputFolder
 from tablehand.json_lines import Problems, as_line
-from tablehand.recipe.asking import JOURNAL, Asker, Interview
-from tablehand.recipe.samples import ACTION, CAPABILITIES, LETTERS, DataSet, Sample
+from tablehand.recipe.asking import JOURNAL, Asker, Interview, Parts
+from tablehand.recipe.samples import ACTION, CAPABILITIES, IMAGE, LETTERS, DataSet, Sample, interleave
 from tablehand.recipe.scoring.metrics import summarize
 from tablehand.recipe.scoring.questions import Question, as_question
 
 FORMAT_VERSION = 1
 ANSWERS_FILE, SCORES_FILE = "answers.jsonl", "scores.json"
-_MEASURED = ("capability", "kind", "scene", "form", "options", "read", "score", "circular", "cut_off")
+_MEASURED = ("capability", "kind", "scene", "form", "options", "read", "score", "circular", "cut_off", "has_scene")
 
 
 class ExamFolder(OutputFolder):
     format_version = FORMAT_VERSION
     free_settings = FREE_MODEL_SETTINGS | {"out", "data", "samples", "circular"}
     work = (JOURNAL,)
+
+
+class Grounding(Protocol):
+    """What a question's images are turned into. If it `describes`, the model's own account of them replaces them."""
+
+    describes: bool
+
+    def check(self, images: Sequence[Path]) -> None: ...
+
+    def asking_for_description(self, images: Sequence[Path]) -> Parts: ...
+
+    def reference(self, images: Sequence[Path], description: str | None) -> str | None:
+        """The text that goes before the question. None if the images give none."""
+
+    def pictures(self, images: Sequence[Path]) -> Sequence[Image.Image]: ...
 
 
 @dataclass(frozen=True)
@@ -35,6 +54,7 @@ class Exam:
     samples: int | None = None
     images: bool = True
     circular: bool = False
+    grounding: Grounding | None = None
 
     def __post_init__(self) -> None:
         check_range("samples", 1 if self.samples is None else self.samples, 1, 10**8)
@@ -56,7 +76,10 @@ class Exam:
                 return None
             if later := sum(turn.role == "assistant" for turn in sample.turns) - 1:
                 unasked["later turns of conversations"] += later
-            return as_question(sample, self.images)
+            question = as_question(sample, self.images)
+            if self.grounding:
+                self.grounding.check(question.sample.images)
+            return question
 
         problems = Problems(self.data.path)
         read = ((place.line, question) for place, question in self.data.read(convert, problems) if question)
@@ -80,6 +103,7 @@ def sit(exam: Exam, asker: Asker, folder: ExamFolder, advance: Callable[[], None
         "model": {"label": label, **info},
         "data": {"path": str(exam.data.path), "fingerprint": exam.data.fingerprint, "not_asked": dict(unasked)},
         "images": exam.images,
+        "without_scene": sum(not answer["has_scene"] for answer in answers) if exam.grounding else None,
         "cut_off": sum(answer["cut_off"] for answer in answers),
         **summarize(answers, list(CAPABILITIES)),
         "versions": {"tablehand": version("tablehand")},
@@ -90,12 +114,13 @@ def sit(exam: Exam, asker: Asker, folder: ExamFolder, advance: Callable[[], None
 
 
 def _answers(exam: Exam, interview: Interview, unasked: Counter[str]) -> Iterator[dict[str, Any]]:
+    grounded = _Grounded(exam, interview)
     asked = (
         (f"{line}/{by}", (line, question.rotated(by)))
         for line, question in exam.questions(unasked)
         for by in range(len(question.options) if exam.circular and question.options else 1)
     )
-    for line, group in groupby(interview.replies(asked, lambda item: item[1].parts()), lambda pair: pair[0][0]):
+    for line, group in groupby(interview.replies(asked, lambda item: grounded.parts(item[1])), lambda pair: pair[0][0]):
         (question, reply), *rotations = ((question, reply) for (_, question), reply in group)
         sample, (read, score) = question.sample, question.mark(reply.text)
         answer = {
@@ -104,7 +129,7 @@ def _answers(exam: Exam, interview: Interview, unasked: Counter[str]) -> Iterato
             "capability": sample.capability,
             "kind": sample.kind,
             "scene": sample.scene or _scene_of(line, sample),
-            "prompt": question.prompt,
+            "prompt": grounded.prompt(question),
             "form": question.form,
             "options": question.options,
             "answer": LETTERS[int(question.truth)] if question.options else question.truth,
@@ -113,10 +138,46 @@ def _answers(exam: Exam, interview: Interview, unasked: Counter[str]) -> Iterato
             "read": read,
             "score": score,
         }
+        if exam.grounding:
+            answer["has_scene"] = answer["prompt"] != question.prompt
         if rotations:
             answer["rotated_replies"] = [reply.text for _, reply in rotations]
             answer["circular"] = min(score, *(question.mark(reply.text)[1] for question, reply in rotations))
         yield answer
+
+
+class _Grounded:
+    """Questions as they reach the model."""
+
+    def __init__(self, exam: Exam, interview: Interview) -> None:
+        self._grounding, self._interview = exam.grounding, interview
+        self._root = exam.data.path.parent
+        if self._grounding and self._grounding.describes:
+            # All at once, so that they come in batches.
+            every = (self._keyed(question) for _, question in exam.questions(Counter()) if question.sample.images)
+            deque(interview.replies(dict(every).items(), self._grounding.asking_for_description), maxlen=0)
+
+    def prompt(self, question: Question) -> str:
+        if not (self._grounding and question.sample.images):
+            return question.prompt
+        description = None
+        if self._grounding.describes:
+            ((_, reply),) = self._interview.replies([self._keyed(question)], self._grounding.asking_for_description)
+            description = reply.text.replace(IMAGE, "")
+        if (reference := self._grounding.reference(question.sample.images, description)) is None:
+            return question.prompt
+        shown, _, rest = question.prompt.rpartition(IMAGE)
+        before = f"{shown}{IMAGE}\n" if description is None else shown.replace(IMAGE, "").lstrip()
+        return f"{before}{reference}\n\n{rest.lstrip()}"
+
+    def parts(self, question: Question) -> Parts:
+        if not self._grounding:
+            return question.parts()
+        return interleave(self.prompt(question), iter(self._grounding.pictures(question.sample.images)))
+
+    def _keyed(self, question: Question) -> tuple[str, Sequence[Path]]:
+        names = [os.path.relpath(path, self._root) for path in question.sample.images]
+        return f"description/{fingerprint(names)}", question.sample.images
 
 
 def _scene_of(line: int, sample: Sample) -> str:

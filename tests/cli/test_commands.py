@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from omegaconf import OmegaConf
-from tables import read_json, scene, thing
+from tables import ROOT, read_json, scene, thing
 
 from tablehand.cli import configs
 from tablehand.cli.overrides import compose_variants
@@ -89,7 +89,7 @@ def test_a_model_of_ones_own_is_one_class_in_the_working_folder(cli):
         (["eval", "-m", "video=none,some"], "Unknown video 'some'"),
         (["eval", "-m", "seed=range(99999999)"], "up to 1000 runs"),
         (["eval", "control=blank_images+reword"], "Did you mean 'reworded'"),
-        (["run", "scene=file", "control=reworded"], "needs an episode of a suite"),
+        (["run", f"scene={ROOT}/examples/tidy.yaml", "control=reworded"], "needs an episode of a suite"),
         (["eval", "prompt=sipp"], "Did you mean 'sip'"),
         (["eval", "split=valid"], "Choose from: train, dev, test"),
         (["eval", "suite=all"], "Choose from: spatial"),

@@ -65,8 +65,8 @@ def test_no_pixel_of_the_arm_changes_from_one_picture_to_the_next():
 @pytest.mark.parametrize("camera", [FRONT, Camera((-0.9, 0.1, 1.5), 0, 30, 50, 320, 240)], ids=["front", "behind"])
 def test_the_parked_arm_is_drawn_as_a_moving_one_and_hides_what_is_behind_it(camera):
     objects = thing("sorter", 55, 55, color="blue"), thing("round area", 35, 25)
-    with table(*objects, goals=()) as tabletop, filming(objects, camera) as film:
-        difference = np.abs(picture(tabletop, camera) - np.asarray(film(tabletop.snapshot))).max(axis=2)
+    with table(*objects, goals=()) as tabletop, filming(objects) as film:
+        difference = np.abs(picture(tabletop, camera) - np.asarray(film(tabletop.snapshot, camera))).max(axis=2)
     # A few samples on an edge may fall to the other side.
     assert (difference > 8).sum() < 20
 

@@ -166,7 +166,7 @@ def test_markup_in_a_label_stays_text(cli, server):
         ([], "Name the questions"),
         (["a", "b"], "one data set"),
         (["nowhere"], "Cannot read nowhere"),
-        (["questions.jsonl", "model=expert"], "only plays episodes"),
+        (["questions.jsonl", "model=expert"], "only play episodes"),
         (["questions.jsonl", "model.constrained=true"], "these are questions"),
         (["questions.jsonl", "prompt=op"], "Unknown setting 'prompt'"),
     ],

@@ -1,0 +1,1 @@
+"""How each suite draws its scenes and words its instructions."""

@@ -1,0 +1,98 @@
+"""A user's own task: one Python file with `scene(random)` and, if it has a rule of its own, `is_won(objects)`."""
+
+import math
+import os
+import random
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+from tablehand.envs.grid import CELL_SIZE, to_point
+from tablehand.envs.placement import rotation_of
+from tablehand.envs.scene import Scene
+from tablehand.envs.scene_file import scene_from_dict
+from tablehand.envs.world import World
+from tablehand.errors import InputError
+from tablehand.files import read_text
+from tablehand.text import one_line
+
+_TRIES = 100
+
+
+def is_task_file(suite: str) -> bool:
+    return suite.lower().endswith(".py")
+
+
+def source_of(path: str) -> str:
+    return read_text(Path(path).expanduser(), "task file")
+
+
+def draw(path: str, key: str) -> tuple[Scene, Callable[[World], bool] | None]:
+    """A layout that cannot stand, as where two objects overlap, is drawn again."""
+    source, dice = source_of(path), random.Random(f"own/{key}")
+    names = _run(path, source)
+    for _ in range(_TRIES):
+        with _explained(path):
+            document = names["scene"](dice)
+        try:
+            scene = scene_from_dict({"task": Path(path).stem, **_checked(document)}, is_own_task=True)
+        except InputError as error:
+            problem = error
+            continue
+        if not scene.goals and "is_won" not in names:
+            raise InputError(f"{path} has no rule. Give its scene goals, or define is_won(objects).")
+        # The source travels with it, so that a worker needs no file and an edit cannot change a run under way.
+        return scene, partial(_is_won, path, source) if "is_won" in names else None
+    raise InputError(f"{path} gave no usable scene in {_TRIES} tries. The last: {problem}")
+
+
+def _checked(document: object) -> dict[str, Any]:
+    if not isinstance(document, dict):
+        raise InputError(f"scene must return a dict with the keys of a scene file, not {type(document).__name__}.")
+    return document
+
+
+def _is_won(path: str, source: str, world: World) -> bool:
+    objects = [_state(world, index) for index in range(len(world.objects))]
+    is_won = _run(path, source)["is_won"]
+    with _explained(path):
+        return bool(is_won(objects))
+
+
+def _state(world: World, index: int) -> dict[str, Any]:
+    item, pose = world.objects[index], world.pose(index)
+    rotation = rotation_of(pose)
+    return {
+        "shape": item.shape,
+        "color": item.color,
+        "at": ((pose[:3] - to_point((0, 0, 0))) / CELL_SIZE).tolist(),
+        "yaw": math.degrees(math.atan2(rotation[1, 0], rotation[0, 0])),
+        "is_upright": bool(rotation[2, 2] > 0.95),
+        "is_free": not item.geometry.movable or world.lies_free(index),
+        "swept": world.swept_share(index) if item.geometry.kind == "area" else 0.0,
+    }
+
+
+@lru_cache(maxsize=8)
+def _run(path: str, source: str) -> dict[str, Any]:
+    # Dataclasses look their module up by this name, so it must be one that exists.
+    names: dict[str, Any] = {"__name__": __package__, "__file__": os.path.expanduser(path)}  # noqa: PTH111
+    with _explained(path):
+        exec(compile(source, path, "exec"), names)
+    if not callable(names.get("scene")):
+        raise InputError(f"{path} defines no function scene(random). Add one.")
+    return names
+
+
+@contextmanager
+def _explained(path: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # A user's code can raise anything.
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
+        line = lines[-1] if lines else getattr(error, "lineno", None)
+        where = f"{path}, line {line}" if line else path
+        raise InputError(f"{where}: {type(error).__name__}: {one_line(str(error), 300)}") from None

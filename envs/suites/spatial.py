@@ -1,0 +1,14 @@
+"""The spatial suite: two like objects, told apart by left, right, front or rear."""
+
+from tablehand.envs.layout import Dice
+from tablehand.envs.relations import RELATIONS
+from tablehand.envs.scene import Scene
+from tablehand.envs.tasks import TASKS
+
+
+def draw(key: str, task: str, turn: int) -> tuple[Scene, tuple[str, ...]]:
+    dice = Dice(f"spatial/{key}")
+    # Any 16 episodes in a row pair every task with every first relation.
+    first = RELATIONS[turn % len(RELATIONS)]
+    relations = (first, *(dice.choice(RELATIONS) for _ in range(TASKS[task].num_relations - 1)))
+    return TASKS[task].draw(dice, relations), relations

@@ -1,0 +1,85 @@
+"""From views to a scene's description."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from tablehand.errors import InputError
+from tablehand.perception.gr3d import clusters
+from tablehand.perception.gr3d.cleaning import cleaned
+from tablehand.perception.gr3d.clusters import Cluster, Grain
+from tablehand.perception.gr3d.segmenter import segment
+from tablehand.perception.gr3d.solids import Solid, fit_solid
+from tablehand.perception.gr3d.surface import Surface, find_surface
+from tablehand.perception.gr3d.view import View, outline_of
+
+# A first guess at the scale, in metres from the camera.
+_USUAL_DEPTH = 0.8
+_STRAY = 0.1
+
+
+@dataclass(frozen=True)
+class Description:
+    """All in the surface's axes. The n-th of `clusters` and of `solids` has the ID n, counted from 1 along X."""
+
+    views: tuple[View, ...]
+    surface: Surface
+    grain: Grain
+    clusters: tuple[Cluster, ...]
+    solids: tuple[Solid, ...]
+
+
+def analyse(views: Sequence[View]) -> Description:
+    """With the views' own labels if they have any, and otherwise with the built-in segmenter's."""
+    views = [cleaned(view) for view in views]
+    surface = find_surface(views)
+    views = [view.moved(surface.from_world) for view in views]
+    grain, is_labelled = Grain.of(views, surface), views[0].labels is not None
+    labels = clusters.given_labels(views, surface, grain) if is_labelled else [segment(each, surface) for each in views]
+    found = clusters.on_surface(clusters.voted_clusters(views, labels, grain), surface)
+    found = found if is_labelled else clusters.whole(found, surface)
+    solids = [fit_solid(each.points, *extent(each, surface), surface.roughness) for each in found]
+    order = sorted(range(len(found)), key=lambda n: solids[n].center)
+    return Description(tuple(views), surface, grain, tuple(found[n] for n in order), tuple(solids[n] for n in order))
+
+
+def stray_views(scene: Description) -> list[str]:
+    """The names of those that hardly show the surface, as when a pose is wrong."""
+    shares = (np.mean(np.abs(view.points[view.usable][:, 2]) < scene.surface.clearance) for view in scene.views)
+    return [view.name for view, share in zip(scene.views, shares, strict=True) if share < _STRAY]
+
+
+def extent(cluster: Cluster, surface: Surface) -> tuple[float, float]:
+    """The heights of an object's underside and top. What comes near the surface is taken to stand on it."""
+    if clusters.is_flat(cluster, surface) and cluster.heights[1] < 2 * surface.clearance:
+        return 0.0, max(0.0, float(np.median(cluster.points[:, 2])))
+    return cluster.heights[0] if clusters.floats(cluster, surface) else 0.0, cluster.heights[1]
+
+
+def analyse_to_scale(views: Sequence[View], height: float, pixel: tuple[int, int] | None = None) -> Description:
+    """For depth in no known unit. `height` is the tallest object's, or that of the one at a pixel of the first view."""
+    factor = _USUAL_DEPTH / float(np.median(np.concatenate([view.depth[view.usable] for view in views])))
+    # What counts as an object depends on the scale, so the second round corrects the first.
+    for _ in range(2):
+        factor *= height / _reference(analyse([view.scaled(factor) for view in views]), pixel).lengths[2]
+    return analyse([view.scaled(factor) for view in views])
+
+
+def _reference(description: Description, pixel: tuple[int, int] | None) -> Solid:
+    solids = [each for each in description.solids if each.lengths[2] > description.surface.clearance]
+    if not solids:
+        raise InputError("nothing stands on the surface, so known_height has no object to belong to")
+    if pixel is None:
+        return max(solids, key=lambda each: each.lengths[2])
+    first = description.views[0]
+    if not (0 <= pixel[0] < first.image.width and 0 <= pixel[1] < first.image.height):
+        raise InputError(
+            f"known_at is outside the view {first.name}, which is {first.image.width}x{first.image.height}"
+        )
+    for cluster, solid in zip(description.clusters, description.solids, strict=True):
+        outline = outline_of(first.project(cluster.points)[0])
+        if solid in solids and shapely.intersects_xy(outline, *pixel):
+            return solid
+    raise InputError(f"no object was found at column {pixel[0]}, row {pixel[1]} of the view {first.name}")

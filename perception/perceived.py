@@ -1,0 +1,58 @@
+"""The object list from the depth cameras."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from tablehand.envs.tabletop import ListedObject, Tabletop
+from tablehand.files import fingerprint
+from tablehand.perception import sensor
+from tablehand.perception.gr3d.analysis import analyse
+from tablehand.perception.gr3d.view import View
+from tablehand.perception.sight import Sight
+from tablehand.perception.tracking import Track, follow, start_tracks
+
+_MATCH_CELLS = 6
+_UNMATCHED = "object"
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What one turn leaves to the next. `matches` has the scene's index for each track, or one below 0."""
+
+    tracks: tuple[Track, ...]
+    matches: tuple[int, ...]
+
+    def listed(self, table: Tabletop) -> tuple[ListedObject, ...]:
+        """The simulator gives only the kind, which SIP shows, and the index by which feedback names an object."""
+        labels = dict(enumerate(item.geometry.label for item in table.scene.objects))
+        return tuple(
+            ListedObject(index, labels.get(index, _UNMATCHED), track.cell, track.start, track.hull)
+            for track, index in zip(self.tracks, self.matches, strict=True)
+        )
+
+
+def perceive(table: Tabletop, sight: Sight, memory: Memory | None) -> tuple[Memory, list[View]]:
+    seed = int(fingerprint([table.scene.to_dict()["objects"], table.world.steps]), 16)
+    views = sensor.capture(table.scene.objects, table.snapshot, sight.views, sight.noise, seed)
+    scene = analyse(views)
+    if memory:
+        return Memory(tuple(follow(memory.tracks, scene)), memory.matches), views
+    tracks = sorted(start_tracks(scene), key=lambda track: (track.start[1], track.start))
+    matches = _nearest(tracks, table.listed_objects())
+    order = range(len(tracks))
+    places = {index: place for place, index in enumerate(table.listing or ())}
+    ranked = sorted(order, key=lambda n: places.get(matches[n], len(places)))
+    return Memory(tuple(tracks[n] for n in ranked), tuple(matches[n] for n in ranked)), views
+
+
+def _nearest(tracks: Sequence[Track], truth: Sequence[ListedObject]) -> list[int]:
+    starts = np.reshape([track.start for track in tracks], (-1, 1, 3))
+    distances = np.minimum(np.linalg.norm(starts - [entry.start for entry in truth], axis=2), _MATCH_CELLS)
+    matches = [-1 - n for n in range(len(tracks))]
+    for track, entry in zip(*linear_sum_assignment(distances), strict=True):
+        if distances[track, entry] < _MATCH_CELLS:
+            matches[track] = truth[int(entry)].index
+    return matches

@@ -1,0 +1,61 @@
+"""The simulated robot's own cameras: four depth cameras round the table, and one on the wrist."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+
+from tablehand.envs import studio
+from tablehand.envs.camera import Camera
+from tablehand.envs.grid import TABLE_Z, Floats
+from tablehand.envs.kinematics import forward
+from tablehand.envs.motion import Snapshot
+from tablehand.envs.scene import SceneObject
+from tablehand.perception.gr3d.view import View
+
+# From the front left, and then so that each adds the most to those before it.
+CAMERAS = tuple(
+    Camera.looking_at((0.25, 0.0, TABLE_Z), 1.3, heading, pitch=55, fov=52, size=500) for heading in (145, -65, 215, 65)
+)
+# At noise=1. A stereo camera's error grows with the square of the distance, and this is in metres at one metre.
+_DEPTH_NOISE, _COLOUR_NOISE, _LOST, _LOST_AT_EDGES = 0.0015, 3.0, 0.01, 0.3
+_EDGE, _ARM_MARGIN = 0.02, 0.012
+# In the gripper's own axes: beside the hand, and behind the fingertips.
+_WRIST_MOUNT, _WRIST_FOV = (0.065, 0.0, -0.1), 75.0
+
+
+def capture(objects: tuple[SceneObject, ...], snapshot: Snapshot, count: int, noise: float, seed: int) -> list[View]:
+    """Colour, depth and calibration. The arm is ignored where its joint angles say that it must be."""
+    random, views = np.random.default_rng(seed), []
+    for number, camera in enumerate(CAMERAS[:count], start=1):
+        image, depth = studio.rgbd(objects, snapshot, camera)
+        if noise:
+            image, depth = _noisy(image, depth, noise, random)
+        arm = ndimage.minimum_filter(studio.arm_depth(snapshot.joints, camera), size=3)
+        is_arm = depth > arm - _ARM_MARGIN * max(1, noise)
+        views.append(View(f"view-{number}", image, depth, camera.intrinsics, camera.pose, ignored=is_arm))
+    return views
+
+
+def _noisy(
+    image: Image.Image, depth: NDArray[np.float32], noise: float, random: np.random.Generator
+) -> tuple[Image.Image, NDArray[np.float32]]:
+    is_edge = ndimage.morphological_gradient(np.nan_to_num(depth), size=(3, 3)) > _EDGE
+    is_lost = random.random(depth.shape) < noise * np.where(is_edge, _LOST_AT_EDGES, _LOST)
+    measured = (depth + noise * _DEPTH_NOISE * depth**2 * random.standard_normal(depth.shape)).round(3)
+    colours = np.asarray(image) + noise * _COLOUR_NOISE * random.standard_normal((*depth.shape, 3), np.float32)
+    grainy = Image.fromarray(colours.round().clip(0, 255).astype(np.uint8))
+    return grainy, np.where(is_lost, np.nan, measured).astype(np.float32)
+
+
+def wrist_camera(joints: Floats, size: int) -> Camera:
+    """It looks along the fingers, with the fingertips at the bottom of its picture."""
+    position, rotation = forward(joints[:7])
+    up, ahead = rotation[:, 0], rotation[:, 2]
+    x, y, z = (position + rotation @ _WRIST_MOUNT).tolist()
+    heading, pitch = math.atan2(ahead[1], ahead[0]), math.atan2(-ahead[2], math.hypot(*ahead[:2]))
+    level = Camera((x, y, z), math.degrees(heading), math.degrees(pitch), _WRIST_FOV, size, size)
+    return replace(level, roll=math.degrees(math.atan2(-up @ level.axes[0], up @ level.axes[1])))

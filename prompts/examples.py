@@ -1,0 +1,40 @@
+"""Worked examples: the expert's replies on training scenes that no run plays."""
+
+from dataclasses import replace
+from functools import cache
+
+from PIL import Image
+
+from tablehand.envs.suite import Suite
+from tablehand.envs.tabletop import Tabletop
+from tablehand.perception.observation import observe
+from tablehand.perception.sight import Sight
+from tablehand.prompts.demonstration import expert_reply
+from tablehand.prompts.geometry import sizes_line
+from tablehand.prompts.names import Naming, input_line
+
+# Runs take seeds from 0 up, so no run is shown its own episode as an example, even on the train split.
+_SEED = -1
+
+
+def example_table(suite: Suite, index: int) -> Tabletop:
+    return Tabletop(replace(suite, split="train", seed=_SEED).episode(index).scene)
+
+
+@cache
+def example(suite: Suite, index: int, naming: Naming, has_sizes: bool) -> dict[str, str]:
+    with example_table(suite, index) as table:
+        objects = table.listed_objects()
+        names = naming(objects)
+        return {
+            "instruction": table.scene.instruction,
+            "input": input_line(names, [entry.cell for entry in objects]),
+            "output": expert_reply(table, names, suite.viewpoint),
+            **({"sizes": sizes_line(names, objects)} if has_sizes else {}),
+        }
+
+
+@cache
+def example_image(suite: Suite, index: int, marks: str, resolution: int) -> Image.Image:
+    with example_table(suite, index) as table:
+        return observe(table, Sight(marks=marks, resolution=resolution)).image

@@ -1,0 +1,55 @@
+"""GR3D for questions: each gets the description of the scene in its own images."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from PIL import Image
+
+from tablehand.errors import check_range
+from tablehand.perception.gr3d.analysis import analyse
+from tablehand.perception.gr3d.arrays import MAX_VIEWS
+from tablehand.perception.gr3d.capture import Folder, Reading
+from tablehand.perception.gr3d.surface import NoSurface
+from tablehand.prompts import references
+from tablehand.recipe.asking import Parts
+from tablehand.recipe.images import load_image
+
+_ADVICE = " `tablehand data depth=true` writes it."
+
+
+class Gr3dGrounding:
+    """Only the first `views` images of a question are analysed and marked. The rest are shown as they are."""
+
+    def __init__(self, marks: str, views: int | None) -> None:
+        self._marks, self._views = references.checked_marks(marks), MAX_VIEWS if views is None else views
+        check_range("views", self._views, 1, MAX_VIEWS)
+        self.describes = marks == "description"
+        self._folder, self._grounded = lru_cache(maxsize=16)(Folder), lru_cache(maxsize=256)(self._ground)
+
+    def check(self, images: Sequence[Path]) -> None:
+        for image in images[: self._views]:
+            for what in "depth", "intrinsics", *["pose"] * (len(images[: self._views]) > 1):
+                self._folder(image.parent).required(image, what, _ADVICE)
+
+    def asking_for_description(self, images: Sequence[Path]) -> Parts:
+        return (*self._grounded(tuple(images))[0], f"\n{references.DESCRIBE}")
+
+    def reference(self, images: Sequence[Path], description: str | None) -> str | None:
+        text = self._grounded(tuple(images))[1]
+        return f"{text}\n\n{references.described(description)}" if text and description is not None else text
+
+    def pictures(self, images: Sequence[Path]) -> Sequence[Image.Image]:
+        return self._grounded(tuple(images))[0]
+
+    def _ground(self, images: tuple[Path, ...]) -> tuple[list[Image.Image], str | None]:
+        chosen = images[: self._views]
+        views = [self._folder(path.parent).view(path, Reading(), needs_pose=len(chosen) > 1) for path in chosen]
+        try:
+            scene = analyse(views) if views else None
+        except NoSurface:
+            scene = None
+        if scene is None:
+            return list(map(load_image, images)), None
+        pictures = [*references.pictures(scene, self._marks), *map(load_image, images[len(chosen) :])]
+        return pictures, references.reference_text(scene, self._marks)
