@@ -39,7 +39,12 @@ checks: install
 	$(BIN)/tablehand eval episodes=400 video=none model=expert out=runs/checks/expert
 	$(BIN)/tablehand eval episodes=400 video=none prompt=sip out=runs/checks model._target_=benchmarks.solver.TextSolver \
 		-m model.fault=none,wrong_twin,never_release,idle,always_first
+	$(BIN)/tablehand eval -m model=random,copy,guess episodes=96 video=none out=runs/checks/baselines
+	$(BIN)/tablehand eval suite=all episodes=200 video=none model=expert out=runs/checks/suites
+	$(BIN)/tablehand eval suite=precise episodes=200 video=none prompt=sip model._target_=benchmarks.solver.TextSolver \
+		out=runs/checks/precise
 	$(BIN)/python benchmarks/faults.py
+	$(BIN)/python benchmarks/perception_accuracy.py
 
 benchmarks: install
 	$(BIN)/python benchmarks/speed.py

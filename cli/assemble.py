@@ -105,7 +105,7 @@ def make_run(
 
     def load_policy() -> Policy:
         policy: Policy = copy(script) or VlmPolicy(load_model(model), prompter, sampling, label_of(model))
-        policy.label += make_controls(settings).label
+        policy.label += make_controls(settings).label + " (robot's viewpoint)" * (settings["viewpoint"] == "robot")
         return policy
 
     job = Job(indexes, episode, load_policy, model["batch_size"], settings["video"], workers)

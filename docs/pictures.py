@@ -1,15 +1,20 @@
-"""Draws the task cards' pictures and videos again: `make pictures`."""
+"""Draws the manual's pictures and videos again: `make pictures`."""
 
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from PIL import Image
 
 from tablehand.cli.main import run_command
 from tablehand.envs.camera import FRONT
+from tablehand.envs.suite import Suite
+from tablehand.envs.tabletop import Tabletop
 from tablehand.eval.video import VIDEO_NAME
 from tablehand.eval.video.film import Film, Look
+from tablehand.perception.observation import observe
+from tablehand.perception.sight import Sight
 
 ROOT = Path(__file__).parents[1]
 EPISODES = {"pick": "0004", "stack": "0005", "sort": "0006", "wipe": "0007"}
@@ -31,5 +36,24 @@ def main() -> None:
             shutil.copy(folder / VIDEO_NAME, ROOT / "videos" / f"expert-{task}.mp4")
 
 
+def draw_sheets() -> None:
+    """GR3D's annotated views of one scene, and the first pictures of four scenes of the precise suite."""
+    with Tabletop(Suite().episode(6).scene) as table:
+        _save_row(observe(table, Sight.for_prompt("gr3d", perception="rgbd")).views, "gr3d.jpg")
+    firsts = []
+    for index in 12, 1, 2, 7:
+        with Tabletop(Suite("precise", "dev").episode(index).scene) as table:
+            firsts.append(observe(table).image)
+    _save_row(firsts, "precise.jpg")
+
+
+def _save_row(images: Sequence[Image.Image], name: str) -> None:
+    sheet = Image.new("RGB", (510 * len(images) - 10, 500), "white")
+    for place, image in enumerate(images):
+        sheet.paste(image, (510 * place, 0))
+    sheet.save(ROOT / "docs" / "images" / name, quality=85, subsampling=0)
+
+
 if __name__ == "__main__":
     main()
+    draw_sheets()

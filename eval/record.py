@@ -55,6 +55,7 @@ def episode_record(episode: Episode, policy: Policy) -> Record:
         "id": episode.spec.id,
         "policy": policy_record(policy),
         "suite": episode.spec.suite,
+        "viewpoint": policy.prompter.suite.viewpoint,
         "perception": _perception(policy),
         "task": scene.task,
         "relations": list(episode.spec.relations),

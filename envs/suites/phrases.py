@@ -30,7 +30,7 @@ LOOKS = {
     "cylinder": "with a round top | whose top is a full circle | whose top has no corner at all",
     "triangular prism": "with a three-sided top | whose top has just three corners",
     "star": "with five points | with five arms that stick out from its middle",
-    "moon": "with two curved horns | that is curved, with a bite out of one side",
+    "moon": "with two curved horns | with a round bite out of one side",
 }
 LYING = {
     "horizontal": "area that lies in the picture as the horizon does | area that runs in the picture as a shelf does",

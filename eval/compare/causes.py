@@ -56,7 +56,9 @@ def cause_of(record: Record, scene: Scene, motion: Sequence[Snapshot]) -> str:
     else:
         cause = _in_the_way(scene, goal, moves, final) or _after_holding(scene, goal, moves) or ending
     # A twin that the instruction tells apart by its colour was not recognised.
-    by_look = record.get("suite") in BY_LOOK or (record.get("suite") == "precise" and cause == "wrong_destination")
+    by_look = record.get("suite") in BY_LOOK or (
+        record.get("suite") == "precise" and (cause == "wrong_destination" or goal != scene.goals[0])
+    )
     return "wrong_kind" if by_look and record["task"] != "wipe" and GROUP_OF[cause] == "spatial_reasoning" else cause
 
 

@@ -39,8 +39,10 @@ class Film:
     def __init__(self, folder: Path, look: Look, title: str = "") -> None:
         self.record, self._look = read_record(folder), look
         self.scene, self.motion = scene_of(self.record, folder), motion_of(self.record, folder)
-        if look.camera != "front":
-            # From elsewhere, "left" would seem to name the wrong object.
+        # Without these, "left" would seem to name the wrong object.
+        if self.record.get("viewpoint") == "robot":
+            self.record["instruction"] += " (Directions are as the robot sees them.)"
+        elif look.camera != "front":
             self.record["instruction"] += " (Directions are as seen from the front.)"
         evidence = wiping_evidence(self.scene, self.motion[-1])
         self._caption = Caption(self.record, look.size[0], look.caption, look.scale, title, evidence)

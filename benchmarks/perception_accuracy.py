@@ -1,6 +1,6 @@
 """How well GR3D finds the simulator's objects, and what it costs.
 
-python benchmarks/perception.py [SCENES] [SPLIT]
+python benchmarks/perception_accuracy.py [SCENES] [SPLIT]
 """
 
 import sys
