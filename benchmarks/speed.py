@@ -8,6 +8,7 @@ BENCHMARKS = {
     **dict.fromkeys(("overhead", "workers", "growth", "serving"), "whole_runs"),
     **dict.fromkeys(("batching", "constraints"), "inference"),
     **dict.fromkeys(("data", "training"), "fine_tuning"),
+    "report": "large_report",
 }
 
 
