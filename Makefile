@@ -49,7 +49,8 @@ checks: install
 benchmarks: install
 	$(BIN)/python benchmarks/speed.py
 
-# Three trainings of one adapter: spatial questions, then the skills of a reply, then whole prompts. Run it again to resume.
+# Five trainings of one adapter: spatial questions; the skills of a reply; whole prompts; practice at naming the objects;
+# whole prompts again. Run it again to resume.
 DEMONSTRATIONS := data actions=1 replies=brief rewordings=0.5 prompt=op_closeups prompt.ask_first=true
 TRAIN_ON := train cache=runs/features validation=0 tokens_per_pass=6000 model.max_image_size=256
 model: install
@@ -65,7 +66,16 @@ model: install
 	$(BIN)/tablehand $(DEMONSTRATIONS) samples=336 seed=1 recoveries=0.25 lessons.op=5 lessons.sip=4 \
 		lessons.op_closeups=4 lessons.close_up=3 lessons.naming=2 lessons.restating=4 out=runs/turns-data
 	$(BIN)/tablehand $(TRAIN_ON) data=runs/turns-data model.name=runs/skills batch_size=12 learning_rate=5e-4 out=runs/turns
-	$(BIN)/python scripts/ship.py runs/turns
+	$(BIN)/tablehand $(DEMONSTRATIONS) samples=4000 seed=2 bare=true recoveries=0.2 tasks.pick=3 tasks.stack=3 \
+		lessons.op=35 lessons.op_closeups=33 lessons.sip=16 lessons.naming=150 lessons.close_up=50 lessons.listing=100 \
+		lessons.heights=35 lessons.restating=60 lessons.comparing=30 out=runs/practice-data
+	$(BIN)/tablehand $(TRAIN_ON) data=runs/practice-data model.name=runs/turns batch_size=16 learning_rate=1e-3 \
+		out=runs/practice
+	$(BIN)/tablehand $(DEMONSTRATIONS) samples=240 seed=3 recoveries=0.25 tasks.pick=2 tasks.stack=2 lessons.op=6 \
+		lessons.sip=3 lessons.op_closeups=5 lessons.close_up=2 lessons.naming=4 lessons.restating=2 out=runs/polish-data
+	$(BIN)/tablehand $(TRAIN_ON) data=runs/polish-data model.name=runs/practice batch_size=12 learning_rate=3e-4 \
+		out=runs/polish
+	$(BIN)/python scripts/ship.py runs/polish
 
 pictures: install
 	$(BIN)/python docs/pictures.py

@@ -39,7 +39,7 @@ class HfConfig(ModelConfig):
 @dataclass
 class TunedConfig(HfConfig):
     name: str = TUNED
-    # Its longest replies take about 280.
+    # Its longest replies take about 320.
     max_tokens: int = 384
 
 
