@@ -92,7 +92,7 @@ def test_a_model_of_ones_own_is_one_class_in_the_working_folder(cli):
         (["run", f"scene={ROOT}/examples/tidy.yaml", "control=reworded"], "needs an episode of a suite"),
         (["eval", "prompt=sipp"], "Did you mean 'sip'"),
         (["eval", "split=valid"], "Choose from: train, dev, test"),
-        (["eval", "suite=all"], "Choose from: spatial"),
+        (["eval", "suite=spatal"], "Did you mean 'spatial'"),
         (["eval", "seed=-1"], "seed must be between 0"),
         (["eval", "n_shots=-1"], "n_shots must be between 0 and 64"),
         (["eval", "workers=all"], "workers must be a whole number"),

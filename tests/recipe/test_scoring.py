@@ -163,7 +163,7 @@ def test_markup_in_a_label_stays_text(cli, server):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([], "Name the questions"),
+        ([], "Name the data set"),
         (["a", "b"], "one data set"),
         (["nowhere"], "Cannot read nowhere"),
         (["questions.jsonl", "model=expert"], "only play episodes"),
