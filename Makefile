@@ -79,5 +79,7 @@ model: install
 
 pictures: install
 	$(BIN)/python docs/pictures.py
-	$(BIN)/tablehand eval split=dev video=none out=runs/shipped/prompt=op_closeups
-	$(BIN)/python docs/rollouts.py runs/shipped/prompt=op_closeups
+	$(BIN)/tablehand eval -m prompt=op,op_closeups episodes=192 model.batch_size=64 video=none out=runs/study
+	$(BIN)/python docs/rollouts.py runs/study/prompt=op_closeups
+	$(BIN)/tablehand compare runs/study out=runs/report
+	$(BIN)/python docs/screenshots.py runs/report 0001
