@@ -132,7 +132,9 @@ def checked_pose(matrix: Floats, where: str) -> Floats:
 
 
 def checked_intrinsics(matrix: Floats, size: tuple[int, int], where: str) -> Floats:
-    if not np.isfinite(matrix).all() or not np.allclose(matrix[2], [0, 0, 1]) or matrix[1, 0]:
+    if not np.isfinite(matrix).all():
+        raise InputError(f"{where} has a value that is not finite.")
+    if not np.allclose(matrix[2], [0, 0, 1]) or matrix[1, 0]:
         raise InputError(f"{where} is not a camera's matrix: the rows must be fx 0 cx, 0 fy cy and 0 0 1.")
     if not (matrix.diagonal()[:2] >= max(size) / 10).all() or matrix.max() > 100 * max(size):
         raise InputError(f"{where} has focal lengths that do not fit a {size[0]}x{size[1]} image. Give them in pixels.")

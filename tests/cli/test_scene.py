@@ -140,6 +140,7 @@ def text_of(name, text):
         (text_of("a-pose.txt", "1 0 0 nan  0 1 0 0  0 0 1 0"), "a-pose.txt", "not finite"),
         (text_of("a-pose.txt", "1 2 3"), "a-pose.txt", "has 3 numbers"),
         (text_of("a-intrinsics.txt", "900 0 640  0 900 360  0 0 1"), "a-intrinsics.txt", "not for a 500x500 image"),
+        (text_of("a-intrinsics.txt", "nan 0 250  0 600 250  0 0 1"), "a-intrinsics.txt", "a value that is not finite"),
     ],
 )
 def test_a_bad_capture_names_the_file_and_the_cause(cli, change, named, cause):
