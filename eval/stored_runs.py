@@ -79,7 +79,9 @@ def _settings(path: Path) -> dict[str, Any]:
 
 
 def _name(folder: Path, folders: Sequence[Path]) -> str:
+    # The runs of one sweep are named alike, or one of them would seem to be from elsewhere.
+    siblings = [each for each in folders if each.parent == folder.parent]
     for depth in range(1, len(folder.parts) + 1):
-        if sum(other.parts[-depth:] == folder.parts[-depth:] for other in folders) == 1:
+        if sum(other.parts[-depth:] == each.parts[-depth:] for other in folders for each in siblings) == len(siblings):
             break
     return one_line("/".join(folder.parts[-depth:]), 4096)

@@ -39,6 +39,14 @@ class _Move:
     poses: Floats
     poses_when_empty: Floats
     is_grasp: bool
+    # Closed fingers can catch an object that they brush. That says nothing of what the plan was after.
+    is_snag: bool
+
+    @property
+    def taken(self) -> int | None:
+        """The object that it took hold of, on purpose."""
+        holding: int | None = self.result["holding"]
+        return None if self.is_snag or holding == self.held else holding
 
     @property
     def is_unreachable(self) -> bool:
@@ -51,7 +59,7 @@ def cause_of(record: Record, scene: Scene, motion: Sequence[Snapshot]) -> str:
     final = motion[-1].poses
     goal = next((each for each in scene.goals if _gap(scene, final, each.to, final[each.move]) > 0), scene.goals[0])
     ending = _BY_OUTCOME.get(record["outcome"], "out_of_steps")
-    if all(move.result["holding"] != goal.move for move in moves):
+    if all(move.taken != goal.move for move in moves):
         cause = _before_holding(scene, goal, moves) or ending
     else:
         cause = _in_the_way(scene, goal, moves, final) or _after_holding(scene, goal, moves) or ending
@@ -64,7 +72,7 @@ def cause_of(record: Record, scene: Scene, motion: Sequence[Snapshot]) -> str:
 
 def _moves(record: Record, scene: Scene, motion: Sequence[Snapshot]) -> Iterator[_Move]:
     last_poses = {frame.step: frame.poses for frame in motion}
-    held, step, was_open = None, 0, True
+    held, step, was_open, is_shut = None, 0, True, False
     poses = when_empty = motion[0].poses
     for turn in record["turns"]:
         # After a miss, the rest of a plan moves an empty, closed gripper, which tries to grasp nothing.
@@ -76,7 +84,9 @@ def _moves(record: Record, scene: Scene, motion: Sequence[Snapshot]) -> Iterator
                 action.gripper == CLOSE and held is None and not has_tried and (is_closing or action.position[2] < _LOW)
             )
             when_empty = poses if held is None else when_empty
-            yield _Move(action, result, held, poses, when_empty, bool(is_grasp))
+            is_snag = is_shut and held is None and not is_grasp
+            yield _Move(action, result, held, poses, when_empty, bool(is_grasp), is_snag)
+            is_shut = is_shut if result["status"] == "unreachable" else action.gripper == CLOSE
             was_open = action.gripper == OPEN
             has_tried = (has_tried or is_grasp) and not was_open
             held, poses = result["holding"], last_poses.get(step, poses)
@@ -85,10 +95,9 @@ def _moves(record: Record, scene: Scene, motion: Sequence[Snapshot]) -> Iterator
 def _before_holding(scene: Scene, goal: Goal, moves: Sequence[_Move]) -> str | None:
     others = {each.move for each in scene.goals} - {goal.move}
     tries = [
-        (move, _grasped_at(scene, move.poses, move.action) if holding is None else holding)
+        (move, _grasped_at(scene, move.poses, move.action) if move.taken is None else move.taken)
         for move in moves
-        for holding in [move.result["holding"]]
-        if move.is_grasp or holding not in (None, move.held)
+        if move.is_grasp or move.taken is not None
     ]
     tries = [(move, aim) for move, aim in tries if aim not in others]
     if right := [move for move, aim in tries if aim == goal.move]:

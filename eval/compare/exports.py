@@ -13,6 +13,9 @@ from tablehand.tables import as_csv, as_latex, as_markdown, latex_text, markdown
 _PAIR_COUNTS = ("a", "b", "episodes", "unpaired_a", "unpaired_b", "both", "only_a", "only_b", "neither", "difference")
 _PAIR_TESTS = ("p_value", "p_holm", "episodes_needed")
 
+# Shrinks a table that is too wide, if the document has loaded graphicx.
+_FITTED = r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\usebox0"
+
 
 def write_exports(comparison: Record, runs: Sequence[ScoredRun], out: Path) -> None:
     files = {
@@ -38,7 +41,7 @@ def _latex(comparison: Record) -> Iterator[str]:
     yield from (f"Note: {latex_text(note)}\n" for note in comparison["notes"])
     for table in tables(comparison).values():
         caption = latex_text(f"{table.title}. {table.legend}")
-        body = as_latex(table.headings, table.rows)
+        body = f"\\sbox0{{%\n{as_latex(table.headings, table.rows).rstrip()}}}\n{_FITTED}\n"
         yield f"\\begin{{table}}\n\\centering\\small\n\\caption{{{caption}}}\n{body}\\end{{table}}\n"
 
 

@@ -37,3 +37,14 @@ def test_of_several_mistakes_the_one_that_lost_is_the_cause(replies, goals, caus
     (episode,) = play_with(Replies(*replies), [EpisodeSpec(0, scene(*OBJECTS, goals=goals))])
     record = episode_record(episode, expert_policy(Prompter(n_shots=0)))
     assert (episode.success, cause_of(record, episode.spec.scene, episode.frames)) == (False, cause)
+
+
+def test_a_sponge_that_closed_fingers_catch_does_not_hide_the_mistake():
+    area, sponge = (38, 76), (38, 45)
+    objects = thing("round area", 62, 18), thing("sponge", *sponge, yaw=14), thing("round area", *area)
+    mixed_up = [[*area, z, 0, 60, 60, CLOSE] for z in (17, 27)] + [[*sponge, 17, 0, 60, y, CLOSE] for y in (40, 60, 80)]
+    replies = Replies(mixed_up, [[*area, 27, 0, 60, 60, OPEN]], [])
+    (episode,) = play_with(replies, [EpisodeSpec(0, scene(*objects, goals=[(1, 2)]))])
+    record = episode_record(episode, expert_policy(Prompter(n_shots=0)))
+    assert record["turns"][0]["results"][-1]["holding"] == 1
+    assert cause_of(record, episode.spec.scene, episode.frames) == "wrong_kind"

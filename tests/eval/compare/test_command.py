@@ -102,6 +102,13 @@ def test_a_damaged_record_is_named_and_skipped(cli, study, damage):
     assert "skipped: episodes/0001/episode.json" in out and "no cause: episodes/0002/motion.npz" in out
 
 
+def test_the_runs_of_one_sweep_are_named_alike(cli, study):
+    for name in "plain/op", "blank/op", "blank/sip":
+        copy_run(study, "none", name)
+    comparison, _ = compared(cli, "plain", "blank")
+    assert [run["name"] for run in comparison["runs"]] == ["plain/op", "blank/op", "blank/sip"]
+
+
 def test_markup_and_formulas_stay_text_in_the_exports(cli, study):
     run = copy_run(study, "none", "@SUM(1)|*b* & \\x")
     edit(run, "0000", instruction=HOSTILE + "\r\ud800")
