@@ -8,7 +8,7 @@ from typing import Any
 
 from tablehand.agent.models.training_record import training_record
 from tablehand.cli import qa
-from tablehand.cli.configs import HfConfig
+from tablehand.cli.configs import HfConfig, QaConfig
 from tablehand.cli.models import arguments_of
 from tablehand.cli.overrides import Settings, Variant, without_secrets
 from tablehand.cli.terminal import Bar, note, say
@@ -77,8 +77,8 @@ def conclude_sweep(runs: Sequence[Variant], root: Path) -> None:
 
 def _exam(settings: Settings, out: Path, **model: object) -> Settings:
     """The settings of `tablehand qa`. A model that learnt from text alone is still scored with images."""
-    asked = {"data": settings["qa"], "samples": None, "images": True, "circular": settings["circular"], "seed": 0}
-    return {"model": settings["model"] | model, **asked, "out": str(out)}
+    exam = QaConfig(data=settings["qa"], model=settings["model"] | model, circular=settings["circular"], out=str(out))
+    return {key: value for key, value in vars(exam).items() if key != "defaults"}
 
 
 class _Progress(Watcher):

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -17,6 +18,13 @@ settings.load_profile("seeded")
 def _isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _quick_collections():
+    # With torch and transformers imported, each full collection would take most of a second.
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture

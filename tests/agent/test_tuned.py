@@ -43,7 +43,7 @@ class Clumsy:
 
 def test_it_replans_after_a_missed_grasp_and_after_a_drop():
     def miss(plan):
-        return [[plan[0][0] - 8, *plan[0][1:]]]
+        return [[plan[0][0] - 8, *plan[0][1:]], *plan[1:]]
 
     def drop(plan):
         return [plan[0], [plan[0][0] - 8, plan[0][1], 24, 0, 60, 60, 1]]
@@ -54,7 +54,7 @@ def test_it_replans_after_a_missed_grasp_and_after_a_drop():
     assert (
         "closed and empty" in missed.turns[1].answer.prompt.text and "Released" in dropped.turns[1].answer.prompt.text
     )
-    assert [each.success for each in (missed, dropped)] == [True, True]
+    assert [(each.success, len(each.turns)) for each in (missed, dropped)] == [(True, 2)] * 2
 
 
 def test_it_is_small_and_was_trained_on_questions_and_demonstrations():
