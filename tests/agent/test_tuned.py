@@ -54,7 +54,8 @@ def test_it_replans_after_a_missed_grasp_and_after_a_drop():
     assert (
         "closed and empty" in missed.turns[1].answer.prompt.text and "Released" in dropped.turns[1].answer.prompt.text
     )
-    assert missed.success and dropped.success
+    assert (missed.success, len(missed.turns)) == (True, 2)
+    assert dropped.success
 
 
 def test_it_is_small_and_was_trained_on_questions_and_demonstrations():
