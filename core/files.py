@@ -1,36 +1,11 @@
-"""Reading text as people save it, and writing files that are never seen half-written."""
+"""Writing files that are never seen half-written, and telling whether one has changed."""
 
-import codecs
 import hashlib
 import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-from tablehand.errors import InputError
-
-MAX_TEXT_BYTES = 256 * 1024
-
-
-def read_text(path: Path, what: str) -> str:
-    """Read UTF-8, UTF-16 or Windows-1252 text, with any line endings."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_TEXT_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read the {what} {path}: {error.strerror}. Check the path.") from None
-    if len(data) > MAX_TEXT_BYTES:
-        raise InputError(f"The {what} {path} is larger than the limit of {MAX_TEXT_BYTES // 1024} KB.")
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ("utf-16",) if is_utf16 else ("utf-8-sig", "cp1252"):
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError(f"The {what} {path} is not text. Save it as UTF-8.")
 
 
 def fingerprint(contents: object) -> str:

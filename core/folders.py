@@ -9,8 +9,9 @@ from typing import Any, ClassVar, Self
 import filelock
 import yaml
 
+from tablehand.documents import read_text
 from tablehand.errors import InputError, TablehandError
-from tablehand.files import read_text, write_text
+from tablehand.files import write_text
 
 _LOCK = ".lock"
 # A model's settings that cannot change what it answers.

@@ -9,10 +9,9 @@ from typing import Any
 
 import yaml
 
-from tablehand.documents import check_depth
+from tablehand.documents import check_depth, read_text
 from tablehand.errors import InputError
 from tablehand.eval.record import FORMAT_VERSION
-from tablehand.files import read_text
 from tablehand.text import one_line
 
 MAX_RUNS = 64

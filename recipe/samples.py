@@ -8,8 +8,9 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any, NamedTuple, TypeVar
 
+from tablehand.documents import read_text
 from tablehand.errors import InputError, unknown
-from tablehand.files import file_fingerprint, read_text
+from tablehand.files import file_fingerprint
 from tablehand.json_lines import JsonLines, Place, Problems, fields
 from tablehand.recipe.images import find_image
 from tablehand.text import one_line

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from tablehand.documents import read_text
 from tablehand.errors import InputError, check_range
-from tablehand.files import read_text
 
 FORMAT_VERSION = 1
 RECORD_FILE, TEMPLATE_FILE = "training.json", "prompt.j2"

@@ -10,13 +10,13 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from tablehand.documents import read_text
 from tablehand.envs.grid import CELL_SIZE, to_point
 from tablehand.envs.placement import rotation_of
 from tablehand.envs.scene import Scene
 from tablehand.envs.scene_file import scene_from_dict
 from tablehand.envs.world import World
 from tablehand.errors import InputError
-from tablehand.files import read_text
 from tablehand.text import one_line
 
 _TRIES = 100

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from tablehand.documents import read_text
 from tablehand.envs.grid import Floats
 from tablehand.errors import InputError, unknown
-from tablehand.files import read_text
 
 MAX_VIEWS, MAX_MEGAPIXELS, MAX_TOTAL_MEGAPIXELS = 64, 16, 64
 _UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001}

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import count, islice
 from typing import IO, Any
 
+from tablehand.documents import read_text
 from tablehand.errors import InputError, check_range, unknown
-from tablehand.files import as_json, read_text, replacing, write_text
+from tablehand.files import as_json, replacing, write_text
 from tablehand.folders import FREE_MODEL_SETTINGS, OutputFolder
 from tablehand.json_lines import as_line
 from tablehand.recipe.annotation import AnnotatedScene
