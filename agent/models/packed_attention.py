@@ -34,9 +34,9 @@ def joined(first: Memory, second: Memory) -> Memory:
     return Memory(*(torch.cat(pair, dim=1) for pair in zip(first, second, strict=True)))
 
 
-def _for_small_products(memory: Memory) -> Memory:
-    """A CPU copies a slice of half-precision memory before each product, which takes longer than the product."""
-    return Memory(*(each.float() for each in memory)) if memory.keys.is_cpu else memory
+def _in_float32(memory: Memory) -> Memory:
+    """Scores reach the hundreds, where bfloat16 rounds by whole units, and the softmax makes factors of those."""
+    return Memory(*(each.float() for each in memory))
 
 
 class PromptReader:
@@ -61,13 +61,13 @@ class BatchReader:
     """Reads a few more tokens of every reply at once. Each reply has a row of memory for what follows the prefix."""
 
     def __init__(self, prefix: Sequence[Memory], rows: int, tokens: int) -> None:
-        self._prefix, self._shape = list(map(_for_small_products, prefix)), (rows, tokens + _GROWTH)
+        self._prefix, self._shape = list(map(_in_float32, prefix)), (rows, tokens + _GROWTH)
         self._layers: list[Memory] = []
         self._lengths: list[int] = []
 
     def add(self, layers: Sequence[Memory]) -> None:
         """Give the next row to a prompt that has been read."""
-        layers = list(map(_for_small_products, layers))
+        layers = list(map(_in_float32, layers))
         if not self._layers:
             rows, room = self._shape
             self._layers = [
@@ -102,7 +102,7 @@ class BatchReader:
 
     def attend(self, layer: int, query: Tensor, new: Memory, scale: float) -> Tensor:
         keys, values = (each[: len(self._lengths), :, : self._longest] for each in self._layers[layer])
-        dtype, query, new = query.dtype, query.to(keys.dtype), _for_small_products(new)
+        dtype, query, new = query.dtype, query.to(keys.dtype), _in_float32(new)
         keys[self._rows, :, self._slots] = new.keys.transpose(0, 1)
         values[self._rows, :, self._slots] = new.values.transpose(0, 1)
         # (tokens, key heads, query heads for each, head size)
@@ -110,7 +110,7 @@ class BatchReader:
         scores = self._by_row(query, keys.mT).masked_fill_(self._unseen, -torch.inf)
         if self._prefix:
             scores = torch.cat([scores, torch.einsum("thgd,hpd->thgp", query, self._prefix[layer].keys)], dim=-1)
-        weights = scores.softmax(dim=-1, dtype=torch.float32).to(query.dtype)
+        weights = scores.softmax(dim=-1)
         output = self._by_row(weights[..., : self._longest], values)
         if self._prefix:
             output = output + torch.einsum("thgp,hpd->thgd", weights[..., self._longest :], self._prefix[layer].values)

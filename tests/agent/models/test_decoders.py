@@ -10,6 +10,7 @@ from tiny_models import save_smolvlm
 
 from tablehand.agent.models import Request
 from tablehand.agent.models.hf import HfModel
+from tablehand.agent.models.packed_attention import BatchReader, Memory
 from tablehand.agent.reply import CONSTRAINED_SCHEMA, parse_reply
 from tablehand.errors import TablehandError
 
@@ -92,6 +93,21 @@ def test_forced_tokens_go_in_together_and_change_nothing(checkpoint, model, monk
 def test_bfloat16_decodes(checkpoint):
     replies = HfModel(checkpoint, dtype="bfloat16").generate(CONSTRAINED[:2])
     assert [parse_reply(reply.text).reading for reply in replies] == ["strict"] * 2
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("device", ["cpu", "cuda" if torch.cuda.is_available() else "meta"])
+def test_attention_scores_are_float32_on_every_device(device, dtype, monkeypatch):
+    def memory(tokens):
+        return Memory(*torch.ones(2, 2, tokens, 8, device=device, dtype=dtype))
+
+    scores, softmax = [], torch.Tensor.softmax
+    monkeypatch.setattr(torch.Tensor, "softmax", lambda self, **how: scores.append(self.dtype) or softmax(self, **how))
+    reader = BatchReader([memory(5)], rows=1, tokens=3)
+    reader.add([memory(3)])
+    reader.expect([1])
+    output = reader.attend(0, torch.ones(4, 1, 8, device=device, dtype=dtype), memory(1), scale=1.0)
+    assert (scores, output.dtype) == ([torch.float32], dtype)
 
 
 def test_running_out_of_memory_halves_the_batch_and_changes_no_reply(model):
