@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,10 +97,12 @@ class Bullet:
         self.set_dynamics(body, lateralFriction=friction)
         return body
 
-    def add_hull(self, points: Floats, pose: Floats, mass: float, friction: float) -> int:
-        shape = self._call("createCollisionShape", pybullet.GEOM_MESH, vertices=points.tolist())
-        position, orientation = pose[:3].tolist(), pose[3:].tolist()
-        body = self._call("createMultiBody", mass, shape, -1, position, orientation, useMaximalCoordinates=mass == 0)
+    def add_hulls(self, parts: Sequence[Floats], pose: Floats, mass: float, friction: float) -> int:
+        """One body, made of the convex hull of each set of points."""
+        place = pose[:3].tolist(), pose[3:].tolist()
+        with _mesh_source(parts) as source:
+            shape = self._call("createCollisionShape", pybullet.GEOM_MESH, **source)
+            body = self._call("createMultiBody", mass, shape, -1, *place, useMaximalCoordinates=mass == 0)
         # The default margin would make every hull 1 mm larger than it is drawn.
         self.set_dynamics(body, lateralFriction=friction, collisionMargin=1e-4)
         if mass:
@@ -127,6 +130,8 @@ class Bullet:
             fixedTimeStep=1 / STEPS_PER_SECOND,
             numSolverIterations=100,
             deterministicOverlappingPairs=1,
+            # The cache never lets go of a file, and each compound body has a new one.
+            enableFileCaching=0,
         )
 
     def step(self) -> None:
@@ -266,6 +271,23 @@ class Bullet:
 
     def is_open(self) -> bool:
         return self.close.alive and bool(self._call("isConnected"))
+
+
+@contextmanager
+def _mesh_source(parts: Sequence[Floats]) -> Iterator[dict[str, Any]]:
+    """PyBullet joins hulls only where they are the objects of an OBJ file, and counts only the corners of faces."""
+    if len(parts) == 1:
+        yield {"vertices": parts[0].tolist()}
+        return
+    lines, first = [], 1
+    for number, points in enumerate(parts):
+        lines += [f"o part{number}", *(f"v {x} {y} {z}" for x, y, z in points.tolist())]
+        lines += [f"f {n} {n + 1} {n + 2}" for n in range(first, first + len(points) - 2)]
+        first += len(points)
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "parts.obj"
+        path.write_text("\n".join(lines) + "\n", encoding="ascii")
+        yield {"fileName": str(path)}
 
 
 def _disconnect(client: int, window: bool) -> None:

@@ -1,5 +1,7 @@
 """The benchmark's colours."""
 
+import math
+
 Rgb = tuple[int, int, int]
 
 COLORS: dict[str, Rgb] = {
@@ -14,6 +16,7 @@ COLORS: dict[str, Rgb] = {
     "magenta": (245, 25, 245),
     "silver": (192, 192, 198),
     "gray": (118, 118, 120),
+    "orange": (255, 128, 10),
     "olive": (124, 128, 8),
     "purple": (120, 10, 128),
     "teal": (8, 128, 128),
@@ -23,6 +26,10 @@ COLORS: dict[str, Rgb] = {
     "black": (26, 26, 28),
     "white": (255, 255, 255),
 }
+
+
+def nearest_name(color: Rgb) -> str:
+    return min(COLORS, key=lambda name: math.dist(COLORS[name], color))
 
 
 def is_dark(color: Rgb) -> bool:

@@ -51,7 +51,7 @@ def under_sponge(points: Floats, sponge: SceneObject, pose: Floats) -> NDArray[n
 
 def is_long(shape: Shape) -> bool:
     """Whether an area's dirt lies along its centre line, not round its centre."""
-    return shape.footprint.bounds[2] > _LINE_HALF_LENGTH
+    return shape.name in ("rectangle area", "triangle area")
 
 
 @cache

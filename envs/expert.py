@@ -29,6 +29,8 @@ _MIN_REACH, _MAX_REACH = 0.26, 0.78
 _FINGER = shapely.box(-0.011, FINGER_TRAVEL - 0.001, 0.011, FINGER_TRAVEL + 0.024)
 _OPEN_FINGERS = _FINGER.union(affinity.rotate(_FINGER, 180, origin=(0, 0)))
 _HAND = shapely.box(-0.035, -0.11, 0.035, 0.11)
+# The arm does not descend exactly where it is sent.
+_FINGER_MARGIN = 0.004
 _HAND_ABOVE = 0.035
 
 
@@ -128,21 +130,25 @@ def _grasp_yaw(table: Tabletop, index: int) -> int:
     pose = table.world.pose(index)
     if table.scene.objects[index].geometry.kind == "sponge":
         # Fingers that are off square to a long object would twist it.
-        heading = math.degrees(math.atan2(*rotation_of(pose)[1::-1, 0]))
+        long_axis = np.argmax(table.scene.objects[index].geometry.footprint.bounds[2:])
+        heading = math.degrees(math.atan2(*rotation_of(pose)[1::-1, long_axis]))
         offset = (heading + 90) % 180 - 90
         return _STRAIGHT_YAW if abs(offset) <= 16 else _STRAIGHT_YAW + round(offset / 3)
     entries = table.listed_objects()
     loose = _outlines(entry for entry in entries if table.scene.objects[entry.index].geometry.movable)
     tall = _outlines(entry for entry in entries if entry.hull[:, 2].max() > pose[2] + _HAND_ABOVE)
+    centre = to_point(to_cell(pose[:3]))[:2]
 
-    def overlap(yaw: int) -> float:
+    def overlap(yaw: int, margin: float = 0.0) -> float:
         fingers, hand = (
-            affinity.translate(affinity.rotate(part, to_degrees(yaw), origin=(0, 0)), *pose[:2])
-            for part in (_OPEN_FINGERS, _HAND)
+            affinity.translate(affinity.rotate(part, to_degrees(yaw), origin=(0, 0)), *centre)
+            for part in (_OPEN_FINGERS.buffer(margin), _HAND)
         )
         return fingers.intersection(loose).area + hand.intersection(tall).area
 
-    return _STRAIGHT_YAW if overlap(_STRAIGHT_YAW) == 0 else min(_YAWS, key=overlap)
+    if overlap(_STRAIGHT_YAW) == 0:
+        return _STRAIGHT_YAW
+    return min(_YAWS, key=lambda yaw: (overlap(yaw), overlap(yaw, _FINGER_MARGIN)))
 
 
 def _outlines(entries: Iterable[ListedObject]) -> shapely.Geometry:

@@ -29,6 +29,8 @@ _FINGER_RADIUS = 0.07
 _HAND_RADIUS, _WRIST_LENGTH = 0.125, 0.13
 _VIEW_MARGIN_PIXELS, _GAP_PIXELS = 6, 5
 _TRIES_PER_GROUP = 30
+# Published scores rest on the spatial suite's scenes, and one more colour to draw from would change them all.
+_SPATIAL_COLORS = tuple(color for color in COLORS if color != "orange")
 
 
 class Dice:
@@ -141,7 +143,7 @@ def _draw_group(dice: Dice, group: Group, placed: list[_Spot]) -> list[_Spot]:
         spots: list[_Spot] = []
         for cell in _draw_cells(dice, group.relation):
             taken = [spot.item.color for spot in placed + spots]
-            color = group.color or dice.choice([color for color in COLORS if color not in taken])
+            color = group.color or dice.choice([color for color in _SPATIAL_COLORS if color not in taken])
             yaw = any_yaw(dice, group.max_yaw)
             spot = _Spot(SceneObject(group.shape, color, cell, yaw, group.scale))
             if not (spot.is_usable() and all(spot.is_apart_from(other) for other in placed + spots)):

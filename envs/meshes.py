@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import combinations
 
 import numpy as np
 import shapely
@@ -12,6 +13,8 @@ from tablehand.envs.shapes import Prism, Shape
 
 # Neighbouring walls that meet at less than about 25 degrees are shaded as one curved surface.
 _SMOOTH_COSINE = 0.9
+# In metres, how far a convex part may reach beyond the shape that is drawn.
+_HULL_SLACK = 0.001
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,21 @@ def convex_parts(shape: Shape) -> tuple[Floats, ...]:
 
 
 def _convex_outlines(prism: Prism) -> list[Floats]:
-    if not prism.outline.interiors:
-        return [shapely.get_coordinates(prism.outline.convex_hull)[:-1]]
-    return _triangles(prism.outline)
+    if prism.outline.interiors:
+        return _triangles(prism.outline)
+    return [shapely.get_coordinates(part.convex_hull)[:-1] for part in _nearly_convex(prism.outline)]
+
+
+def _nearly_convex(outline: Polygon) -> list[shapely.Geometry]:
+    """Triangles, joined while their hull stays close to the outline: each part costs time in every physics step."""
+    allowed = outline.buffer(_HULL_SLACK)
+    if allowed.covers(outline.convex_hull):
+        return [outline]
+    parts: list[shapely.Geometry] = list(map(Polygon, _triangles(outline)))
+    while True:
+        joins = [(a, b) for a, b in combinations(parts, 2) if a.intersection(b).length]
+        joins = [(a, b) for a, b in joins if allowed.covers(a.union(b).convex_hull)]
+        if not joins:
+            return parts
+        first, second = min(joins, key=lambda pair: pair[0].area + pair[1].area)
+        parts = [*(each for each in parts if each not in (first, second)), first.union(second)]

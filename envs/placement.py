@@ -14,6 +14,8 @@ from tablehand.errors import InputError
 _TABLE = shapely.box(*TABLE_MIN, *TABLE_MAX).buffer(1e-6)
 _ROBOT = shapely.box(ROBOT_BASE[0] - 0.16, -0.1, ROBOT_BASE[0] + 0.075, 0.1)
 _TOUCHING_AREA = 1e-7
+# Our outlines match the original's meshes to within this, so two that touch there may overlap here.
+_ORIGINAL_SLACK = 0.002
 _Z_TOLERANCE_CELLS = 1
 
 
@@ -27,9 +29,12 @@ def starting_poses(objects: Sequence[SceneObject]) -> Floats:
     undersides: dict[int, float] = {}
     # Lowest first, so that an object finds its support in place.
     for index in sorted(range(len(objects)), key=lambda i: (objects[i].geometry.movable, objects[i].at[2:])):
-        if min(objects[index].at[:2]) < 0 or not _TABLE.contains(objects[index].footprint):
+        item = objects[index]
+        # The original's table is wider, so what is fixed to it may reach over the edge of ours.
+        extent = shapely.Point(item.xy) if item.original and not item.geometry.movable else item.footprint
+        if min(item.at[:2]) < 0 or not _TABLE.contains(extent):
             raise InputError(f"{describe(objects, index)} is off the table. Keep all of it within X and Y 0 to 99.")
-        if _ROBOT.intersects(objects[index].footprint):
+        if _ROBOT.intersects(extent):
             raise InputError(f"{describe(objects, index)} overlaps the robot's base. Move it to a larger X.")
         undersides[index] = _underside(objects, index, undersides)
     return np.array([pose_on(item, undersides[index]) for index, item in enumerate(objects)])
@@ -83,13 +88,11 @@ def _highest_support(objects: Sequence[SceneObject], index: int, placed: dict[in
     height, support = TABLE_Z, None
     if objects[index].geometry.kind == "area":
         return height, support
-    footprint = objects[index].footprint.convex_hull
+    footprint = objects[index].footprint.buffer(-_ORIGINAL_SLACK * objects[index].original)
     for other, underside in placed.items():
         below = objects[other]
         for prism in below.geometry.prisms if below.geometry.kind != "area" else ():
-            outline = below.placed(prism.outline)
-            # Moving bodies collide as their convex hulls.
-            overlap = footprint.intersection(outline.convex_hull if below.geometry.movable else outline)
+            overlap = footprint.intersection(below.placed(prism.outline))
             top = underside + prism.top * below.scale
             if top > height and overlap.area > _TOUCHING_AREA:
                 height, support = top, other

@@ -5,21 +5,30 @@ from typing import Any
 
 from shapely import Polygon, affinity
 
+from tablehand.envs.colors import COLORS, Rgb
 from tablehand.envs.grid import Floats, to_point
-from tablehand.envs.shapes import SHAPES, Shape
+from tablehand.envs.shapes import ORIGINAL_SHAPES, SHAPES, Shape
 
 
 @dataclass(frozen=True)
 class SceneObject:
+    """`rgb` is drawn in place of the colour's usual shade. An `original` has the form of EmbodiedBench's own."""
+
     shape: str
     color: str
     at: tuple[float, ...]
     yaw: float = 0.0
     scale: float = 1.0
+    rgb: Rgb | None = None
+    original: bool = False
 
     @property
     def geometry(self) -> Shape:
-        return SHAPES[self.shape]
+        return (ORIGINAL_SHAPES if self.original else SHAPES)[self.shape]
+
+    @property
+    def shade(self) -> Rgb:
+        return self.rgb or COLORS[self.color]
 
     @property
     def height(self) -> float:
@@ -37,6 +46,10 @@ class SceneObject:
         """Where one of the shape's own outlines starts on the table."""
         scaled = affinity.scale(outline, self.scale, self.scale, origin=(0, 0))
         return affinity.translate(affinity.rotate(scaled, self.yaw, origin=(0, 0)), *self.xy)
+
+    def to_dict(self) -> dict[str, Any]:
+        usual = {"shape": self.shape, "color": self.color, "at": list(self.at), "yaw": self.yaw, "scale": self.scale}
+        return usual | ({"rgb": list(self.rgb)} if self.rgb else {}) | ({"original": True} if self.original else {})
 
 
 @dataclass(frozen=True)
@@ -63,6 +76,6 @@ class Scene:
         return {
             "task": self.task,
             "instruction": self.instruction,
-            "objects": [{**vars(item), "at": list(item.at)} for item in self.objects],
+            "objects": [item.to_dict() for item in self.objects],
             "goals": [{"move": goal.move, "to": goal.to} for goal in self.goals],
         }

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from tablehand.documents import read_document
-from tablehand.envs.colors import COLORS
+from tablehand.envs.colors import COLORS, Rgb
 from tablehand.envs.placement import describe, starting_poses
 from tablehand.envs.scene import Goal, Scene, SceneObject
-from tablehand.envs.shapes import SHAPES
+from tablehand.envs.shapes import ORIGINAL_SHAPES, SHAPES
 from tablehand.envs.tasks import TASK_BY_DESTINATION, TASKS
 from tablehand.errors import InputError, check_range, unknown
 from tablehand.text import one_line
@@ -56,13 +56,23 @@ def checked_instruction(text: object) -> str:
 
 
 def _object(entry: object, where: str) -> SceneObject:
-    fields = _fields(entry, where, ("shape", "color", "at"), ("yaw", "scale"))
-    shape = _name(fields["shape"], f"shape in {where}:", SHAPES)
+    fields = _fields(entry, where, ("shape", "color", "at"), ("yaw", "scale", "rgb", "original"))
+    if not isinstance(original := fields.get("original", False), bool):
+        raise InputError(f"{where}.original must be true or false, not {reprlib.repr(original)}.")
+    shape = _name(fields["shape"], f"shape in {where}:", ORIGINAL_SHAPES if original else SHAPES)
     color = _name(fields["color"], f"color in {where}:", COLORS)
     at = tuple(_number(value, f"{where}.at") for value in _list(fields["at"], f"{where}.at", 2, 3))
     scale = _number(fields.get("scale", 1.0), f"{where}.scale")
     check_range(f"{where}.scale", scale, 0.25, 4)
-    return SceneObject(shape, color, at, _number(fields.get("yaw", 0), f"{where}.yaw"), scale)
+    rgb = _rgb(fields["rgb"], f"{where}.rgb") if "rgb" in fields else None
+    return SceneObject(shape, color, at, _number(fields.get("yaw", 0), f"{where}.yaw"), scale, rgb, original)
+
+
+def _rgb(value: object, where: str) -> Rgb:
+    red, green, blue = channels = [_number(each, where) for each in _list(value, where, 3, 3)]
+    if not all(each in range(256) for each in channels):
+        raise InputError(f"{where} must be three whole numbers from 0 to 255, not {reprlib.repr(value)}.")
+    return int(red), int(green), int(blue)
 
 
 def _goal(entry: object, where: str, objects: tuple[SceneObject, ...]) -> Goal:

@@ -104,13 +104,19 @@ def _hollow(outline: Polygon, wall: float, floor: float, top: float) -> tuple[Pr
     return Prism(outline, 0.0, floor), Prism(_cut(outline, outline.buffer(-wall)), floor, top)
 
 
-def _sorter(name: str, hole: Polygon, key: str | None = None) -> Shape:
-    outline = _rectangle(_SORTER_SIDE, _SORTER_SIDE)
-    lid = Prism(_cut(outline, hole), _SORTER_SIDE - SORTER_WALL, _SORTER_SIDE)
+def _sorter(name: str, hole: Polygon, key: str | None = None, side: float = 0.22) -> Shape:
+    outline = _rectangle(side, side)
+    lid = Prism(_cut(outline, hole), side - SORTER_WALL, side)
     return Shape(name, "sorter", (*_hollow(outline, SORTER_WALL, 0.004, lid.bottom), lid), key)
 
 
-_SORTER_SIDE = 0.22
+def _pointing(outline: Polygon, degrees: float) -> Polygon:
+    """Turned, and with the middle of its bounding box at the origin."""
+    turned = affinity.rotate(outline, degrees, origin=(0, 0))
+    middle = turned.envelope.centroid
+    return affinity.translate(turned, -middle.x, -middle.y)
+
+
 _SQUARE, _TRIANGLE = _rectangle(0.042, 0.042), _spokes([0.046 / math.sqrt(3)] * 3)
 _FLAT = 0.001
 SHAPES: dict[str, Shape] = {
@@ -131,6 +137,24 @@ SHAPES: dict[str, Shape] = {
         _solid("triangle area", "area", Polygon([(-0.14, -0.05), (0.14, 0.0), (-0.14, 0.05)]), _FLAT),
         _solid("round area", "area", _disc(0.16), _FLAT),
         _solid("star area", "area", _star(0.17, waist=0.5), _FLAT),
+    )
+}
+# The sizes and axes that EmbodiedBench's stored episodes have, so that their places and yaws mean the same here.
+ORIGINAL_SHAPES: dict[str, Shape] = {
+    shape.name: shape
+    for shape in (
+        _solid("cube", "piece", _SQUARE, 0.042),
+        _solid("cylinder", "piece", _disc(0.0455), 0.042),
+        _solid("triangular prism", "piece", _pointing(_TRIANGLE, 90), 0.039),
+        _solid("star", "piece", _pointing(_star(0.0573, waist=0.38), 90), 0.035),
+        _solid("moon", "piece", _pointing(_cut(_disc(0.059), _disc(0.0734, x=-0.03)), 90), 0.039),
+        Shape("container", "container", _hollow(_rectangle(0.20, 0.125), CONTAINER_WALL, 0.003, 0.05)),
+        _sorter("sorter", _disc(2 * SORTER_OPENING_RADIUS), side=0.213),
+        _solid("sponge", "sponge", _rectangle(0.058, 0.125, corner=0.008), 0.033),
+        _solid("rectangle area", "area", _rectangle(0.30, 0.10), _FLAT),
+        _solid("triangle area", "area", Polygon([(-0.15, -0.10), (0.15, 0.0), (-0.15, 0.10)]), _FLAT),
+        _solid("round area", "area", _disc(0.30), _FLAT),
+        _solid("star area", "area", _pointing(_star(0.34, waist=0.38), -90), _FLAT),
     )
 }
 PIECES = tuple(name for name, shape in SHAPES.items() if shape.kind == "piece")

@@ -7,18 +7,21 @@ import shapely
 
 from tablehand.envs import dirt
 from tablehand.envs.bullet import Bullet
-from tablehand.envs.colors import COLORS, Rgb, is_dark
+from tablehand.envs.colors import Rgb, is_dark
 from tablehand.envs.grid import TABLE_Z, Floats
 from tablehand.envs.meshes import cap, visual_meshes
 from tablehand.envs.motion import Snapshot
 from tablehand.envs.panda import ARM_JOINTS, FINGERS
 from tablehand.envs.placement import rotation_of, world_hull
 from tablehand.envs.scene import SceneObject
+from tablehand.envs.shapes import Shape
 
 _OFFSTAGE = (0.0, 0.0, -50.0, 0.0, 0.0, 0.0, 1.0)
 _SPECK_RADIUS = 0.0035
 _DARK_DIRT, _LIGHT_DIRT = (62, 40, 22), (226, 212, 184)
-_SPECK = ("speck", 1.0, 0)
+# A shape, its scale and which of its two meshes. A speck of dirt has no shape.
+_Key = tuple[Shape | None, float, int]
+_SPECK = (None, 1.0, 0)
 # Areas are drawn a little apart in height, so that overlapping ones do not flicker.
 _AREA_LAYER = 5e-5
 
@@ -32,8 +35,8 @@ class Stage:
             self._links = {n: points for n in range(-1, 11) if len(points := bullet.link_points(self._panda, n))}
         self._objects: tuple[SceneObject, ...] = ()
         # PyBullet never frees a mesh, so bodies wait offstage for the next scene that needs their shape.
-        self._spare: defaultdict[tuple[str, float, int], list[int]] = defaultdict(list)
-        self._in_use: list[tuple[tuple[str, float, int], int]] = []
+        self._spare: defaultdict[_Key, list[int]] = defaultdict(list)
+        self._in_use: list[tuple[_Key, int]] = []
         self._parts: list[tuple[int, int]] = []
         self._specks: list[tuple[int, tuple[float, ...]]] = []
         self.flat_bodies: list[int] = []
@@ -68,24 +71,25 @@ class Stage:
             self._spare[key].append(body)
         self._objects, self._in_use, self._parts, self._specks, self.flat_bodies = objects, [], [], [], []
         for item in objects:
-            top, rest = (self._take((item.shape, item.scale, i), tint, item) for i, tint in enumerate(_tints(item)))
+            top, rest = (self._take((item.geometry, item.scale, i), tint) for i, tint in enumerate(_tints(item)))
             self._parts.append((top, rest))
             if item.geometry.kind == "area":
                 self.flat_bodies += [top, rest]
         height = TABLE_Z + 0.0015 + len(objects) * _AREA_LAYER
         for (x, y), area in zip(*dirt.scatter(objects), strict=True):
-            body = self._take(_SPECK, _LIGHT_DIRT if is_dark(COLORS[objects[area].color]) else _DARK_DIRT)
+            body = self._take(_SPECK, _LIGHT_DIRT if is_dark(objects[area].shade) else _DARK_DIRT)
             self._specks.append((body, (x, y, height, *_OFFSTAGE[3:])))
             self.flat_bodies.append(body)
 
-    def _take(self, key: tuple[str, float, int], color: Rgb, item: SceneObject | None = None) -> int:
+    def _take(self, key: _Key, color: Rgb) -> int:
+        shape, scale, part = key
         if self._spare[key]:
             body = self._spare[key].pop()
-        elif item is None:
+        elif shape is None:
             speck = cap(shapely.Point(0, 0).buffer(_SPECK_RADIUS, quad_segs=2), 0.0)
             body = self.bullet.add_visual(self.bullet.visual_shape(speck))
         else:
-            mesh = visual_meshes(item.geometry)[key[2]].scaled(item.scale)
+            mesh = visual_meshes(shape)[part].scaled(scale)
             body = self.bullet.add_visual(self.bullet.visual_shape(mesh))
         self.bullet.set_color(body, color)
         self._in_use.append((key, body))
@@ -94,7 +98,7 @@ class Stage:
 
 def _tints(item: SceneObject) -> tuple[Rgb, Rgb]:
     """The top face and the sides. Shading alone would not separate them on a dark object, and the top is its shape."""
-    color = COLORS[item.color]
+    color = item.shade
     if item.geometry.kind == "area":
         return color, color
     sheen = 0.22 if is_dark(color) else 0.08

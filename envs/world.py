@@ -109,8 +109,10 @@ class World:
     def _add(self, item: SceneObject, pose: Floats) -> list[int]:
         if item.geometry.kind == "area":
             return []
-        mass, friction = (_MASS, _OBJECT_FRICTION) if item.geometry.movable else (0.0, _SURFACE_FRICTION)
-        return [self._bullet.add_hull(part * item.scale, pose, mass, friction) for part in convex_parts(item.geometry)]
+        parts = [part * item.scale for part in convex_parts(item.geometry)]
+        if item.geometry.movable:
+            return [self._bullet.add_hulls(parts, pose, _MASS, _OBJECT_FRICTION)]
+        return [self._bullet.add_hulls([part], pose, 0.0, _SURFACE_FRICTION) for part in parts]
 
     def _simulate(self, steps: Iterable[object]) -> None:
         for _ in steps:

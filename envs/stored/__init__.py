@@ -1,0 +1,1 @@
+"""EmbodiedBench's stored episodes, read without CoppeliaSim."""
