@@ -8,10 +8,11 @@ from tablehand.agent.reply import ParsedReply, parse_reply
 from tablehand.agent.simulation import Order, Progress
 from tablehand.envs.action import ActionResult
 from tablehand.envs.motion import Snapshot
+from tablehand.envs.rules import WrongPlacement
 from tablehand.envs.suite import EpisodeSpec
 from tablehand.prompts.feedback import MAX_REFUSALS, History
 
-Outcome = Literal["success", "out_of_steps", "out_of_plans", "gave_up", "invalid_replies", "error"]
+Outcome = Literal["success", "wrong_placement", "out_of_steps", "out_of_plans", "gave_up", "invalid_replies", "error"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Episode:
         self.order: Order | None = Order(spec)
         self.outcome: Outcome | None = None
         self.error: str | None = None
+        self.wrong_placement: WrongPlacement | None = None
         self._history = History()
         self._executing: Turn | None = None
 
@@ -38,6 +40,11 @@ class Episode:
     def success(self) -> bool | None:
         """None where there is no verdict: the episode is unfinished, met an outage or has no goal."""
         return None if self.outcome in (None, "error") or not self.spec.is_judged else self.outcome == "success"
+
+    @property
+    def strict_success(self) -> bool | None:
+        """The verdict under the strict rules. A task's own judge gives none."""
+        return None if self.spec.judge else self.success and self.wrong_placement is None
 
     def situation(self) -> Situation:
         assert self._latest.observation
@@ -65,12 +72,14 @@ class Episode:
             self.outcome = "invalid_replies"
 
     def take_progress(self, progress: Progress) -> None:
-        self.order, self._latest = None, progress
+        self.order, self._latest, self.wrong_placement = None, progress, progress.wrong_placement
         self.frames += progress.frames
         if self._executing:
             self.turns.append(replace(self._executing, results=progress.results))
             self._history = replace(self._history, results=(*self._history.results, *progress.results), refusals=())
-        if progress.observation is None:
+        if self.wrong_placement and self.spec.rules == "strict":
+            self.outcome = "wrong_placement"
+        elif progress.observation is None:
             self.outcome = "success" if progress.is_won else "out_of_steps"
         elif sum(bool(turn.results) for turn in self.turns) == self.spec.max_plans:
             self.outcome = "out_of_plans"

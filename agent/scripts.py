@@ -4,14 +4,18 @@ import json
 import time
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import islice
 
 from tablehand.agent.models import Completion, Outage
 from tablehand.agent.policy import Answer, Situation
 from tablehand.agent.simulation import Peek
 from tablehand.envs import expert
 from tablehand.envs.action import CLOSE, MAX_ACTIONS, OPEN, Action
+from tablehand.envs.guessing import central_first, readings
 from tablehand.envs.layout import X_CELLS, Y_CELLS, Dice
+from tablehand.envs.rules import placements
 from tablehand.envs.scene import Goal
+from tablehand.envs.short_plan import transfers
 from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError
 from tablehand.files import fingerprint
@@ -57,8 +61,18 @@ def random_policy(prompter: Prompter, seed: int = 0) -> ScriptedPolicy:
 
 
 def guess_policy(prompter: Prompter, seed: int = 0) -> ScriptedPolicy:
-    """The expert's moves, once, for objects of the right kinds that are chosen by lot."""
+    """The expert's moves, for objects of the right kinds that are chosen by lot."""
     return ScriptedPolicy("random choice", prompter, partial(_by_lot, seed))
+
+
+def exhaustive_policy(prompter: Prompter, seed: int = 0) -> ScriptedPolicy:
+    """Every object of the right kinds to every destination, in the order of their Y, until the episode ends."""
+    return ScriptedPolicy("trial of every choice", prompter, _in_turn)
+
+
+def central_policy(prompter: Prompter, seed: int = 0) -> ScriptedPolicy:
+    """The expert's moves, for the objects of the right kinds that stand nearest the middle of the scene."""
+    return ScriptedPolicy("choice of the most central", prompter, _by_place)
 
 
 def copy_policy(prompter: Prompter, seed: int = 0) -> ScriptedPolicy:
@@ -82,12 +96,31 @@ def _at_random(seed: int, table: Tabletop) -> str:
 
 
 def _by_lot(seed: int, table: Tabletop) -> str:
-    goal, dice = expert.next_goal(table), _dice(seed, table)
-    if goal is None or table.world.steps:
+    return _reply(_towards(table, next(readings(table.scene, _dice(seed, table).shuffled), ())))
+
+
+def _by_place(table: Tabletop) -> str:
+    return _reply(_towards(table, next(readings(table.scene, partial(central_first, table.scene)), ())))
+
+
+def _in_turn(table: Tabletop) -> str:
+    """A wrong wipe cannot be undone, and nothing comes out of the sorter. Elsewhere one plan tries all it can."""
+    tries = list(islice(readings(table.scene), MAX_ACTIONS))
+    plan = _towards(table, tries[0]) if tries else []
+    if len(table.scene.goals) != 1:
+        return _reply(plan)
+    if table.world.steps:
         return _reply([])
-    move = dice.choice(sorted([goal.move, *table.scene.twins(goal.move)]))
-    to = dice.choice(sorted({goal.to, *table.scene.twins(goal.to)} - {move}))
-    return _reply([step.action for step in expert.plan(table, Goal(move, to))])
+    if table.scene.objects[tries[0][0].to].geometry.kind in ("container", "piece"):
+        plan = list(transfers(table, [goal for (goal,) in tries]))
+    return _reply(plan[: min(table.actions_left, MAX_ACTIONS)])
+
+
+def _towards(table: Tabletop, goals: Sequence[Goal]) -> list[Action]:
+    """The expert's plan for the first of these goals that is not met. Empty once they all are."""
+    placed = placements(table.world, table.scene)
+    goal = next((each for each in goals if each not in placed), None)
+    return [step.action for step in expert.plan(table, goal)] if goal else []
 
 
 def _always(reply: str, table: Tabletop) -> str:

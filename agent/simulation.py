@@ -10,6 +10,7 @@ from uuid import uuid4
 from tablehand.envs.action import Action, ActionResult
 from tablehand.envs.motion import Snapshot
 from tablehand.envs.renderer import warm_up
+from tablehand.envs.rules import WrongPlacement
 from tablehand.envs.suite import EpisodeSpec
 from tablehand.envs.tabletop import Tabletop
 from tablehand.perception.observation import Observation, observe_episode
@@ -38,6 +39,7 @@ class Progress:
     results: tuple[ActionResult, ...]
     frames: list[Snapshot]
     is_won: bool
+    wrong_placement: WrongPlacement | None = None
     observation: Observation | None = None
     peeked: Any = None
 
@@ -51,7 +53,7 @@ def _advance(key: str, order: Order, sight: Sight, peek: Peek | None) -> Progres
     if key not in _tables:
         if len(_tables) >= _MAX_TABLES:
             _clear(min(reversed(_tables), key=lambda each: _tables[each].world.steps))  # The quickest to rebuild.
-        _tables[key] = Tabletop(order.spec.scene, order.spec.listing, order.spec.judge)
+        _tables[key] = order.spec.tabletop()
         for action in order.done:
             _tables[key].execute(action)
     table = _tables[key]
@@ -59,10 +61,11 @@ def _advance(key: str, order: Order, sight: Sight, peek: Peek | None) -> Progres
     results = []
     for action in order.plan:
         results.append(table.execute(action))
-        if (is_won := table.is_won()) or not table.actions_left:
-            return Progress(tuple(results), table.world.frames[known_frames:], is_won)
+        if table.is_over():
+            return Progress(tuple(results), table.world.frames[known_frames:], table.is_won(), table.wrong_placement)
     seen = observe_episode(table, order.spec, sight, order.memory)
-    return Progress(tuple(results), table.world.frames[known_frames:], False, seen, peek and peek(table))
+    frames = table.world.frames[known_frames:]
+    return Progress(tuple(results), frames, False, table.wrong_placement, seen, peek and peek(table))
 
 
 def _clear(key: str) -> None:

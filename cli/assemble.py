@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import fields, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from hydra.utils import get_method
@@ -12,12 +13,11 @@ from tablehand.agent.policy import Policy, Sampling, VlmPolicy
 from tablehand.cli.configs import SCRIPTS
 from tablehand.cli.models import label_of, load_model
 from tablehand.cli.overrides import Settings, without_secrets
-from tablehand.envs.action import MAX_ACTIONS
 from tablehand.envs.scene_file import checked_instruction, load_scene
 from tablehand.envs.suite import MAX_EPISODES, EpisodeSpec, Suite
 from tablehand.envs.suites.own import source_of
 from tablehand.envs.tabletop import Tabletop
-from tablehand.errors import InputError, check_range, unknown
+from tablehand.errors import InputError, check_range
 from tablehand.eval.controls import Controls
 from tablehand.eval.run_folder import RunFolder
 from tablehand.eval.runner import Job
@@ -30,7 +30,10 @@ from tablehand.workers import default_workers
 
 def make_suite(settings: Settings) -> Suite:
     check_range("seed", settings["seed"], 0, 2**63 - 1)
-    return Suite(settings["suite"], settings["split"], settings["seed"], settings.get("viewpoint", "camera"))
+    # A user's own scene may ask for anything, and a typed instruction has no goal.
+    is_own = settings.get("scene") is not None or (settings.get("instruction") is not None and not settings["judge"])
+    rules = settings["rules"] or ("original" if is_own else "")
+    return Suite(settings["suite"], **_given(Suite, {**settings, "rules": rules}))
 
 
 def make_controls(settings: Settings) -> Controls:
@@ -56,7 +59,7 @@ def _given(options: type, settings: Settings) -> Settings:
 def choose_episode(settings: Settings) -> EpisodeSpec:
     """The one episode that `task`, `episode` or `scene` names, with any typed instruction."""
     spec, plans = _named_episode(settings), settings["plans"]
-    check_range("plans", 1 if plans is None else plans, 1, MAX_ACTIONS)
+    check_range("plans", 1 if plans is None else plans, 1, spec.max_steps)
     if settings["instruction"] is None:
         return replace(spec, max_plans=plans)
     if make_controls(settings).reworded or make_controls(settings).opposite:
@@ -71,22 +74,21 @@ def choose_episode(settings: Settings) -> EpisodeSpec:
 def _named_episode(settings: Settings) -> EpisodeSpec:
     suite, task, index = make_suite(settings), settings["task"], settings["episode"]
     if settings["scene"] is not None:
-        if task is not None or index is not None:
-            raise InputError("A scene file has its own task and is no episode of a suite. Leave out task and episode.")
+        if task is not None or index is not None or suite.original:
+            raise InputError("A scene file is no episode of a suite. Leave out task, episode and original.")
         path = Path(settings["scene"]).expanduser()
         scene = load_scene(path)
         try:
             Tabletop(scene).close()
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        return make_controls(settings).own_scene(EpisodeSpec(0, scene), suite.seed)
-    if task is not None and task not in suite.tasks:
-        raise unknown("task", task, suite.tasks)
-    first_of_task = 0 if task is None else suite.tasks.index(task)
+        spec = EpisodeSpec(0, scene, rules=suite.rules, max_steps=suite.max_steps)
+        return make_controls(settings).own_scene(spec, suite.seed)
+    of_task = list(islice(suite.indexes(task), 3))
     check_range("episode", index or 0, 0, MAX_EPISODES - 1)
-    spec = make_episodes(settings)(first_of_task if index is None else index)
+    spec = make_episodes(settings)(of_task[0] if index is None else index)
     if task not in (None, spec.scene.task):
-        examples = ", ".join(str(first_of_task + cycle * len(suite.tasks)) for cycle in range(3))
+        examples = ", ".join(map(str, of_task))
         raise InputError(f"Episode {index} is a {spec.scene.task} task. The {task} episodes are {examples} and so on.")
     return spec
 
@@ -99,7 +101,10 @@ def make_run(
     script = get_method(model["_target_"])(prompter, sampling.seed) if model["_target_"] in SCRIPTS.values() else None
     if script and sampling.constrained:
         raise InputError(f"The {script.label} decodes nothing. Leave out model.constrained.")
-    if model["_target_"] in (SCRIPTS["expert"], SCRIPTS["guess"]) and episode(indexes[0]).judge:
+    if (
+        model["_target_"] in map(SCRIPTS.get, ("expert", "guess", "exhaustive", "central"))
+        and episode(indexes[0]).judge
+    ):
         raise InputError("The expert's moves follow the built-in rules, and this task has its own. Choose a model.")
     workers = default_workers() if settings["workers"] is None else settings["workers"]
 
@@ -114,5 +119,9 @@ def make_run(
     fingerprints = {"prompt": prompter.fingerprint, "first_scene": fingerprint(first.scene.to_dict())}
     if first.suite == "own":
         fingerprints["task"] = fingerprint(source_of(settings["suite"]))
-    stored = {"command": command, **without_secrets(settings), "fingerprints": fingerprints}
+    if episodes := make_suite(settings).stored:
+        fingerprints["stored"] = fingerprint([each.scene.to_dict() for each in episodes])
+        # Such as a control that one of them cannot take.
+        list(map(episode, indexes))
+    stored = {"command": command, **without_secrets(settings), "rules": first.rules, "fingerprints": fingerprints}
     return job, RunFolder(Path(settings["out"]), stored)

@@ -71,7 +71,10 @@ class ScriptConfig(ModelConfig):
     batch_size: int = 1
 
 
-SCRIPTS = {name: f"tablehand.agent.scripts.{name}_policy" for name in ("expert", "random", "guess", "copy")}
+SCRIPTS = {
+    name: f"tablehand.agent.scripts.{name}_policy"
+    for name in ("expert", "random", "guess", "exhaustive", "central", "copy")
+}
 
 
 @dataclass
@@ -100,7 +103,10 @@ class CommonConfig:
     chat_history: bool = False
     actions_per_turn: int | None = None
     suite: str = "spatial"
-    viewpoint: str = "camera"
+    original: str | None = None
+    viewpoint: str = "original"
+    rules: str | None = None
+    max_steps: int = 15
     split: str = "test"
     seed: int = 0
     video: str = "all"
@@ -123,6 +129,7 @@ class RunConfig(CommonConfig):
 @dataclass
 class EvalConfig(CommonConfig):
     episodes: int = 48
+    task: str | None = None
     indexes: str | None = None
     shards: int = 1
     shard: int | None = None
@@ -157,6 +164,8 @@ class DataConfig:
     lessons: dict[str, float] = field(default_factory=dict)
     tasks: dict[str, float] = field(default_factory=dict)
     suite: str = "spatial"
+    viewpoint: str = "original"
+    rules: str | None = None
     prompt: PromptConfig = MISSING
     n_shots: int = 0
     workers: int | None = None
@@ -256,7 +265,7 @@ GROUPS: dict[str, dict[str, object]] = {
 # Their values are taken as typed, so that a path with a space, a comma or an equals sign needs no inner quotes.
 TEXT_KEYS = frozenset(
     {"out", "scene", "instruction", "prompt.template", "model.name", "model.base_url", "model.revision"}
-    | {"scenes", "data", "qa", "cache", "capabilities", "suite", "indexes"}
+    | {"scenes", "data", "qa", "cache", "capabilities", "suite", "indexes", "original"}
     | {"capture", "frames", "known_at", "segmenter", "question"}
 )
 

@@ -7,6 +7,9 @@ from tablehand.agent.episode import Episode
 from tablehand.agent.policy import Policy
 from tablehand.cli.terminal import how_to_resume, new_progress, note, say, say_table
 from tablehand.envs.motion import Snapshot
+from tablehand.envs.stored.folder import SIZES
+from tablehand.envs.suite import Suite
+from tablehand.eval.compare.tables import range_text
 from tablehand.eval.record import Record, turn_record, verdict
 from tablehand.eval.runner import Watcher
 from tablehand.prompts.references import DESCRIBE
@@ -125,16 +128,30 @@ class ProgressBar(Watcher):
 
 def say_summary(summary: Record) -> None:
     overall = {"all": summary, "on the first plan": summary["first_plan"]}
+    if summary.get("strict"):
+        overall["under strict rules"] = summary["strict"]
     sections = (
         [rate_row(*each) for each in part.items()] for part in (overall, summary["by_task"], summary["by_relation"])
     )
     say(f"\nPlayed by: {one_line(summary['policy']['label'], 200)}")
+    if summary["source"]:
+        say(f"Episodes: {summary['source']}. Rules: {summary['rules']}. Viewpoint: {summary['viewpoint']}.")
     say_table(["", "Won", "Rate", "95% interval"], *sections)
+    if summary["possible_range"]:
+        say(f"With the missing episodes, the rate could be {range_text(summary['possible_range'])}.")
     replies = summary["replies"]
     cut_off = f" {replies['cut_off']} met model.max_tokens." if replies["cut_off"] else ""
     say(f"Replies: {replies['strict']} strict JSON, {replies['helped']} helped, {replies['refused']} refused.{cut_off}")
     if counts := [f"{count:,} {kind}" for kind, count in summary["tokens"].items() if count is not None]:
         say(f"Tokens: {', '.join(counts)}.")
+
+
+def say_if_partial(suite: Suite) -> None:
+    if suite.original and (found := len(suite.stored)) != SIZES[suite.name]:
+        say(
+            f"{suite.original} has {found} episodes of {suite.name}, where EmbodiedBench has {SIZES[suite.name]}. "
+            "The IDs count only those, and the rate is not the benchmark's."
+        )
 
 
 def rate_row(name: str, row: Record) -> list[str]:

@@ -5,14 +5,16 @@ import shlex
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
-from tablehand.cli.assemble import make_episodes, make_run
-from tablehand.cli.display import ProgressBar, conclude, conclude_shard, rate_row, say_summary
+from tablehand.cli.assemble import make_episodes, make_run, make_suite
+from tablehand.cli.display import ProgressBar, conclude, conclude_shard, rate_row, say_if_partial, say_summary
 from tablehand.cli.overrides import Settings, Variant
 from tablehand.cli.terminal import say, say_table
 from tablehand.envs.suite import MAX_EPISODES, parse_indexes
-from tablehand.errors import check_range
+from tablehand.errors import InputError, check_range
+from tablehand.eval.compare.tables import range_text
 from tablehand.eval.record import Record
 from tablehand.eval.run_folder import RunFolder
 from tablehand.eval.runner import Job, run_job
@@ -24,10 +26,12 @@ from tablehand.files import as_json, write_text
 def prepare(settings: Settings, play: bool = True) -> Callable[[], int]:
     """Without `play`, the command only merges and reports what other processes have played."""
     job, folder = _make_run(settings)
+    suite = make_suite(settings)
     episodes, shard, shards = len(job.indexes), settings["shard"], settings["shards"]
 
     def report(summary: Record) -> None:
         say_summary(summary)
+        say_if_partial(suite)
         if summary["total_num_tasks"] > episodes:
             say(f"The folder holds more than the {episodes} episodes asked for, and the table counts them all.")
 
@@ -70,6 +74,9 @@ def _report_suites(runs: Sequence[Variant], root: Path) -> None:
         say(f"\n=== By suite{': ' * bool(group['name'])}{group['name']} ===")
         average = [rate_row("average of the original's five", group["average"])] if group["average"] else []
         say_table(["", "Won", "Rate", "95% interval"], [rate_row(*each) for each in group["suites"].items()], average)
+        for name, row in [*group["suites"].items(), ("the average", group["average"])]:
+            if row and row["possible_range"]:
+                say(f"With the missing episodes, {name} could be {range_text(row['possible_range'])}.")
     say(f"Saved {root / 'suites.json'}")
 
 
@@ -86,5 +93,10 @@ def _make_run(settings: Settings) -> tuple[Job, RunFolder]:
     check_range("episodes", settings["episodes"], 1, MAX_EPISODES)
     check_range("shards", settings["shards"], 1, MAX_SHARDS)
     check_range(f"With shards={settings['shards']}, shard", settings["shard"] or 0, 0, settings["shards"] - 1)
-    named = settings["indexes"] and parse_indexes(settings["indexes"], "indexes", MAX_EPISODES)
-    return make_run("eval", settings, named or range(settings["episodes"]), make_episodes(settings))
+    suite, task, named = make_suite(settings), settings["task"], settings["indexes"]
+    if named and task:
+        raise InputError("indexes and task both choose the episodes. Leave one out.")
+    if named:
+        return make_run("eval", settings, parse_indexes(named, "indexes", MAX_EPISODES), make_episodes(settings))
+    indexes = list(islice(suite.indexes(task), settings["episodes"]))
+    return make_run("eval", {**settings, "episodes": len(indexes)}, indexes, make_episodes(settings))

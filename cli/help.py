@@ -42,6 +42,7 @@ _VIDEO = """\
 """
 _SUITE = """\
   episodes=48            how many; a smaller count is a prefix of a larger
+  task=NAME              only episodes of pick, stack, sort or wipe
   indexes=LIST           only these, as in 0-3+17
   shards=1               cut the run into this many jobs, and merge them
   shard=K                play only this one of them, from 0
@@ -51,7 +52,12 @@ _SUITE = """\
 _PROMPT = """\
   suite=spatial          base, common_sense, complex, visual, precise, or your own
                          task's FILE.py; eval also takes all
-  viewpoint=camera       robot gives the directions as the robot sees them
+  original=DIR           play EmbodiedBench's stored episodes, from its data folder
+  viewpoint=original     front is nearer the robot; camera: nearer the viewer; robot: all
+                         as the robot sees it (or as the model was trained)
+  rules=strict           a wrong placement loses; under original it can be undone (the
+                         default for stored episodes, scene files and task files)
+  max_steps=15           actions in an episode
   split=test             train, dev or test
   seed=0                 draws other scenes
   prompt=NAME            op names objects by number, and sip by kind; op_closeups adds
@@ -92,7 +98,8 @@ _DATA = """\
                            naming, listing, heights, restating and comparing
                            (default: prompt alone)
     tasks.NAME=1           multiplies a task's share of the plans
-    suite=spatial  prompt=op  prompt.ask_first=false  prompt.template=FILE  n_shots=0
+    suite=spatial  viewpoint=original  rules=strict
+    prompt=op  prompt.ask_first=false  prompt.template=FILE  n_shots=0
   workers=N              processes that simulate and draw (default: up to 4)
   selection.min_size=0.003         an object's least share of the image
   selection.min_visibility=0.6     the least share of its box that shows

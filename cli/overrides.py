@@ -17,6 +17,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from tablehand.agent.models.training_record import TEMPLATE_FILE, folder_of, training_record
 from tablehand.cli import configs
+from tablehand.cli.terminal import note
 from tablehand.errors import InputError, unknown
 from tablehand.folders import flatten
 from tablehand.recipe.training.settings import PRESETS
@@ -72,6 +73,8 @@ def compose_variants(command: str, arguments: Sequence[str], sweep: bool) -> lis
     choices = dict(_choices(argument, sweep, text_keys) for argument in _with_path_named(command, arguments))
     if quoted("all") in choices.get("suite", ()):
         choices["suite"], sweep = _all_suites(command, choices), True
+    elif "suite" not in choices and len(stored := _stored_suites(choices)) == 1:
+        choices["suite"] = list(map(quoted, stored))
     if "model._target_" in choices:
         choices.setdefault("model", ["custom"])
     if "model.name" in choices:
@@ -97,12 +100,23 @@ def compose_variants(command: str, arguments: Sequence[str], sweep: bool) -> lis
 
 
 def _all_suites(command: str, choices: dict[str, list[str]]) -> list[str]:
-    from tablehand.envs.suite import SPATIAL_SUITES, SUITES
+    from tablehand.envs.suite import ORIGINAL_SUITES, SPATIAL_SUITES, SUITES
 
     if command != "eval":
         raise InputError("Only `tablehand eval` takes suite=all. Name one suite.")
-    suites = SPATIAL_SUITES if "robot" in choices.get("viewpoint", ()) else SUITES
+    suites = _stored_suites(choices) or (SPATIAL_SUITES if "robot" in choices.get("viewpoint", ()) else SUITES)
+    if "original" in choices and (lacking := [each for each in ORIGINAL_SUITES if each not in suites]):
+        note(f"The stored episodes have no {', '.join(lacking)}. Playing {', '.join(suites)}.")
     return list(dict.fromkeys([*map(quoted, suites), *(each for each in choices["suite"] if each != quoted("all"))]))
+
+
+def _stored_suites(choices: dict[str, list[str]]) -> list[str]:
+    """Those in the first folder that `original` names."""
+    if not (folders := [each for each in choices.get("original", ()) if each != "null"]):
+        return []
+    from tablehand.envs.stored.folder import subsets_in
+
+    return list(subsets_in(str(OverridesParser.create().parse_override(f"original={folders[0]}").value())))
 
 
 def _without_runs(command: str, arguments: Sequence[str], sweep: bool) -> tuple[Settings, Sequence[str]]:
@@ -158,6 +172,9 @@ def _implied(command: str, settings: Settings, chosen_prompt: str | None) -> dic
         "n_shots": str(prompt["n_shots"]),
         "prompt.ask_first": str(prompt.get("ask_first", False)),
     }
+    # Stored instructions have their own reading. A checkpoint of format 1 names none, and was taught the camera's.
+    if not settings["original"]:
+        implied["viewpoint"] = prompt.get("viewpoint", "camera")
     # A stored template belongs to the prompt that it was stored with.
     if prompt["template"] and chosen_prompt in (None, prompt["name"]):
         implied["prompt.template"] = quoted(str(folder_of(settings["model"]["name"]) / TEMPLATE_FILE))

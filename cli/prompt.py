@@ -7,7 +7,6 @@ from pathlib import Path
 from tablehand.cli.assemble import choose_episode, make_prompter
 from tablehand.cli.overrides import Settings
 from tablehand.cli.terminal import note, say
-from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError
 from tablehand.eval.record import named_images
 from tablehand.eval.run_folder import save_images
@@ -23,7 +22,7 @@ def prepare(settings: Settings) -> Callable[[], int]:
     spec, prompter, out = choose_episode(settings), make_prompter(settings), Path(settings["out"])
 
     def execute() -> int:
-        with Tabletop(spec.scene, spec.listing, spec.judge) as table:
+        with spec.tabletop() as table:
             seen = observe_episode(table, spec, prompter.sight)
         questions = prompter.questions(seen)
         answers = [_STAND_IN if each else "" for each in questions] if prompter.asks_first else None

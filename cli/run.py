@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from tablehand.cli.assemble import choose_episode, make_run
-from tablehand.cli.display import Transcript, conclude
+from tablehand.cli.assemble import choose_episode, make_run, make_suite
+from tablehand.cli.display import Transcript, conclude, say_if_partial
 from tablehand.cli.live import watching
 from tablehand.cli.overrides import Settings
 from tablehand.cli.terminal import say
@@ -19,6 +19,7 @@ def prepare(settings: Settings) -> Callable[[], int]:
     def execute() -> int:
         with folder, watching(spec.scene, settings["window"]) as show:
             say(f"Episode {spec.id} ({spec.scene.task}): {spec.scene.instruction}")
+            say_if_partial(make_suite(settings))
             if settings["instruction"] is not None and not spec.is_judged:
                 say("A typed instruction has no goal, so nothing is judged.")
             return conclude(run_job(job, folder, Transcript(show)), folder.path)

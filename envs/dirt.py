@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from tablehand.envs.grid import TABLE_Z, Floats
 from tablehand.envs.placement import pose_on, rotation_of
-from tablehand.envs.scene import SceneObject
+from tablehand.envs.scene import Scene, SceneObject
 from tablehand.envs.shapes import Shape
 
 POINTS_PER_AREA = 50
@@ -29,6 +29,16 @@ def scatter(objects: Sequence[SceneObject]) -> tuple[Floats, NDArray[np.int64]]:
     for item in (objects[index] for index in areas):
         points.append(_pattern(item.geometry) * item.scale @ rotation_of(pose_on(item))[:2, :2].T + item.xy)
     return np.vstack(points), np.repeat(np.array(areas, dtype=np.int64), POINTS_PER_AREA)
+
+
+def swept_shares(scene: Scene, remaining: NDArray[np.bool_]) -> tuple[float, float] | None:
+    """The least that was swept of a named area, and the most of another. None if no goal names an area."""
+    areas, named = scatter(scene.objects)[1], {goal.to for goal in scene.goals}
+    shares = {area: 1 - float(remaining[areas == area].mean()) for area in set(areas.tolist())}
+    if not named & shares.keys():
+        return None
+    others = (share for area, share in shares.items() if area not in named)
+    return min(shares[area] for area in named & shares.keys()), max(others, default=0.0)
 
 
 def is_near(points: Floats, sponge: SceneObject, pose: Floats) -> bool:

@@ -1,10 +1,12 @@
-"""Left, right, front and rear, as seen in the front image."""
+"""Left, right, front and rear. In the code they are as seen in the front image; a viewpoint only changes the words."""
 
 import re
 from collections.abc import Sequence
 
 RELATIONS = ("left", "right", "front", "rear")
 OPPOSITES = {"left": "right", "right": "left", "front": "rear", "rear": "front"}
+# The relations that each viewpoint calls by their opposites. EmbodiedBench's front is the side nearer the robot.
+VIEWPOINTS = {"original": ("front", "rear"), "camera": (), "robot": RELATIONS}
 MIN_GAP_CELLS = 8
 MIN_GAP_RATIO = 1.5
 _RELATION = re.compile(rf"\b({'|'.join(RELATIONS)})\b")
@@ -13,6 +15,24 @@ _RELATION = re.compile(rf"\b({'|'.join(RELATIONS)})\b")
 def turned_round(text: str) -> str:
     """With each relation's opposite in its place."""
     return _RELATION.sub(lambda word: OPPOSITES[word[0]], text)
+
+
+def word_for(relation: str, viewpoint: str) -> str:
+    """It is its own inverse, so it also gives the relation that a word means."""
+    return OPPOSITES[relation] if relation in VIEWPOINTS[viewpoint] else relation
+
+
+def worded_for(text: str, viewpoint: str) -> str:
+    return _RELATION.sub(lambda word: word_for(word[0], viewpoint), text)
+
+
+def relations_in(text: str) -> tuple[str, ...]:
+    return tuple(_RELATION.findall(text.lower()))
+
+
+def names_depth(text: str) -> bool:
+    """Whether the text has a word whose meaning differs between the original's viewpoint and the camera's."""
+    return bool(re.search(r"\b(front|rear|back|forward)", text, re.IGNORECASE))
 
 
 def axis_of(relation: str) -> int:

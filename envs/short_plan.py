@@ -1,7 +1,11 @@
 """The fewest actions that win an episode of the suite. They follow from the object list, with no arithmetic."""
 
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
 from tablehand.envs.action import CLOSE, OPEN, Action
 from tablehand.envs.expert import Step
+from tablehand.envs.grid import CELL_SIZE
 from tablehand.envs.scene import Goal
 from tablehand.envs.tabletop import Tabletop
 
@@ -27,3 +31,17 @@ def short_plan(table: Tabletop, goal: Goal) -> list[Step]:
         above = max(_LIFT_Z, steps[-1].action.z)
         steps.insert(0, Step(Action(x, y, above, 0, 60, 60, OPEN), "approach", goal.move))
     return steps
+
+
+def transfers(table: Tabletop, goals: Sequence[Goal]) -> Iterator[Action]:
+    """Two actions for each goal in turn, with no look between. A piece is put back before the next one is taken."""
+    cells = {entry.index: entry.cell for entry in table.listed_objects()}
+    for move, own in groupby(goals, key=lambda goal: goal.move):
+        at = cells[move]
+        for goal in own:
+            (x, y, z), destination = cells[goal.to], table.scene.objects[goal.to]
+            yield Action(*at, 0, 60, 60, CLOSE)
+            yield Action(x, y, z + _RELEASE_CELLS[destination.geometry.kind], 0, 60, 60, OPEN)
+            at = x, y, cells[move][2] + round(destination.height / CELL_SIZE) * (destination.geometry.kind == "piece")
+        yield Action(*at, 0, 60, 60, CLOSE)
+        yield Action(*cells[move][:2], max(at[2] + 1, cells[move][2] + _RELEASE_CELLS["container"]), 0, 60, 60, OPEN)

@@ -7,6 +7,7 @@ from tablehand.envs.action import MAX_ACTIONS, Action, ActionResult
 from tablehand.envs.grid import Cell, Floats
 from tablehand.envs.motion import Snapshot
 from tablehand.envs.placement import listed_cell, world_hull
+from tablehand.envs.rules import WrongPlacement, placements, wrong_placement
 from tablehand.envs.scene import Goal, Scene
 from tablehand.envs.tasks import TASK_BY_DESTINATION
 from tablehand.envs.world import World
@@ -29,9 +30,21 @@ Judge = Callable[[World], bool]
 
 
 class Tabletop:
-    def __init__(self, scene: Scene, listing: Sequence[int] | None = None, judge: Judge | None = None) -> None:
+    """`wrong_placement` is the episode's first, under either set of rules. A task with its own judge has none."""
+
+    def __init__(
+        self,
+        scene: Scene,
+        listing: Sequence[int] | None = None,
+        judge: Judge | None = None,
+        rules: str = "original",
+        max_steps: int = MAX_ACTIONS,
+    ) -> None:
         self.scene, self.listing, self._judge = scene, listing, judge
+        self._is_strict, self._max_steps = rules == "strict", max_steps
         self.world = World(scene.objects)
+        self.wrong_placement: WrongPlacement | None = None
+        self._placed_at_start = placements(self.world, scene)
         self._starts = [listed_cell(item, self.world.pose(index)) for index, item in enumerate(scene.objects)]
         self._order = listing or sorted(range(len(scene.objects)), key=lambda i: (self._starts[i][1], self._starts[i]))
         if self.is_won():
@@ -49,19 +62,30 @@ class Tabletop:
 
     @property
     def actions_left(self) -> int:
-        return MAX_ACTIONS - self.world.steps
+        return self._max_steps - self.world.steps
 
     @property
     def snapshot(self) -> Snapshot:
         return self.world.frames[-1]
 
     def execute(self, action: Action) -> ActionResult:
-        return self.world.execute(action)
+        result = self.world.execute(action)
+        if self.scene.goals and not self._judge and not self.wrong_placement:
+            self.wrong_placement = wrong_placement(self.world, self.scene, self._placed_at_start)
+        return result
 
     def is_met(self, goal: Goal) -> bool:
         return TASK_BY_DESTINATION[self.scene.objects[goal.to].geometry.kind].is_met(self.world, self.scene, goal)
 
+    def is_lost(self) -> bool:
+        return self._is_strict and self.wrong_placement is not None
+
+    def is_over(self) -> bool:
+        return self.is_lost() or self.is_won() or self.actions_left <= 0
+
     def is_won(self) -> bool:
+        if self.is_lost():
+            return False
         if self._judge:
             return self._judge(self.world)
         return bool(self.scene.goals) and all(self.is_met(goal) for goal in self.scene.goals)

@@ -4,28 +4,35 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from tablehand.envs.layout import Dice
-from tablehand.envs.relations import relation_of
+from tablehand.envs.relations import relation_of, word_for
 from tablehand.envs.scene import Scene
 
 
 @dataclass(frozen=True)
 class Wordings:
-    """A task's `sentences` have {a} for what moves and {b} for where it goes. `relations` have {} for a noun."""
+    """A task's `sentences` have {a} for what moves and {b} for where it goes. `relations` have {} for a noun.
+
+    `distances` name the image's front and rear without those words, and so mean the same from every viewpoint.
+    """
 
     sentences: Mapping[str, str]
     relations: Mapping[str, str]
+    distances: Mapping[str, str]
     nouns: Mapping[str, str]
 
-    def reword(self, scene: Scene, dice: Dice) -> Scene:
+    def reword(self, scene: Scene, dice: Dice, viewpoint: str) -> Scene:
         (goal,) = scene.goals
-        a, b = (self._phrase(scene, index, dice) for index in (goal.move, goal.to))
+        a, b = (self._phrase(scene, index, dice, viewpoint) for index in (goal.move, goal.to))
         text = dice.choice(choices(self.sentences[scene.task])).format(a=a, b=b)
         return replace(scene, instruction=text[0].upper() + text[1:])
 
-    def _phrase(self, scene: Scene, index: int, dice: Dice) -> str:
+    def _phrase(self, scene: Scene, index: int, dice: Dice, viewpoint: str) -> str:
         noun, relation = noun_of(scene, index), relation_to_twin(scene, index)
         noun = dice.choice(choices(self.nouns.get(noun, noun))).format(scene.objects[index].geometry.label)
-        return "the " + (dice.choice(choices(self.relations[relation])).format(noun) if relation else noun)
+        if relation is None:
+            return f"the {noun}"
+        phrases = choices(self.distances.get(relation, "")) + choices(self.relations[word_for(relation, viewpoint)])
+        return "the " + dice.choice(phrases).format(noun)
 
 
 def choices(text: str) -> list[str]:
@@ -86,13 +93,17 @@ TRAINING = Wordings(
             {} nearer the right edge | {} that is the right one of the two
             """,
         "front": """
-            front {} | frontmost {} | {} in front | {} at the front | {} that is further forward | nearer {}
-            closest {} | {} closer to the camera | {} nearer the front edge | {} that is the front one of the two
+            front {} | frontmost {} | {} in front | {} at the front | {} that is further forward
+            {} nearer the front edge | {} that is the front one of the two
             """,
         "rear": """
-            rear {} | rearmost {} | back {} | {} at the back | {} in the rear | {} that is further back | farther {}
-            most distant {} | {} farther from the camera | {} nearer the back edge | {} that is the rear one of the two
+            rear {} | rearmost {} | back {} | {} at the back | {} in the rear | {} that is further back
+            {} nearer the back edge | {} that is the rear one of the two
             """,
+    },
+    distances={
+        "front": "nearer {} | closest {} | {} closer to the camera",
+        "rear": "farther {} | most distant {} | {} farther from the camera",
     },
     nouns={
         "object": "object | piece | item | {}",
@@ -129,8 +140,9 @@ UNSEEN = Wordings(
     relations={
         "left": "left-hand {} | {} on the left side of the table | {} lying more towards the left",
         "right": "right-hand {} | {} on the right side of the table | {} lying more towards the right",
-        "front": "{} nearest to the viewer | {} on the front side of the table | {} lying more towards the front",
-        "rear": "{} furthest away from the viewer | {} on the rear side of the table | {} lying more towards the back",
+        "front": "{} on the front side of the table | {} lying more towards the front",
+        "rear": "{} on the rear side of the table | {} lying more towards the back",
     },
+    distances={"front": "{} nearest to the viewer", "rear": "{} furthest away from the viewer"},
     nouns={"object": "object | thing", "container": "container | basket", "area": "area | zone"},
 )

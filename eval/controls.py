@@ -39,16 +39,17 @@ class Controls:
     def episode(self, suite: Suite, index: int) -> EpisodeSpec:
         if suite.name != "spatial" and (self.opposite or self.reworded):
             raise InputError("control=opposite and control=reworded rewrite the instructions of suite=spatial only.")
-        if suite.viewpoint != "camera" and self.reworded:
+        if suite.original and (self.opposite or self.reworded):
+            raise InputError("A stored instruction is never reworded. Leave out control=opposite and control=reworded.")
+        if suite.viewpoint == "robot" and self.reworded:
             raise InputError("control=reworded speaks of the viewer, so it does not go with viewpoint=robot.")
         spec, key = suite.episode(index), f"{suite.split}/{suite.seed}/{index}"
         if self.opposite:
             spec = _opposite(spec)
         if self.reworded:
-            spec = replace(spec, scene=UNSEEN.reword(spec.scene, Dice(f"wording/{key}")))
+            spec = replace(spec, scene=UNSEEN.reword(spec.scene, Dice(f"wording/{key}"), suite.viewpoint))
         if self.other_image:
-            # Of the same task, so that nothing but the layout gives the swap away.
-            spec = replace(spec, pictured=suite.episode(index + len(suite.tasks)).scene)
+            spec = replace(spec, pictured=suite.episode(_next_of_task(suite, spec)).scene)
         return self._listed(spec, key)
 
     def own_scene(self, spec: EpisodeSpec, seed: int) -> EpisodeSpec:
@@ -64,6 +65,16 @@ class Controls:
 
 
 CONTROLS = tuple(each.name for each in fields(Controls))
+
+
+def _next_of_task(suite: Suite, spec: EpisodeSpec) -> int:
+    """Of the same task, so that nothing but the layout gives a swap of images away."""
+    if not suite.original:
+        return spec.index + len(suite.tasks)
+    others = [index for index in suite.indexes(spec.scene.task) if index != spec.index]
+    if not others:
+        raise InputError(f"control=other_image needs a second {spec.scene.task} episode, and {suite.original} has one.")
+    return next((index for index in others if index > spec.index), others[0])
 
 
 def _opposite(spec: EpisodeSpec) -> EpisodeSpec:

@@ -14,7 +14,7 @@ from tablehand.prompts.feedback import describe_result
 from tablehand.prompts.names import by_kind
 from tablehand.prompts.prompter import Prompt
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Record = dict[str, Any]
 
 _PACKAGES = (
@@ -22,6 +22,7 @@ _PACKAGES = (
     *("torch", "transformers", "peft", "llguidance", "openai"),
 )
 _ENDINGS = {
+    "wrong_placement": "a wrong placement",
     "out_of_steps": "out of actions",
     "out_of_plans": "no further plan was allowed",
     "gave_up": "ended with an empty plan",
@@ -55,12 +56,17 @@ def episode_record(episode: Episode, policy: Policy) -> Record:
         "id": episode.spec.id,
         "policy": policy_record(policy),
         "suite": episode.spec.suite,
+        "source": episode.spec.source,
+        "stored_as": episode.spec.stored_as,
+        "rules": episode.spec.rules,
         "viewpoint": policy.prompter.suite.viewpoint,
         "perception": _perception(policy),
         "task": scene.task,
         "relations": list(episode.spec.relations),
         "instruction": scene.instruction,
         "task_success": None if episode.success is None else int(episode.success),
+        "strict_success": None if episode.strict_success is None else int(episode.strict_success),
+        "wrong_placement": episode.wrong_placement and episode.wrong_placement._asdict(),
         "num_steps": sum(len(turn.results) for turn in episode.turns),
         "planner_steps": len(episode.turns),
         "outcome": episode.outcome,

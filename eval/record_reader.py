@@ -13,9 +13,12 @@ from tablehand.agent.episode import Outcome
 from tablehand.envs.action import ACTION_MAXIMA
 from tablehand.envs.dirt import scatter
 from tablehand.envs.motion import Snapshot, load_motion
+from tablehand.envs.relations import VIEWPOINTS
+from tablehand.envs.rules import RULES
 from tablehand.envs.scene import Scene
 from tablehand.envs.scene_file import scene_from_dict
 from tablehand.errors import InputError
+from tablehand.eval.migration import migrated_record
 from tablehand.eval.record import FORMAT_VERSION, Record
 
 MAX_RECORD_BYTES = 256 * 2**20
@@ -45,15 +48,22 @@ _TURN = {
 _RECORD = {
     "id": str,
     "policy": {"label": str, "is_model": bool},
+    "suite": (str, None),
+    "source": ("generated", "stored", "own"),
+    "rules": RULES,
+    "viewpoint": tuple(VIEWPOINTS),
     "task": str,
     "relations": [str],
     "instruction": str,
     "task_success": (0, 1, None),
+    "strict_success": (0, 1, None),
+    "wrong_placement": ({"step": int, "move": int, "to": int}, None),
     "num_steps": int,
     "planner_steps": int,
     "outcome": get_args(Outcome),
     "error": (str, None),
     "scene": dict,
+    "has_own_judge": bool,
     "turns": [_TURN],
     "versions": dict,
 }
@@ -79,6 +89,7 @@ def read_record(folder: Path) -> Record:
     assert record
     if record["format_version"] > FORMAT_VERSION:
         raise InputError(f"{path} was written by a newer tablehand. Upgrade to read it.")
+    record = migrated_record(record)
     if not _fits(record, _RECORD) or record["id"] != folder.name or not _is_consistent(record):
         raise Damaged(path)
     return dict(record)
@@ -89,9 +100,11 @@ def scene_of(record: Record, folder: Path) -> Scene:
         scene = scene_from_dict(record["scene"], is_own_task=True)
     except InputError:
         raise Damaged(folder / "episode.json") from None
-    held = {result["holding"] for result in results_of(record)} - {None}
-    is_judged = scene.goals or record.get("has_own_judge")
-    if not held <= set(range(len(scene.objects))) or (record["task_success"] is not None and not is_judged):
+    named = {result["holding"] for result in results_of(record)} - {None}
+    if wrong := record["wrong_placement"]:
+        named |= {wrong["move"], wrong["to"]}
+    is_judged = scene.goals or record["has_own_judge"]
+    if not named <= set(range(len(scene.objects))) or (record["task_success"] is not None and not is_judged):
         raise Damaged(folder / "episode.json")
     return scene
 
@@ -134,6 +147,7 @@ def _is_consistent(record: Record) -> bool:
     ]
     return (
         (record["task_success"] == 1) == (record["outcome"] == "success")
+        and (record["outcome"] != "wrong_placement" or record["wrong_placement"] is not None)
         and record["num_steps"] == len(results)
         and all(len(action) == len(ACTION_MAXIMA) and 0 <= min(action) <= max(action) <= 120 for action in actions)
         and all(0 <= turn["seconds"] < math.inf for turn in record["turns"])

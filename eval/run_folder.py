@@ -12,6 +12,7 @@ from PIL import Image
 from tablehand.agent.episode import Episode
 from tablehand.envs.motion import save_motion
 from tablehand.errors import InputError
+from tablehand.eval.migration import migrated_settings
 from tablehand.eval.record import FORMAT_VERSION, Record, named_images
 from tablehand.eval.record_reader import read_record
 from tablehand.files import as_json, flush_to_disk, write_text
@@ -34,6 +35,8 @@ class RunFolder(OutputFolder):
         "shard",
         "shards",
         "window",
+        # Its episodes are held to a fingerprint, wherever the folder has moved.
+        "original",
     }
     work = (f"episodes/{_RECORDS}",)
 
@@ -105,6 +108,10 @@ class RunFolder(OutputFolder):
         for path in *self.path.glob(".partial-*"), self._summary, self._config:
             path.unlink(missing_ok=True)
         self._is_new = True
+
+    def _stored_settings(self) -> dict[str, Any] | None:
+        stored = super()._stored_settings()
+        return stored and migrated_settings(stored)
 
     def _names_needing_a_config(self) -> set[str]:
         names = super()._names_needing_a_config()

@@ -11,6 +11,7 @@ import yaml
 
 from tablehand.documents import check_depth, read_text
 from tablehand.errors import InputError
+from tablehand.eval.migration import migrated_settings
 from tablehand.eval.record import FORMAT_VERSION
 from tablehand.text import one_line
 
@@ -73,7 +74,7 @@ def _settings(path: Path) -> dict[str, Any]:
         if isinstance(stored, dict) and isinstance(stored.get("format_version"), int):
             if stored["format_version"] > FORMAT_VERSION and stored.get("command") in _COMMANDS:
                 raise InputError(f"{path} was written by a newer tablehand. Upgrade to read it.")
-            return stored
+            return migrated_settings(stored)
     return {}
 
 

@@ -8,8 +8,10 @@ from typing import Any
 from tablehand.envs.relations import RELATIONS
 from tablehand.envs.tasks import TASKS
 from tablehand.eval.record import FORMAT_VERSION, Record, versions
-from tablehand.eval.statistics import rate
+from tablehand.eval.statistics import possible_range, rate
 
+# Two scores mean the same only where these agree.
+PROTOCOL = ("source", "rules", "viewpoint")
 _MAX_DISTINCT = 16
 
 
@@ -23,10 +25,11 @@ def summarize(records: Iterable[Record], wanted: Iterable[str], policy: Mapping[
     counts: Counter[str] = Counter()
     outcomes: Counter[str] = Counter()
     tokens: Counter[str] = Counter()
-    players, libraries = _Agreement(), _Agreement()
+    players, libraries, protocols = _Agreement(), _Agreement(), _Agreement()
     for record in records:
         pending.discard(record["id"])
-        exchanges = [each for turn in record["turns"] for each in (turn, *turn.get("calls", ()))]
+        protocols.add({key: record[key] for key in PROTOCOL})
+        exchanges = [each for turn in record["turns"] for each in (turn, *turn["calls"])]
         for exchange, kind in product(exchanges, ("prompt", "completion")):
             if exchange[f"{kind}_tokens"] is not None:
                 tokens[kind] += exchange[f"{kind}_tokens"]
@@ -40,16 +43,22 @@ def summarize(records: Iterable[Record], wanted: Iterable[str], policy: Mapping[
         for group in wins["all"], by_task[record["task"]], *(by_relation[each] for each in set(record["relations"])):
             group.append(won)
         wins["first_plan"].append(won and len(readings) - readings.count("refused") == 1)
+        if record["strict_success"] is not None:
+            wins["strict"].append(bool(record["strict_success"]))
         outcomes[record["outcome"]] += 1
         counts.update(readings)
         counts.update(turns=len(readings), steps=record["num_steps"], with_refusal=int("refused" in readings))
         counts.update(cut_off=sum(turn["cut_off"] for turn in record["turns"]))
     judged = len(wins["all"])
     played_by = players.merged() or dict(policy)
+    protocol = dict.fromkeys(PROTOCOL) | protocols.merged()
+    strict = rate(wins["strict"]) if len(wins["strict"]) == judged else None
     return {
         "format_version": FORMAT_VERSION,
         "policy": played_by,
+        **protocol,
         **rate(wins["all"]),
+        "possible_range": possible_range(sum(wins["all"]), judged, counts["errors"] + len(pending)),
         "avg_planner_steps": counts["turns"] / judged if judged else None,
         "avg_num_steps": counts["steps"] / judged if judged else None,
         "output_format_error": counts["with_refusal"],
@@ -57,6 +66,7 @@ def summarize(records: Iterable[Record], wanted: Iterable[str], policy: Mapping[
         "num_pending": len(pending),
         "num_unjudged": counts["unjudged"],
         "first_plan": rate(wins["first_plan"]),
+        **({"strict": strict} if protocol["rules"] == "original" else {}),
         "by_task": _rates(by_task, TASKS),
         "by_relation": _rates(by_relation, RELATIONS),
         "outcomes": dict(outcomes.most_common()),

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tablehand.envs.grid import Cell
-from tablehand.envs.relations import axis_of
+from tablehand.envs.relations import axis_of, word_for, worded_for
 from tablehand.envs.scene import Goal, Scene
 from tablehand.envs.short_plan import short_plan
 from tablehand.envs.tabletop import ListedObject, Tabletop
@@ -19,7 +19,7 @@ from tablehand.prompts.names import Names, by_kind
 _ENDINGS = {"container": "drop in", "sorter": "drop in", "piece": "stack on", "area": "wipe"}
 
 
-def brief_reply(table: Tabletop, reflection: str = "") -> str:
+def brief_reply(table: Tabletop, viewpoint: str, reflection: str = "") -> str:
     """For an episode of the suite. `reflection` says what went wrong on the turn before."""
     scene, objects = table.scene, table.listed_objects()
     (goal,), names = scene.goals, brief_names(objects)
@@ -28,11 +28,13 @@ def brief_reply(table: Tabletop, reflection: str = "") -> str:
         placed(names[entry.index], entry.cell) + (f" was {_xy(entry.start)}" if table.world.steps else "")
         for entry in objects
     ]
-    comparisons = [comparison(scene, objects, index) for index in (goal.move, goal.to)]
+    comparisons = [comparison(scene, objects, index, viewpoint) for index in (goal.move, goal.to)]
     return json.dumps(
         {
             "visual_state_description": "; ".join(seen),
-            "reasoning_and_reflection": " ".join(filter(None, [reflection, restatement(scene), *comparisons])),
+            "reasoning_and_reflection": " ".join(
+                filter(None, [reflection, restatement(scene, viewpoint), *comparisons])
+            ),
             "language_plan": _in_words(scene, goal, objects, names),
             "executable_plan": [step.action for step in short_plan(table, goal)],
         },
@@ -53,21 +55,22 @@ def placed(name: str, cell: Cell) -> str:
     return f"{name} {_xy(cell)}"
 
 
-def restatement(scene: Scene) -> str:
+def restatement(scene: Scene, viewpoint: str) -> str:
     """The same words, however the instruction was worded."""
     (goal,) = scene.goals
     move, to = (" ".join(filter(None, [relation_to_twin(scene, i), noun_of(scene, i)])) for i in (goal.move, goal.to))
-    return f"Move {move} to {to}."
+    return worded_for(f"Move {move} to {to}.", viewpoint)
 
 
-def comparison(scene: Scene, objects: Sequence[ListedObject], index: int) -> str:
+def comparison(scene: Scene, objects: Sequence[ListedObject], index: int, viewpoint: str) -> str:
     """Empty unless the object is the front or the rear one: left and right follow from the order of the list."""
     relation, label = relation_to_twin(scene, index), scene.objects[index].geometry.label
     if relation is None or axis_of(relation) == 1:
         return ""
     first, second = (entry for entry in objects if entry.label == label)
     chosen, ordinal = (first, "first") if first.index == index else (second, "second")
-    rule = f"The {relation} {brief_kind(label)} has {'larger' if relation == 'front' else 'smaller'} X"
+    size = "larger" if relation == "front" else "smaller"
+    rule = f"The {word_for(relation, viewpoint)} {brief_kind(label)} has {size} X"
     return f"{rule}: {first.start[0]} or {second.start[0]}, so {chosen.start[0]}, {ordinal}."
 
 

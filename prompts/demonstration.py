@@ -4,7 +4,7 @@ import json
 import re
 
 from tablehand.envs import expert
-from tablehand.envs.relations import OPPOSITES, RELATIONS, axis_of, choose, is_clear
+from tablehand.envs.relations import RELATIONS, axis_of, choose, is_clear, word_for
 from tablehand.envs.tabletop import ListedObject, Tabletop
 from tablehand.prompts.names import Names, with_article
 
@@ -21,7 +21,7 @@ _PHRASES = {
 _PREPOSITIONS = {"container": "into", "sorter": "into", "piece": "onto", "area": "across"}
 
 
-def expert_reply(table: Tabletop, names: Names, viewpoint: str = "camera") -> str:
+def expert_reply(table: Tabletop, names: Names, viewpoint: str = "original") -> str:
     entries = {entry.index: entry for entry in table.listed_objects()}
     seen = [
         f"{number}: {table.scene.objects[entry.index].color} {entry.label} at {list(entry.cell)}."
@@ -54,7 +54,7 @@ def _single_out(target: ListedObject, table: Tabletop, names: Names, viewpoint: 
         return ""
     first, second = (twin.start for twin in twins)
     for relation in RELATIONS:
-        word = OPPOSITES[relation] if viewpoint == "robot" else relation
+        word = word_for(relation, viewpoint)
         is_named = re.search(rf"\b{word}\b", table.scene.instruction, re.IGNORECASE)
         if (
             is_named

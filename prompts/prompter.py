@@ -8,7 +8,7 @@ from typing import Any
 
 from PIL import Image
 
-from tablehand.envs.action import MAX_ACTIONS, Action, ActionResult
+from tablehand.envs.action import Action, ActionResult
 from tablehand.envs.camera import FRONT
 from tablehand.envs.colors import COLORS
 from tablehand.envs.suite import Suite
@@ -63,7 +63,7 @@ class Prompter:
     """`template` replaces the wording of the prompt `name`, and keeps its way of naming objects.
 
     With `ask_first`, a prompt that has close-ups shows the model's own descriptions in their place.
-    `suite` gives the examples and the viewpoint.
+    `suite` gives the examples, the viewpoint and the rules.
     """
 
     def __init__(
@@ -81,11 +81,8 @@ class Prompter:
         check_range("n_shots", n_shots, 0, MAX_SHOTS)
         self.names = NAMINGS[PROMPTS[name]]
         self._has_close_ups, self._has_sizes = name == "op_closeups", name == "gr3d"
-        self.sight, self.style, self.suite = (
-            sight or Sight.for_prompt(name),
-            style or Style(),
-            (suite or Suite()).with_expert(),
-        )
+        self.sight, self.style = sight or Sight.for_prompt(name), style or Style()
+        self.suite, self._is_stored = (suite or Suite()).with_expert(), bool(suite and suite.original)
         self.style.check(self.sight, self._has_close_ups)
         self.describes = self.sight.marks == "description"
         self.asks_first = self.describes or (ask_first and self._has_close_ups)
@@ -164,6 +161,8 @@ class Prompter:
             ],
             "is_sorted": self.style.is_sorted,
             "viewpoint": self.suite.viewpoint,
+            "rules": self.suite.rules,
+            "is_stored": self._is_stored,
             "is_follow_up": is_follow_up,
             "history": [
                 {"number": number, "action": list(result.action), "result": describe_result(result, names)}
@@ -171,9 +170,9 @@ class Prompter:
             ],
             "refusal": history.refusals[-1] if history.refusals else "",
             "tries_left": MAX_REFUSALS - len(history.refusals),
-            "actions_left": MAX_ACTIONS - len(history.results),
+            "actions_left": self.suite.max_steps - len(history.results),
             "actions_per_turn": self.style.actions_per_turn,
-            "max_actions": MAX_ACTIONS,
+            "max_actions": self.suite.max_steps,
             "colors": list(COLORS),
         }
         return variables, images

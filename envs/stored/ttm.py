@@ -99,9 +99,7 @@ def _objects(data: bytes) -> dict[str, ModelObject]:
     return {each.name: each for each in objects}
 
 
-def _object(
-    body: memoryview, fields: _Fields, by_id: dict[int, _Fields], meshes: Sequence[memoryview]
-) -> ModelObject:
+def _object(body: memoryview, fields: _Fields, by_id: dict[int, _Fields], meshes: Sequence[memoryview]) -> ModelObject:
     line = [fields]
     while (parent := by_id.get(struct.unpack_from("<i", line[-1][b"Ids"], 4)[0])) is not None:
         line.append(parent)

@@ -12,7 +12,7 @@ from tablehand.envs.tasks.base import Task
 if TYPE_CHECKING:
     from tablehand.envs.world import World
 
-_WIPED = 0.5
+WIPED = 0.5
 # The listed coordinates carry no yaw, so the sponge must be graspable at the default one.
 _SPONGE = Group("sponge", max_yaw=15, color="yellow")
 
@@ -25,7 +25,7 @@ def _draw(dice: Dice, relations: tuple[str, ...]) -> Scene:
 def _is_met(world: World, scene: Scene, goal: Goal) -> bool:
     wanted = {other.to for other in scene.goals}
     others = [i for i, item in enumerate(scene.objects) if item.geometry.kind == "area" and i not in wanted]
-    return world.swept_share(goal.to) >= _WIPED and all(world.swept_share(area) < _WIPED for area in others)
+    return world.swept_share(goal.to) >= WIPED and all(world.swept_share(area) < WIPED for area in others)
 
 
 WIPE = Task("wipe", "sponge", "area", 1, _draw, _is_met)

@@ -7,25 +7,28 @@ from dataclasses import dataclass
 import shapely
 
 from tablehand.envs.action import CLOSE, OPEN, Action
+from tablehand.envs.dirt import swept_shares
 from tablehand.envs.grid import TABLE_Z, Floats
 from tablehand.envs.motion import Snapshot
 from tablehand.envs.placement import world_hull
 from tablehand.envs.scene import Goal, Scene
 from tablehand.envs.suites.by_look import SUITES as BY_LOOK
+from tablehand.envs.tasks.wipe import WIPED
 from tablehand.eval.record import Record
 
 GROUPS = {
     "format": ("invalid_reply", "gave_up"),
     "recognition": ("wrong_kind",),
     "spatial_reasoning": ("wrong_relation", "wrong_destination"),
-    "precision": ("unreachable_pose", "missed_grasp", "dropped", "missed_placement", "out_of_steps"),
+    "precision": ("unreachable_pose", "missed_grasp", "dropped", "missed_placement", "out_of_steps", "out_of_plans"),
 }
 GROUP_OF = {cause: group for group, causes in GROUPS.items() for cause in causes}
 
-_BY_OUTCOME = {"invalid_replies": "invalid_reply", "gave_up": "gave_up"}
+_BY_OUTCOME = {"invalid_replies": "invalid_reply", "gave_up": "gave_up", "out_of_plans": "out_of_plans"}
 # Metres. A grasp is meant for the nearest centre, and a placement for an object whose edge is this near.
 _GRASP_REACH, _PLACING_REACH = 0.12, 0.06
 _DEAD_ON, _GRASP_HEIGHT = 0.025, 0.2
+_BRUSHED = 0.1
 _LOW = TABLE_Z + 0.08
 
 
@@ -59,13 +62,19 @@ def cause_of(record: Record, scene: Scene, motion: Sequence[Snapshot]) -> str:
     final = motion[-1].poses
     goal = next((each for each in scene.goals if _gap(scene, final, each.to, final[each.move]) > 0), scene.goals[0])
     ending = _BY_OUTCOME.get(record["outcome"], "out_of_steps")
-    if all(move.taken != goal.move for move in moves):
+    if record["outcome"] == "wrong_placement":
+        move, to = (record["wrong_placement"][key] for key in ("move", "to"))
+        goal = next((each for each in scene.goals if each.move == move), goal)
+        cause = _at_destination(scene, goal, to) if move == goal.move else _wrong_object(scene, goal, move)
+    elif _wiped_elsewhere(scene, motion[-1]):
+        cause = "wrong_destination"
+    elif all(move.taken != goal.move for move in moves):
         cause = _before_holding(scene, goal, moves) or ending
     else:
         cause = _in_the_way(scene, goal, moves, final) or _after_holding(scene, goal, moves) or ending
     # A twin that the instruction tells apart by its colour was not recognised.
-    by_look = record.get("suite") in BY_LOOK or (
-        record.get("suite") == "precise" and (cause == "wrong_destination" or goal != scene.goals[0])
+    by_look = record["suite"] in BY_LOOK or (
+        record["suite"] == "precise" and (cause == "wrong_destination" or goal != scene.goals[0])
     )
     return "wrong_kind" if by_look and record["task"] != "wipe" and GROUP_OF[cause] == "spatial_reasoning" else cause
 
@@ -156,6 +165,12 @@ def _while_wiping(scene: Scene, goal: Goal, carrying: Sequence[_Move]) -> str | 
     if let_go is None:
         return None
     return "missed_placement" if _placed_at(scene, goal, let_go) == goal.to else "dropped"
+
+
+def _wiped_elsewhere(scene: Scene, last: Snapshot) -> bool:
+    """Whether another area lost the episode by itself, or was swept more than the named one and not just brushed."""
+    named, other = swept_shares(scene, last.dirt) or (0.0, 0.0)
+    return other >= WIPED or other > max(named, _BRUSHED)
 
 
 def _wrong_object(scene: Scene, goal: Goal, index: int) -> str:

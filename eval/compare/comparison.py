@@ -1,6 +1,6 @@
 """The form of `comparison.json`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
@@ -15,6 +15,11 @@ FORMAT_VERSION = 1
 _UNSHOWN = RunFolder.free_settings - {"model.batch_size"} | {"format_version", "fingerprints.first_scene"}
 _PROMPT_TEXT = "fingerprints.prompt"
 _MOST_NAMED = 5
+_PROTOCOL_NOTES = {
+    "rules": ("their rules", "A wrong placement loses only under the strict ones, so the rates do not compare."),
+    "viewpoint": ("their viewpoint", "The same word can name another object."),
+    "source": ("the source of their episodes", "Their rates are of different scenes."),
+}
 
 
 def compare(runs: Sequence[ScoredRun], tasks: Sequence[str] | None = None) -> Record:
@@ -23,6 +28,7 @@ def compare(runs: Sequence[ScoredRun], tasks: Sequence[str] | None = None) -> Re
     for pair, adjusted in zip(tested, holm([pair["p_value"] for pair in tested]), strict=True):
         pair["p_holm"] = adjusted
     notes = [f"Only these tasks count: {', '.join(tasks)}."] if tasks else []
+    notes += _protocol_notes(runs)
     notes += [f"{run.run.name}: {note}" for run in runs for note in _run_notes(run)]
     notes += [f"{pair['a']} and {pair['b']}: {note}" for pair in pairs for note in _pair_notes(pair)]
     return {
@@ -58,6 +64,18 @@ def _pair(a: ScoredRun, b: ScoredRun) -> Record:
         "p_holm": None,
         "episodes_needed": episodes_needed(*table),
     }
+
+
+def _protocol_notes(runs: Sequence[ScoredRun]) -> list[str]:
+    notes = []
+    for key, (what, consequence) in _PROTOCOL_NOTES.items():
+        names = defaultdict[str, list[str]](list)
+        for run in (each for each in runs if each.summary[key]):
+            names[str(run.summary[key])].append(run.run.name)
+        if len(names) > 1:
+            listed = "; ".join(f"{value} in {_some(own)}" for value, own in names.items())
+            notes.append(f"The runs differ in {what}: {listed}. {consequence}")
+    return notes
 
 
 def _run_notes(run: ScoredRun) -> list[str]:

@@ -55,11 +55,18 @@ def _rates(runs: Sequence[Record]) -> str:
             rate["num_success"],
             rate["success_rate"],
             *rate["ci95"],
+            *(rate.get("possible_range") or [None] * 2),
         ]
         for run in runs
-        for group, rate in {"all": run, "first_plan": run["first_plan"], **run["by_task"], **run["by_relation"]}.items()
+        for group, rate in _groups(run).items()
     ]
-    return as_csv(["run", "played_by", "group", "episodes", "won", "rate", "ci95_low", "ci95_high"], rows)
+    figures = ["episodes", "won", "rate", "ci95_low", "ci95_high", "possible_low", "possible_high"]
+    return as_csv(["run", "played_by", "group", *figures], rows)
+
+
+def _groups(run: Record) -> dict[str, Record]:
+    strict = {"strict": run["strict"]} if run["strict"] else {}
+    return {"all": run, "first_plan": run["first_plan"], **strict, **run["by_task"], **run["by_relation"]}
 
 
 def _pairs(pairs: Sequence[Record]) -> str:

@@ -12,13 +12,14 @@ from tablehand.errors import InputError
 from tablehand.eval.compare.causes import GROUP_OF, GROUPS, cause_of
 from tablehand.eval.record import Record
 from tablehand.eval.record_reader import Damaged, motion_of, read_record, scene_of
+from tablehand.eval.statistics import possible_range
 from tablehand.eval.stored_runs import StoredRun
-from tablehand.eval.summary import summarize
+from tablehand.eval.summary import PROTOCOL, summarize
 from tablehand.files import fingerprint
 
 _FROM_SUMMARY = (
     *("total_num_tasks", "num_success", "success_rate", "ci95", "first_plan", "by_task", "by_relation"),
-    *("num_errors", "num_unjudged", "replies", "tokens", "policy", "versions"),
+    *("num_errors", "num_unjudged", "replies", "tokens", "policy", "versions", *PROTOCOL),
 )
 
 
@@ -60,10 +61,14 @@ def score(run: StoredRun, tasks: Collection[str] | None = None) -> ScoredRun:
     summary = summarize(_records(scored, tasks), (), {"label": "unknown"})
     causes = Counter(each.cause for each in scored.played.values())
     seconds = [wait for each in scored.played.values() for wait in each.seconds]
+    pending = _pending(run)
+    missing = pending + summary["num_errors"] + sum(name.endswith(".json") for name in scored.damaged)
     scored.summary = {
         "name": run.name,
         **{key: summary[key] for key in _FROM_SUMMARY},
-        "num_pending": _pending(run),
+        "strict": summary.get("strict"),
+        "possible_range": possible_range(summary["num_success"], summary["total_num_tasks"], missing),
+        "num_pending": pending,
         "damaged": scored.damaged,
         "causes": {cause: causes[cause] for cause in GROUP_OF},
         "cause_groups": {group: sum(causes[cause] for cause in members) for group, members in GROUPS.items()},
@@ -101,7 +106,7 @@ def _records(scored: ScoredRun, tasks: Collection[str] | None) -> Iterator[Recor
 
 
 def _cause(scored: ScoredRun, record: Record, scene: Scene, folder: Path) -> str | None:
-    if record["task_success"] != 0 or record.get("has_own_judge"):
+    if record["task_success"] != 0 or record["has_own_judge"]:
         return None
     try:
         return cause_of(record, scene, motion_of(record, folder))
@@ -118,4 +123,5 @@ def _pending(run: StoredRun) -> int:
             return sum(episode_id(index) not in run.episodes for index in parse_indexes(named, "indexes", MAX_EPISODES))
     if not isinstance(asked, int):
         return int(not run.episodes)
-    return max(asked - sum(int(name) < asked for name in run.episodes), 0)
+    # One task's IDs are not the first ones.
+    return max(asked - sum(bool(run.settings.get("task")) or int(name) < asked for name in run.episodes), 0)

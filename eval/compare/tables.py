@@ -30,6 +30,10 @@ def rate_text(rate: Record | None) -> str:
     return f"{rate['num_success']}/{rate['total_num_tasks']}, {rate['success_rate']:.1%} ({low:.1f} to {high:.1f})"
 
 
+def range_text(bounds: Sequence[float] | None) -> str:
+    return f"{bounds[0]:.1%} to {bounds[1]:.1%}" if bounds else "-"
+
+
 def tables(comparison: Record) -> dict[str, Table]:
     """Those that have anything to show."""
     runs = comparison["runs"]
@@ -41,6 +45,8 @@ def tables(comparison: Record) -> dict[str, Table]:
                 "Played by": [one_line(str(run["policy"]["label"]), 200) for run in runs],
                 "Won": list(map(rate_text, runs)),
                 "On the first plan": [rate_text(run["first_plan"]) for run in runs],
+                **_if_any("Under strict rules", [rate_text(run["strict"]) for run in runs]),
+                **_if_any("With the missing episodes", [range_text(run["possible_range"]) for run in runs]),
             },
             "With 95% Wilson intervals.",
         ),
@@ -56,6 +62,10 @@ def tables(comparison: Record) -> dict[str, Table]:
         ),
     }
     return {key: table for key, table in every.items() if table.rows and len(table.headings) > 1}
+
+
+def _if_any(heading: str, cells: list[str]) -> dict[str, list[str]]:
+    return {heading: cells} if set(cells) != {"-"} else {}
 
 
 def _by_run(title: str, runs: Sequence[Record], columns: dict[str, list[str]], legend: str = "") -> Table:

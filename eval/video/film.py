@@ -9,16 +9,15 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from tablehand.envs import dirt
 from tablehand.envs.camera import FRONT, Camera
 from tablehand.envs.motion import FRAMES_PER_SECOND, UNMOVED, Snapshot
 from tablehand.envs.renderer import filming
-from tablehand.envs.scene import Scene
 from tablehand.eval.record_reader import motion_of, read_record, scene_of
 from tablehand.eval.video import VIDEO_NAME
 from tablehand.eval.video.cameras import camera_at
 from tablehand.eval.video.caption import Caption
 from tablehand.eval.video.encoding import write_frames
+from tablehand.eval.video.remarks import directions_remark, evidence_for
 
 _OPENING_SECONDS, _CLOSING_SECONDS = 0.5, 2
 
@@ -39,12 +38,8 @@ class Film:
     def __init__(self, folder: Path, look: Look, title: str = "") -> None:
         self.record, self._look = read_record(folder), look
         self.scene, self.motion = scene_of(self.record, folder), motion_of(self.record, folder)
-        # Without these, "left" would seem to name the wrong object.
-        if self.record.get("viewpoint") == "robot":
-            self.record["instruction"] += " (Directions are as the robot sees them.)"
-        elif look.camera != "front":
-            self.record["instruction"] += " (Directions are as seen from the front.)"
-        evidence = wiping_evidence(self.scene, self.motion[-1])
+        self.record["instruction"] += directions_remark(self.record, look.camera)
+        evidence = evidence_for(self.record, self.scene, self.motion[-1])
         self._caption = Caption(self.record, look.size[0], look.caption, look.scale, title, evidence)
         self._opening, self._stride = round(_OPENING_SECONDS * look.fps), look.speed * FRAMES_PER_SECOND / look.fps
         self._verdict_at = self._opening + math.ceil(len(self.motion) / self._stride)
@@ -73,16 +68,6 @@ class Film:
 def write_video(folder: Path) -> None:
     """Write `rollout.mp4` into an episode's folder."""
     write_frames(Film(folder, Look()).frames(), folder / VIDEO_NAME, FRAMES_PER_SECOND)
-
-
-def wiping_evidence(scene: Scene, last: Snapshot) -> str:
-    """A wipe is won with dirt left over, and lost on a clean table. Without the shares, either looks like an error."""
-    areas, named = dirt.scatter(scene.objects)[1], {goal.to for goal in scene.goals}
-    shares = {area: 1 - last.dirt[areas == area].mean() for area in set(areas.tolist())}
-    if not last.step or not named & shares.keys():
-        return ""
-    other = max((share for area, share in shares.items() if area not in named), default=0)
-    return f"Swept: {min(shares[area] for area in named & shares.keys()):.0%} of the named area, {other:.0%} of another"
 
 
 def _has_moved(before: Snapshot, after: Snapshot) -> bool:

@@ -11,8 +11,9 @@ from tablehand.eval.record import Record, verdict
 from tablehand.eval.record_reader import results_of
 from tablehand.eval.video.cameras import camera_at
 from tablehand.eval.video.caption import wrap
-from tablehand.eval.video.film import Film, Look, wiping_evidence
+from tablehand.eval.video.film import Film, Look
 from tablehand.eval.video.montage import Layout, Tile, lay_out
+from tablehand.eval.video.remarks import evidence_for
 from tablehand.files import replacing
 from tablehand.perception.fonts import font
 
@@ -62,7 +63,8 @@ def write_strip(tiles: Sequence[Tile], layout: Layout, look: Look, out: Path, ad
             write(tile.title, corners[0], 0, sheet.width)
         else:
             write(record["instruction"], corners[0], 1, sheet.width, bold=True)
-            facts = verdict(record), record["policy"]["label"], tile.title, wiping_evidence(film.scene, film.motion[-1])
+            evidence = evidence_for(record, film.scene, film.motion[-1])
+            facts = verdict(record), record["policy"]["label"], tile.title, evidence
             write(" · ".join(filter(None, facts)), corners[0], 2, sheet.width)
         advance()
     with replacing(out) as partial:

@@ -160,4 +160,5 @@ def _prompt_settings(demonstrator: Demonstrator) -> dict[str, Any]:
         "n_shots": demonstrator.n_shots,
         "template": template,
         "ask_first": demonstrator.ask_first,
+        "viewpoint": demonstrator.suite.viewpoint,
     }

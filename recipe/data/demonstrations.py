@@ -69,8 +69,8 @@ class Demonstrator:
         check_range("rewordings", self.rewordings, 0, 1)
         if self.replies not in REPLIES:
             raise unknown("form of replies", self.replies, REPLIES)
-        if self.suite.is_own:
-            raise InputError("Demonstrations come from the expert, which plays only the built-in suites.")
+        if self.suite.is_own and self.suite.episode(0).judge:
+            raise InputError("Demonstrations come from the expert, which follows goals and not a task's own is_won.")
         if self.suite.name != "spatial" and (
             self.replies == "brief" or self.rewordings or self.lessons.keys() & DRILLS
         ):
@@ -90,12 +90,12 @@ class Demonstrator:
         weights = drill.tasks if drill else self.tasks and self._task_weights
         task = _weighted(dice, weights) if weights else dice.choice(tasks)
         index = number * len(tasks) + tasks.index(task)
-        scene = self.suite.episode(index).scene
+        spec = self.suite.episode(index)
         if dice.uniform() < self.rewordings or lesson == "restating":
-            scene = TRAINING.reword(scene, dice)
-        with Tabletop(scene) as table:
+            spec = replace(spec, scene=TRAINING.reword(spec.scene, dice, self.suite.viewpoint))
+        with spec.tabletop() as table:
             if drill:
-                written = drill.write(table, dice)
+                written = drill.write(table, dice, self.suite.viewpoint)
                 return written and Demonstration(index, lesson, *written)
             return self._turn(index, lesson, table, dice)
 
@@ -103,13 +103,14 @@ class Demonstrator:
         """A mishap shows in the prompt's history, and is never a reply."""
         template = self.template if name == self.prompt else None
         prompter = _prompter(name, self.n_shots, template, self.ask_first, Sight.for_prompt(name), None, self.suite)
-        goal, mishap, results, latest = table.scene.goals[0], None, list[ActionResult](), list[ActionResult]()
+        goal = expert.next_goal(table) or table.scene.goals[0]
+        mishap, results, latest = None, list[ActionResult](), list[ActionResult]()
         for _ in range(dice.choice(_CLUMSY_TURNS) if dice.uniform() < self.recoveries else 0):
             steps = (short_plan if self.replies == "brief" else expert.plan)(table, goal)
             mishap = dice.choice(MISHAPS)
-            latest = _executed(table, clumsy_plan(mishap, steps, table, goal, dice))
+            latest = _executed(table, clumsy_plan(mishap, steps, table, goal, dice, self.suite.rules))
             results += latest
-            if table.is_won() or not table.actions_left or table.world.held() is not None:
+            if table.is_over() or table.world.held() is not None:
                 return None
         seen = observe(table, prompter.sight)
         described = [_as_answered(table, entry.index, dice) for entry in seen.objects] if prompter.asks_first else None
@@ -118,11 +119,12 @@ class Demonstrator:
             start = prompt.parts.index(seen.image) + (name != "op")
             prompt = replace(prompt, parts=prompt.parts[start:])
         if self.replies == "brief":
-            reply = brief_reply(table, reflection(latest, goal))
+            reply = brief_reply(table, self.suite.viewpoint, reflection(latest, goal))
         else:
-            reply = expert_reply(table, prompter.names(seen.objects))
+            reply = expert_reply(table, prompter.names(seen.objects), self.suite.viewpoint)
         _executed(table, parse_reply(reply).plan or ())
-        return Demonstration(index, f"{name}_{mishap or 'plan'}", prompt, reply) if table.is_met(goal) else None
+        is_done = table.is_met(goal) and not table.is_lost()
+        return Demonstration(index, f"{name}_{mishap or 'plan'}", prompt, reply) if is_done else None
 
 
 _prompter = cache(Prompter)
@@ -144,8 +146,8 @@ def _weighted(dice: Dice, weights: Mapping[str, float]) -> str:
 
 
 def _executed(table: Tabletop, plan: Iterable[Action]) -> list[ActionResult]:
-    """As the loop does, it stops at a win or when no action is left."""
-    return [table.execute(action) for action in plan if table.actions_left and not table.is_won()]
+    """As the loop does, it stops once the episode is over."""
+    return [table.execute(action) for action in plan if not table.is_over()]
 
 
 def _as_answered(table: Tabletop, index: int, dice: Dice) -> str:

@@ -13,7 +13,9 @@ MISHAPS = ("missed_grasp", "drop", "wrong_object")
 _MISS_CELLS = 7
 
 
-def clumsy_plan(mishap: str, steps: Sequence[Step], table: Tabletop, goal: Goal, dice: Dice) -> list[Action]:
+def clumsy_plan(
+    mishap: str, steps: Sequence[Step], table: Tabletop, goal: Goal, dice: Dice, rules: str
+) -> list[Action]:
     """`steps` are those that would have met the goal."""
     taking = [step.action for step in steps if step.verb in ("approach", "grasp", "lift")]
     onward = [step.action for step in steps[len(taking) :]]
@@ -24,6 +26,11 @@ def clumsy_plan(mishap: str, steps: Sequence[Step], table: Tabletop, goal: Goal,
         return [*taking, onward[0]._replace(x=x, y=y, z=max(start.z, onward[0].z), gripper=OPEN)]
     if mishap == "wrong_object":
         x, y, _ = dice.choice([entry.cell for entry in table.listed_objects() if entry.index != goal.move])
+        if rules == "strict":
+            # To deliver it would end the episode, so it is put back.
+            taking = [action._replace(x=x, y=y) for action in taking]
+            grasp = next(action for action in taking if action.gripper != OPEN)
+            return [*taking, grasp._replace(gripper=OPEN)]
     else:
         x, y = start.x + round(_MISS_CELLS * math.cos(direction)), start.y + round(_MISS_CELLS * math.sin(direction))
     return [*(action._replace(x=x, y=y) for action in taking), *onward]
