@@ -46,7 +46,7 @@ class Episode:
         return Situation(key, instruction, self._latest.observation, self._history, self._latest.peeked, described)
 
     def take_answer(self, answer: Answer) -> None:
-        turn = Turn(answer, parse_reply(answer.completion.text))
+        turn = Turn(answer, parse_reply(answer.completion.text, answer.completion.cut_off))
         exchanges = (*self._history.exchanges, (answer.prompt.parts, answer.completion.text))
         self._history = replace(self._history, exchanges=exchanges, told=len(self._history.results))
         if turn.parsed.plan:

@@ -13,6 +13,7 @@ from jsonschema import Draft202012Validator, ValidationError
 from tablehand.agent.lenient_json import CutOff, TooDeep, Unquoted, Unreadable, read_value
 from tablehand.envs.action import MAX_ACTIONS, Action
 from tablehand.text import one_line
+from tablehand.thinking import END_THINK, THINK, may_be_thinking, with_plain_marks
 
 MAX_REPLY_CHARS = 500_000
 REPLY_SCHEMA = json.loads(Path(__file__).with_name("reply.schema.json").read_text(encoding="utf-8"))
@@ -33,9 +34,12 @@ _VALIDATOR = Draft202012Validator(REPLY_SCHEMA)
 _PLAN = "executable_plan"
 _PLAN_KEY = re.compile(rf"""{_PLAN}["']?\s*+:""")
 _REASONING_KEY = re.compile(r"""reasoning_and_reflection["']?\s*+:\s*+""")
-_OBJECT_START = re.compile(r"""\{\s*+(?:["']|\w{1,40}\s*+:)""")
+_OBJECT_START = re.compile(r"""\{\s*+(?:["']|\w{1,40}\s*+:|//|/\*|#\s)""")
+# Thinking starts with words, so a reply that starts like this is past it.
+_ANSWER_START = re.compile(r"[\s\ufeff]*+(?:```\w*+\s*+)?(?:\{|<\|action_start\|>)")
+_ACTION_START, _ACTION_END = "<|action_start|>", "<|action_end|>"
 # The search restarts inside a broken object, which could take quadratic time on a long enough tangle.
-_MAX_REREADS = 8
+_MAX_REREADS, _MAX_BROKEN = 8, 1000
 
 
 @dataclass(frozen=True)
@@ -51,13 +55,14 @@ class _Refused(Exception):
     pass
 
 
-def parse_reply(text: str) -> ParsedReply:
+def parse_reply(text: str, cut_off: bool = False) -> ParsedReply:
+    """`cut_off` says that the reply met the token limit."""
     try:
         if len(text) > MAX_REPLY_CHARS:
             raise _Refused(f"The reply is longer than {MAX_REPLY_CHARS} characters.")
         # In a reply that is all one JSON object, "</think>" is only a word of its text.
         is_strict = _is_strict(text)
-        plan = _as_actions(_last_plan(text if is_strict else _without_thinking(text)))
+        plan = _as_actions(_last_plan(text) if is_strict else _plan_among_words(text, cut_off))
         if error := next(_VALIDATOR.iter_errors({_PLAN: plan}), None):
             raise _Refused(_explain(error))
     except _Refused as refused:
@@ -74,20 +79,41 @@ def reasoning_of(text: str) -> str:
     return ""
 
 
-def _without_thinking(text: str) -> str:
-    answer = text.rpartition("</think>")[2]
-    if answer.lstrip().startswith("<think>"):
+def _plan_among_words(text: str, cut_off: bool) -> Any:
+    answer = with_plain_marks(text).rpartition(END_THINK)[2]
+    if answer.lstrip().startswith(THINK):
         raise _Refused("The reply is cut off while still thinking.")
-    return answer
+    if may_be_thinking(text, cut_off) and not _ANSWER_START.match(answer):
+        raise _Refused("The reply is cut off before its end.")
+    said = answer.partition(THINK)[0]
+    return _marked_actions(said) if _ACTION_START in said and not _PLAN_KEY.search(said) else _last_plan(answer)
+
+
+def _marked_actions(text: str) -> list[Any]:
+    """ERA's form. Marked actions in a row are one plan, and words between them start another."""
+    plan: list[Any] = []
+    between = ""
+    for piece in text.split(_ACTION_START)[1:]:
+        inside, end, after = piece.partition(_ACTION_END)
+        if not end:
+            raise _Refused("The plan is cut off before its end.")
+        actions = _as_actions(inside)
+        if not isinstance(actions, list):
+            raise _Refused(f"An action must be a list of 7 integers, not {_show(actions)}.")
+        if between.strip(", \t\r\n"):
+            plan.clear()
+        plan += actions
+        between = after
+    return plan
 
 
 def _last_plan(text: str) -> Any:
     """The plan of the last object that has one. If that object is broken, no earlier one stands in for it."""
     plans, position, broken_until = [], 0, 0
     broken: tuple[int, Unreadable] | None = None
-    budget = _MAX_REREADS * len(text)
+    budget, failures = _MAX_REREADS * len(text), 0
     while found := _OBJECT_START.search(text, position):
-        if (thinking := text.find("<think>", position, found.start())) >= 0:
+        if (thinking := text.find(THINK, position, found.start())) >= 0:
             text = text[:thinking]
             break
         try:
@@ -95,8 +121,8 @@ def _last_plan(text: str) -> Any:
         except TooDeep as error:
             raise _Refused(f"The reply is {error}.") from None
         except Unreadable as error:
-            budget -= error.position - found.start()
-            if budget < 0:
+            budget, failures = budget - (error.position - found.start()), failures + 1
+            if budget < 0 or failures > _MAX_BROKEN:
                 raise _Refused(f"The reply is not valid JSON: {error}.") from None
             broken, position = broken or (found.start(), error), found.start() + 1
             broken_until = max(broken_until, error.position)

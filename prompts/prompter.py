@@ -26,6 +26,7 @@ from tablehand.prompts.references import DESCRIBE, MAX_DESCRIPTION
 from tablehand.prompts.style import Style
 from tablehand.prompts.template import BUILT_IN, Template
 from tablehand.text import one_line
+from tablehand.thinking import without_thinking
 
 Parts = tuple[str | Image.Image, ...]
 
@@ -223,4 +224,4 @@ class Prompter:
 
 
 def _answer(reply: str, longest: int) -> str:
-    return one_line(reply.rpartition("</think>")[2], longest)
+    return one_line(without_thinking(reply), longest)

@@ -16,6 +16,7 @@ from tablehand.perception.gr3d.solids import Solid
 from tablehand.perception.gr3d.view import View
 from tablehand.prompts.template import BUILT_IN, Template
 from tablehand.text import one_line
+from tablehand.thinking import without_thinking
 
 SCENE_MARKS = ("ids", "none", "cameras", "description")
 DESCRIBE = (
@@ -57,7 +58,7 @@ def reference_text(scene: Description, marks: str) -> str:
 
 
 def described(reply: str) -> str:
-    return f"Description: {one_line(reply.rpartition('</think>')[2], MAX_DESCRIPTION)}"
+    return f"Description: {one_line(without_thinking(reply), MAX_DESCRIPTION)}"
 
 
 def pose_in_centimetres(view: View) -> Floats:

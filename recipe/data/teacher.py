@@ -10,6 +10,7 @@ from tablehand.recipe.data.tally import Tally
 from tablehand.recipe.images import load_image
 from tablehand.recipe.samples import LETTERS, interleave
 from tablehand.recipe.scoring.answers import read_choice, read_number
+from tablehand.thinking import END_THINK, THINK, with_plain_marks
 
 Entry = dict[str, Any]
 
@@ -60,7 +61,7 @@ def taught(entries: Iterable[Entry], interview: Interview, root: Path, tally: Ta
 
 def _trace(reply: str) -> str:
     """All but the last line, which has the answer."""
-    return reply.replace("<think>", "").replace("</think>", "\n").strip().rpartition("\n")[0].strip()
+    return with_plain_marks(reply).replace(THINK, "").replace(END_THINK, "\n").strip().rpartition("\n")[0].strip()
 
 
 def _is_right(reply: str, entry: Entry) -> bool:

@@ -68,6 +68,18 @@ def test_strict_forms(text, plan):
         f'{{"reasoning": "one\ntwo", "executable_plan": "[{A},\n{B}]"}}',
         GOOD.replace("17", "17.0"),
         reply(str(PLAN).replace("17", "17.0")),
+        f"◁think▷{DRAFT}◁/think▷{GOOD}<|im_end|>",
+        f"{GOOD} [THINK]or rather {DRAFT}",
+        f"<|channel|>analysis<|message|>{DRAFT}<|end|><|start|>assistant<|channel|>final<|message|>{GOOD}<|return|>",
+        f'{{"executable_plan": <|begin_of_box|>{PLAN}<|end_of_box|>}}',
+        f'{{ // it\'s "easy"\n"executable_plan": [{A}, # not {B},\n /* lift,\n [then] */ {B} // done\n]}}',
+        f'{{"executable_plan": [{A}, {str(B)[:-1]} // open\n]], "see": "http://a/#b" /* c */}}',
+        f'{DRAFT} Better: {{"a": "the "red" one", "executable_plan": {PLAN}}}',
+        f'{{"a": "not "left", "rear" or 5" off", "b": ["take "it" up"], "executable_plan": {PLAN}}}',
+        f'{{"a": "I had {reply([B], a="b")} at first", "executable_plan": {PLAN}}}',
+        f"<|think_start|><|action_start|>{B}<|action_end|><|think_end|><|action_start|>{PLAN}<|action_end|>",
+        f"<|action_start|>{A}<|action_end|>\n<|action_start|>{B}<|action_end|>",
+        f"<|action_start|>{B}<|action_end|> No: <|action_start|>{PLAN}<|action_end|>",
     ],
 )
 def test_forms_that_need_help(text):
@@ -91,7 +103,16 @@ def test_forms_that_need_help(text):
         (GOOD[:-12], "cut off"),
         (f"{DRAFT} Better: {GOOD[:-12]}", "cut off"),
         (f"```json\n{GOOD[:-12]}\n```", "cut off"),
-        (f'{DRAFT} Better: {{"a": "the "red" one", "executable_plan": {PLAN}}}', "not valid JSON"),
+        (f'{DRAFT} Better: {{"a": "no comma" "executable_plan": {PLAN}, "b": "c"}}', "not valid JSON"),
+        *(
+            (f"{mark}Maybe {GOOD} will do.", "still thinking")
+            for mark in ("◁think▷", "[THINK]", "<thinking>", "<|think_start|>", "<s><|channel|>analysis<|message|>")
+        ),
+        (f"<|action_start|>{A}", "cut off"),
+        ("<|action_start|>up<|action_end|>", "must be a list of 7 integers"),
+        (f"<|action_start|>{A[:6]}<|action_end|>", "Action 1 has 6 values"),
+        (f'{{"executable_plan": [{A} /* and {B}]}}', "cut off"),
+        ('{"a": "b" c ' * 40_000, "not valid JSON"),
         (reply(str(PLAN)[:-9]), "cut off"),
         (reply(PLAN, reasoning=f"not {DRAFT}".replace('"', "'"))[:-12], "cut off"),
         (f'{{"draft": {DRAFT}, "reasoning": "no, because', "cut off"),
@@ -114,6 +135,7 @@ def test_forms_that_need_help(text):
                 "NaN",
                 "Infinity",
                 "17 + 10",
+                "34 // 2",
                 '"17"',
                 "null",
             )
@@ -136,6 +158,20 @@ def test_refusals_give_the_reason(text, reason):
     assert (parsed.reading, parsed.plan) == ("refused", None)
     assert any(option in parsed.refusal for option in reason.split("|"))
     assert len(parsed.refusal) < 200
+
+
+@pytest.mark.parametrize(
+    ("text", "is_played"),
+    [
+        (f"Let me try {GOOD} and see whether", False),
+        (f"So <|action_start|>{PLAN}<|action_end|> unless", False),
+        (f"Let me see.</think>Here: {GOOD} This works since", True),
+        (f"```json\n{GOOD}\n```\nThis works since", True),
+        (GOOD, True),
+    ],
+)
+def test_a_cut_off_reply_is_played_only_if_it_is_past_its_thinking(text, is_played):
+    assert [parse_reply(text, cut_off).plan is not None for cut_off in (False, True)] == [True, is_played]
 
 
 _plans = st.lists(st.tuples(*(st.integers(0, maximum) for maximum in ACTION_MAXIMA)), min_size=1, max_size=6)
