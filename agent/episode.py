@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from tablehand.agent.models.interface import Limit
 from tablehand.agent.policy import Answer, Situation
 from tablehand.agent.reply import ParsedReply, parse_reply
 from tablehand.agent.simulation import Order, Progress
@@ -11,7 +12,7 @@ from tablehand.envs.motion import Snapshot
 from tablehand.envs.suite import EpisodeSpec
 from tablehand.prompts.feedback import MAX_REFUSALS, History
 
-Outcome = Literal["success", "out_of_steps", "out_of_plans", "gave_up", "invalid_replies", "error"]
+Outcome = Literal["success", "out_of_steps", "out_of_plans", "gave_up", "invalid_replies", Limit, "error"]
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,10 @@ class Episode:
         return Situation(key, instruction, self._latest.observation, self._history, self._latest.peeked, described)
 
     def take_answer(self, answer: Answer) -> None:
+        if limit := answer.completion.stopped_by:
+            self.turns.append(Turn(answer, ParsedReply("refused", refusal=f"Stopped by: {limit.replace('_', ' ')}.")))
+            self.outcome = limit
+            return
         turn = Turn(answer, parse_reply(answer.completion.text, answer.completion.cut_off))
         exchanges = (*self._history.exchanges, (answer.prompt.parts, answer.completion.text))
         self._history = replace(self._history, exchanges=exchanges, told=len(self._history.results))
@@ -62,7 +67,7 @@ class Episode:
         hint = " It met the length limit, so write less." if answer.completion.cut_off else ""
         self._history = replace(self._history, refusals=(*self._history.refusals, turn.parsed.refusal + hint))
         if len(self._history.refusals) == MAX_REFUSALS:
-            self.outcome = "invalid_replies"
+            self.outcome = "output_limit" if answer.completion.cut_off else "invalid_replies"
 
     def take_progress(self, progress: Progress) -> None:
         self.order, self._latest = None, progress

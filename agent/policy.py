@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 from tablehand.agent.models import Completion, Model, Outage, Request
-from tablehand.agent.models.interface import MIN_CONSTRAINED_TOKENS, generate, seed_for
+from tablehand.agent.models.interface import MIN_CONSTRAINED_TOKENS, generate, info_of, seed_for
 from tablehand.agent.reply import CONSTRAINED_SCHEMA
 from tablehand.agent.simulation import Peek
 from tablehand.errors import InputError, check_range
@@ -106,7 +106,7 @@ class VlmPolicy:
 
     @property
     def info(self) -> Mapping[str, object]:
-        return {**getattr(self._model, "info", {}), "constrained": self._sampling.constrained}
+        return {**info_of(self._model), "constrained": self._sampling.constrained}
 
     def answer(self, situations: Sequence[Situation]) -> list[Answer | Outage]:
         started = time.perf_counter()
@@ -116,7 +116,8 @@ class VlmPolicy:
             for each, look in zip(situations, looks, strict=True)
             if isinstance(look, _Look)
         ]
-        requests = [self._sampling.request(prompt, key) for key, prompt in ready]
+        later = {each.key for each in situations if each.history.exchanges}
+        requests = [replace(self._sampling.request(prompt, key), follows_replies=key in later) for key, prompt in ready]
         replies = zip((prompt for _, prompt in ready), self._ask(requests, len(situations)), strict=True)
         seconds = time.perf_counter() - started
         answers: list[Answer | Outage] = []
@@ -135,7 +136,10 @@ class VlmPolicy:
             for each in situations
         ]
         requests = [
-            self._sampling.request(question, f"{situation.key}/{number}", is_plan=False)
+            replace(
+                self._sampling.request(question, f"{situation.key}/{number}", is_plan=False),
+                follows_replies=bool(situation.history.exchanges),
+            )
             for situation, own in zip(situations, questions, strict=True)
             for number, question in enumerate(own)
             if question
@@ -158,5 +162,5 @@ def _look_of(
         if isinstance(reply, Outage):
             return reply
         calls += [Call(question, reply)] if question and reply else []
-        described.append(reply.text if reply else "")
+        described.append(reply.text if reply and not reply.stopped_by else "")
     return _Look(tuple(calls), tuple(described) or earlier)

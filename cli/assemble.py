@@ -11,7 +11,7 @@ from hydra.utils import get_method
 from tablehand.agent.policy import Policy, Sampling, VlmPolicy
 from tablehand.cli.configs import SCRIPTS
 from tablehand.cli.models import label_of, load_model
-from tablehand.cli.overrides import Settings, without_secrets
+from tablehand.cli.overrides import Settings
 from tablehand.envs.action import MAX_ACTIONS
 from tablehand.envs.scene_file import checked_instruction, load_scene
 from tablehand.envs.suite import MAX_EPISODES, EpisodeSpec, Suite
@@ -114,5 +114,5 @@ def make_run(
     fingerprints = {"prompt": prompter.fingerprint, "first_scene": fingerprint(first.scene.to_dict())}
     if first.suite == "own":
         fingerprints["task"] = fingerprint(source_of(settings["suite"]))
-    stored = {"command": command, **without_secrets(settings), "fingerprints": fingerprints}
+    stored = {"command": command, **settings, "fingerprints": fingerprints}
     return job, RunFolder(Path(settings["out"]), stored)

@@ -6,7 +6,7 @@ from typing import Any
 
 from tablehand.cli.assemble import make_prompter, make_suite
 from tablehand.cli.models import make_asker
-from tablehand.cli.overrides import Settings, without_secrets
+from tablehand.cli.overrides import Settings
 from tablehand.cli.terminal import Bar, say, say_table
 from tablehand.errors import InputError
 from tablehand.recipe.data.build import CONTACT_SHEET, Build, DataFolder, build
@@ -56,9 +56,7 @@ def prepare(settings: Settings) -> Callable[[], int]:
         save_depth=source.save_depth if isinstance(source, SimulatedScenes) and settings["depth"] else None,
     )
     fingerprints = {"scenes": source.identity, "prompt": make_prompter(settings).fingerprint if plan.actions else None}
-    folder = DataFolder(
-        Path(settings["out"]), {"command": "data", **without_secrets(settings), "fingerprints": fingerprints}
-    )
+    folder = DataFolder(Path(settings["out"]), {"command": "data", **settings, "fingerprints": fingerprints})
     folder.check()
 
     def execute() -> int:

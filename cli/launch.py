@@ -13,10 +13,11 @@ from secrets import token_hex
 from typing import Any
 
 from tablehand.cli.launchers import Launcher, is_for_launcher
-from tablehand.cli.overrides import Settings, compose_variants, is_secret
+from tablehand.cli.overrides import Settings, compose_variants
 from tablehand.cli.terminal import how_to_resume, note, say
 from tablehand.errors import InputError, TablehandError
 from tablehand.folders import flatten
+from tablehand.redaction import is_secret, without_secrets
 from tablehand.workers import launched_processes
 
 _SWEEP_FLAGS = ("-m", "--multirun")
@@ -90,8 +91,9 @@ def _launch_here(run: _Run) -> int:
 
 
 def _launch_elsewhere(runs: Sequence[_Run], overrides: Sequence[str]) -> int:
-    keys = [*(key for run in runs for key in flatten(run.settings)), *(each.partition("=")[0] for each in overrides)]
-    if secret := next(filter(is_secret, keys), None):
+    given = [(key, value) for run in runs for key, value in flatten(run.settings).items()]
+    given += [each.partition("=")[::2] for each in overrides]
+    if secret := next((key for key, value in given if is_secret(key) or without_secrets(value) != value), None):
         raise InputError(f"A launcher saves its jobs' settings to disk. Pass {secret} in an environment variable.")
     jobs = [(run, job) for run in runs for job in _command("eval").jobs(run.settings)]
     launcher = Launcher(overrides, runs[0].root / ".launcher")

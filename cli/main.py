@@ -3,11 +3,14 @@
 import io
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib.metadata import version
+from types import TracebackType
 
 from tablehand.cli.help import COMMANDS, command_help, overview
 from tablehand.errors import InputError, TablehandError, unknown
+from tablehand.redaction import scrub
 from tablehand.text import printable
 
 _INTERRUPTED = 130
@@ -17,7 +20,13 @@ def main() -> None:
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    sys.excepthook = _show_crash
     sys.exit(run_command(sys.argv[1:]))
+
+
+def _show_crash(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+    """An error in a user's own model may well quote its key."""
+    print(printable(scrub("".join(traceback.format_exception(kind, error, trace)), is_echo=True)), file=sys.stderr)
 
 
 def run_command(arguments: Sequence[str]) -> int:

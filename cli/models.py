@@ -13,11 +13,12 @@ from tablehand.cli.configs import SCRIPTS, ModelConfig
 from tablehand.cli.overrides import Settings
 from tablehand.errors import InputError
 from tablehand.recipe.asking import Asker
+from tablehand.redaction import remember, scrub
 from tablehand.text import one_line
 
 
 def label_of(model: Settings) -> str:
-    return str(model.get("name", model["_target_"]))
+    return scrub(str(model.get("name", model["_target_"])))
 
 
 def arguments_of(model: Settings) -> Settings:
@@ -27,6 +28,7 @@ def arguments_of(model: Settings) -> Settings:
 
 
 def load_model(model: Settings) -> Model:
+    remember(model)
     target, arguments = model["_target_"], arguments_of(model)
     if not target.startswith("tablehand."):
         # A console script, unlike `python`, does not look for modules in the working folder.

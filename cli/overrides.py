@@ -20,6 +20,7 @@ from tablehand.cli import configs
 from tablehand.errors import InputError, unknown
 from tablehand.folders import flatten
 from tablehand.recipe.training.settings import PRESETS
+from tablehand.redaction import is_secret, remember, scrub
 from tablehand.text import one_line
 
 Settings = dict[str, Any]
@@ -29,7 +30,6 @@ _READERS = ("compare", "video", "export")
 # What a command takes by position: its setting, what it is, and an example.
 _PATHS = {"qa": ("data", "data set", "runs/test-data"), "scene": ("capture", "capture", "my-table")}
 _NEVER_SWEPT = ("out", "instruction", "question", "known_at", "indexes")
-_SECRET = re.compile(r"(^|[._])(api_?key|key|token|secret|password|authorization)$", re.IGNORECASE)
 _SETTING = re.compile(r"\+*[\w.]+=")
 _OPTIONAL_TYPES = {
     **dict.fromkeys(("episode", "plans", "shard", "workers", "samples", "image_size", "model.max_image_size"), int),
@@ -47,18 +47,6 @@ class Variant:
     settings: Settings
     name: str
     varied: tuple[str, ...]
-
-
-def is_secret(key: str) -> bool:
-    return bool(_SECRET.search(key))
-
-
-def without_secrets(settings: Settings) -> Settings:
-    return {
-        key: without_secrets(value) if isinstance(value, dict) else value
-        for key, value in settings.items()
-        if not is_secret(str(key))
-    }
 
 
 def quoted(text: str) -> str:
@@ -86,14 +74,20 @@ def compose_variants(command: str, arguments: Sequence[str], sweep: bool) -> lis
     with hydra.initialize(config_path=None, version_base="1.3"):
         for combination in product(*choices.values()):
             values = dict(zip(choices, combination, strict=True))
-            label = ",".join(f"{key}={values[key]}" for key in varied if not is_secret(key))
+            settings = _compose(command, values)
+            remember(settings)
+            label = ",".join(f"{key}={_shown(values[key], key)}" for key in varied if not is_secret(key))
             name = re.sub(r"[^\w=,.+-]+", "_", label.replace("'", ""))[-150:] or "default"
             name += f"-{len(variants)}" if name in variants else ""
-            settings = _compose(command, values)
             if implied := _implied(command, settings, values.get("prompt")):
                 settings = _compose(command, implied | values)
             variants[name] = Variant(settings | runs, name if sweep else "", tuple(varied))
     return list(variants.values())
+
+
+def _shown(value: str, key: str) -> str:
+    """A model's settings are the only ones that may hold a secret."""
+    return scrub(value, is_echo=key.startswith("model."))
 
 
 def _all_suites(command: str, choices: dict[str, list[str]]) -> list[str]:

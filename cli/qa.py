@@ -7,7 +7,7 @@ from typing import Any
 
 from tablehand.agent.models.training_record import RECORD_FILE, folder_of, training_record
 from tablehand.cli.models import make_asker
-from tablehand.cli.overrides import Settings, Variant, without_secrets
+from tablehand.cli.overrides import Settings, Variant
 from tablehand.cli.terminal import Bar, say, say_table
 from tablehand.errors import InputError, unknown
 from tablehand.files import file_fingerprint
@@ -22,9 +22,7 @@ def prepare(settings: Settings) -> Callable[[], int]:
     exam = Exam(data, settings["samples"], settings["images"], settings["circular"], _grounding(settings))
     asker, total = make_asker(settings["model"], settings["seed"]), exam.check()["questions"]
     fingerprints = {"data": exam.data.fingerprint, "training": _training_fingerprint(asker.label)}
-    folder = ExamFolder(
-        Path(settings["out"]), {"command": "qa", **without_secrets(settings), "fingerprints": fingerprints}
-    )
+    folder = ExamFolder(Path(settings["out"]), {"command": "qa", **settings, "fingerprints": fingerprints})
     folder.check()
 
     def execute() -> int:
@@ -87,6 +85,8 @@ def _say_scores(scores: Mapping[str, Any]) -> None:
     say("In percent, with 95% intervals. Adjusted is 0 at chance. MRA is mean relative accuracy, for numbers.")
     cut_off = f" {scores['cut_off']} met model.max_tokens." if scores["cut_off"] else ""
     say(f"Replies with no clear answer, scored as wrong: {overall['unreadable']}.{cut_off}")
+    for limit, count in scores["stopped_by"].items():
+        say(f"Of these, stopped by the server's {limit.replace('_', ' ')}: {count}.")
     if scores["without_scene"]:
         say(f"Asked without a description, as no supporting plane was found: {scores['without_scene']}.")
     for what, count in scores["data"]["not_asked"].items():

@@ -10,7 +10,7 @@ import shapely
 from tablehand.agent.models import Model, Outage, Request
 from tablehand.agent.models.interface import generate, seed_for
 from tablehand.cli.models import make_asker
-from tablehand.cli.overrides import Settings, without_secrets
+from tablehand.cli.overrides import Settings
 from tablehand.cli.terminal import note, say, say_table
 from tablehand.envs.scene_file import MAX_INSTRUCTION_CHARS
 from tablehand.errors import InputError, TablehandError, check_range
@@ -44,7 +44,7 @@ def prepare(settings: Settings) -> Callable[[], int]:
     if marks == "description" and not question:
         raise InputError("marks=description has a model describe the images before it answers. Add question=TEXT.")
     asker = make_asker(settings["model"], settings["seed"])
-    folder = SceneFolder(Path(settings["out"]), {"command": "scene", **without_secrets(settings)})
+    folder = SceneFolder(Path(settings["out"]), {"command": "scene", **settings})
     folder.check()
     path, pixel = Path(settings["capture"]).expanduser(), _known_pixel(settings)
     views = _views(path, settings)
@@ -154,6 +154,8 @@ def _ask(model: Model, asker: Asker, prompt: Prompt) -> str:
     (reply,) = generate(model, [Request(prompt.parts, asker.max_tokens, asker.temperature, seed_for(asker.seed, ""))])
     if isinstance(reply, Outage):
         raise TablehandError(f"The description is saved, but the model gave no reply: {reply.reason}")
+    if reply.stopped_by:
+        raise TablehandError(f"The description is saved, but the reply met a limit: {reply.stopped_by}.")
     if reply.cut_off:
         note("The reply met model.max_tokens.")
     return reply.text

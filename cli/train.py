@@ -10,7 +10,7 @@ from tablehand.agent.models.training_record import training_record
 from tablehand.cli import qa
 from tablehand.cli.configs import HfConfig, QaConfig
 from tablehand.cli.models import arguments_of
-from tablehand.cli.overrides import Settings, Variant, without_secrets
+from tablehand.cli.overrides import Settings, Variant
 from tablehand.cli.terminal import Bar, note, say
 from tablehand.errors import InputError
 from tablehand.files import fingerprint
@@ -32,9 +32,7 @@ def prepare(settings: Settings) -> Callable[[], int]:
         raise InputError("qa takes one process. Once training is done, run the same command with qa and no launcher.")
     chosen = training.Settings(**{field.name: settings[field.name] for field in fields(training.Settings)})
     data, out = DataSet(Path(settings["data"]).expanduser()), Path(settings["out"])
-    folder = TrainingFolder(
-        out, {"command": "train", **without_secrets(settings), "fingerprints": {"data": data.fingerprint}}
-    )
+    folder = TrainingFolder(out, {"command": "train", **settings, "fingerprints": {"data": data.fingerprint}})
     folder.check()
     exam = _exam(settings, out / "qa", name=str(out), revision=None)
     if settings["qa"]:

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from tablehand.redaction import scrub
+
 
 def fingerprint(contents: object) -> str:
     """A short hash of any JSON value, to tell whether what a file held has changed."""
@@ -40,9 +42,9 @@ def flush_to_disk(path: Path) -> None:
 
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+        partial.write_text(scrub(text), encoding="utf-8")
 
 
 def as_json(document: object) -> str:
     # A user's model may put anything into its `info`.
-    return json.dumps(document, indent=2, default=str) + "\n"
+    return scrub(json.dumps(document, indent=2, default=str)) + "\n"

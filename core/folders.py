@@ -12,6 +12,7 @@ import yaml
 from tablehand.documents import read_text
 from tablehand.errors import InputError, TablehandError
 from tablehand.files import write_text
+from tablehand.redaction import without_secrets
 
 _LOCK = ".lock"
 # A model's settings that cannot change what it answers.
@@ -31,7 +32,7 @@ class OutputFolder:
 
     def __init__(self, path: Path, settings: Mapping[str, Any]) -> None:
         self.path = path
-        self.settings = {"format_version": self.format_version, **settings}
+        self.settings = {"format_version": self.format_version, **without_secrets(settings)}
         self._config = path / "config.yaml"
         self._lock = filelock.FileLock(path / _LOCK, timeout=0)
         self._is_new = False
@@ -107,7 +108,7 @@ class OutputFolder:
             return
         if stored["format_version"] != self.format_version:
             raise InputError(f"{self.path} was written by a newer tablehand. Upgrade, or choose another out.")
-        old, new = flatten(stored), flatten(self.settings)
+        old, new = flatten(without_secrets(stored)), flatten(self.settings)
         changes = [key for key in {**new, **old} if old.get(key) != new.get(key) and key not in self.free_settings]
         if changes:
             listed = "".join(f"\n  {key}: was {old.get(key)}, is now {new.get(key)}" for key in changes[:4])

@@ -2,16 +2,20 @@
 
 import unicodedata
 
+from tablehand.redaction import scrub
+
 
 def printable(text: str) -> str:
-    """Replace control characters, which could drive a terminal, and lone surrogates, which cannot be encoded."""
+    """Without secrets, control characters, which could drive a terminal, or surrogates, which cannot be encoded."""
     return "".join(
         "\ufffd" if unicodedata.category(char) in ("Cc", "Cs") and char not in "\n\t" else char
-        for char in text.replace("\r\n", "\n")
+        for char in scrub(text).replace("\r\n", "\n")
     )
 
 
 def shorten(text: str, limit: int) -> str:
+    # First, since half a secret would no longer be recognised.
+    text = scrub(text)
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 

@@ -26,6 +26,10 @@ _ENDINGS = {
     "out_of_plans": "no further plan was allowed",
     "gave_up": "ended with an empty plan",
     "invalid_replies": "three replies in a row were refused",
+    "output_limit": "the reply met the token limit",
+    "context_limit": "its turns outgrew the context",
+    "content_filter": "a content filter stopped the reply",
+    "moderation": "moderation refused a later turn",
     "error": "an outage",
 }
 

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,8 +14,9 @@ from typing import Any, TypeVar
 from PIL import Image
 
 from tablehand.agent.models import Completion, Model, Outage, Request
-from tablehand.agent.models.interface import generate, seed_for
+from tablehand.agent.models.interface import Flagged, generate, info_of, seed_for
 from tablehand.errors import InputError, TablehandError, check_range
+from tablehand.files import as_json
 
 T = TypeVar("T")
 Parts = Sequence[str | Image.Image]
@@ -74,17 +75,20 @@ class Interview:
             replies = generate(model, requests)
         outage = None
         for key, reply in zip(prompts, replies, strict=True):
-            if isinstance(reply, Outage):
+            if isinstance(reply, Flagged):
+                # It would be refused every time, and the other questions would never get their score.
+                self._store(key, asdict(Completion("", stopped_by="moderation")))
+            elif isinstance(reply, Outage):
                 outage = reply
             else:
-                self._store(key, asdict(reply))
+                self._store(key, asdict(replace(reply, text="") if reply.stopped_by else reply))
         if outage:
             raise TablehandError(f"The model gave no reply: {outage.reason}")
 
     def _loaded(self) -> Model:
         if self._model is None:
             model = self._asker.load()
-            info = json.loads(json.dumps(getattr(model, "info", {}), default=str))
+            info = json.loads(as_json(info_of(model)))
             if not self.info:
                 self._store("model", {"is_model": bool(getattr(model, "is_model", True)), **info})
             elif self.info.get("weights") != info.get("weights"):

@@ -18,6 +18,7 @@ settings.load_profile("seeded")
 def _isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.setattr("tablehand.redaction._remembered", set())
 
 
 @pytest.fixture(autouse=True, scope="module")

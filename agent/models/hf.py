@@ -23,6 +23,10 @@ from tablehand.errors import InputError, TablehandError
 _REMEMBERED_IMAGES = 48
 
 
+class _TooLong(InputError):
+    pass
+
+
 class HfModel:
     """Image settings left at None are those that the model was trained with here, or else false, true and no limit."""
 
@@ -75,8 +79,20 @@ class HfModel:
             logging.getLogger(__name__).warning("Out of memory. Going on in batches of %d.", self._largest_batch)
         return completions
 
-    @torch.inference_mode()
     def _complete(self, requests: Sequence[Request]) -> list[Completion]:
+        try:
+            return self._decode(requests)
+        except _TooLong:
+            if len(requests) == 1 and not requests[0].follows_replies:
+                raise
+        if len(requests) == 1:
+            return [Completion("", stopped_by="context_limit")]
+        # Nothing has been decoded yet, so halving finds the long ones at little cost.
+        half = len(requests) // 2
+        return self._complete(requests[:half]) + self._complete(requests[half:])
+
+    @torch.inference_mode()
+    def _decode(self, requests: Sequence[Request]) -> list[Completion]:
         drafts = [self._draft(request) for request in requests]
         if self._packed:
             prompts = list(map(self._prompt, requests))
@@ -134,7 +150,7 @@ class HfModel:
     def _check_fits(self, prompt_tokens: int, max_tokens: int) -> None:
         context = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
         if context and prompt_tokens + max_tokens > context:
-            raise InputError(
+            raise _TooLong(
                 f"A prompt of {prompt_tokens} tokens and a reply of up to {max_tokens} do not fit the model's context "
                 f"of {context}. Lower n_shots or model.max_tokens."
             )

@@ -2,15 +2,18 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Protocol, get_args
 
 from PIL import Image
 
-from tablehand.errors import InputError
+from tablehand.errors import InputError, unknown
+from tablehand.redaction import scrub, scrub_echoes
 
 # Below this, the field names and a first action might not fit beside a constrained reply's text.
 MIN_CONSTRAINED_TOKENS = 256
+
+Limit = Literal["context_limit", "output_limit", "content_filter", "moderation"]
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Request:
 
     `schema` is the JSON schema that the reply must be held to, or None for free text. Under `chat_history`,
     `earlier` has the conversation so far: the parts of each user message, and the reply to it.
+
+    `follows_replies` says that the model's own earlier replies shaped the prompt, as after an episode's first turn.
     """
 
     parts: tuple[str | Image.Image, ...]
@@ -27,6 +32,7 @@ class Request:
     seed: int = 0
     schema: Mapping[str, Any] | None = None
     earlier: tuple[tuple[tuple[str | Image.Image, ...], str], ...] = ()
+    follows_replies: bool = False
 
     @property
     def messages(self) -> list[tuple[str, tuple[str | Image.Image, ...]]]:
@@ -37,12 +43,16 @@ class Request:
 
 @dataclass(frozen=True)
 class Completion:
-    """`cut_off` says that the reply met the token limit. Counts are None where the back end has none."""
+    """`cut_off` says that the reply met the token limit. Counts are None where the back end has none.
+
+    `stopped_by` says that the model brought a limit on itself, and has no reply. That loses the episode or question.
+    """
 
     text: str
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     cut_off: bool = False
+    stopped_by: Limit | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,10 @@ class Outage:
     """No reply came, through no fault of the model. The episode gets no verdict."""
 
     reason: str
+
+
+class Flagged(Outage):
+    """Moderation refused a prompt in which the model had no part. Asking again will not help."""
 
 
 class Model(Protocol):
@@ -74,7 +88,20 @@ def generate(model: Model, requests: Sequence[Request]) -> list[Completion | Out
     if not (is_valid and all(isinstance(reply, Completion | Outage | str) for reply in replies)):
         name = type(model).__name__
         raise InputError(f"{name}.generate must return a list with a str, Completion or Outage for each request.")
-    return [Completion(reply) if isinstance(reply, str) else reply for reply in replies]
+    return [_scrubbed(Completion(reply) if isinstance(reply, str) else reply) for reply in replies]
+
+
+def info_of(model: Model) -> dict[str, Any]:
+    """What a model says of itself, as it may be saved."""
+    return dict(scrub_echoes(getattr(model, "info", {})))
+
+
+def _scrubbed(reply: Completion | Outage) -> Completion | Outage:
+    if isinstance(reply, Outage):
+        return replace(reply, reason=scrub(str(reply.reason), is_echo=True))
+    if reply.stopped_by not in (None, *get_args(Limit)):
+        raise unknown("stopped_by", reply.stopped_by, get_args(Limit))
+    return replace(reply, text=scrub(reply.text, is_echo=True))
 
 
 def seed_for(seed: int, key: str) -> int:

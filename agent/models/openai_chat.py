@@ -14,18 +14,23 @@ import openai
 import tenacity
 from PIL import Image
 
-from tablehand.agent.models.interface import Completion, Outage, Request
+from tablehand.agent.models.interface import Completion, Flagged, Outage, Request
 from tablehand.agent.models.openai_errors import (
     TOO_SLOW,
     BadResponse,
+    ServerError,
     back_off,
     describe,
     is_transient,
     reason_to_stop,
-    refused_parameter,
 )
+from tablehand.agent.models.openai_truncation import TruncationCheck
 from tablehand.errors import InputError, check_range
+from tablehand.redaction import scrub
 from tablehand.text import one_line
+
+_CUT_OFF = ("length", "model_length", "model_context_window_exceeded")
+_FILTERED = ("content_filter", "safety", "prohibited_content", "sensitive")
 
 
 class OpenAIModel:
@@ -48,13 +53,15 @@ class OpenAIModel:
         if requests_per_minute is not None:
             check_range("model.requests_per_minute", requests_per_minute, 0.1, 1_000_000)
         self._pace = _Pace(60 / requests_per_minute if requests_per_minute else 0.0)
-        self._key = os.environ.get("OPENAI_API_KEY", "").strip()
-        if not (self._key.isascii() and self._key.isprintable()):
+        key = os.environ.get("OPENAI_API_KEY", "").strip()
+        if not (key.isascii() and key.isprintable()):
             raise InputError("OPENAI_API_KEY holds characters that no key has. Set it again.")
-        self._client = openai.OpenAI(base_url=base_url, api_key=self._key or "none", timeout=timeout, max_retries=0)
+        self._client = openai.OpenAI(base_url=base_url, api_key=key or "none", timeout=timeout, max_retries=0)
         self._name, self._retries, self._timeout = name, retries, timeout
         self._refused: set[str] = set()
         self._served_as: set[str] = set()
+        self._is_ollama = False
+        self._truncation = TruncationCheck(self._prompt_tokens)
 
     @property
     def info(self) -> dict[str, object]:
@@ -75,13 +82,34 @@ class OpenAIModel:
             reraise=True,
         )
         try:
-            return retrying(self._ask, request)
+            completion = retrying(self._ask, request)
+            retrying(self._truncation.check, request, completion.prompt_tokens, self._is_ollama)
+        except ServerError as error:
+            return self._refusal(error, request)
         except (openai.OpenAIError, BadResponse) as error:
-            detail = one_line(self._without_key(describe(error)), 300)
-            if stop := reason_to_stop(error, has_answered=bool(self._served_as)):
-                kind, message = stop
-                raise kind(f"{message}\n({detail})") from None
-            return Outage(detail)
+            return Outage(_detail(error))
+        return completion
+
+    def _refusal(self, error: ServerError, request: Request) -> Completion | Outage:
+        if error.limit == "output_limit":
+            # Other servers report the same thing as an empty reply that met the limit.
+            return Completion("", cut_off=True)
+        if error.limit == "content_filter" or (error.limit and request.follows_replies):
+            return Completion("", stopped_by=error.limit)
+        if error.limit == "moderation":
+            return Flagged(f"The server's moderation refused the prompt. ({_detail(error)})")
+        if stop := reason_to_stop(error, has_answered=bool(self._served_as)):
+            kind, message = stop
+            raise kind(f"{message}\n({_detail(error)})") from None
+        return Outage(_detail(error))
+
+    def _prompt_tokens(self, request: Request) -> int | None:
+        try:
+            return self._ask(request).prompt_tokens
+        except ServerError as error:
+            if is_transient(error):
+                raise
+            return None
 
     def _ask(self, request: Request) -> Completion:
         messages: Any = [
@@ -100,10 +128,10 @@ class OpenAIModel:
                 options["response_format"] = {"type": "json_schema", "json_schema": schema}
             try:
                 return self._read(self._post(messages, options))
-            except openai.BadRequestError as error:
-                if (parameter := refused_parameter(error)) not in options:
+            except ServerError as error:
+                if error.refused_parameter not in options:
                     raise
-                self._refused.add(parameter)
+                self._refused.add(error.refused_parameter)
 
     def _post(self, messages: Any, options: dict[str, Any]) -> str:
         self._pace.wait()
@@ -116,6 +144,8 @@ class OpenAIModel:
                     # The client's own limit is on silence, and some servers send blanks to keep the line open.
                     if time.monotonic() > deadline:
                         raise BadResponse(TOO_SLOW)
+        except openai.APIStatusError as error:
+            raise ServerError(error.status_code, error.body, error.response.headers.get("retry-after", "0")) from None
         except Exception as error:
             # The client wraps its HTTP library's errors only up to the headers. That library's name varies.
             if not type(error).__module__.startswith("httpx"):
@@ -126,21 +156,28 @@ class OpenAIModel:
     def _read(self, body: str) -> Completion:
         try:
             response = json.loads(body)
+            # OpenRouter has sent its status by the time that a provider fails.
+            if error := response.get("error") or response["choices"][0].get("error"):
+                raise ServerError(None, error)
             choice, usage = response["choices"][0], response.get("usage") or {}
-            content = choice["message"].get("content") or choice["message"].get("refusal") or ""
+            ending = str(choice.get("finish_reason")).lower()
+            is_filtered = ending.startswith(_FILTERED)
+            message = (choice.get("message") or {}) if is_filtered else choice["message"]
+            content = message.get("content") or message.get("refusal") or ""
             text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
             counts = [usage.get(key) for key in ("prompt_tokens", "completion_tokens")]
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise BadResponse(f"The server's answer is no chat completion: {body}") from None
-        if choice.get("finish_reason") in ("error", "abort"):
+        if ending in ("error", "abort"):
             raise BadResponse("The server broke off its reply.")
         self._served_as.add(str(response.get("model") or self._name))
+        self._is_ollama = response.get("system_fingerprint") == "fp_ollama"
         asked, written = (count if isinstance(count, int) else None for count in counts)
-        return Completion(self._without_key(text), asked, written, cut_off=choice.get("finish_reason") == "length")
+        return Completion(text, asked, written, ending in _CUT_OFF, "content_filter" if is_filtered else None)
 
-    def _without_key(self, text: str) -> str:
-        # A placeholder such as "0" or "EMPTY" is no secret, and removing it would damage replies.
-        return text.replace(self._key, "[key]") if len(self._key) >= 8 else text
+
+def _detail(error: Exception) -> str:
+    return one_line(scrub(describe(error), is_echo=True), 300)
 
 
 class _Pace:

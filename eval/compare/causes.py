@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 import shapely
 
+from tablehand.agent.models.interface import Limit
 from tablehand.envs.action import CLOSE, OPEN, Action
 from tablehand.envs.grid import TABLE_Z, Floats
 from tablehand.envs.motion import Snapshot
@@ -22,7 +24,7 @@ GROUPS = {
 }
 GROUP_OF = {cause: group for group, causes in GROUPS.items() for cause in causes}
 
-_BY_OUTCOME = {"invalid_replies": "invalid_reply", "gave_up": "gave_up"}
+_BY_OUTCOME = dict.fromkeys(("invalid_replies", *get_args(Limit)), "invalid_reply") | {"gave_up": "gave_up"}
 # Metres. A grasp is meant for the nearest centre, and a placement for an object whose edge is this near.
 _GRASP_REACH, _PLACING_REACH = 0.12, 0.06
 _DEAD_ON, _GRASP_HEIGHT = 0.025, 0.2

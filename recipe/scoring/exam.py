@@ -22,7 +22,10 @@ from tablehand.recipe.scoring.questions import Question, as_question
 
 FORMAT_VERSION = 1
 ANSWERS_FILE, SCORES_FILE = "answers.jsonl", "scores.json"
-_MEASURED = ("capability", "kind", "scene", "form", "options", "read", "score", "circular", "cut_off", "has_scene")
+_MEASURED = (
+    *("capability", "kind", "scene", "form", "options", "read", "score", "circular"),
+    *("cut_off", "stopped_by", "has_scene"),
+)
 
 
 class ExamFolder(OutputFolder):
@@ -105,6 +108,7 @@ def sit(exam: Exam, asker: Asker, folder: ExamFolder, advance: Callable[[], None
         "images": exam.images,
         "without_scene": sum(not answer["has_scene"] for answer in answers) if exam.grounding else None,
         "cut_off": sum(answer["cut_off"] for answer in answers),
+        "stopped_by": dict(Counter(answer["stopped_by"] for answer in answers if answer["stopped_by"])),
         **summarize(answers, list(CAPABILITIES)),
         "versions": {"tablehand": version("tablehand")},
     }
@@ -135,6 +139,7 @@ def _answers(exam: Exam, interview: Interview, unasked: Counter[str]) -> Iterato
             "answer": LETTERS[int(question.truth)] if question.options else question.truth,
             "reply": reply.text,
             "cut_off": reply.cut_off,
+            "stopped_by": reply.stopped_by,
             "read": read,
             "score": score,
         }

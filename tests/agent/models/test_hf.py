@@ -10,7 +10,7 @@ from PIL import Image
 from safetensors.torch import save_file
 from torch import zeros
 
-from tablehand.agent.models import Request
+from tablehand.agent.models import Completion, Request
 from tablehand.agent.models.hf import HfModel
 from tablehand.agent.reply import CONSTRAINED_SCHEMA, parse_reply
 from tablehand.errors import InputError
@@ -73,6 +73,12 @@ def test_control_tokens_in_the_text_stay_text(model):
 def test_a_prompt_beyond_the_context_is_refused(model):
     with pytest.raises(InputError, match="Lower n_shots"):
         model.generate([Request(("word " * 9000,))])
+
+
+def test_a_later_turn_beyond_the_context_costs_only_its_own_reply(model):
+    short, long = Request(("a",), 2), Request(("word " * 9000,), 2, follows_replies=True)
+    (alone,), stopped = model.generate([short]), Completion("", stopped_by="context_limit")
+    assert model.generate([short, long, short]) == [alone, stopped, alone]
 
 
 def folder_with(**files):

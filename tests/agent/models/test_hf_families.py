@@ -51,7 +51,7 @@ def test_episodes_are_played_through_the_preset(cli, checkpoint):
     settings = ["model=sensenova", f"model.name={checkpoint}", "model.max_tokens=4", "n_shots=0", "video=none"]
     assert cli("eval", *settings, "episodes=2", "out=run")[0] == 0
     summary = read_json(Path("run/summary.json"))
-    assert summary["outcomes"] == {"invalid_replies": 2}
+    assert summary["outcomes"] == {"output_limit": 2}
     assert summary["versions"]["weights"].startswith("sha256:")
 
 

@@ -153,6 +153,102 @@ def test_a_reasoning_model_gets_the_parameters_that_it_takes(server):
     assert model.info["refused_parameters"] == ["max_tokens", "temperature"]
 
 
+def inside_200(code, message, **fields):
+    return 200, {"error": {"code": code, "message": message, **fields}}, {}
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        failure(400, "`temperature` is deprecated for this model."),
+        failure(400, "Provider returned error", metadata={"raw": "temperature is deprecated"}),
+        inside_200(400, "invalid temperature: only 1 is allowed"),
+    ],
+)
+def test_a_temperature_that_is_refused_is_left_out(server, refusal):
+    assert ask(server, refusal, completion("ok")).text == "ok"
+    assert ["temperature" in body for body in server.bodies] == [True, False]
+
+
+def test_an_error_inside_a_200_counts_as_its_own_status(server):
+    assert ask(server, inside_200(502, "Provider down"), retries=0) == Outage("HTTP 502: Provider down")
+    halfway = completion("half a", "error")
+    halfway[1]["choices"][0]["error"] = {"code": "server_error", "message": "Lost the provider"}
+    assert ask(server, halfway, retries=0) == Outage("HTTP 502: Lost the provider")
+    assert ask(server, inside_200(429, "Slow down"), completion("ok")).text == "ok"
+    with pytest.raises(TablehandError, match="quota"):
+        ask(server, inside_200(402, "Add funds"))
+
+
+@pytest.mark.parametrize(
+    ("answer", "limit"),
+    [
+        (failure(400, "Too much.", code="context_length_exceeded"), "context_limit"),
+        (failure(400, "max_tokens is too large: the maximum context length is 4096"), "context_limit"),
+        (failure(400, "prompt is too long: 9 tokens > 8 maximum"), "context_limit"),
+        (failure(400, "No room.", type="exceed_context_size_error"), "context_limit"),
+        (inside_200("context_length_exceeded", "Too much."), "context_limit"),
+        (failure(403, "Not allowed.", metadata={"reasons": ["violence"]}), "moderation"),
+        (failure(400, "Not allowed.", code="content_filter"), "moderation"),
+        (inside_200(400, "Output blocked by content filtering policy"), "content_filter"),
+        (completion("half", "content_filter"), "content_filter"),
+        ((200, {"choices": [{"finish_reason": "content_filter: SAFETY"}]}, {}), "content_filter"),
+    ],
+)
+def test_a_limit_that_the_models_replies_brought_about_is_its_own(server, answer, limit):
+    server.script = [answer]
+    (reply,) = OpenAIModel(server.url, "scripted").generate([replace(REQUEST, follows_replies=True)])
+    assert (reply.stopped_by, len(server.bodies)) == (limit, 1)
+
+
+def test_a_first_prompt_is_not_the_models_doing(server):
+    with pytest.raises(InputError, match="lower n_shots"):
+        ask(server, failure(400, "Too much.", code="context_length_exceeded"))
+    assert "moderation refused" in ask(server, failure(403, "Your input was flagged")).reason
+    with pytest.raises(InputError, match="refused the key"):
+        ask(server, failure(403, "This key may not use the model."))
+
+
+def counting(context, kept, **fields):
+    """A server with a token for each word. Of too many it drops whole messages, and then keeps `kept` tokens."""
+
+    def answer(body):
+        contents = [message["content"] for message in body["messages"]]
+        texts = [each if isinstance(each, str) else " ".join(part["text"] for part in each) for each in contents]
+        counts = [len(text.split()) for text in texts]
+        while len(counts) > 1 and sum(counts) > context:
+            counts.pop(0)
+        usage = {"prompt_tokens": sum(counts) if sum(counts) <= context else kept}
+        return 200, {**completion("ok")[1], "usage": usage, **fields}, {}
+
+    return answer
+
+
+OLLAMA = {"system_fingerprint": "fp_ollama"}
+
+
+@pytest.mark.parametrize(
+    ("answer", "request_"),
+    [
+        (counting(4096, 4096), Request(("a " * 4100,))),
+        (counting(4096, 2050, **OLLAMA), Request(("a " * 4100,))),
+        (counting(3000, 3000, **OLLAMA), Request(("a " * 3100,))),
+        (counting(777, 777, **OLLAMA), Request(("a " * 3100,))),
+        (counting(4096, 4096, **OLLAMA), Request(("a " * 300,), earlier=((("a " * 3900,), "b"),))),
+    ],
+)
+def test_a_prompt_that_the_server_cut_in_silence_stops_the_run(server, answer, request_):
+    server.answer = answer
+    with pytest.raises(InputError, match="OLLAMA_CONTEXT_LENGTH"):
+        OpenAIModel(server.url, "scripted").generate([request_])
+
+
+def test_a_whole_prompt_of_a_round_size_is_checked_once_and_passes(server):
+    server.answer = counting(4096, 2050, **OLLAMA)
+    replies = OpenAIModel(server.url, "scripted").generate([Request(("a " * n,)) for n in (2050, 2050, 3100, 4095)])
+    assert ([reply.prompt_tokens for reply in replies], len(server.bodies)) == ([2050, 2050, 3100, 4095], 6)
+
+
 @pytest.mark.parametrize(
     "url", ["127.0.0.1:1/v1", "http://me:secret@127.0.0.1:1", "http://127.0.0.1:1?key=secret", "http://["]
 )
