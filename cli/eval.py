@@ -48,6 +48,10 @@ def prepare(settings: Settings, play: bool = True) -> Callable[[], int]:
     return execute if shard is None else execute_shard
 
 
+def sweep_files(runs: Sequence[Settings], varied: Sequence[str]) -> Sequence[str]:
+    return ["suites.json"] if "suite" in varied and runs[0]["shard"] is None else []
+
+
 def conclude_sweep(runs: Sequence[Variant], root: Path) -> None:
     if runs[0].settings["shard"] is not None:
         return

@@ -17,6 +17,7 @@ from tablehand.cli.overrides import Settings, compose_variants
 from tablehand.cli.terminal import how_to_resume, note, say
 from tablehand.errors import InputError, TablehandError
 from tablehand.folders import flatten
+from tablehand.own_files import check_replaceable, has_list, list_as_own, own_json, owning
 from tablehand.redaction import is_secret, without_secrets
 from tablehand.workers import launched_processes
 
@@ -72,12 +73,25 @@ def launch(command: str, arguments: Sequence[str]) -> int:
         root = Path(variant.settings["out"] or default_out).expanduser()
         placed = {**variant.settings, "out": str(root / variant.name)}
         runs.append(_Run(root, variant.name, placed, module.prepare(placed)))
+    reports = _sweep_reports(module, runs, variants[0].varied)
     status = _launch_elsewhere(runs, for_launcher) if for_launcher else max(map(_launch_here, runs))
     if runs[0].name and hasattr(module, "conclude_sweep"):
-        with _resumable(runs[0].root):
+        with _resumable(runs[0].root), owning(*reports):
             placed_variants = [replace(each, settings=run.settings) for each, run in zip(variants, runs, strict=True)]
             module.conclude_sweep(placed_variants, runs[0].root)
     return status
+
+
+def _sweep_reports(module: Any, runs: Sequence[_Run], varied: Sequence[str]) -> list[Path]:
+    """The files that will sum up a sweep, JSON first. They go into a folder that may hold anything else."""
+    is_reported = runs[0].name and hasattr(module, "sweep_files")
+    names = module.sweep_files([run.settings for run in runs], varied) if is_reported else ()
+    paths = [runs[0].root / name for name in names]
+    # A sweep that was stored or copied without the list of its files.
+    if paths and not has_list(runs[0].root) and own_json(paths[0]):
+        list_as_own(paths)
+    check_replaceable(paths)
+    return paths
 
 
 def _launch_here(run: _Run) -> int:

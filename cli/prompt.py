@@ -12,6 +12,7 @@ from tablehand.errors import InputError
 from tablehand.eval.record import named_images
 from tablehand.eval.run_folder import save_images
 from tablehand.files import write_text
+from tablehand.own_files import check_replaceable, owning
 from tablehand.perception.observation import observe_episode
 from tablehand.prompts.feedback import History
 
@@ -34,15 +35,15 @@ def prepare(settings: Settings) -> Callable[[], int]:
         try:
             out.mkdir(parents=True, exist_ok=True)
             # Only an earlier prompt may be replaced, so that a template can be tried again and again in one place.
-            earlier = {path for path in out.iterdir() if not path.name.startswith(".")}
-            names = {path.name for path in earlier}
-            is_ours = len(names) > 1 or "Human Instruction" in _text_of(out / "prompt.txt")
-            if names and not ("prompt.txt" in names and is_ours and all(map(_OWN_FILE.fullmatch, names))):
+            earlier = [path for path in out.iterdir() if not path.name.startswith(".")]
+            if not all(_OWN_FILE.fullmatch(path.name) for path in earlier):
                 raise InputError(f"{out} holds other files. Choose a new or empty out.")
+            check_replaceable(earlier)
             for path in earlier:
                 path.unlink()
-            write_text(out / "prompt.txt", prompt.text + "\n")
-            save_images(images, out)
+            with owning(*(out / name for name in ("prompt.txt", *images))):
+                write_text(out / "prompt.txt", prompt.text + "\n")
+                save_images(images, out)
         except OSError as error:
             raise InputError(f"Cannot write to {out}: {error.strerror}. Choose another out.") from None
         for question in list(filter(None, questions))[:1]:
@@ -52,7 +53,3 @@ def prepare(settings: Settings) -> Callable[[], int]:
         return 0
 
     return execute
-
-
-def _text_of(path: Path) -> str:
-    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""

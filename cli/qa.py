@@ -13,7 +13,7 @@ from tablehand.errors import InputError, unknown
 from tablehand.files import file_fingerprint
 from tablehand.recipe.samples import DataSet
 from tablehand.recipe.scoring.exam import SCORES_FILE, Exam, ExamFolder, Grounding, sit
-from tablehand.recipe.scoring.study import MEASURES, Entry, percent, table, write_radar, write_study
+from tablehand.recipe.scoring.study import MEASURES, STUDY_FILES, Entry, percent, table, write_radar, write_study
 from tablehand.text import one_line
 
 
@@ -49,6 +49,10 @@ def _grounding(settings: Settings) -> Grounding | None:
     from tablehand.recipe.grounding import Gr3dGrounding
 
     return Gr3dGrounding(settings["marks"] or "ids", settings["views"])
+
+
+def sweep_files(runs: Sequence[Settings], varied: Sequence[str]) -> Sequence[str]:
+    return STUDY_FILES if len(runs) > 1 else ()
 
 
 def conclude_sweep(runs: Sequence[Variant], root: Path) -> None:

@@ -16,6 +16,7 @@ from tablehand.envs.scene_file import MAX_INSTRUCTION_CHARS
 from tablehand.errors import InputError, TablehandError, check_range
 from tablehand.files import as_json, write_text
 from tablehand.folders import OutputFolder
+from tablehand.own_files import check_replaceable, own_json
 from tablehand.perception.gr3d.analysis import Description, analyse, analyse_to_scale, stray_views
 from tablehand.perception.gr3d.arrays import named_unit
 from tablehand.perception.gr3d.capture import Folder, Reading, frame_name
@@ -110,11 +111,14 @@ def _analysed(views: Sequence[View], path: Path, settings: Settings, pixel: tupl
 
 def _write(scene: Description, prompt: Prompt, folder: SceneFolder) -> None:
     out = folder.path
-    for earlier in *out.glob("*-annotated.png"), out / _ANSWER:
-        earlier.unlink(missing_ok=True)
+    described = own_json(out / "scene.json").get("poses", ())
+    earlier = {path for path in out.iterdir() if path.name in {f"{name}-annotated.png" for name in described}}
+    earlier |= {out / _ANSWER} if own_json(out / _ANSWER) else set()
+    pictures = [out / f"{view.name}-annotated.png" for view in scene.views]
+    check_replaceable({*pictures, *[out / _ANSWER] * bool(folder.settings["question"])} - earlier)
+    for path in earlier:
+        path.unlink()
     folder.write_config()
-    for view, picture in zip(scene.views, prompt.images, strict=True):
-        picture.save(out / f"{view.name}-annotated.png")
     write_text(out / "prompt.txt", prompt.text + "\n")
     write_text(out / "objects.json", as_json(references.object_records(scene)))
     outline = scene.surface.outline
@@ -124,6 +128,9 @@ def _write(scene: Description, prompt: Prompt, folder: SceneFolder) -> None:
     }
     poses = {view.name: references.pose_in_centimetres(view).round(4).tolist() for view in scene.views}
     write_text(out / "scene.json", as_json({"format_version": FORMAT_VERSION, "surface": surface, "poses": poses}))
+    # Last, so that scene.json names every picture that is ours.
+    for path, picture in zip(pictures, prompt.images, strict=True):
+        picture.save(path)
 
 
 def _say_objects(scene: Description) -> None:

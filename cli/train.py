@@ -15,7 +15,7 @@ from tablehand.cli.terminal import Bar, note, say
 from tablehand.errors import InputError
 from tablehand.files import fingerprint
 from tablehand.recipe.samples import DataSet
-from tablehand.recipe.scoring.study import Entry
+from tablehand.recipe.scoring.study import STUDY_FILES, Entry
 from tablehand.recipe.training import settings as training
 from tablehand.recipe.training.folder import PLOT_FILE, TrainingFolder
 from tablehand.recipe.training.index import Index
@@ -53,6 +53,10 @@ def prepare(settings: Settings) -> Callable[[], int]:
         return qa.prepare(exam)() if settings["qa"] else 0
 
     return execute
+
+
+def sweep_files(runs: Sequence[Settings], varied: Sequence[str]) -> Sequence[str]:
+    return STUDY_FILES if any(run["qa"] for run in runs) else ()
 
 
 def conclude_sweep(runs: Sequence[Variant], root: Path) -> None:

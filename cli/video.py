@@ -1,6 +1,7 @@
 """`tablehand video`: stored episodes drawn again, as a video or a strip of stills."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -16,7 +17,9 @@ from tablehand.eval.video.cameras import CAMERAS
 from tablehand.eval.video.caption import CAPTIONS
 from tablehand.eval.video.film import Look
 from tablehand.eval.video.montage import MAX_TILES, Tile, video_layout, write_montage
+from tablehand.eval.video.signature import is_signed, sign
 from tablehand.eval.video.strip import STILL_FORMATS, strip_layout, write_strip
+from tablehand.own_files import in_the_way
 from tablehand.text import one_line
 from tablehand.workers import default_workers
 
@@ -54,6 +57,7 @@ def prepare(settings: Settings) -> Callable[[], int]:
                     write_strip(tiles, layout, look, out, bar.advance)
                 else:
                     write_montage(tiles, layout, look, out, workers, bar.advance)
+            sign(out)
         except OSError as error:
             raise TablehandError(f"Cannot write {out}: {one_line(error.strerror or str(error), 200)}.") from None
         say(f"Saved {out}")
@@ -68,6 +72,8 @@ def _checked_suffix(out: Path) -> str:
         raise InputError(f"out must name a file that ends in one of: {', '.join(suffixes)}.")
     if (out.parent / "episode.json").exists():
         raise InputError(f"{out.parent} is an episode's record, which stays as it was played. Choose another out.")
+    if os.path.lexists(out) and not is_signed(out):
+        raise in_the_way(out)
     return out.suffix.lower()
 
 

@@ -18,9 +18,8 @@ def main(run: RunFolder) -> None:
     if missing := [name for name in (*TASKS, "lost") if name not in first]:
         raise SystemExit(f"{run.path} has no episode to show for: {', '.join(missing)}. Play more episodes.")
     for name, episode in first.items():
-        if run_command(
-            ["video", str(run.path), f"episode={episode}", "size=300", "fps=8", f"out={VIDEOS}/tuned-{name}.gif"]
-        ):
+        (out := VIDEOS / f"tuned-{name}.gif").unlink(missing_ok=True)
+        if run_command(["video", str(run.path), f"episode={episode}", "size=300", "fps=8", f"out={out}"]):
             raise SystemExit(1)
 
 

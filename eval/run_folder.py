@@ -14,12 +14,15 @@ from tablehand.envs.motion import save_motion
 from tablehand.errors import InputError
 from tablehand.eval.record import FORMAT_VERSION, Record, named_images
 from tablehand.eval.record_reader import read_record
+from tablehand.eval.video import VIDEO_NAME
 from tablehand.files import as_json, flush_to_disk, write_text
 from tablehand.folders import FREE_MODEL_SETTINGS, OutputFolder
+from tablehand.own_files import remove_own
 
 _STAGING = ".partial"
 _SHARD = re.compile(r"\d+-of-\d+$|\.")
 _RECORDS = "[0-9]*/episode.json"
+PICTURES = ("turn-[0-9].png", "turn-[0-9][0-9].png", "turn-*-image-*[0-9].png", "turn-*-call-*[0-9].png")
 
 
 class RunFolder(OutputFolder):
@@ -95,13 +98,21 @@ class RunFolder(OutputFolder):
             self._episodes.mkdir(exist_ok=True)
             if target.exists():
                 _remove_episode(target)
-            episode_folder.rename(target)
+            if not target.exists():
+                episode_folder.rename(target)
+                return
+            # A user's files are still there. The record goes last, and makes the episode whole.
+            for path in sorted(episode_folder.iterdir(), key=lambda path: path.name == "episode.json"):
+                if not (target / path.name).exists():
+                    shutil.copyfile(path, partial := target / f".partial-{path.name}")
+                    partial.rename(target / path.name)
 
     def discard(self) -> None:
         """Remove what a run writes, and the folder if that was all. It must have been entered."""
-        for path in self._episodes.glob(_RECORDS):
-            _remove_episode(path.parent)
-        shutil.rmtree(self._episodes, ignore_errors=True)
+        for path in list(self._episodes.glob("[0-9]*/")):
+            _remove_episode(path)
+        shutil.rmtree(self._episodes / _STAGING, ignore_errors=True)
+        remove_own(self._episodes)
         for path in *self.path.glob(".partial-*"), self._summary, self._config:
             path.unlink(missing_ok=True)
         self._is_new = True
@@ -116,8 +127,7 @@ class RunFolder(OutputFolder):
 
 def _remove_episode(folder: Path) -> None:
     # The record goes first, so that a kill never leaves one without its pictures.
-    (folder / "episode.json").unlink(missing_ok=True)
-    shutil.rmtree(folder)
+    remove_own(folder, "episode.json", "motion.npz", *PICTURES, VIDEO_NAME, ".partial-*")
 
 
 def _as_stored(value: Any) -> Any:

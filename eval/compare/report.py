@@ -16,9 +16,11 @@ from tablehand.eval.compare.scored_run import Played, ScoredRun
 from tablehand.eval.compare.tables import rate_text, spoken, tables
 from tablehand.eval.record import Record, verdict
 from tablehand.eval.record_reader import read_record
+from tablehand.eval.run_folder import PICTURES
 from tablehand.eval.video import VIDEO_NAME
 from tablehand.files import write_text
 from tablehand.folders import OutputFolder
+from tablehand.own_files import remove_own
 from tablehand.text import printable
 
 REPORT, MEDIA = "index.html", "media"
@@ -34,7 +36,9 @@ class ReportFolder(OutputFolder):
 
 
 def write_report(comparison: Record, runs: Sequence[ScoredRun], out: Path) -> None:
-    shutil.rmtree(out / MEDIA, ignore_errors=True)
+    for earlier in list(out.glob(f"{MEDIA}/[0-9]*/[0-9]*/")):
+        remove_own(earlier, "episode.js", *PICTURES, VIDEO_NAME)
+        remove_own(earlier.parent)
     for number, run in enumerate(runs):
         for played in run.played.values():
             _write_episode(played, out, f"{MEDIA}/{number}/{played.id}")
@@ -61,7 +65,7 @@ def _grid(runs: Sequence[ScoredRun]) -> Record:
 
 def _write_episode(played: Played, out: Path, place: str) -> None:
     record, folder = read_record(played.folder), out / place
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
 
     def carried(name: str) -> str | None:
         source = played.folder / name

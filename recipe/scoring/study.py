@@ -14,6 +14,7 @@ from tablehand.text import one_line
 Scores = Mapping[str, Any]
 
 MEASURES = {"accuracy": "Accuracy", "chance_adjusted": "Adjusted", "circular": "Circular", "relative_accuracy": "MRA"}
+STUDY_FILES = ("study.json", "study.md", "study.png", "radar.png")
 _FEWEST_FOR_A_CURVE = 10
 
 

@@ -1,7 +1,10 @@
 """The folder of a training."""
 
+import shutil
+
 from tablehand.agent.models.training_record import FORMAT_VERSION, RECORD_FILE
 from tablehand.folders import OutputFolder
+from tablehand.own_files import remove_own
 
 STATES = "unfinished"
 LOG_FILE, PLOT_FILE = "log.jsonl", "loss.png"
@@ -19,3 +22,9 @@ class TrainingFolder(OutputFolder):
     @property
     def is_finished(self) -> bool:
         return (self.path / RECORD_FILE).exists()
+
+    def remove_states(self) -> None:
+        states = self.path / STATES
+        for folder in *states.glob("step-" + "[0-9]" * 9), states / "partial", states / "model", states / "features":
+            shutil.rmtree(folder, ignore_errors=True)
+        remove_own(states)

@@ -57,7 +57,7 @@ def train(data: DataSet, base: Base, settings: Settings, folder: TrainingFolder,
                     record |= {"device": device.type, "processes": accelerator.num_processes}
                     _finish(folder.path, learner, weights, log, record)
         if accelerator.is_main_process:
-            shutil.rmtree(folder.path / STATES, ignore_errors=True)
+            folder.remove_states()
         accelerator.wait_for_everyone()
     return training_record(str(folder.path))
 
