@@ -10,6 +10,7 @@ from hydra.utils import get_method
 
 from tablehand.agent.policy import Policy, Sampling, VlmPolicy
 from tablehand.cli.configs import SCRIPTS
+from tablehand.cli.model_source import source_fingerprint
 from tablehand.cli.models import label_of, load_model
 from tablehand.cli.overrides import Settings
 from tablehand.envs.action import MAX_ACTIONS
@@ -112,6 +113,7 @@ def make_run(
     first = episode(indexes[0] if command == "run" else 0)
     # Files can change under the same name, so a resumed run is also held to their contents.
     fingerprints = {"prompt": prompter.fingerprint, "first_scene": fingerprint(first.scene.to_dict())}
+    fingerprints |= source_fingerprint(model["_target_"])
     if first.suite == "own":
         fingerprints["task"] = fingerprint(source_of(settings["suite"]))
     stored = {"command": command, **settings, "fingerprints": fingerprints}

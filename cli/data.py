@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tablehand.cli.assemble import make_prompter, make_suite
+from tablehand.cli.model_source import source_fingerprint
 from tablehand.cli.models import make_asker
 from tablehand.cli.overrides import Settings
 from tablehand.cli.terminal import Bar, say, say_table
@@ -56,6 +57,7 @@ def prepare(settings: Settings) -> Callable[[], int]:
         save_depth=source.save_depth if isinstance(source, SimulatedScenes) and settings["depth"] else None,
     )
     fingerprints = {"scenes": source.identity, "prompt": make_prompter(settings).fingerprint if plan.actions else None}
+    fingerprints |= source_fingerprint(settings["model"]["_target_"]) if plan.reasoning == "model" else {}
     folder = DataFolder(Path(settings["out"]), {"command": "data", **settings, "fingerprints": fingerprints})
     folder.check()
 

@@ -170,7 +170,10 @@ _SCRIPTS = """\
 """
 _SAMPLING = "  For its replies: model.temperature=0  model.max_tokens=N  model.batch_size=N\n"
 _CONSTRAINED = "    model.constrained=false  true holds each reply to the JSON schema\n"
-_RESUME = "\nThe same command with the same out resumes.\n"
+_RESUME = """
+The same command with the same out resumes.
+`--config-dir RUN --config-name config out=NEW` takes a stored run's settings.
+"""
 _PLAYERS = _PLAY + _LOCAL_MODELS + _OTHER_MODELS + _SCRIPTS + _SAMPLING + _CONSTRAINED + _RESUME
 _ANSWERERS = _OUT + _LOCAL_MODELS + _OTHER_MODELS + _SAMPLING + _RESUME
 _SETTINGS = {

@@ -14,6 +14,7 @@ from typing import Any
 
 from tablehand.cli.launchers import Launcher, is_for_launcher
 from tablehand.cli.overrides import Settings, compose_variants
+from tablehand.cli.replay import with_stored_settings
 from tablehand.cli.terminal import how_to_resume, note, say
 from tablehand.errors import InputError, TablehandError
 from tablehand.folders import flatten
@@ -58,6 +59,7 @@ def launch(command: str, arguments: Sequence[str]) -> int:
     if for_launcher and command != "eval":
         raise InputError("Only `tablehand eval` takes a launcher.")
     settings = [argument for argument in arguments if argument not in (*_SWEEP_FLAGS, *for_launcher)]
+    settings = with_stored_settings(command, settings)
     variants = compose_variants(command, settings, sweep=any(flag in arguments for flag in _SWEEP_FLAGS))
     # The random end keeps apart two commands that start in the same second.
     default_out = f"runs/{datetime.now():%Y-%m-%d_%H-%M-%S}-{command}-{token_hex(2)}"

@@ -1,6 +1,7 @@
 """Handing jobs to one of Hydra's launchers, such as Ray's or Slurm's."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
+from tablehand.cli.local_ray import kept_local
 from tablehand.cli.overrides import quoted
 from tablehand.errors import InputError, TablehandError, unknown
 from tablehand.text import one_line
@@ -40,12 +42,16 @@ class Launcher:
             config = self._compose()
             context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config))
             # Hydra's own sweep would only add a multirun.yaml, and end at the first job that fails.
+            is_ray = config.hydra.launcher._target_.endswith(".RayLauncher")
             try:
                 launcher = Plugins.instance().instantiate_launcher(
                     context, lambda job: function(items[job.item]), config
                 )
-                results = launcher.launch([[f"item={number}"] for number in range(len(items))], initial_job_idx=0)
+                with kept_local(config.hydra.launcher.ray.init or {}) if is_ray else nullcontext():
+                    results = launcher.launch([[f"item={number}"] for number in range(len(items))], initial_job_idx=0)
                 return [result.return_value for result in results]
+            except InputError:
+                raise
             except Exception as error:  # Each launcher has errors of its own.
                 cause = one_line(str(error) or type(error).__name__, 400)
                 raise TablehandError(f"The launcher failed: {cause}\nIts logs, if any, are in {self.logs}") from None

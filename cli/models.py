@@ -1,15 +1,14 @@
 """From the `model.*` settings to a back end."""
 
 import inspect
-import sys
 from dataclasses import fields
 from functools import partial
-from pathlib import Path
 
 from hydra.utils import get_object
 
 from tablehand.agent.models import Model
 from tablehand.cli.configs import SCRIPTS, ModelConfig
+from tablehand.cli.model_source import look_in_working_folder
 from tablehand.cli.overrides import Settings
 from tablehand.errors import InputError
 from tablehand.recipe.asking import Asker
@@ -31,8 +30,7 @@ def load_model(model: Settings) -> Model:
     remember(model)
     target, arguments = model["_target_"], arguments_of(model)
     if not target.startswith("tablehand."):
-        # A console script, unlike `python`, does not look for modules in the working folder.
-        sys.path.append(str(Path.cwd()))
+        look_in_working_folder()
     try:
         factory = get_object(target)
     except (ImportError, ValueError) as error:

@@ -15,7 +15,7 @@ from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from tablehand.agent.models.training_record import TEMPLATE_FILE, folder_of, training_record
+from tablehand.agent.models.training_record import folder_of, template_files, training_record
 from tablehand.cli import configs
 from tablehand.errors import InputError, unknown
 from tablehand.folders import flatten
@@ -154,7 +154,8 @@ def _implied(command: str, settings: Settings, chosen_prompt: str | None) -> dic
     }
     # A stored template belongs to the prompt that it was stored with.
     if prompt["template"] and chosen_prompt in (None, prompt["name"]):
-        implied["prompt.template"] = quoted(str(folder_of(settings["model"]["name"]) / TEMPLATE_FILE))
+        template, *_ = template_files(folder_of(settings["model"]["name"]), prompt)
+        implied["prompt.template"] = quoted(str(template))
     return implied
 
 

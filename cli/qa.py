@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tablehand.agent.models.training_record import RECORD_FILE, folder_of, training_record
+from tablehand.cli.model_source import source_fingerprint
 from tablehand.cli.models import make_asker
 from tablehand.cli.overrides import Settings, Variant
 from tablehand.cli.terminal import Bar, say, say_table
@@ -22,6 +23,7 @@ def prepare(settings: Settings) -> Callable[[], int]:
     exam = Exam(data, settings["samples"], settings["images"], settings["circular"], _grounding(settings))
     asker, total = make_asker(settings["model"], settings["seed"]), exam.check()["questions"]
     fingerprints = {"data": exam.data.fingerprint, "training": _training_fingerprint(asker.label)}
+    fingerprints |= source_fingerprint(settings["model"]["_target_"])
     folder = ExamFolder(Path(settings["out"]), {"command": "qa", **settings, "fingerprints": fingerprints})
     folder.check()
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 import filelock
 import yaml
 
-from tablehand.documents import read_text
+from tablehand.documents import check_depth, read_text
 from tablehand.errors import InputError, TablehandError
 from tablehand.files import write_text
 from tablehand.redaction import without_secrets
@@ -87,11 +87,8 @@ class OutputFolder:
         return {entry.name for entry in self.path.iterdir() if not entry.name.startswith(".")}
 
     def _stored_settings(self) -> dict[str, Any] | None:
-        try:
-            stored = yaml.safe_load(read_text(self._config, "settings file"))
-        except (InputError, yaml.YAMLError, RecursionError):
-            return None
-        return stored if isinstance(stored, dict) and {"format_version", "command"} <= stored.keys() else None
+        stored = read_config(self._config)
+        return stored if stored and "command" in stored else None
 
     def _check_is_ours(self) -> None:
         stored = self._stored_settings()
@@ -109,10 +106,25 @@ class OutputFolder:
         if stored["format_version"] != self.format_version:
             raise InputError(f"{self.path} was written by a newer tablehand. Upgrade, or choose another out.")
         old, new = flatten(without_secrets(stored)), flatten(self.settings)
-        changes = [key for key in {**new, **old} if old.get(key) != new.get(key) and key not in self.free_settings]
+        # A file can be held to its fingerprint only where both sides have taken one.
+        free = self.free_settings | {key for key in old.keys() ^ new.keys() if key == "fingerprints.model_source"}
+        changes = [key for key in {**new, **old} if old.get(key) != new.get(key) and key not in free]
         if changes:
             listed = "".join(f"\n  {key}: was {old.get(key)}, is now {new.get(key)}" for key in changes[:4])
             raise InputError(f"{self.path} holds a run with other settings:{listed}\nChoose another out.")
+
+
+def read_config(path: Path) -> dict[str, Any] | None:
+    """A stored config.yaml, or None if it is missing, damaged or somebody else's. All readers come through here."""
+    try:
+        text = read_text(path, "settings file")
+        # We write no aliases of aliases, which can stand for billions of values.
+        if sum(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.SafeLoader)) > 8:
+            return None
+        stored = check_depth(yaml.safe_load(text))
+    except (ValueError, yaml.YAMLError, RecursionError):
+        return None
+    return stored if isinstance(stored, dict) and isinstance(stored.get("format_version"), int) else None
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

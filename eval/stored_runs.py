@@ -7,11 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from tablehand.documents import check_depth, read_text
 from tablehand.errors import InputError
 from tablehand.eval.record import FORMAT_VERSION
+from tablehand.folders import read_config
 from tablehand.text import one_line
 
 MAX_RUNS = 64
@@ -62,15 +60,7 @@ def _is_run(path: Path) -> bool:
 
 def _settings(path: Path) -> dict[str, Any]:
     for config in path / "config.yaml", *sorted(path.glob("shards/*/config.yaml"))[:1]:
-        try:
-            text = read_text(config, "settings file")
-            # We write no aliases of aliases, which can stand for billions of values.
-            if sum(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.SafeLoader)) > 8:
-                continue
-            stored = check_depth(yaml.safe_load(text))
-        except (ValueError, yaml.YAMLError, RecursionError):
-            continue
-        if isinstance(stored, dict) and isinstance(stored.get("format_version"), int):
+        if stored := read_config(config):
             if stored["format_version"] > FORMAT_VERSION and stored.get("command") in _COMMANDS:
                 raise InputError(f"{path} was written by a newer tablehand. Upgrade to read it.")
             return stored

@@ -1,5 +1,6 @@
 """Loading and filling a Jinja template, with each mistake reported by its line."""
 
+import posixpath
 import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -14,18 +15,60 @@ from tablehand.errors import InputError, unknown
 BUILT_IN = Path(__file__).with_name("templates")
 
 
+def own_files(main: Path) -> dict[str, str]:
+    """The text of a template and of the user's files that it names in any branch, by their paths from its folder."""
+    files = {main.name: read_text(main, "template")}
+    waiting = [("", main.name)]
+    while waiting:
+        parent, file = waiting.pop(0)
+        try:
+            names = meta.find_referenced_templates(jinja2.Environment().parse(files[file]))
+        except jinja2.TemplateSyntaxError as error:
+            raise InputError(f"{main.parent / file}, line {error.lineno}: {error.message}") from None
+        for name in (_resolved(each, parent) for each in names if each):
+            path = main.parent / name
+            # A template can come with a stranger's checkpoint, and what it includes is sent to a server.
+            is_beside = name.startswith("./") and ".." not in Path(name).parts
+            if is_beside and name[2:] not in files and path.is_file():
+                files[name[2:]] = read_text(path, "template")
+                waiting.append((name, name[2:]))
+    return files
+
+
+def _built_in() -> dict[str, Path]:
+    return {path.name: path for path in sorted(BUILT_IN.glob("*.j2"))}
+
+
+def _resolved(name: str, parent: str) -> str:
+    """A built-in template's name, or else ./ and a path from the main template's folder."""
+    if name in _built_in() or name.startswith("/"):
+        return name
+    return "./" + posixpath.normpath(posixpath.join(posixpath.dirname(parent), name))
+
+
+class _Environment(ImmutableSandboxedEnvironment):
+    def join_path(self, template: str, parent: str) -> str:
+        return _resolved(template, parent)
+
+
 class _Loader(jinja2.BaseLoader):
-    """Finds the template itself, and the built-in ones that it may extend or include."""
+    """Finds the template itself, and the built-in ones and the user's that it may extend or include."""
 
     def __init__(self, main: Path) -> None:
         self._main = main
-        self.sources: dict[str, str] = {}
+        self._own = {f"./{name}": text for name, text in own_files(main).items()}
+        self.sources = {str(main.parent / name): text for name, text in self._own.items()}
 
     def get_source(self, environment: jinja2.Environment, template: str) -> tuple[str, str, Callable[[], bool]]:
-        paths = {path.name: path for path in sorted(BUILT_IN.glob("*.j2"))}
-        path = self._main if template == "" else paths.get(template)
-        if path is None:
-            raise jinja2.TemplateNotFound(template, str(unknown("built-in template", template, paths)))
+        if template == "":
+            return self.sources[str(self._main)], str(self._main), lambda: True
+        if template in self._own:
+            # Jinja drops a file's last line break, and the one after the tag, which would join two lines.
+            return self._own[template] + "\n", str(self._main.parent / template), lambda: True
+        if (path := _built_in().get(template)) is None:
+            name = template.removeprefix("./")
+            problem = f"No file of that name, written out in quotes, is in {self._main.absolute().parent} or below it."
+            raise jinja2.TemplateNotFound(template, f"{unknown('built-in template', name, _built_in())} {problem}")
         self.sources[str(path)] = source = read_text(path, "template")
         return source, str(path), lambda: True
 
@@ -34,13 +77,14 @@ class Template:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._loader = _Loader(path)
-        self._environment = ImmutableSandboxedEnvironment(
+        self._own_paths = set(self._loader.sources)
+        self._environment = _Environment(
             loader=self._loader, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
         )
 
     @property
     def sources(self) -> list[str]:
-        """The text of the template, and of those that filling it has needed."""
+        """The text of the template, of the user's files that it names, and of the built-in ones that it has needed."""
         return list(self._loader.sources.values())
 
     def fill(self, variables: Mapping[str, object]) -> str:
@@ -51,10 +95,10 @@ class Template:
         except jinja2.TemplateSyntaxError as error:
             raise InputError(f"{error.filename or self._path}, line {error.lineno}: {error.message}") from None
         except Exception as error:  # A template is a small program, and can raise anything.
-            frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(self._path)]
-            line = f", line {frames[-1].lineno}" if frames else ""
+            frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in self._own_paths]
+            place = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else self._path
             hint = f" The variables are: {', '.join(variables)}." if isinstance(error, jinja2.UndefinedError) else ""
-            raise InputError(f"{self._path}{line}: {str(error).rstrip('.')}.{hint}") from None
+            raise InputError(f"{place}: {str(error).rstrip('.')}.{hint}") from None
 
     def check_names(self, variables: Mapping[str, object]) -> None:
         """Find the mistakes that filling would miss: those in a branch not taken, and blocks that replace nothing."""

@@ -1,6 +1,7 @@
 """What a folder written by `tablehand train` says about itself."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,18 @@ def training_record(name: str) -> dict[str, Any]:
     if not is_whole:
         raise InputError(f"{path} is damaged. Fetch it again, or delete it and give its settings yourself.")
     return dict(record)
+
+
+def template_files(folder: Path, prompt: Mapping[str, Any] | None) -> dict[Path, str]:
+    """Where a trained folder keeps its template and then any files that this includes, with their text."""
+    if not prompt or not prompt["template"]:
+        return {}
+    names: Mapping[str, str] = prompt.get("template_files", {})
+    if any(Path(name).is_absolute() or ".." in Path(name).parts for name in names):
+        raise InputError("The stored template names a file outside its folder. Build the data again.")
+    return {folder / "template" / name: text for name, text in names.items()} or {
+        folder / TEMPLATE_FILE: prompt["template"]
+    }
 
 
 def image_settings(

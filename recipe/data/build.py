@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import count, islice
 from typing import IO, Any
 
-from tablehand.documents import read_text
 from tablehand.errors import InputError, check_range, unknown
 from tablehand.files import as_json, replacing, write_text
 from tablehand.folders import FREE_MODEL_SETTINGS, OutputFolder
 from tablehand.json_lines import as_line
+from tablehand.prompts.template import own_files
 from tablehand.recipe.annotation import AnnotatedScene
 from tablehand.recipe.asking import JOURNAL, Asker, Interview
 from tablehand.recipe.data.contact_sheet import write_contact_sheet
@@ -154,10 +154,11 @@ def _nested(counts: Counter[tuple[str, str]], order: list[str]) -> dict[str, dic
 
 
 def _prompt_settings(demonstrator: Demonstrator) -> dict[str, Any]:
-    template = demonstrator.template and read_text(demonstrator.template, "template")
+    files = own_files(demonstrator.template) if demonstrator.template else {}
     return {
         "name": demonstrator.prompt,
         "n_shots": demonstrator.n_shots,
-        "template": template,
+        "template": next(iter(files.values()), None),
+        **({"template_files": files} if len(files) > 1 else {}),
         "ask_first": demonstrator.ask_first,
     }

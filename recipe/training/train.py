@@ -13,7 +13,7 @@ from accelerate import Accelerator, DistributedDataParallelKwargs, DistributedTy
 from accelerate.utils import gather_object
 
 from tablehand.agent.models.hf_device import choose_device, is_out_of_memory
-from tablehand.agent.models.training_record import FORMAT_VERSION, RECORD_FILE, TEMPLATE_FILE, training_record
+from tablehand.agent.models.training_record import FORMAT_VERSION, RECORD_FILE, template_files, training_record
 from tablehand.errors import InputError, TablehandError
 from tablehand.files import as_json, flush_to_disk, write_text
 from tablehand.json_lines import as_line
@@ -153,8 +153,9 @@ def _finish(out: Path, learner: Learner, weights: dict[str, Any], log: Log, reco
     for path in sorted(staging.iterdir(), key=lambda path: path.name.endswith("config.json")):
         flush_to_disk(path)
         path.replace(out / path.name)
-    if record["prompt"] and record["prompt"]["template"]:
-        write_text(out / TEMPLATE_FILE, record["prompt"]["template"])
+    for path, text in template_files(out, record["prompt"]).items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_text(path, text)
     write_text(out / LOG_FILE, "".join(map(as_line, log)))
     plot_loss(log, out / PLOT_FILE)
     write_text(out / RECORD_FILE, as_json(record))

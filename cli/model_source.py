@@ -1,0 +1,66 @@
+"""The source of a user's own model, so that a run can tell when it has been edited. None of it is run."""
+
+import ast
+import sys
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+from tablehand.files import file_fingerprint, fingerprint
+
+_LIBRARIES = {"site-packages", "dist-packages"}
+
+
+def look_in_working_folder() -> None:
+    """A console script, unlike `python`, does not look for modules there."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+
+
+def source_fingerprint(target: str) -> dict[str, str]:
+    """An entry for a run's fingerprints. It covers the class's module, and the user's modules that this imports."""
+    package = target.partition(".")[0]
+    if package == "tablehand" or (root := _root_of(package)) is None:
+        return {}
+    is_installed = root.name in _LIBRARIES or package in sys.stdlib_module_names
+    waiting, files = [target], dict[str, str]()
+    while waiting:
+        parts = waiting.pop().split(".")
+        if parts[0] == "tablehand" or (is_installed and parts[0] != package):
+            continue
+        for path in _files_of(root, parts):
+            if (name := path.relative_to(root).as_posix()) not in files:
+                files[name] = file_fingerprint(path)
+                waiting += _imports(path, path.parent.relative_to(root).parts)
+    return {"model_source": fingerprint(sorted(files.items()))}
+
+
+def _root_of(package: str) -> Path | None:
+    """The folder that it is imported from. Loading the model reports one that cannot be found."""
+    look_in_working_folder()
+    try:
+        spec = find_spec(package)
+    except (ImportError, ValueError):
+        return None
+    places = spec and [*(spec.submodule_search_locations or ()), spec.origin]
+    return Path(places[0]).parent if places and places[0] else None
+
+
+def _files_of(root: Path, parts: list[str]) -> Iterator[Path]:
+    """Those that importing a dotted name would run."""
+    for end in range(1, len(parts) + 1):
+        stem = root.joinpath(*parts[:end])
+        yield from filter(Path.is_file, (stem / "__init__.py", Path(f"{stem}.py")))
+
+
+def _imports(path: Path, package: tuple[str, ...]) -> Iterator[str]:
+    try:
+        tree = ast.parse(path.read_bytes())
+    except (SyntaxError, ValueError):
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (each.name for each in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            start = package[: len(package) + 1 - node.level] if node.level else ()
+            yield from (".".join(filter(None, [*start, node.module, each.name])) for each in node.names)
