@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
+from typing import Any
 
 import openai
 import tenacity
@@ -38,7 +39,7 @@ class ServerError(Exception):
     """An error that the server reported, by its status or inside an answer whose status was 200."""
 
     def __init__(self, status: int | None, body: object, retry_after: str = "0") -> None:
-        fields = body if isinstance(body, Mapping) else {"message": body}
+        fields: Mapping[str, Any] = body if isinstance(body, Mapping) else {"message": body}
         # OpenRouter passes on its provider's own error here, and the reasons of its moderation.
         metadata = fields["metadata"] if isinstance(fields.get("metadata"), Mapping) else {}
         said = fields.get("message") or fields.get("detail") or body or "no details"
