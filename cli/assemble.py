@@ -11,8 +11,9 @@ from hydra.utils import get_method
 
 from tablehand.agent.policy import Policy, Sampling, VlmPolicy
 from tablehand.cli.configs import SCRIPTS
+from tablehand.cli.model_source import source_fingerprint
 from tablehand.cli.models import label_of, load_model
-from tablehand.cli.overrides import Settings, without_secrets
+from tablehand.cli.overrides import Settings
 from tablehand.envs.scene_file import checked_instruction, load_scene
 from tablehand.envs.suite import MAX_EPISODES, EpisodeSpec, Suite
 from tablehand.envs.suites.own import source_of
@@ -117,11 +118,12 @@ def make_run(
     first = episode(indexes[0] if command == "run" else 0)
     # Files can change under the same name, so a resumed run is also held to their contents.
     fingerprints = {"prompt": prompter.fingerprint, "first_scene": fingerprint(first.scene.to_dict())}
+    fingerprints |= source_fingerprint(model["_target_"])
     if first.suite == "own":
         fingerprints["task"] = fingerprint(source_of(settings["suite"]))
     if episodes := make_suite(settings).stored:
         fingerprints["stored"] = fingerprint([each.scene.to_dict() for each in episodes])
-        # Such as a control that one of them cannot take.
+        # A control that one of them cannot take must show before any is played.
         list(map(episode, indexes))
-    stored = {"command": command, **without_secrets(settings), "rules": first.rules, "fingerprints": fingerprints}
+    stored = {"command": command, **settings, "rules": first.rules, "fingerprints": fingerprints}
     return job, RunFolder(Path(settings["out"]), stored)

@@ -13,10 +13,13 @@ from secrets import token_hex
 from typing import Any
 
 from tablehand.cli.launchers import Launcher, is_for_launcher
-from tablehand.cli.overrides import Settings, compose_variants, is_secret
+from tablehand.cli.overrides import Settings, compose_variants
+from tablehand.cli.replay import with_stored_settings
 from tablehand.cli.terminal import how_to_resume, note, say
 from tablehand.errors import InputError, TablehandError
 from tablehand.folders import flatten
+from tablehand.own_files import check_replaceable, has_list, list_as_own, own_json, owning
+from tablehand.redaction import is_secret, without_secrets
 from tablehand.workers import launched_processes
 
 _SWEEP_FLAGS = ("-m", "--multirun")
@@ -56,6 +59,7 @@ def launch(command: str, arguments: Sequence[str]) -> int:
     if for_launcher and command != "eval":
         raise InputError("Only `tablehand eval` takes a launcher.")
     settings = [argument for argument in arguments if argument not in (*_SWEEP_FLAGS, *for_launcher)]
+    settings = with_stored_settings(command, settings)
     variants = compose_variants(command, settings, sweep=any(flag in arguments for flag in _SWEEP_FLAGS))
     # The random end keeps apart two commands that start in the same second.
     default_out = f"runs/{datetime.now():%Y-%m-%d_%H-%M-%S}-{command}-{token_hex(2)}"
@@ -71,12 +75,25 @@ def launch(command: str, arguments: Sequence[str]) -> int:
         root = Path(variant.settings["out"] or default_out).expanduser()
         placed = {**variant.settings, "out": str(root / variant.name)}
         runs.append(_Run(root, variant.name, placed, module.prepare(placed)))
+    reports = _sweep_reports(module, runs, variants[0].varied)
     status = _launch_elsewhere(runs, for_launcher) if for_launcher else max(map(_launch_here, runs))
     if runs[0].name and hasattr(module, "conclude_sweep"):
-        with _resumable(runs[0].root):
+        with _resumable(runs[0].root), owning(*reports):
             placed_variants = [replace(each, settings=run.settings) for each, run in zip(variants, runs, strict=True)]
             module.conclude_sweep(placed_variants, runs[0].root)
     return status
+
+
+def _sweep_reports(module: Any, runs: Sequence[_Run], varied: Sequence[str]) -> list[Path]:
+    """The files that will sum up a sweep, JSON first. They go into a folder that may hold anything else."""
+    is_reported = runs[0].name and hasattr(module, "sweep_files")
+    names = module.sweep_files([run.settings for run in runs], varied) if is_reported else ()
+    paths = [runs[0].root / name for name in names]
+    # A sweep that was stored or copied without the list of its files.
+    if paths and not has_list(runs[0].root) and own_json(paths[0]):
+        list_as_own(paths)
+    check_replaceable(paths)
+    return paths
 
 
 def _launch_here(run: _Run) -> int:
@@ -90,8 +107,9 @@ def _launch_here(run: _Run) -> int:
 
 
 def _launch_elsewhere(runs: Sequence[_Run], overrides: Sequence[str]) -> int:
-    keys = [*(key for run in runs for key in flatten(run.settings)), *(each.partition("=")[0] for each in overrides)]
-    if secret := next(filter(is_secret, keys), None):
+    given = [(key, value) for run in runs for key, value in flatten(run.settings).items()]
+    given += [each.partition("=")[::2] for each in overrides]
+    if secret := next((key for key, value in given if is_secret(key) or without_secrets(value) != value), None):
         raise InputError(f"A launcher saves its jobs' settings to disk. Pass {secret} in an environment variable.")
     jobs = [(run, job) for run in runs for job in _command("eval").jobs(run.settings)]
     launcher = Launcher(overrides, runs[0].root / ".launcher")

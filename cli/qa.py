@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from tablehand.agent.models.training_record import RECORD_FILE, folder_of, training_record
+from tablehand.cli.model_source import source_fingerprint
 from tablehand.cli.models import make_asker
-from tablehand.cli.overrides import Settings, Variant, without_secrets
+from tablehand.cli.overrides import Settings, Variant
 from tablehand.cli.terminal import Bar, say, say_table
 from tablehand.errors import InputError, unknown
 from tablehand.files import file_fingerprint
 from tablehand.recipe.samples import DataSet
 from tablehand.recipe.scoring.exam import SCORES_FILE, Exam, ExamFolder, Grounding, sit
-from tablehand.recipe.scoring.study import MEASURES, Entry, percent, table, write_radar, write_study
+from tablehand.recipe.scoring.study import MEASURES, STUDY_FILES, Entry, percent, table, write_radar, write_study
 from tablehand.text import one_line
 
 
@@ -22,9 +23,8 @@ def prepare(settings: Settings) -> Callable[[], int]:
     exam = Exam(data, settings["samples"], settings["images"], settings["circular"], _grounding(settings))
     asker, total = make_asker(settings["model"], settings["seed"]), exam.check()["questions"]
     fingerprints = {"data": exam.data.fingerprint, "training": _training_fingerprint(asker.label)}
-    folder = ExamFolder(
-        Path(settings["out"]), {"command": "qa", **without_secrets(settings), "fingerprints": fingerprints}
-    )
+    fingerprints |= source_fingerprint(settings["model"]["_target_"])
+    folder = ExamFolder(Path(settings["out"]), {"command": "qa", **settings, "fingerprints": fingerprints})
     folder.check()
 
     def execute() -> int:
@@ -51,6 +51,10 @@ def _grounding(settings: Settings) -> Grounding | None:
     from tablehand.recipe.grounding import Gr3dGrounding
 
     return Gr3dGrounding(settings["marks"] or "ids", settings["views"])
+
+
+def sweep_files(runs: Sequence[Settings], varied: Sequence[str]) -> Sequence[str]:
+    return STUDY_FILES if len(runs) > 1 else ()
 
 
 def conclude_sweep(runs: Sequence[Variant], root: Path) -> None:
@@ -87,6 +91,8 @@ def _say_scores(scores: Mapping[str, Any]) -> None:
     say("In percent, with 95% intervals. Adjusted is 0 at chance. MRA is mean relative accuracy, for numbers.")
     cut_off = f" {scores['cut_off']} met model.max_tokens." if scores["cut_off"] else ""
     say(f"Replies with no clear answer, scored as wrong: {overall['unreadable']}.{cut_off}")
+    for limit, count in scores["stopped_by"].items():
+        say(f"Of these, stopped by the server's {limit.replace('_', ' ')}: {count}.")
     if scores["without_scene"]:
         say(f"Asked without a description, as no supporting plane was found: {scores['without_scene']}.")
     for what, count in scores["data"]["not_asked"].items():
