@@ -1,6 +1,5 @@
 """Reading a user's text, JSON or YAML file, within limits."""
 
-import codecs
 import json
 import re
 import reprlib
@@ -19,7 +18,7 @@ _COMMENT_LINE = re.compile(r"^ *//.*", re.MULTILINE)
 
 
 def read_text(path: Path, what: str) -> str:
-    """Read UTF-8, UTF-16 or Windows-1252 text, with any line endings."""
+    """Read UTF-8 or UTF-16 text, with any line endings."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_TEXT_BYTES + 1)
@@ -27,15 +26,22 @@ def read_text(path: Path, what: str) -> str:
         raise InputError(f"Cannot read the {what} {path}: {error.strerror}. Check the path.") from None
     if len(data) > MAX_TEXT_BYTES:
         raise InputError(f"The {what} {path} is larger than the limit of {MAX_TEXT_BYTES // 1024} KB.")
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ("utf-16",) if is_utf16 else ("utf-8-sig", "cp1252"):
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError(f"The {what} {path} is not text. Save it as UTF-8.")
+    try:
+        # The call that json.loads makes on bytes.
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        raise not_unicode(f"The {what} {path}") from None
+    if "\0" in text:
+        raise not_unicode(f"The {what} {path}")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def not_unicode(file: str) -> InputError:
+    """Nothing in a file tells GBK from Windows-1252, so a guess would garble one of them."""
+    return InputError(
+        f"{file} is not text in UTF-8. Save it as UTF-8, or convert it from its encoding, such as GBK or CP1252: "
+        "iconv -f GBK -t UTF-8 OLD > NEW"
+    )
 
 
 def read_document(path: Path, what: str) -> Any:

@@ -9,6 +9,7 @@ from pathlib import Path
 from PIL import ExifTags, Image, ImageOps
 
 from tablehand.errors import InputError
+from tablehand.pixels import as_rgb
 from tablehand.text import one_line
 
 MAX_MEGAPIXELS = 80
@@ -19,16 +20,17 @@ def find_image(root: Path, name: object) -> Path:
     if not isinstance(name, str) or not name or "\0" in name:
         raise InputError("an image must be given as a path, in quotes.")
     # A file list made on Windows.
-    return root / name.replace("\\", "/")
+    path = Path(name.replace("\\", "/"))
+    # SenseNova-SI's examples lie beside their file, and are named from the folder above it.
+    if path.parts[:1] == (root.absolute().name,) and not (root / path.parts[0]).exists():
+        return root.joinpath(*path.parts[1:])
+    return root / path
 
 
 def load_image(path: Path) -> Image.Image:
     """As a viewer shows it: turned as its EXIF data says, and with white behind what is transparent."""
     with _opened(path) as stored:
-        image = ImageOps.exif_transpose(stored)
-        if image.has_transparency_data:
-            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-        return image.convert("RGB")
+        return as_rgb(ImageOps.exif_transpose(stored))
 
 
 def image_size(path: Path) -> tuple[int, int]:

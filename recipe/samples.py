@@ -76,7 +76,7 @@ def option_lines(options: Sequence[str]) -> str:
 
 
 class DataSet:
-    """`path` is a file, or a folder with data.jsonl or just one .jsonl file. Images lie relative to the file."""
+    """`path` is a file, or a folder with data.jsonl or just one .jsonl or .json file."""
 
     def __init__(self, path: Path) -> None:
         self._file = JsonLines(_data_file(path), MAX_LINE_MEGABYTES)
@@ -86,6 +86,9 @@ class DataSet:
     @property
     def fingerprint(self) -> str:
         return file_fingerprint(self.path)
+
+    def problems(self) -> Problems:
+        return self._file.problems()
 
     def read(self, convert: Callable[[Sample], T], problems: Problems) -> Iterator[tuple[Place, T]]:
         return self._file.read(lambda value: convert(self._sample(value)), problems)
@@ -118,7 +121,9 @@ class DataSet:
 def _data_file(path: Path) -> Path:
     if not path.is_dir():
         return path
-    files = sorted(each for each in path.iterdir() if each.suffix.lower() == ".jsonl" and each.name[0] != ".")
+    shown = sorted(each for each in path.iterdir() if each.name[0] != ".")
+    files = [each for each in shown if each.suffix.lower() == ".jsonl"]
+    files = files or [each for each in shown if each.suffix.lower() == ".json" and not _manifest(each)]
     if (path / DATA_FILE) in files or len(files) == 1:
         return path / DATA_FILE if len(files) > 1 else files[0]
     advice = "Name the file itself." if files else "If `tablehand data` was stopped, run it again."

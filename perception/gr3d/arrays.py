@@ -16,6 +16,7 @@ from PIL import Image
 from tablehand.documents import read_text
 from tablehand.envs.grid import Floats
 from tablehand.errors import InputError, unknown
+from tablehand.pixels import as_eight_bit
 
 MAX_VIEWS, MAX_MEGAPIXELS, MAX_TOTAL_MEGAPIXELS = 64, 16, 64
 _UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001}
@@ -52,7 +53,7 @@ def read_colours(path: Path) -> Image.Image:
     """As stored, since that is how its depth map lies, whatever its EXIF data says."""
     with explained(path), Image.open(path) as image:
         check_size(str(path), image.width * image.height)
-        return image.convert("RGB")
+        return as_eight_bit(image).convert("RGB")
 
 
 def read_array(path: Path) -> NDArray[Any]:

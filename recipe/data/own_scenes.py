@@ -1,4 +1,4 @@
-"""A user's own annotated scenes, read from a JSON Lines file."""
+"""A user's own annotated scenes, read from a JSON Lines file or one JSON array."""
 
 import hashlib
 from collections.abc import Collection, Iterator
@@ -12,7 +12,7 @@ from PIL import Image
 from tablehand.envs.suite import SPLITS
 from tablehand.errors import InputError, unknown
 from tablehand.files import file_fingerprint
-from tablehand.json_lines import JsonLines, Problems, fields
+from tablehand.json_lines import JsonLines, fields
 from tablehand.recipe.annotation import (
     FORMAT_VERSION,
     OUTLINES,
@@ -41,19 +41,21 @@ class OwnScenes:
 
     def check(self) -> None:
         """Read it all, so that no fault waits until hours into the work."""
-        lines: dict[str, int] = {}
-        counts, problems = dict.fromkeys(SPLITS, 0), Problems(self._file.path)
+        firsts: dict[str, int] = {}
+        counts, problems = dict.fromkeys(SPLITS, 0), self._file.problems()
         for place, scene in self._file.read(self._scene, problems):
             counts[scene.split] += 1
-            if lines.setdefault(scene.id, place.line) != place.line:
-                problems.add(place.line, f"line {lines[scene.id]} has the same id. Give each scene its own.")
+            if firsts.setdefault(scene.id, place.number) != place.number:
+                problems.add(
+                    place.number, f"{problems.unit} {firsts[scene.id]} has the same id. Give each scene its own."
+                )
         problems.raise_if_any()
         if not counts[self._split]:
             found = ", ".join(f"{count} in {split}" for split, count in counts.items())
             raise InputError(f'{self._file.path} has no {self._split} scene ({found}). Give a scene its "split".')
 
     def scenes(self, pool: Pool) -> Iterator[AnnotatedScene]:
-        problems = Problems(self._file.path)
+        problems = self._file.problems()
         yield from (scene for _, scene in self._file.read(self._scene, problems) if scene.split == self._split)
         problems.raise_if_any()
 

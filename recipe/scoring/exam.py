@@ -14,7 +14,7 @@ from PIL import Image
 from tablehand.errors import InputError, check_range
 from tablehand.files import as_json, fingerprint, replacing, write_text
 from tablehand.folders import FREE_MODEL_SETTINGS, OutputFolder
-from tablehand.json_lines import Problems, as_line
+from tablehand.json_lines import as_line
 from tablehand.recipe.asking import JOURNAL, Asker, Interview, Parts
 from tablehand.recipe.samples import ACTION, CAPABILITIES, IMAGE, LETTERS, DataSet, Sample, interleave
 from tablehand.recipe.scoring.metrics import summarize
@@ -68,7 +68,7 @@ class Exam:
         return counts
 
     def questions(self, unasked: Counter[str]) -> Iterator[tuple[int, Question]]:
-        """Each with its line."""
+        """Each with the number of its line, or of its entry in an array."""
 
         def convert(sample: Sample) -> Question | None:
             if sample.capability == ACTION:
@@ -81,8 +81,8 @@ class Exam:
                 self.grounding.check(question.sample.images)
             return question
 
-        problems = Problems(self.data.path)
-        read = ((place.line, question) for place, question in self.data.read(convert, problems) if question)
+        problems = self.data.problems()
+        read = ((place.number, question) for place, question in self.data.read(convert, problems) if question)
         yield from islice(read, self.samples)
         problems.raise_if_any()
 

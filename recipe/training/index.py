@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tablehand.errors import InputError
-from tablehand.json_lines import Place, Problems
+from tablehand.json_lines import Place
 from tablehand.recipe.samples import DataSet, Sample
 from tablehand.recipe.training.settings import Settings
 
@@ -56,7 +56,7 @@ def places(rows: Rows) -> list[Place]:
 def check(data: DataSet, settings: Settings, length_of: Callable[[Sample], int], limit: int) -> Index:
     """The first scenes are held out, so that a run on fewer samples is validated on the same ones."""
     rows, labels, kinds = array("q"), array("i"), dict[tuple[str, str], int]()
-    problems, skipped, held_out, last = Problems(data.path), 0, None, None
+    problems, skipped, held_out, last = data.problems(), 0, None, None
     chosen = settings.chosen_capabilities
 
     def measured(sample: Sample) -> tuple[Sample, int | None]:
@@ -71,7 +71,7 @@ def check(data: DataSet, settings: Settings, length_of: Callable[[Sample], int],
                 advice = (
                     "Raise max_length, or set too_long=skip." if limit == settings.max_length else "Set too_long=skip."
                 )
-                problems.add(place.line, f"it takes {length} tokens, and the limit is {limit}. {advice}")
+                problems.add(place.number, f"it takes {length} tokens, and the limit is {limit}. {advice}")
             continue
         starts = _starts(last, sample)
         if held_out is None and len(labels) >= settings.validation and starts == _STARTS_SCENE:

@@ -41,7 +41,6 @@ def load(data):
         lambda text: text,
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
-        lambda text: text.encode("cp1252"),
         lambda text: text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", "\r"),
         lambda text: "\n\n" + text.replace("\n", "  \n\n"),

@@ -132,7 +132,7 @@ def test_a_lost_episode_is_dropped_and_actions_keep_their_share(cli, monkeypatch
     assert read_json(Path("data/data.json"))["filters"]["episode lost or unsuited"]["removed"] == 1
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_scenes_as_people_save_them_give_the_same_data(cli, encoding):
     write_scenes(room("café"), room("b"))
     assert cli("data", *OWN, "out=clean")[0] == 0

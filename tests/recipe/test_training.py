@@ -210,10 +210,13 @@ def test_the_public_form_trains_as_people_save_it(cli, quick):
     assert cli(*quick, "data=public", "out=clean")[0] == 0
     text = "\r\n\r\n".join(json.dumps({**entry, "image": entry["image"][0]}, ensure_ascii=False) for entry in entries)
     text = text.replace("images/", "images\\\\").replace('"from": "gpt"', '"From": "GPT"')
-    for encoding in "utf-8-sig", "utf-16", "cp1252":
+    for encoding in "utf-8-sig", "utf-16":
         Path("public/SenseNova-SI-800K.jsonl").write_bytes(text.encode(encoding))
         assert cli(*quick, "data=public", f"out={encoding}")[0] == 0
         assert_same_weights(encoding, "clean")
+    Path("public/array.json").write_text(json.dumps(entries, indent=2, ensure_ascii=False), encoding="utf-8")
+    assert cli(*quick, "data=public/array.json", "out=array")[0] == 0
+    assert_same_weights("array", "clean")
 
 
 def test_every_fault_is_reported_with_its_line_before_training_starts(cli, quick):
