@@ -1,18 +1,18 @@
 """A data set: JSON Lines in the form of the public SenseNova-SI-800K, with a few optional fields of our own."""
 
 import json
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from string import ascii_uppercase
 from typing import Any, NamedTuple, TypeVar
 
 from tablehand.documents import read_text
 from tablehand.errors import InputError, unknown
 from tablehand.files import file_fingerprint
 from tablehand.json_lines import JsonLines, Place, Problems, fields
+from tablehand.recipe.answer_key import LETTERS, answer_key
 from tablehand.recipe.images import find_image
+from tablehand.recipe.words import composed
 from tablehand.text import one_line
 
 T = TypeVar("T")
@@ -20,7 +20,6 @@ T = TypeVar("T")
 FORMAT_VERSION = 1
 DATA_FILE, MANIFEST_FILE = "data.jsonl", "data.json"
 IMAGE = "<image>"
-LETTERS = ascii_uppercase
 CAPABILITIES = {
     "MM": "metric measurement",
     "SR": "spatial relations",
@@ -107,13 +106,13 @@ class DataSet:
             raise InputError(f"it has more than the limit of {MAX_IMAGES} images.")
         if entry.get("video"):
             raise InputError("video files are not read. List the frames under image.")
-        turns = _turns(entry.get("conversations"))
+        options, answer = answer_key(entry)
+        turns = _turns(entry.get("conversations"), answer)
         if (count := sum(text.count(IMAGE) for role, text in turns if role == "user")) != len(images):
             raise InputError(f"the human's text has {count} of {IMAGE}, but image lists {len(images)}.")
         name, capability, kind, scene, unit = map(_label, map(entry.get, ("id", "capability", "kind", "scene", "unit")))
         if capability:
             capability = capability.upper() if capability.upper() in CAPABILITIES else capability.lower()
-        options, answer = _key(entry.get("options"), entry.get("answer"))
         labels = capability or GENERAL, (kind or GENERAL).lower(), scene
         return Sample(name or "", images, turns, *labels, options, answer, unit and unit.lower())
 
@@ -143,7 +142,8 @@ def _manifest(path: Path) -> dict[str, Any]:
     return manifest
 
 
-def _turns(value: Any) -> tuple[Turn, ...]:
+def _turns(value: Any, answer: str | float | None) -> tuple[Turn, ...]:
+    """Benchmarks leave out gpt's turn, and give only the answer."""
     if not isinstance(value, list):
         raise InputError('it needs "conversations", a list of {"from": ..., "value": ...}.')
     turns = []
@@ -156,29 +156,13 @@ def _turns(value: Any) -> tuple[Turn, ...]:
             raise InputError(f"turn {number} has no text as its value.")
         # Half of an escaped pair would stop the tokenizer.
         turns.append(Turn(_ROLES[speaker], str(text).encode(errors="replace").decode().replace("\r\n", "\n")))
+    if answer is not None and turns and all(turn.role != "assistant" for turn in turns):
+        turns.append(Turn("assistant", str(answer)))
     roles = [turn.role for turn in turns[turns[0].role == "system" :]] if turns else []
     if not roles or roles != ["user", "assistant"] * (len(roles) // 2):
-        raise InputError("the turns must go human, gpt, human, gpt and so on, and end with gpt.")
+        raise InputError("the turns must go human, gpt, human, gpt and so on, and end with gpt. Or give an answer.")
     return tuple(turns)
 
 
 def _label(value: Any) -> str | None:
-    return None if value is None else one_line(str(value), 200) or None
-
-
-def _key(options: Any, answer: Any) -> tuple[tuple[str, ...], str | float | None]:
-    if type(answer) not in (str, int, float, type(None)):
-        raise InputError("answer must be text or a number.")
-    if options in (None, []):
-        if isinstance(answer, int | float) and not (abs(answer) < 1e100 and math.isfinite(answer)):
-            raise InputError("answer must be a finite number.")
-        return (), answer
-    if not (isinstance(options, list) and 2 <= len(options) <= len(LETTERS)):
-        raise InputError(f"options must be a list of 2 to {len(LETTERS)} texts.")
-    texts = tuple(str(option).strip() for option in options if type(option) in (str, int, float))
-    if len(texts) < len(options) or not all(texts):
-        raise InputError("each option must be a text.")
-    letter = None if answer is None else str(answer).strip().upper()
-    if letter not in (None, *LETTERS[: len(texts)]):
-        raise InputError(f"answer must be a letter from A to {LETTERS[len(texts) - 1]}, one for each option.")
-    return texts, letter
+    return None if value is None else one_line(composed(str(value)), 200) or None

@@ -10,11 +10,12 @@ from PIL import Image
 from tablehand.files import replacing
 from tablehand.perception.marks import Box, draw_boxes
 from tablehand.recipe.annotation import AnnotatedScene
+from tablehand.recipe.answer_key import LETTERS
 from tablehand.recipe.data.demonstrations import Demonstrator
 from tablehand.recipe.data.picking import Question
 from tablehand.recipe.data.teacher import Entry, with_trace
 from tablehand.recipe.data.traces import TRACES
-from tablehand.recipe.samples import ACTION, IMAGE, LETTERS, option_lines
+from tablehand.recipe.samples import ACTION, IMAGE, option_lines
 from tablehand.workers import Pool
 
 # It stands before the question, where the trainer reads it once for all the questions on an image.

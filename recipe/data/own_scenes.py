@@ -24,6 +24,7 @@ from tablehand.recipe.annotation import (
     View,
 )
 from tablehand.recipe.images import checked_image_size, find_image, load_image
+from tablehand.recipe.words import composed
 from tablehand.text import one_line
 from tablehand.workers import Pool
 
@@ -175,7 +176,7 @@ def _is_whole(value: Any) -> bool:
 def _word(value: Any, where: str, choices: Collection[str] = ()) -> str:
     if not isinstance(value, str) or len(value) > 100 or "<image>" in value.lower():
         raise InputError(f"{where} must be text of up to 100 characters, without <image>.")
-    word = one_line(value, 100).lower()
+    word = one_line(composed(value), 100).lower()
     if choices and word not in choices:
         raise unknown(where, word, choices)
     return word

@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from tablehand.errors import InputError
+from tablehand.recipe.answer_key import LETTERS
 from tablehand.recipe.asking import Interview, Parts
 from tablehand.recipe.data.tally import Tally
 from tablehand.recipe.images import load_image
-from tablehand.recipe.samples import LETTERS, interleave
+from tablehand.recipe.samples import interleave
 from tablehand.recipe.scoring.answers import read_choice, read_number
+from tablehand.thinking import END_THINK, THINK, with_plain_marks
 
 Entry = dict[str, Any]
 
@@ -60,12 +62,12 @@ def taught(entries: Iterable[Entry], interview: Interview, root: Path, tally: Ta
 
 def _trace(reply: str) -> str:
     """All but the last line, which has the answer."""
-    return reply.replace("<think>", "").replace("</think>", "\n").strip().rpartition("\n")[0].strip()
+    return with_plain_marks(reply).replace(THINK, "").replace(END_THINK, "\n").strip().rpartition("\n")[0].strip()
 
 
 def _is_right(reply: str, entry: Entry) -> bool:
     ending = reply.strip().rpartition("\n")[2]
     if "options" in entry:
         return read_choice(ending, entry["options"]) == LETTERS.index(entry["answer"])
-    number = read_number(ending, in_centimetres=True)
+    number = read_number(ending, "cm")
     return number is not None and bool(abs(number - entry["answer"]) <= _TOLERANCE * entry["answer"])

@@ -15,8 +15,9 @@ from tablehand.errors import InputError, check_range
 from tablehand.files import as_json, fingerprint, replacing, write_text
 from tablehand.folders import FREE_MODEL_SETTINGS, OutputFolder
 from tablehand.json_lines import as_line
+from tablehand.recipe.answer_key import LETTERS
 from tablehand.recipe.asking import JOURNAL, Asker, Interview, Parts
-from tablehand.recipe.samples import ACTION, CAPABILITIES, IMAGE, LETTERS, DataSet, Sample, interleave
+from tablehand.recipe.samples import ACTION, CAPABILITIES, IMAGE, DataSet, Sample, interleave
 from tablehand.recipe.scoring.metrics import summarize
 from tablehand.recipe.scoring.questions import Question, as_question
 
@@ -122,7 +123,7 @@ def _answers(exam: Exam, interview: Interview, unasked: Counter[str]) -> Iterato
     )
     for line, group in groupby(interview.replies(asked, lambda item: grounded.parts(item[1])), lambda pair: pair[0][0]):
         (question, reply), *rotations = ((question, reply) for (_, question), reply in group)
-        sample, (read, score) = question.sample, question.mark(reply.text)
+        sample, (read, score) = question.sample, question.mark(reply)
         answer = {
             "line": line,
             "id": sample.id,
@@ -142,7 +143,7 @@ def _answers(exam: Exam, interview: Interview, unasked: Counter[str]) -> Iterato
             answer["has_scene"] = answer["prompt"] != question.prompt
         if rotations:
             answer["rotated_replies"] = [reply.text for _, reply in rotations]
-            answer["circular"] = min(score, *(question.mark(reply.text)[1] for question, reply in rotations))
+            answer["circular"] = min(score, *(question.mark(reply)[1] for question, reply in rotations))
         yield answer
 
 

@@ -4,18 +4,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from tablehand.intervals import wilson_interval
 
 Answer = Mapping[str, Any]
 
-# VSI-Bench's ten tolerances, in percent.
-_TOLERANCES = range(5, 55, 5)
+# VSI-Bench's ten tolerances, 50% down to 5%, in the arithmetic of lmms-eval so that scores agree to the last digit.
+# It leaves those of 20% and 45% a hair short.
+_TOLERANCES = 1 - np.linspace(0.5, 0.95, 10)
 
 
 def relative_accuracy(guess: float, truth: float) -> float:
-    """The share of the tolerances that the relative error is below."""
-    error = round(100 * abs(guess - truth) / abs(truth), 9) if truth else 0 if guess == 0 else 100
-    return sum(error < tolerance for tolerance in _TOLERANCES) / len(_TOLERANCES)
+    """The share of the tolerances that the relative error does not exceed."""
+    error = abs(guess - truth) / abs(truth) if truth else float(guess != 0)
+    return float(np.mean(error <= _TOLERANCES))
 
 
 def estimate(scored: Iterable[tuple[object, float]]) -> dict[str, Any] | None:

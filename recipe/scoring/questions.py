@@ -3,15 +3,19 @@
 import re
 from dataclasses import dataclass, replace
 
+from tablehand.agent.models import Completion
 from tablehand.errors import InputError
+from tablehand.recipe.answer_key import LETTERS, option_named
 from tablehand.recipe.asking import Parts
 from tablehand.recipe.images import checked_image_size, load_image
-from tablehand.recipe.samples import CAPABILITIES, IMAGE, LETTERS, Sample, interleave, option_lines
-from tablehand.recipe.scoring.answers import final_part, normalised, read_choice, read_number
+from tablehand.recipe.samples import CAPABILITIES, IMAGE, Sample, interleave
+from tablehand.recipe.scoring.answers import final_part, read_choice, read_number
 from tablehand.recipe.scoring.metrics import relative_accuracy
+from tablehand.recipe.scoring.options import Listing, listed_options, with_options
+from tablehand.recipe.scoring.quantities import as_quantity
+from tablehand.recipe.words import normalised
 
-_MARKER = r"(?<![\w'])\(?{letter}[.):]\s*"
-_BARE_NUMBER = re.compile(r"-?\d{1,30}(\.\d+)?")
+_ONLY_LETTERS = re.compile(r"[a-z](?: (?:and )?[a-z])*")
 
 
 @dataclass(frozen=True)
@@ -44,14 +48,15 @@ class Question:
         options = self.options[by:] + self.options[:by]
         return replace(self, options=options, truth=(int(self.truth) - by) % len(options))
 
-    def mark(self, reply: str) -> tuple[str | float | None, float]:
+    def mark(self, reply: Completion) -> tuple[str | float | None, float]:
         """What the reply was read as, None if nothing, and its score from 0 to 1."""
         if self.options:
-            choice = read_choice(reply, self.options)
+            choice = read_choice(reply.text, self.options, reply.cut_off)
             return None if choice is None else LETTERS[choice], float(choice == self.truth)
         if isinstance(self.truth, str):
-            return final_part(reply) or None, float(normalised(final_part(reply)) == normalised(self.truth))
-        number = read_number(reply, in_centimetres=self.sample.unit == "cm")
+            text = final_part(reply.text)
+            return text or None, float(normalised(text) == normalised(self.truth))
+        number = read_number(reply.text, self.sample.unit, reply.cut_off)
         return number, 0.0 if number is None else relative_accuracy(number, self.truth)
 
 
@@ -63,50 +68,39 @@ def as_question(sample: Sample, with_images: bool) -> Question:
     sample = replace(sample, images=sample.images[: text.count(IMAGE)])
     for path in sample.images:
         checked_image_size(path)
-    options = sample.options or _listed_options(text)
-    choice = read_choice(str(sample.answer or reply), options) if options else None
-    if choice is not None:
-        return Question(sample, _frame(text, options), options, choice)
-    if sample.options:
-        raise InputError("it has options, but neither answer nor gpt's turn names one of them.")
+    listing = with_options(text, sample.options) if sample.options else listed_options(text)
+    if listing and (choice := _right_option(sample, reply, listing)) is not None:
+        if IMAGE in "".join(listing.options):
+            raise InputError(
+                "an image cannot be an option, since options are rotated. Refer to it as image 1, 2 and so on."
+            )
+        return Question(sample, listing.frame, listing.options, choice)
     truth = final_part(reply) if sample.answer is None else sample.answer
-    # Elsewhere a number may be a year or a label, of which nearly right is wrong.
-    if isinstance(truth, str) and sample.capability in CAPABILITIES and _BARE_NUMBER.fullmatch(truth):
-        truth = float(truth)
-    if isinstance(truth, str) and not normalised(truth):
+    if not isinstance(truth, str):
+        return Question(sample, (text,), (), float(truth))
+    # Without a unit, a number outside the spatial capabilities may be a year or a label, where nearly right is wrong.
+    if (quantity := as_quantity(truth)) and (quantity.unit or sample.unit or sample.capability in CAPABILITIES):
+        unit = sample.unit or quantity.unit
+        return Question(replace(sample, unit=unit), (text,), (), quantity.to(unit))
+    if not normalised(truth):
         raise InputError("its answer has no letter or digit to compare a reply with.")
-    return Question(sample, (text,), (), truth if isinstance(truth, str) else float(truth))
+    return Question(sample, (text,), (), truth)
 
 
-def _listed_options(text: str) -> tuple[str, ...]:
-    """The last list of the form "A. this B. that", on one line or several."""
-    starts = list(re.finditer(_MARKER.format(letter="A"), text))[-1:]
-    while starts and len(starts) < len(LETTERS):
-        following = re.compile(_MARKER.format(letter=LETTERS[len(starts)])).search(text, starts[-1].end())
-        if not following:
-            break
-        starts.append(following)
-    ends = [start.start() for start in starts[1:]] + [len(text)]
-    options = [
-        text[start.end() : end].partition("\n")[0].rstrip(" ,;") for start, end in zip(starts, ends, strict=False)
-    ]
-    return tuple(options) if len(options) > 1 and all(options) else ()
+def _right_option(sample: Sample, reply: str, listing: Listing) -> int | None:
+    """None where the list is part of an open question, as in "Name a) its colour b) its shape"."""
+    key = final_part(reply) if sample.answer is None else sample.answer
+    choice = option_named(key, listing.options)
+    if choice is None and isinstance(key, str) and (sample.options or not _goes_through(key, listing)):
+        choice = read_choice(key, listing.options)
+    is_choice = _ONLY_LETTERS.fullmatch(normalised(key)) if isinstance(key, str) else listing.has_a_line_each
+    if choice is None and (sample.options or is_choice):
+        last = LETTERS[len(listing.options) - 1]
+        raise InputError(f"it has options A to {last}, but neither answer nor gpt's turn names one of them.")
+    return choice
 
 
-def _frame(text: str, options: tuple[str, ...]) -> tuple[str, ...]:
-    """If the text does not list the options, they are added to it."""
-    if IMAGE in "".join(options):
-        raise InputError(
-            "an image cannot be an option, since options are rotated. Refer to it as image 1, 2 and so on."
-        )
-    for prompt in text, text + option_lines(options):
-        pieces, end = [], len(prompt)
-        for letter, option in reversed(list(zip(LETTERS, options, strict=False))):
-            found = list(re.finditer(f"{_MARKER.format(letter=letter)}({re.escape(option)})", prompt[:end]))
-            if not found:
-                break
-            pieces.append(prompt[found[-1].end(1) : end])
-            end = found[-1].start(1)
-        else:
-            return prompt[:end], *reversed(pieces)
-    raise InputError("its options cannot be told apart in its text.")
+def _goes_through(reply: str, listing: Listing) -> bool:
+    """Whether it answers each item in turn."""
+    parts = listed_options(reply)
+    return bool(parts and len(parts.options) == len(listing.options) and not parts.frame[0].strip(" (Aa.):"))

@@ -143,6 +143,22 @@ def test_scenes_as_people_save_them_give_the_same_data(cli, encoding):
     assert files("saved") == files("clean")
 
 
+def test_scenes_in_one_array_give_the_same_data(cli):
+    write_scenes(room("a"), room("b"))
+    Path("scenes.json").write_text(json.dumps([room("a"), room("b")], indent=1))
+    assert cli("data", *OWN, "out=lines")[0] == cli("data", *OWN, "scenes=scenes.json", "out=array")[0] == 0
+    assert read_lines("array/data.jsonl") == read_lines("lines/data.jsonl")
+
+
+def test_a_label_is_one_label_however_its_accents_are_stored(cli):
+    for out, second in ("same", "caf\u00e9 chair"), ("mixed", "cafe\u0301 chair"):
+        scene = room()
+        scene["objects"][0]["label"], scene["objects"][1]["label"] = "caf\u00e9 chair", second
+        write_scenes(scene)
+        assert cli("data", *OWN, f"out={out}")[0] == 0
+    assert read_lines("mixed/data.jsonl") == read_lines("same/data.jsonl")
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

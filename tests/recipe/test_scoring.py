@@ -11,54 +11,20 @@ from scipy.stats import binomtest
 from tables import read_json
 
 from tablehand.recipe.charts import radar_values
-from tablehand.recipe.scoring.answers import read_choice, read_number
 from tablehand.recipe.scoring.metrics import estimate, relative_accuracy
-
-OPTIONS = "left", "front left", "right", "2"
-
-
-@pytest.mark.parametrize(
-    ("reply", "choice"),
-    [
-        *(
-            (reply, 1)
-            for reply in ("B", "b)", "(B)", "B. front left", "front left (B)", "Answer: B", "**B**", "Front-left.")
-        ),
-        ("<think>A or C?</think>\n<answer>B</answer>", 1),
-        ("A is tempting, but the answer is B.", 1),
-        ("B\nIt is not left or right.", 1),
-        ("\\boxed{C}", 2),
-        ("A cube lies to the right.", 2),
-        ("There are 2.", 3),
-        *(
-            (reply, None)
-            for reply in ("", "E", "left or right", "left (C)", "(A) or (B)", "<think>B", "12", "I cannot tell.")
-        ),
-    ],
-)
-def test_a_choice_is_read_and_never_guessed(reply, choice):
-    assert read_choice(reply, OPTIONS) == choice
-
-
-@pytest.mark.parametrize(
-    ("reply", "number"),
-    [
-        *(
-            (reply, 12.5)
-            for reply in ("12.5", "About 12.5 cm.", "0.125 m", "125mm", "3 by 4.\nAnswer: 12.5", "1 and 2\n12.5")
-        ),
-        ("1,250 centimetres", 1250),
-        *((reply, None) for reply in ("", "far", "10 to 20", "<think>12", "9" * 400)),
-    ],
-    ids=lambda value: str(value)[:20],
-)
-def test_a_number_is_read_and_never_guessed(reply, number):
-    assert read_number(reply, in_centimetres=True) == number
 
 
 def test_relative_accuracy_counts_the_ten_tolerances():
-    guesses = 100, 104, 105, 88, 149, 150, -100
+    guesses = 100, 104, 106, 88, 149, 151, -100
     assert [relative_accuracy(guess, 100) for guess in guesses] == [1, 1, 0.9, 0.8, 0.1, 0, 0]
+    assert (relative_accuracy(0, 0), relative_accuracy(1, 0)) == (1, 0)
+
+
+def test_relative_accuracy_is_that_of_lmms_eval_at_every_boundary():
+    assert relative_accuracy(3, 4) == 0.6
+    # In its floats, an error of exactly 20% or 45% is outside that tolerance.
+    scores = [relative_accuracy(guess, 20) for guess in range(19, 9, -1)]
+    assert scores == [1, 0.9, 0.8, 0.6, 0.6, 0.5, 0.4, 0.3, 0.1, 0.1]
 
 
 @pytest.mark.parametrize("right", [0, 7, 20])

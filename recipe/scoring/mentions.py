@@ -1,0 +1,83 @@
+"""Finding where a reply mentions a question's options."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+from tablehand.recipe.answer_key import LETTERS
+from tablehand.recipe.words import normalised, plain, words_in
+
+# "(B)" or "option B" anywhere, and "B." or "b)" at the start of a line.
+_LABEL = re.compile(
+    r"[(\[]([A-Z])[)\]]|\b(?i:option|choice) ([A-Z])\b(?![+#])|^[ \t-]*\(?([A-Za-z])(?:[.):](?!\w)|[ \t]*$)", re.M
+)
+_LEADING_LETTER = re.compile(r"^[ \t]*([A-Z])(?:,| [-\u2013\u2014])\s(?!(?:or |and )?[A-HJ-Z]\b)", re.M)
+# Before a noun, "A" is an article. "I" is nearly always a pronoun.
+_LETTER_IN_PROSE = re.compile(
+    r"(?<![\w'\u2019{-])(?!I\b|A (?!(?:is|or|and|seems|looks|appears)\b)\w)([A-Z])(?![\w'\u2019+#}-])"
+)
+_NAMED_LETTER = re.compile(r"(?<=[a-z] )A(?= )")
+# Multilingual models slip into Chinese or Japanese for an answer of one word.
+_IN_ENGLISH = {
+    word: english
+    for english, words in {
+        "yes": "是 是的 对 はい",
+        "no": "否 不是 不 いいえ",
+        "left": "左 左边 左侧 左側",
+        "right": "右 右边 右侧 右側",
+        "up": "上",
+        "down": "下",
+        "front": "前 前面",
+        "back": "后 后面 後ろ",
+    }.items()
+    for word in words.split()
+}
+
+
+def with_mentions(text: str, options: Sequence[str]) -> str:
+    """A plain text with {B} in the place of the second option's letter, and {b} in the place of its words."""
+    letters = LETTERS[: len(options)]
+
+    def label(found: re.Match[str]) -> str:
+        letter = "".join(found.groups("")).upper()
+        return f"{{{letter}}} " if letter in letters else found[0]
+
+    text = _LABEL.sub(label, re.sub(r"[{}]", " ", text))
+    text = _LEADING_LETTER.sub(label, _with_option_words(text, options))
+    if "{" not in text and (english := _IN_ENGLISH.get(text.strip(" .。!"))):
+        return _with_option_words(english, options)
+    return text
+
+
+def with_letters_in_prose(text: str, options: Sequence[str]) -> str:
+    """As in "I choose B". Where options name things by letters, "point B" is the option that has it, in any order."""
+    holders = defaultdict(list)
+    for own, option in zip(LETTERS, options, strict=False):
+        for letter in set(re.findall(r"\b[A-Z](?![\w+#])", plain(option))):
+            holders[letter].append(own)
+
+    def mention(found: re.Match[str]) -> str:
+        meant = holders.get(found[0], found[0] if found[0] in LETTERS[: len(options)] else "")
+        return " ".join(f"{{{letter.lower()}}}" for letter in meant) or found[0]
+
+    return _LETTER_IN_PROSE.sub(mention, _NAMED_LETTER.sub(mention, text))
+
+
+def _with_option_words(text: str, options: Sequence[str]) -> str:
+    """Longest first, so that "front left" is not also "left"."""
+    owners = defaultdict(list)
+    for letter, option in zip(LETTERS, options, strict=False):
+        # An option that is itself a letter could not be told from one.
+        if (phrase := normalised(option)) and phrase.upper() not in set(LETTERS):
+            owners[tuple(phrase.split())].append(f"{{{letter.lower()}}}")
+    for wanted in sorted(owners, key=len, reverse=True):
+        # Blanking the mentions so far keeps their letters from being words, and keeps every position.
+        words = words_in(re.sub(r"\{\w\}", " \N{NOT SIGN} ", text))
+        pieces, end = [], 0
+        for first in range(len(words)):
+            run = words[first : first + len(wanted)]
+            if run[0].start >= end and tuple(word.text for word in run) == wanted:
+                pieces += [text[end : run[0].start], " ".join(owners[wanted])]
+                end = run[-1].end
+        text = "".join(pieces) + text[end:]
+    return text
