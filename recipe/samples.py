@@ -108,6 +108,7 @@ class DataSet:
             raise InputError("video files are not read. List the frames under image.")
         options, answer = answer_key(entry)
         turns = _turns(entry.get("conversations"), answer)
+        turns = _with_images_placed(turns, len(images))
         if (count := sum(text.count(IMAGE) for role, text in turns if role == "user")) != len(images):
             raise InputError(f"the human's text has {count} of {IMAGE}, but image lists {len(images)}.")
         name, capability, kind, scene, unit = map(_label, map(entry.get, ("id", "capability", "kind", "scene", "unit")))
@@ -162,6 +163,14 @@ def _turns(value: Any, answer: str | float | None) -> tuple[Turn, ...]:
     if not roles or roles != ["user", "assistant"] * (len(roles) // 2):
         raise InputError("the turns must go human, gpt, human, gpt and so on, and end with gpt. Or give an answer.")
     return tuple(turns)
+
+
+def _with_images_placed(turns: tuple[Turn, ...], count: int) -> tuple[Turn, ...]:
+    """Where the text gives them no place, they go before the first question."""
+    if any(IMAGE in text for role, text in turns if role == "user"):
+        return turns
+    first = int(turns[0].role == "system")
+    return *turns[:first], Turn("user", f"{IMAGE}\n" * count + turns[first].text), *turns[first + 1 :]
 
 
 def _label(value: Any) -> str | None:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -163,6 +164,7 @@ def _items(value: Any, where: str, limit: int) -> list[tuple[int, Any]]:
 
 
 def _index(value: Any, where: str, count: int) -> int:
+    value = int(value) if isinstance(value, str) and len(value) < 10 and value.isdecimal() else value
     if not _is_whole(value) or not 0 <= value < count:
         raise InputError(f"{where} must be an index from 0 to {count - 1}, not {one_line(str(value), 30)}.")
     return int(value)
@@ -184,10 +186,14 @@ def _word(value: Any, where: str, choices: Collection[str] = ()) -> str:
 
 def _numbers(value: Any, where: str, *shape: int) -> Floats:
     cells = np.array(value, dtype=object)
-    if cells.shape != shape or not all(type(x) in (int, float) and abs(x) < _LARGEST_NUMBER for x in cells.flat):
-        wanted = " rows of ".join(map(str, shape)) + " finite numbers" if shape else "a finite number"
-        raise InputError(f"{where} must be {wanted}.")
-    return cells.astype(float)
+    # Numbers that came from a table or from XML are often in quotes.
+    with suppress(ValueError, OverflowError):
+        if cells.shape == shape and all(type(x) in (int, float, str) for x in cells.flat):
+            numbers = cells.astype(float)
+            if (np.abs(numbers) < _LARGEST_NUMBER).all():
+                return numbers
+    wanted = " rows of ".join(map(str, shape)) + " finite numbers" if shape else "a finite number"
+    raise InputError(f"{where} must be {wanted}.")
 
 
 def _rectangle(value: Any, where: str) -> Rectangle:

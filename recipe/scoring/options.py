@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from functools import cache
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from tablehand.errors import InputError
@@ -50,7 +51,10 @@ def with_options(text: str, options: Sequence[str]) -> Listing:
         return _cut(text, spans)
     if listed := listed_options(text):
         given, found = list(map(normalised, options)), list(map(normalised, listed.options))
-        if given in (found, list(LETTERS[: len(found)].lower())):
+        are_same = len(given) == len(found) and all(
+            f"{whole} ".startswith(f"{start} ") for start, whole in zip(given, found, strict=True)
+        )
+        if are_same or given == list(LETTERS[: len(found)].lower()):
             return listed
         if set(given) & set(found):
             raise InputError("its text lists other options than options does, or in another order. Make them agree.")
@@ -64,19 +68,25 @@ def with_options(text: str, options: Sequence[str]) -> Listing:
 
 def _marker_runs(text: str) -> Iterator[list[re.Match[str]]]:
     """From each A, the markers of B, C and so on that follow it: at the starts of lines, and then anywhere."""
-    for letters in LETTERS, LETTERS.lower():
-        on_lines = [re.compile(rf"{_LINE_START}(?:{marker(each)}|{each}[ \t]+)", re.MULTILINE) for each in letters]
-        for first, *others in on_lines, [re.compile(marker(each)) for each in letters]:
-            for start in list(first.finditer(text))[-_MOST_LISTS:]:
-                run = [start]
-                for pattern in others:
-                    found = pattern.search(text, run[-1].end())
-                    # A list does not go on in the middle of a line of prose.
-                    if not found or re.search(r"\n.*\w.*\Z", text[run[-1].end() : found.start()]):
-                        break
-                    run.append(found)
-                if len(run) > 1:
-                    yield run
+    for letters, on_lines in product((LETTERS, LETTERS.lower()), (True, False)):
+        for start in list(_marker(letters[0], on_lines).finditer(text))[-_MOST_LISTS:]:
+            run = [start]
+            for letter in letters[1:]:
+                if not (found := _marker(letter, on_lines).search(text, run[-1].end())):
+                    break
+                # A list does not go on in the middle of a later line of prose.
+                _, new_line, before = text[run[-1].end() : found.start()].rpartition("\n")
+                if new_line and normalised(before):
+                    break
+                run.append(found)
+            if len(run) > 1:
+                yield run
+
+
+@cache
+def _marker(letter: str, starts_a_line: bool) -> re.Pattern[str]:
+    """At the start of a line, a letter needs no punctuation."""
+    return re.compile(rf"{_LINE_START}(?:{marker(letter)}|{letter}[ \t]+)" if starts_a_line else marker(letter), re.M)
 
 
 def _option_spans(text: str, markers: list[re.Match[str]]) -> list[Span] | None:
@@ -100,6 +110,9 @@ def _spans_of(text: str, options: Sequence[str]) -> list[Span] | None:
     for letter, option in reversed(list(zip(LETTERS, options, strict=False))):
         pattern = rf"{marker(letter)}({re.escape(option)})(?![\w+#])"
         if not (found := list(re.finditer(pattern, text[:end], re.IGNORECASE))):
+            return None
+        # More words before the next letter would stay behind when the options are rotated.
+        if spans and normalised(text[found[-1].end() : end].partition("\n")[0]) not in ("", "or"):
             return None
         spans.append(found[-1].span(1))
         end = found[-1].start()

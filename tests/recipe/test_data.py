@@ -137,7 +137,8 @@ def test_scenes_as_people_save_them_give_the_same_data(cli, encoding):
     write_scenes(room("café"), room("b"))
     assert cli("data", *OWN, "out=clean")[0] == 0
     text = "\r\n\r\n".join(json.dumps(each, ensure_ascii=False) for each in (room("café"), room("b")))
-    text = text.replace('"object": 2', '"object": 2.0')
+    text = text.replace('"object": 2', '"object": 2.0').replace('"object": 1', '"object": "1"')
+    text = text.replace("[-1, 3, 0.5]", '["-1", "3", "0.5"]')
     Path("scenes.jsonl").write_bytes(codecs.encode(text.replace('"label": "sofa"', '"Label": " Sofa"'), encoding))
     assert cli("data", *OWN, "out=saved")[0] == 0
     assert files("saved") == files("clean")

@@ -108,6 +108,16 @@ def test_an_unclear_key_is_refused(fields, message):
         question("Which?\nA. red cup\nB. blue cup", **fields)
 
 
+def test_options_that_the_text_spells_out_are_rotated_whole():
+    read = question("Which?\nA. red cup\nB. blue ball", options=["red", "blue"])
+    assert read.rotated(1).prompt == "Which?\nA. blue ball\nB. red cup"
+
+
+def test_images_that_the_text_does_not_place_come_first():
+    Image.new("RGB", (8, 8)).save("a.png")
+    assert question("Which?", image=["a.png", "a.png"]).prompt == "<image>\n<image>\nWhich?"
+
+
 def test_the_parts_of_an_open_question_are_no_options():
     assert question("Name a) its colour b) its shape", "a) red b) round").form == "text"
 
