@@ -121,7 +121,11 @@ def _choices(sentences: list[str]) -> Iterator[set[int]]:
     conclusions = [_chosen(clause) for sentence in naming for clause in _CONCLUSION.findall(sentence)]
     yield from list(filter(None, conclusions))[-1:]
     yield from (_chosen(sentence) for sentence in naming[-1:] if _CLOSING_LETTER.search(sentence))
-    yield from map(_chosen, sentences[:1] + naming[-1:])
+    *earlier, last = [_chosen(sentence) for sentence in naming] or [set()]
+    # It went through the options, and came back to one.
+    if last in earlier and len(set().union(*earlier)) > 2:
+        yield last
+    yield from (*map(_chosen, sentences[:1]), last)
 
 
 def _is_bare(sentence: str, answer: re.Pattern[str]) -> bool:

@@ -12,6 +12,10 @@ _LABEL = re.compile(
     r"[(\[]([A-Z])[)\]]|\b(?i:option|choice) ([A-Z])\b(?![+#])|^[ \t-]*\(?([A-Za-z])(?:[.):](?!\w)|[ \t]*$)", re.M
 )
 _LEADING_LETTER = re.compile(r"^[ \t]*([A-Z])(?:,| [-\u2013\u2014])\s(?!(?:or |and )?[A-HJ-Z]\b)", re.M)
+_PICKED_LETTER = re.compile(r"(?:(?<=\bis )|(?<=with )|(?<=choose )|(?<=pick )|(?<=选))([A-Z])(?=[.。!]|$)", re.M)
+_OWN_LETTER = re.compile(r"\b[A-Z](?![\w+#])")
+# As in "no image", which answers nothing.
+_NO_BEFORE_A_NOUN = re.compile(r"\bno (?!(?:it|the|there|this|that|they|he|she|i|because|or)\b)(?=[a-z])", re.I)
 # Before a noun, "A" is an article. "I" is nearly always a pronoun.
 _LETTER_IN_PROSE = re.compile(
     r"(?<![\w'\u2019{-])(?!I\b|A (?!(?:is|or|and|seems|looks|appears)\b)\w)([A-Z])(?![\w'\u2019+#}-])"
@@ -44,6 +48,8 @@ def with_mentions(text: str, options: Sequence[str]) -> str:
 
     text = _LABEL.sub(label, re.sub(r"[{}]", " ", text))
     text = _LEADING_LETTER.sub(label, _with_option_words(text, options))
+    if not any(_OWN_LETTER.search(plain(option)) for option in options):
+        text = _PICKED_LETTER.sub(label, text)
     if "{" not in text and (english := _IN_ENGLISH.get(text.strip(" .。!"))):
         return _with_option_words(english, options)
     return text
@@ -53,7 +59,7 @@ def with_letters_in_prose(text: str, options: Sequence[str]) -> str:
     """As in "I choose B". Where options name things by letters, "point B" is the option that has it, in any order."""
     holders = defaultdict(list)
     for own, option in zip(LETTERS, options, strict=False):
-        for letter in set(re.findall(r"\b[A-Z](?![\w+#])", plain(option))):
+        for letter in set(_OWN_LETTER.findall(plain(option))):
             holders[letter].append(own)
 
     def mention(found: re.Match[str]) -> str:
@@ -70,12 +76,16 @@ def _with_option_words(text: str, options: Sequence[str]) -> str:
         # An option that is itself a letter could not be told from one.
         if (phrase := normalised(option)) and phrase.upper() not in set(LETTERS):
             owners[tuple(phrase.split())].append(f"{{{letter.lower()}}}")
+    for first, *rest in list(owners):
+        if first in ("the", "a", "an") and len(" ".join(rest)) > 2:
+            owners.setdefault(tuple(rest), owners[first, *rest])
     for wanted in sorted(owners, key=len, reverse=True):
+        text = _NO_BEFORE_A_NOUN.sub("", text) if wanted == ("no",) else text
         # Blanking the mentions so far keeps their letters from being words, and keeps every position.
         words = words_in(re.sub(r"\{\w\}", " \N{NOT SIGN} ", text))
         pieces, end = [], 0
-        for first in range(len(words)):
-            run = words[first : first + len(wanted)]
+        for start in range(len(words)):
+            run = words[start : start + len(wanted)]
             if run[0].start >= end and tuple(word.text for word in run) == wanted:
                 pieces += [text[end : run[0].start], " ".join(owners[wanted])]
                 end = run[-1].end

@@ -1,15 +1,15 @@
 # ruff: noqa: RUF001
 import json
 from collections import Counter
-from pathlib import Path
 
 import pytest
+from tables import ROOT
 
 from tablehand.recipe.scoring.answers import read_choice, read_number
 from tablehand.recipe.words import normalised
 
 OPTIONS = "left", "front left", "right", "2"
-SHARED = Path(__file__).parents[3] / "shared" / "replies"
+SHARED = ROOT.parent / "shared" / "replies"
 
 
 @pytest.mark.parametrize(
@@ -30,6 +30,8 @@ SHARED = Path(__file__).parents[3] / "shared" / "replies"
         "The lamp is on the right. The cup is across from it, so it is front left.",
         "The lamp is on the right. That puts the cup at (B) front left.",
         "Let me see. The lamp is on the right. The cup lies front left.",
+        "The left holds a lamp. The front left holds a cup. The right is empty. Front left fits best.",
+        "The lamp on the right hides it. I'd go with B.",
         "(A) is wrong. (B) fits the picture.",
         "A. left: no.\nB. front left: yes.\nC. right: no.\nD. 2: no.\nB",
         "B\n\nWhy this is the answer: nothing else fits.",
@@ -59,6 +61,11 @@ def test_a_choice_is_never_guessed(reply):
         (OPTIONS, "There are 2.", 3),
         (OPTIONS, "右", 2),
         (("no", "yes"), "是的。", 1),
+        (("no", "yes"), "I was given no picture.", None),
+        (("no", "yes"), "Yes, there is no gap.", 1),
+        (("no", "yes"), "no it is not", 0),
+        (("the desk", "the sofa"), "Sofa.", 1),
+        (("a few", "few"), "Few.", 1),
         (("左边", "右边"), "杯子在右边。", 1),
         (("B is higher", "A is higher"), "Dot A, on the roof, seems higher than dot B.", 1),
         (("B is higher", "A is higher"), "A", 0),
