@@ -1,7 +1,8 @@
-"""A user's own annotated scenes, read from a JSON Lines file."""
+"""A user's own annotated scenes, read from a JSON Lines file or one JSON array."""
 
 import hashlib
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from PIL import Image
 from tablehand.envs.suite import SPLITS
 from tablehand.errors import InputError, unknown
 from tablehand.files import file_fingerprint
-from tablehand.json_lines import JsonLines, Problems, fields
+from tablehand.json_lines import JsonLines, fields
 from tablehand.recipe.annotation import (
     FORMAT_VERSION,
     OUTLINES,
@@ -24,6 +25,7 @@ from tablehand.recipe.annotation import (
     View,
 )
 from tablehand.recipe.images import checked_image_size, find_image, load_image
+from tablehand.recipe.words import composed
 from tablehand.text import one_line
 from tablehand.workers import Pool
 
@@ -41,19 +43,21 @@ class OwnScenes:
 
     def check(self) -> None:
         """Read it all, so that no fault waits until hours into the work."""
-        lines: dict[str, int] = {}
-        counts, problems = dict.fromkeys(SPLITS, 0), Problems(self._file.path)
+        firsts: dict[str, int] = {}
+        counts, problems = dict.fromkeys(SPLITS, 0), self._file.problems()
         for place, scene in self._file.read(self._scene, problems):
             counts[scene.split] += 1
-            if lines.setdefault(scene.id, place.line) != place.line:
-                problems.add(place.line, f"line {lines[scene.id]} has the same id. Give each scene its own.")
+            if firsts.setdefault(scene.id, place.number) != place.number:
+                problems.add(
+                    place.number, f"{problems.unit} {firsts[scene.id]} has the same id. Give each scene its own."
+                )
         problems.raise_if_any()
         if not counts[self._split]:
             found = ", ".join(f"{count} in {split}" for split, count in counts.items())
             raise InputError(f'{self._file.path} has no {self._split} scene ({found}). Give a scene its "split".')
 
     def scenes(self, pool: Pool) -> Iterator[AnnotatedScene]:
-        problems = Problems(self._file.path)
+        problems = self._file.problems()
         yield from (scene for _, scene in self._file.read(self._scene, problems) if scene.split == self._split)
         problems.raise_if_any()
 
@@ -160,6 +164,7 @@ def _items(value: Any, where: str, limit: int) -> list[tuple[int, Any]]:
 
 
 def _index(value: Any, where: str, count: int) -> int:
+    value = int(value) if isinstance(value, str) and len(value) < 10 and value.isdecimal() else value
     if not _is_whole(value) or not 0 <= value < count:
         raise InputError(f"{where} must be an index from 0 to {count - 1}, not {one_line(str(value), 30)}.")
     return int(value)
@@ -173,7 +178,7 @@ def _is_whole(value: Any) -> bool:
 def _word(value: Any, where: str, choices: Collection[str] = ()) -> str:
     if not isinstance(value, str) or len(value) > 100 or "<image>" in value.lower():
         raise InputError(f"{where} must be text of up to 100 characters, without <image>.")
-    word = one_line(value, 100).lower()
+    word = one_line(composed(value), 100).lower()
     if choices and word not in choices:
         raise unknown(where, word, choices)
     return word
@@ -181,10 +186,14 @@ def _word(value: Any, where: str, choices: Collection[str] = ()) -> str:
 
 def _numbers(value: Any, where: str, *shape: int) -> Floats:
     cells = np.array(value, dtype=object)
-    if cells.shape != shape or not all(type(x) in (int, float) and abs(x) < _LARGEST_NUMBER for x in cells.flat):
-        wanted = " rows of ".join(map(str, shape)) + " finite numbers" if shape else "a finite number"
-        raise InputError(f"{where} must be {wanted}.")
-    return cells.astype(float)
+    # Numbers that came from a table or from XML are often in quotes.
+    with suppress(ValueError, OverflowError):
+        if cells.shape == shape and all(type(x) in (int, float, str) for x in cells.flat):
+            numbers = cells.astype(float)
+            if (np.abs(numbers) < _LARGEST_NUMBER).all():
+                return numbers
+    wanted = " rows of ".join(map(str, shape)) + " finite numbers" if shape else "a finite number"
+    raise InputError(f"{where} must be {wanted}.")
 
 
 def _rectangle(value: Any, where: str) -> Rectangle:

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from tablehand.errors import InputError
+from tablehand.recipe.answer_key import LETTERS
 from tablehand.recipe.asking import Interview, Parts
 from tablehand.recipe.data.tally import Tally
 from tablehand.recipe.images import load_image
-from tablehand.recipe.samples import LETTERS, interleave
+from tablehand.recipe.samples import interleave
 from tablehand.recipe.scoring.answers import read_choice, read_number
 from tablehand.thinking import END_THINK, THINK, with_plain_marks
 
@@ -68,5 +69,5 @@ def _is_right(reply: str, entry: Entry) -> bool:
     ending = reply.strip().rpartition("\n")[2]
     if "options" in entry:
         return read_choice(ending, entry["options"]) == LETTERS.index(entry["answer"])
-    number = read_number(ending, in_centimetres=True)
+    number = read_number(ending, "cm")
     return number is not None and bool(abs(number - entry["answer"]) <= _TOLERANCE * entry["answer"])

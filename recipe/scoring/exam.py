@@ -14,9 +14,10 @@ from PIL import Image
 from tablehand.errors import InputError, check_range
 from tablehand.files import as_json, fingerprint, replacing, write_text
 from tablehand.folders import FREE_MODEL_SETTINGS, OutputFolder
-from tablehand.json_lines import Problems, as_line
+from tablehand.json_lines import as_line
+from tablehand.recipe.answer_key import LETTERS
 from tablehand.recipe.asking import JOURNAL, Asker, Interview, Parts
-from tablehand.recipe.samples import ACTION, CAPABILITIES, IMAGE, LETTERS, DataSet, Sample, interleave
+from tablehand.recipe.samples import ACTION, CAPABILITIES, IMAGE, DataSet, Sample, interleave
 from tablehand.recipe.scoring.metrics import summarize
 from tablehand.recipe.scoring.questions import Question, as_question
 
@@ -71,7 +72,7 @@ class Exam:
         return counts
 
     def questions(self, unasked: Counter[str]) -> Iterator[tuple[int, Question]]:
-        """Each with its line."""
+        """Each with the number of its line, or of its entry in an array."""
 
         def convert(sample: Sample) -> Question | None:
             if sample.capability == ACTION:
@@ -84,8 +85,8 @@ class Exam:
                 self.grounding.check(question.sample.images)
             return question
 
-        problems = Problems(self.data.path)
-        read = ((place.line, question) for place, question in self.data.read(convert, problems) if question)
+        problems = self.data.problems()
+        read = ((place.number, question) for place, question in self.data.read(convert, problems) if question)
         yield from islice(read, self.samples)
         problems.raise_if_any()
 
@@ -126,7 +127,7 @@ def _answers(exam: Exam, interview: Interview, unasked: Counter[str]) -> Iterato
     )
     for line, group in groupby(interview.replies(asked, lambda item: grounded.parts(item[1])), lambda pair: pair[0][0]):
         (question, reply), *rotations = ((question, reply) for (_, question), reply in group)
-        sample, (read, score) = question.sample, question.mark(reply.text)
+        sample, (read, score) = question.sample, question.mark(reply)
         answer = {
             "line": line,
             "id": sample.id,
@@ -147,7 +148,7 @@ def _answers(exam: Exam, interview: Interview, unasked: Counter[str]) -> Iterato
             answer["has_scene"] = answer["prompt"] != question.prompt
         if rotations:
             answer["rotated_replies"] = [reply.text for _, reply in rotations]
-            answer["circular"] = min(score, *(question.mark(reply.text)[1] for question, reply in rotations))
+            answer["circular"] = min(score, *(question.mark(reply)[1] for question, reply in rotations))
         yield answer
 
 

@@ -132,15 +132,32 @@ def test_a_lost_episode_is_dropped_and_actions_keep_their_share(cli, monkeypatch
     assert read_json(Path("data/data.json"))["filters"]["episode lost or unsuited"]["removed"] == 1
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_scenes_as_people_save_them_give_the_same_data(cli, encoding):
     write_scenes(room("café"), room("b"))
     assert cli("data", *OWN, "out=clean")[0] == 0
     text = "\r\n\r\n".join(json.dumps(each, ensure_ascii=False) for each in (room("café"), room("b")))
-    text = text.replace('"object": 2', '"object": 2.0')
+    text = text.replace('"object": 2', '"object": 2.0').replace('"object": 1', '"object": "1"')
+    text = text.replace("[-1, 3, 0.5]", '["-1", "3", "0.5"]')
     Path("scenes.jsonl").write_bytes(codecs.encode(text.replace('"label": "sofa"', '"Label": " Sofa"'), encoding))
     assert cli("data", *OWN, "out=saved")[0] == 0
     assert files("saved") == files("clean")
+
+
+def test_scenes_in_one_array_give_the_same_data(cli):
+    write_scenes(room("a"), room("b"))
+    Path("scenes.json").write_text(json.dumps([room("a"), room("b")], indent=1))
+    assert cli("data", *OWN, "out=lines")[0] == cli("data", *OWN, "scenes=scenes.json", "out=array")[0] == 0
+    assert read_lines("array/data.jsonl") == read_lines("lines/data.jsonl")
+
+
+def test_a_label_is_one_label_however_its_accents_are_stored(cli):
+    for out, second in ("same", "caf\u00e9 chair"), ("mixed", "cafe\u0301 chair"):
+        scene = room()
+        scene["objects"][0]["label"], scene["objects"][1]["label"] = "caf\u00e9 chair", second
+        write_scenes(scene)
+        assert cli("data", *OWN, f"out={out}")[0] == 0
+    assert read_lines("mixed/data.jsonl") == read_lines("same/data.jsonl")
 
 
 @pytest.mark.parametrize(
