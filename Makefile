@@ -51,7 +51,7 @@ benchmarks: install
 
 # Five trainings of one adapter: spatial questions; the skills of a reply; whole prompts; practice at naming the objects;
 # whole prompts again. Run it again to resume.
-DEMONSTRATIONS := data actions=1 replies=brief rewordings=0.5 prompt=op_closeups prompt.ask_first=true
+DEMONSTRATIONS := data actions=1 viewpoint=camera rules=original replies=brief rewordings=0.5 prompt=op_closeups prompt.ask_first=true
 TRAIN_ON := train cache=runs/features validation=0 tokens_per_pass=6000 model.max_image_size=256
 model: install
 	$(BIN)/tablehand data samples=4200 reasoning=brief selection.per_scene=24 selection.per_set=5 weights.layout=14 \

@@ -7,6 +7,7 @@ import json
 import math
 import sys
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from itertools import count, islice
 
@@ -60,6 +61,8 @@ def _plan(fault: str, table: Tabletop) -> list[Action]:
         return [*taking, _shifted(taking[-1], *way)._replace(gripper=OPEN)]
     if fault == "missed_placement":
         return [*taking, *(_shifted(each, *_miss(table, goal, turn)) for each in onward)]
+    if fault == "out_of_plans":
+        return dice.choice([taking[:1], taking])
     if fault == "out_of_steps":
         return [*dice.choice([[], taking]), *(taking[-1]._replace(z=50 + n % 2) for n in range(15))]
     return steps
@@ -85,6 +88,7 @@ def causes_given(fault: str, episodes: int, split: str = "dev") -> Counter[str]:
     """An episode that is won in spite of the fault counts as `won`."""
     suite, policy = Suite(split=split), ScriptedPolicy(fault, Prompter(n_shots=0), partial(faulty_reply, fault))
     specs = islice((spec for spec in map(suite.episode, count()) if spec.scene.task != _NO_TWIN.get(fault)), episodes)
+    specs = (replace(spec, max_plans=1 if fault == "out_of_plans" else None) for spec in specs)
     return Counter(
         "won" if each.success else cause_of(episode_record(each, policy), each.spec.scene, each.frames)
         for each in play(specs, policy)

@@ -7,9 +7,10 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import product
 
 from tablehand.agent.models import Request
+from tablehand.envs.relations import worded_for
 from tablehand.errors import unknown
 
 FAULTS = ("none", "wrong_twin", "never_release", "idle", "always_first")
@@ -35,6 +36,8 @@ class TextSolver:
         if "Your actions so far" in prompt:
             return []
         instruction, listed = re.findall(r"^Human Instruction: (.*)\nInput: (.*)$", prompt, re.MULTILINE)[-1]
+        # The moves below take front as larger X.
+        instruction = worded_for(instruction, "original" if "front is smaller X" in prompt else "camera")
         is_precise = " that is " in instruction
         moves = (_precise_moves if is_precise else self._moves)(instruction, json.loads(listed))
         if self._fault == "idle":
@@ -74,13 +77,13 @@ def _precise_moves(instruction: str, objects: dict[str, list[int]]) -> list[tupl
     if words := re.fullmatch(r"(second|third) from the (\w+)", which):
         ranked = sorted(alikes, key=lambda cell: cell[words[2] in ("left", "right")])
         target = ranked[:: -1 if words[2] in ("right", "front") else 1][1 + (words[1] == "third")]
-    elif which.startswith("nearest"):
-        target = min(alikes, key=lambda cell: math.dist(cell[:2], of_kind(anchors[0])[0][:2]))
+    elif which.startswith(("nearest", "farthest")):
+        pick = min if which.startswith("nearest") else max
+        target = pick(alikes, key=lambda cell: math.dist(cell[:2], of_kind(anchors[0])[0][:2]))
     elif which.startswith("between"):
-        triples = [
-            (cell, *ends) for ends in combinations(of_kind(anchors[0]), 2) for cell in alikes if cell not in ends
-        ]
-        target = min(triples, key=lambda t: math.dist(t[0], t[1]) + math.dist(t[0], t[2]) - math.dist(*t[1:]))[0]
+        pairs = [(a, b) for a, b in product(*map(of_kind, anchors)) if a != b]
+        triples = [(cell, *ends) for ends in pairs for cell in alikes if cell not in ends]
+        target = min(triples, key=lambda t: _detour(*(cell[:2] for cell in t)))[0]
     else:
         target = max(alikes, key=lambda cell: cell[2])
     if noun == "area":
@@ -92,6 +95,10 @@ def _precise_moves(instruction: str, objects: dict[str, list[int]]) -> list[tupl
     if "Then" in instruction:
         moves += [(x, y, 36, OPEN), *_take(others[0], 36), (x, y, release_z + 5, OPEN)]
     return moves
+
+
+def _detour(point: list[int], start: list[int], end: list[int]) -> float:
+    return math.dist(point, start) + math.dist(point, end) - math.dist(start, end)
 
 
 def _wipe(sponge: list[int], area: list[int]) -> list[tuple[int, int, int, int]]:

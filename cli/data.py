@@ -58,6 +58,9 @@ def prepare(settings: Settings) -> Callable[[], int]:
     )
     fingerprints = {"scenes": source.identity, "prompt": make_prompter(settings).fingerprint if plan.actions else None}
     fingerprints |= source_fingerprint(settings["model"]["_target_"]) if plan.reasoning == "model" else {}
+    # Only demonstrations have a viewpoint and rules.
+    protocol = {key: getattr(suite, key) if plan.actions else None for key in ("viewpoint", "rules")}
+    settings = {key: value for key, value in (settings | protocol).items() if value or key not in protocol}
     folder = DataFolder(Path(settings["out"]), {"command": "data", **settings, "fingerprints": fingerprints})
     folder.check()
 

@@ -1,36 +1,46 @@
 """`tablehand export`: runs in EmbodiedBench's layout of results."""
 
-import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tablehand.cli.overrides import Settings
 from tablehand.cli.terminal import say
-from tablehand.eval.export import ExportFolder, export
-from tablehand.eval.record_reader import read_record
+from tablehand.eval.export import ExportFolder, exported_files
 from tablehand.eval.stored_runs import find_runs
+from tablehand.files import write_text
+from tablehand.folders import read_config
+from tablehand.own_files import check_replaceable, delete_own, owning
 
 
 def prepare(settings: Settings) -> Callable[[], int]:
     runs = find_runs([Path(each).expanduser() for each in settings["runs"]])
-    folder = ExportFolder(Path(settings["out"]), {"command": "export", "runs": [run.name for run in runs]})
+    names = [run.name for run in runs]
+    folder = ExportFolder(Path(settings["out"]), {"command": "export", "runs": names})
     folder.check()
-    # A damaged record must show before an earlier export is replaced.
-    for episode in (each for run in runs for each in run.episodes.values()):
-        read_record(episode)
+    # A damaged record or a user's file must show before an earlier export is replaced.
+    exports = {out: exported_files(run, out) for run, out in zip(runs, _folders(folder.path, names), strict=True)}
+    check_replaceable(path for files in exports.values() for path in files)
 
     def execute() -> int:
         with folder, folder.writing():
+            earlier = (read_config(folder.path / "config.yaml") or {}).get("runs", [])
+            for out in _folders(folder.path, list(map(str, earlier))):
+                delete_own(out / "results")
             folder.write_config()
-            for earlier in list(folder.path.rglob("results/summary.json")):
-                shutil.rmtree(earlier.parent)
-            for run in runs:
-                # The original names each suite's folder after it.
-                out = folder.path / run.name.removeprefix("suite=") if len(runs) > 1 else folder.path
-                count = export(run, out)
+            for run, (out, files) in zip(runs, exports.items(), strict=True):
+                (out / "results").mkdir(parents=True, exist_ok=True)
+                with owning(*files):
+                    for path, text in files.items():
+                        write_text(path, text)
+                count = sum(path.name.endswith("_res.json") for path in files)
                 left_out = len(run.episodes) - count
                 remark = f", and left out {left_out} with no verdict" if left_out else ""
                 say(f"Saved {count} episodes in {out / 'results'}{remark}")
         return 0
 
     return execute
+
+
+def _folders(root: Path, names: Sequence[str]) -> list[Path]:
+    """The original names each suite's folder after it."""
+    return [root / name.removeprefix("suite=") if len(names) > 1 else root for name in names]

@@ -172,8 +172,9 @@ _OTHER_MODELS = """\
 """
 _SCRIPTS = """\
   model=expert           a script that knows the answer; it is no model, nor are:
-  model=random  model=guess  model=copy   random actions, the expert's moves for a
-                         random choice of objects, and the prompt's first example
+  model=guess  model=central  model=exhaustive   the expert's moves for objects chosen
+                         by lot, for those in the middle, and for each in turn
+  model=random  model=copy   random actions, and the prompt's first example
 """
 _SAMPLING = "  For its replies: model.temperature=0  model.max_tokens=N  model.batch_size=N\n"
 _CONSTRAINED = "    model.constrained=false  true holds each reply to the JSON schema\n"

@@ -124,7 +124,16 @@ def read_config(path: Path) -> dict[str, Any] | None:
         stored = check_depth(yaml.safe_load(text))
     except (ValueError, yaml.YAMLError, RecursionError):
         return None
-    return stored if isinstance(stored, dict) and isinstance(stored.get("format_version"), int) else None
+    return _migrated(stored) if isinstance(stored, dict) and isinstance(stored.get("format_version"), int) else None
+
+
+def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
+    """With the settings that format version 1 had no choice of."""
+    if stored["format_version"] == 1 and stored.get("command") in ("run", "eval"):
+        return stored | {"format_version": 2, "rules": "original", "max_steps": 15}
+    if stored.get("command") == "data" and stored.get("actions"):
+        return {"viewpoint": "camera", "rules": "original"} | stored
+    return stored
 
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -63,6 +63,14 @@ def list_as_own(paths: Iterable[Path]) -> None:
                 listed.write(_line(path))
 
 
+def delete_own(folder: Path) -> None:
+    """Delete the listed files that nobody has changed, and the folder if they were all that it held."""
+    if has_list(folder):
+        for path in list(filter(is_own, folder.iterdir())):
+            path.unlink()
+        remove_own(folder, _LIST)
+
+
 def remove_own(folder: Path, *patterns: str) -> None:
     """Delete the files that match, and the folder if they were all that it held."""
     for path in [path for pattern in patterns for path in folder.glob(pattern)]:

@@ -26,6 +26,29 @@ COLORS: dict[str, Rgb] = {
     "black": (26, 26, 28),
     "white": (255, 255, 255),
 }
+# A viewer might call a colour by the name of another in its group.
+_ALIKE = (
+    {"red", "maroon", "rose"},
+    {"red", "orange"},
+    {"orange", "yellow"},
+    {"yellow", "olive"},
+    {"lime", "green", "olive"},
+    {"green", "teal"},
+    {"cyan", "teal", "azure"},
+    {"blue", "navy", "azure"},
+    {"blue", "violet"},
+    {"navy", "purple"},
+    {"navy", "black"},
+    {"magenta", "purple", "violet", "rose"},
+    {"maroon", "purple"},
+    {"white", "silver"},
+    {"silver", "gray"},
+    {"gray", "black"},
+)
+
+
+def are_alike(first: str, second: str) -> bool:
+    return any({first, second} <= group for group in _ALIKE)
 
 
 def nearest_name(color: Rgb) -> str:

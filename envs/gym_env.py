@@ -1,6 +1,7 @@
 """The Gymnasium environment."""
 
 import string
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from tablehand.envs.action import ACTION_MAXIMA, Action
 from tablehand.envs.camera import FRONT
 from tablehand.envs.grid import NUM_CELLS
+from tablehand.envs.gym_text import SharedText
 from tablehand.envs.motion import FRAMES_PER_SECOND, Snapshot
 from tablehand.envs.renderer import render
 from tablehand.envs.scene_file import MAX_INSTRUCTION_CHARS, load_scene
@@ -28,27 +30,37 @@ _RANDOM_EPISODES = 2**31
 class SpatialEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
     """The spatial suite, or one scene file. The reward is 1 for the action that wins, and otherwise 0.
 
-    `reset(options={"episode": 17})` gives episode 17 of `tablehand eval`; with no option, the episode is random.
+    `reset(options={"episode": 17})` gives episode 17 of `tablehand eval`. With no option the episode is a random one
+    of the train split, so that training never sees the test set. A `split` that is given holds for both.
     """
 
     metadata = {"render_modes": ["rgb_array", "human"], "render_fps": FRAMES_PER_SECOND}  # noqa: RUF012
 
     def __init__(
-        self, render_mode: str | None = None, split: str = "test", suite_seed: int = 0, scene: Path | str | None = None
+        self,
+        render_mode: str | None = None,
+        split: str | None = None,
+        suite_seed: int = 0,
+        scene: Path | str | None = None,
+        viewpoint: str = "original",
+        rules: str | None = None,
     ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise unknown("render_mode", render_mode, self.metadata["render_modes"])
         self.render_mode = render_mode
-        self._suite = Suite("spatial", split, suite_seed)
+        rules = rules or ("strict" if scene is None else "original")
+        self._numbered = Suite("spatial", split or "test", suite_seed, viewpoint, rules)
+        self._random = replace(self._numbered, split=split or "train")
         self._scene = None if scene is None else load_scene(scene)
         self._rows = len(self._scene.objects) if self._scene else _SUITE_OBJECTS
         self._table: Tabletop | None = None
         self._window: Window | None = None
-        characters = frozenset(string.printable + (self._scene.instruction if self._scene else ""))
+        # In order, since the workers of a vector environment must number them alike.
+        characters = "".join(sorted({*string.printable, *(self._scene.instruction if self._scene else "")}))
         self.action_space = spaces.MultiDiscrete(np.add(ACTION_MAXIMA, 1))
         self.observation_space = spaces.Dict(
             image=spaces.Box(0, 255, (FRONT.height, FRONT.width, 3), np.uint8),
-            instruction=spaces.Text(MAX_INSTRUCTION_CHARS, charset=characters),
+            instruction=SharedText(MAX_INSTRUCTION_CHARS, charset=characters),
             objects=spaces.Box(-1, NUM_CELLS - 1, (self._rows, 3), np.int64),
         )
 
@@ -59,10 +71,11 @@ class SpatialEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
         for key in options or {}:
             if key != "episode":
                 raise unknown("option", key, ["episode"])
-        index = int((options or {}).get("episode", self.np_random.integers(_RANDOM_EPISODES)))
+        suite = self._numbered if options else self._random
+        index = int(options["episode"] if options else self.np_random.integers(_RANDOM_EPISODES))
         if self._table:
             self._table.close()
-        self._table = table = Tabletop(self._scene or self._suite.episode(index).scene)
+        self._table = table = Tabletop(self._scene or suite.episode(index).scene, rules=suite.rules)
         self._show(table.world.frames)
         return self._observe(table), {"task": table.scene.task}
 
@@ -74,8 +87,9 @@ class SpatialEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
         result = table.execute(Action(*map(int, action)))
         self._show(table.world.frames[seen:])
         won = table.is_won()
+        ended = won or table.is_lost()
         info = {"is_success": won, "status": result.status, "holding": result.holding is not None}
-        return self._observe(table), float(won), won, not won and table.actions_left <= 0, info
+        return self._observe(table), float(won), ended, not ended and table.actions_left <= 0, info
 
     def render(self) -> Any:
         table = self._started()

@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
@@ -77,10 +77,21 @@ def scatter(dice: Dice, items: Sequence[SceneObject], carried: Sequence[float] =
     spots: list[_Spot] = []
     while len(spots) < len(items):
         item, load = items[len(spots)], (*carried, *[0.0] * len(items))[len(spots)]
-        tries = (_Spot(replace(item, at=_draw_cells(dice, None)[0]), load) for _ in range(_TRIES_PER_GROUP))
-        spot = next((each for each in tries if each.is_usable() and all(map(each.is_apart_from, spots))), None)
+        spot = _first_free(spots, item, any_cells(dice), load)
         spots = [*spots, spot] if spot else []
     return [spot.item for spot in spots]
+
+
+def added(
+    placed: Sequence[SceneObject], item: SceneObject, cells: Iterable[tuple[float, ...]]
+) -> list[SceneObject] | None:
+    """With the item on the first of the cells that has room for it. None if none has."""
+    spot = _first_free(list(map(_Spot, placed)), item, filter(_is_in_reach, cells))
+    return [*placed, spot.item] if spot else None
+
+
+def any_cells(dice: Dice) -> Iterator[tuple[int, int]]:
+    return (_draw_cells(dice, None)[0] for _ in range(_TRIES_PER_GROUP))
 
 
 def any_yaw(dice: Dice, limit: int = 180) -> int:
@@ -133,6 +144,17 @@ class _Spot:
         return other.footprint.distance(shapely.LineString([centre, wrist])) >= _HAND_RADIUS
 
 
+def _first_free(
+    spots: Sequence[_Spot], item: SceneObject, cells: Iterable[tuple[float, ...]], load: float = 0.0
+) -> _Spot | None:
+    tries = (_Spot(replace(item, at=cell), load) for cell in cells)
+    return next((each for each in tries if each.is_usable() and all(map(each.is_apart_from, spots))), None)
+
+
+def _is_in_reach(cell: Sequence[float]) -> bool:
+    return _MIN_REACH <= math.dist(to_point(cell), ROBOT_BASE[:2]) <= _MAX_REACH
+
+
 def _named(group: Group, spots: list[_Spot]) -> SceneObject:
     return spots[0 if group.relation is None else choose(group.relation, spots[0].item.at, spots[1].item.at)].item
 
@@ -157,6 +179,5 @@ def _draw_group(dice: Dice, group: Group, placed: list[_Spot]) -> list[_Spot]:
 def _draw_cells(dice: Dice, relation: str | None) -> list[tuple[int, int]]:
     while True:
         cells = [(dice.choice(X_CELLS), dice.choice(Y_CELLS)) for _ in range(1 if relation is None else 2)]
-        in_reach = all(_MIN_REACH <= math.dist(to_point(cell), ROBOT_BASE[:2]) <= _MAX_REACH for cell in cells)
-        if in_reach and (relation is None or is_clear(relation, *cells)):
+        if all(map(_is_in_reach, cells)) and (relation is None or is_clear(relation, *cells)):
             return cells

@@ -1,4 +1,4 @@
-"""Runs of format version 1, read as the present one. Their files stay as they are."""
+"""Episode records of format version 1, read as the present one. Their files stay as they are."""
 
 from typing import Any
 
@@ -12,9 +12,3 @@ def migrated_record(record: dict[str, Any]) -> dict[str, Any]:
     source = "generated" if record.get("suite") in SUITES else "own"
     added = {"source": source, "stored_as": None, "rules": "original", "strict_success": None, "wrong_placement": None}
     return record | added
-
-
-def migrated_settings(settings: dict[str, Any]) -> dict[str, Any]:
-    if settings["format_version"] != 1 or settings.get("command") not in ("run", "eval"):
-        return settings
-    return settings | {"format_version": 2, "rules": "original", "original": None, "max_steps": 15}

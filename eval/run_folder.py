@@ -12,7 +12,6 @@ from PIL import Image
 from tablehand.agent.episode import Episode
 from tablehand.envs.motion import save_motion
 from tablehand.errors import InputError
-from tablehand.eval.migration import migrated_settings
 from tablehand.eval.record import FORMAT_VERSION, Record, named_images
 from tablehand.eval.record_reader import read_record
 from tablehand.eval.video import VIDEO_NAME
@@ -119,10 +118,6 @@ class RunFolder(OutputFolder):
         for path in *self.path.glob(".partial-*"), self._summary, self._config:
             path.unlink(missing_ok=True)
         self._is_new = True
-
-    def _stored_settings(self) -> dict[str, Any] | None:
-        stored = super()._stored_settings()
-        return stored and migrated_settings(stored)
 
     def _names_needing_a_config(self) -> set[str]:
         names = super()._names_needing_a_config()

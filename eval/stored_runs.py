@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from tablehand.errors import InputError
-from tablehand.eval.migration import migrated_settings
 from tablehand.eval.record import FORMAT_VERSION
 from tablehand.folders import read_config
 from tablehand.text import one_line
@@ -64,7 +63,7 @@ def _settings(path: Path) -> dict[str, Any]:
         if stored := read_config(config):
             if stored["format_version"] > FORMAT_VERSION and stored.get("command") in _COMMANDS:
                 raise InputError(f"{path} was written by a newer tablehand. Upgrade to read it.")
-            return migrated_settings(stored)
+            return stored
     return {}
 
 

@@ -1,5 +1,9 @@
 """Four suites in which objects are told apart by how they look. All but `visual` share their scenes."""
 
+from collections.abc import Sequence
+from itertools import product
+
+from tablehand.envs.colors import COLORS, are_alike
 from tablehand.envs.layout import Dice, any_yaw, scatter, scene_of
 from tablehand.envs.scene import Scene, SceneObject
 from tablehand.envs.shapes import PIECES
@@ -14,7 +18,6 @@ _ASKEW = 8
 
 
 def draw(suite: str, key: str, task: str, cycle: int) -> Scene:
-    """No two objects of a scene share a colour, and no two pieces a shape, so either names just one."""
     dice, words = Dice(f"{'visual' if suite == 'visual' else 'base'}/{key}"), Dice(f"words/{suite}/{key}")
     if task == "wipe":
         lying = list(_LYING)[cycle % 2]
@@ -22,9 +25,8 @@ def draw(suite: str, key: str, task: str, cycle: int) -> Scene:
         a, b = "", words.choice(choices(phrases.LYING[lying])) if suite == "common_sense" else f"{lying} area"
         goal = 2, 0
     else:
-        objects, goal = _placing(dice, task)
-        by_colour = suite != "visual" and cycle % 2 == 0
-        a, b = (_name(objects[index], suite, by_colour, words) for index in goal)
+        objects, goal = _placing(dice, task, suite == "visual")
+        a, b = (_name(objects[index], objects, suite, words) for index in goal)
     instruction = phrases.ORDERS[task].format(a=a, b=b)
     if suite == "complex":
         before, after = words.choice(choices(phrases.BEFORE)), words.choice(choices(phrases.AFTER))
@@ -33,14 +35,20 @@ def draw(suite: str, key: str, task: str, cycle: int) -> Scene:
     return scene_of(task, instruction, objects, goal)
 
 
-def _placing(dice: Dice, task: str) -> tuple[list[SceneObject], tuple[int, int]]:
-    pieces = dice.shuffled(PIECES)
-    shapes = {"pick": ["container"] * 2 + pieces[:3], "stack": pieces[:4], "sort": ["sorter", *pieces[:3]]}[task]
+def _placing(dice: Dice, task: str, is_visual: bool) -> tuple[list[SceneObject], tuple[int, int]]:
+    """As in EmbodiedBench, `pick` has every shape once, and the other tasks have one shape in several colours."""
+    shapes, colours = dice.shuffled(PIECES), _distinct_colours(dice, 7)
+    if task == "pick":
+        looks = list(zip(["container", "container", *shapes], colours, strict=True))
+    elif is_visual:
+        # Neither the shape nor the colour is enough.
+        looks = list(product(shapes[:2], colours[:2]))
+    else:
+        looks = [(shapes[0], colour) for colour in colours[: 4 if task == "stack" else 3]]
     scale = _STACKING_SCALE if task == "stack" else 1.0
-    colours = dice.shuffled(phrases.COLOURS)
-    items = [SceneObject(shape, colours.pop(), (), any_yaw(dice), scale) for shape in shapes]
+    looks = [("sorter", colours[-1])] * (task == "sort") + looks
     # What is placed first has the most room. So the goal is drawn last, and no place gives it away.
-    objects = scatter(dice, items)
+    objects = scatter(dice, [SceneObject(shape, colour, (), any_yaw(dice), scale) for shape, colour in looks])
     to = dice.choice([n for n, item in enumerate(objects) if task == "stack" or not item.geometry.movable])
     return objects, (dice.choice([n for n, item in enumerate(objects) if item.geometry.movable and n != to]), to)
 
@@ -48,22 +56,31 @@ def _placing(dice: Dice, task: str) -> tuple[list[SceneObject], tuple[int, int]]
 def _wiping(dice: Dice, lying: str) -> list[SceneObject]:
     """The named area, the other one, and the sponge."""
     shape = dice.choice(("rectangle area", "triangle area"))
-    colours = dice.shuffled(colour for colour in phrases.COLOURS if colour != "yellow")
+    colours = dice.shuffled(colour for colour in COLORS if colour != "yellow")
     yaws = (yaw + dice.choice((0, -180)) + any_yaw(dice, _ASKEW) for yaw in _LYING.values())
     areas = [SceneObject(shape, colours.pop(), (), yaw) for yaw in yaws]
     *areas, sponge = scatter(dice, [*areas, SceneObject("sponge", "yellow", (), any_yaw(dice, 15))])
     return [*(areas if lying == "horizontal" else areas[::-1]), sponge]
 
 
-def _name(item: SceneObject, suite: str, by_colour: bool, words: Dice) -> str:
-    kind = item.geometry.kind
-    if kind == "sorter":
+def _distinct_colours(dice: Dice, count: int) -> list[str]:
+    """Of all 20, but no two that a viewer might call by one name."""
+    chosen: list[str] = []
+    while len(chosen) < count:
+        left = [each for each in COLORS if not any(are_alike(each, other) for other in chosen)]
+        chosen = [*chosen, dice.choice(left)] if left else []
+    return chosen
+
+
+def _name(item: SceneObject, objects: Sequence[SceneObject], suite: str, words: Dice) -> str:
+    """By its colour only where another object has its shape."""
+    if item.geometry.kind == "sorter":
         return item.geometry.label
-    if kind == "container" or by_colour:
-        noun = "container" if kind == "container" else "object"
-        if suite == "common_sense":
-            return f"{noun} with the colour of {words.choice(choices(phrases.COLOURS[item.color]))}"
-        return f"{item.color} {noun}"
+    has_twin = sum(other.shape == item.shape for other in objects) > 1
+    if suite == "common_sense" and has_twin:
+        return f"{item.shape} with the colour of {words.choice(choices(phrases.LIKE_COLOURS[item.color]))}"
     if suite == "common_sense":
         return f"object shaped like {words.choice(choices(phrases.LIKENESSES[item.shape]))}"
-    return f"object {words.choice(choices(phrases.LOOKS[item.shape]))}" if suite == "visual" else item.shape
+    is_described = suite == "visual" and item.geometry.kind == "piece"
+    noun = f"object {words.choice(choices(phrases.LOOKS[item.shape]))}" if is_described else item.shape
+    return f"{item.color} {noun}" if has_twin else noun

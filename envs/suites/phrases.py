@@ -7,13 +7,24 @@ ORDERS = {
     "wipe": "Clean the {b} with the sponge.",
 }
 
-# Only colours that nobody would call by another one's name.
-COLOURS = {
+LIKE_COLOURS = {
     "red": "a ripe tomato | a fire engine | a strawberry",
+    "maroon": "red wine | a dark cherry",
+    "orange": "a carrot | a pumpkin | a traffic cone",
+    "lime": "a tree frog | a bright new leaf in spring",
+    "olive": "an army jacket | a pickled gherkin",
+    "navy": "a sailor's dark uniform | new denim",
+    "azure": "a clear sky | a forget-me-not",
+    "cyan": "a swimming pool | a turquoise",
+    "teal": "a peacock's neck | a deep lagoon",
+    "violet": "an iris in bloom | a crocus",
+    "magenta": "a fuchsia's flower | a dragon fruit's skin",
+    "rose": "a raspberry sorbet | a bright flamingo",
+    "silver": "kitchen foil | a steel spoon",
     "green": "grass | spinach | a cucumber's skin",
-    "blue": "a sapphire | a cornflower | a clear sky",
+    "blue": "a sapphire | a cornflower",
     "yellow": "a lemon | a ripe banana | a sunflower's petals",
-    "purple": "an amethyst | an aubergine | lavender",
+    "purple": "an amethyst | an aubergine",
     "gray": "an elephant | concrete | a rain cloud",
     "black": "coal | a raven | a car's tyre",
     "white": "fresh snow | milk | table salt",

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
-from tablehand.envs.layout import Dice, any_yaw, scatter, scene_of
+from tablehand.envs.layout import Dice, added, any_cells, any_yaw, scatter, scene_of
 from tablehand.envs.placement import listed_cell, pose_on
 from tablehand.envs.scene import Scene, SceneObject
 from tablehand.envs.shapes import PIECES, SHAPES
-from tablehand.envs.suites import phrases, selectors
+from tablehand.envs.suites import selectors
 from tablehand.envs.suites.selectors import Choice, noun
 
 _RELATIONS = {
@@ -18,6 +19,9 @@ _RELATIONS = {
 }
 _KEYED = [shape for shape in SHAPES.values() if shape.key]
 _SMALL, _STACKING_SCALE = 0.75, 1.25
+# Only colours that nobody would call by another one's name.
+_COLOURS = ("red", "green", "blue", "yellow", "purple", "gray", "black", "white")
+_TRIES_ON_A_SIDE = 6
 
 
 def draw(key: str, task: str, turn: int) -> tuple[Scene, tuple[str, ...]]:
@@ -46,14 +50,14 @@ def draw(key: str, task: str, turn: int) -> tuple[Scene, tuple[str, ...]]:
 
 def _cast(dice: Dice, task: str, relation: str) -> tuple[list[SceneObject], list[SceneObject]]:
     """The other objects, and the look-alikes. Each has a colour of its own."""
-    colours = dice.shuffled(colour for colour in phrases.COLOURS if (task, colour) != ("wipe", "yellow"))
+    colours = dice.shuffled(colour for colour in _COLOURS if (task, colour) != ("wipe", "yellow"))
 
     def several(count: int, shape: str, scale: float = 1.0) -> list[SceneObject]:
         return [SceneObject(shape, colours.pop(), (), any_yaw(dice), scale) for _ in range(count)]
 
     piece, other_piece, *_ = dice.shuffled(PIECES)
-    # Between two of three there is no choice to make.
-    count = 4 if relation in ("between", "on_top") else dice.choice((3, 4))
+    # Of three, only one is neither first nor last.
+    count = dice.choice((3, 4)) if relation == "nearest" else 4
     if task == "pick":
         return several(3, "container", _SMALL), several(count, piece)
     if task == "stack":
@@ -68,24 +72,40 @@ def _cast(dice: Dice, task: str, relation: str) -> tuple[list[SceneObject], list
 def _lay_out(
     dice: Dice, relation: str, others: Sequence[SceneObject], alikes: Sequence[SceneObject]
 ) -> tuple[list[SceneObject], list[SceneObject], Choice] | None:
-    """None if the relation singles out nothing in this layout."""
-    standing = alikes[:2] if relation == "on_top" else alikes
-    loads = [0.0] * len(others) + [item.height for item in alikes[len(standing) :]]
-    placed = scatter(dice, [*others, *standing], loads)
-    others, standing = placed[: len(others)], placed[len(others) :]
-    choice: Choice | None
+    """None unless the relation could name two of the look-alikes, so that their places alone do not give it away."""
     if relation == "on_top":
-        lower = dice.choice((0, 1))
-        choice = 2 + lower, f"that is on top of the {standing[lower].color} one"
-        standing += map(_stacked, alikes[2:], list(standing))
-    elif relation == "rank":
-        choice = selectors.by_rank(dice, standing)
+        loads = [0.0] * len(others) + [item.height for item in alikes[2:]]
+        *others, first, second = scatter(dice, [*others, *alikes[:2]], loads)
+        choices = [(2 + n, f"that is on top of the {each.color} one") for n, each in enumerate((first, second))]
+        return others, [first, second, *map(_stacked, alikes[2:], (first, second))], dice.choice(choices)
+    placed = (_in_a_triangle if relation == "between" else scatter)(dice, [*others, *alikes])
+    if not placed:
+        return None
+    others, alikes = placed[: len(others)], placed[len(others) :]
+    if relation == "rank":
+        choices = selectors.by_rank(dice, alikes)
     elif relation == "between":
-        choice = selectors.between(dice, standing, others if len(others) > 1 else standing)
+        choices = selectors.between(dice, alikes, placed[:3])
     else:
         anchor = dice.choice(others)
-        choice = selectors.nearest(standing, anchor, f"{anchor.color} {noun(anchor)}" if others[1:] else noun(anchor))
-    return choice and (others, standing, choice)
+        choices = selectors.by_distance(
+            alikes, anchor, f"{anchor.color} {noun(anchor)}" if others[1:] else noun(anchor)
+        )
+    return (others, alikes, dice.choice(choices)) if len(choices) > 1 else None
+
+
+def _in_a_triangle(dice: Dice, items: Sequence[SceneObject]) -> list[SceneObject] | None:
+    """The first three at the corners, and the next two on two of the sides."""
+    corners = scatter(dice, items[:3])
+    sides = dice.shuffled(combinations(corners, 2))
+    placed: list[SceneObject] | None = corners
+    for item, (start, end) in zip(items[3:5], sides, strict=False):
+        shares = [dice.uniform(0.3, 0.7) for _ in range(_TRIES_ON_A_SIDE)]
+        cells = [tuple(round(a + share * (b - a)) for a, b in zip(start.at, end.at, strict=True)) for share in shares]
+        placed = placed and added(placed, item, cells)
+    for item in items[5:]:
+        placed = placed and added(placed, item, any_cells(dice))
+    return placed
 
 
 def _stacked(item: SceneObject, lower: SceneObject) -> SceneObject:

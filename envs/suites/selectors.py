@@ -1,4 +1,7 @@
-"""Ways to single out one of several look-alikes by where it stands. Each has a margin, so it has one reading."""
+"""Ways to single out one of several look-alikes by where it stands. Each has a margin, so it has one reading.
+
+Each gives every choice that it could make in a layout.
+"""
 
 import math
 from collections.abc import Sequence
@@ -20,32 +23,34 @@ _RANK_GAP, _NEARER, _ON_THE_LINE, _OFF_THE_LINE = 6, 7, 4, 9
 _NEARER_RATIO = 1.3
 
 
-def by_rank(dice: Dice, alikes: Sequence[SceneObject]) -> Choice | None:
+def by_rank(dice: Dice, alikes: Sequence[SceneObject]) -> list[Choice]:
     """Never the first or the last, which a plain relation would name."""
-    side, rank = dice.choice(RELATIONS), dice.choice(range(1, len(alikes) - 1))
+    side = dice.choice(RELATIONS)
     values = [item.at[axis_of(side)] for item in alikes]
     if min(after - before for before, after in pairwise(sorted(values))) < _RANK_GAP:
-        return None
+        return []
     order = sorted(range(len(values)), key=values.__getitem__, reverse=side in ("right", "front"))
-    return order[rank], f"that is {_ORDINALS[rank - 1]} from the {side}"
+    return [(index, f"that is {rank} from the {side}") for index, rank in zip(order[1:-1], _ORDINALS, strict=False)]
 
 
-def nearest(alikes: Sequence[SceneObject], anchor: SceneObject, name: str) -> Choice | None:
-    """Both from centre to centre and from edge to edge."""
+def by_distance(alikes: Sequence[SceneObject], anchor: SceneObject, name: str) -> list[Choice]:
+    """The nearest and the farthest, both from centre to centre and from edge to edge."""
     centres = [math.dist(item.at, anchor.at) for item in alikes]
     edges = [100 * item.footprint.distance(anchor.footprint) for item in alikes]
-    best = int(np.argmin(centres))
-    is_clear = all(
-        each[other] >= max(each[best] + _NEARER, each[best] * _NEARER_RATIO)
+    nearest, *middle, farthest = np.argsort(centres).tolist()
+    pairs = [*((nearest, other) for other in middle), *((other, farthest) for other in middle)]
+    if all(
+        each[far] >= max(each[near] + _NEARER, each[near] * _NEARER_RATIO)
         for each in (centres, edges)
-        for other in range(len(alikes))
-        if other != best
-    )
-    return (best, f"that is nearest the {name}") if is_clear else None
+        for near, far in pairs
+    ):
+        return [(nearest, f"that is nearest the {name}"), (farthest, f"that is farthest from the {name}")]
+    return []
 
 
-def between(dice: Dice, alikes: Sequence[SceneObject], ends: Sequence[SceneObject]) -> Choice | None:
+def between(dice: Dice, alikes: Sequence[SceneObject], ends: Sequence[SceneObject]) -> list[Choice]:
     """Between two of `ends`, which are named by their colours."""
+    found = {}
     for first, second in dice.shuffled(combinations(ends, 2)):
         line = shapely.LineString([first.at, second.at])
         others = {n: shapely.Point(item.at) for n, item in enumerate(alikes) if item not in (first, second)}
@@ -53,8 +58,8 @@ def between(dice: Dice, alikes: Sequence[SceneObject], ends: Sequence[SceneObjec
         if len(near) == 1 and line.distance(point := others[near[0]]) <= _ON_THE_LINE:
             names = (f"the {end.color} {noun(end)}" for end in dice.shuffled((first, second)))
             if 0.25 < line.project(point, normalized=True) < 0.75:
-                return near[0], f"that is between {' and '.join(names)}"
-    return None
+                found[near[0]] = f"that is between {' and '.join(names)}"
+    return list(found.items())
 
 
 def noun(item: SceneObject) -> str:
