@@ -16,7 +16,7 @@ _FULL_WIDTH_SHIFT = 0xFEE0
 def marker(letter: str) -> str:
     """The pattern of what stands before an option: A. A) (A) [A] A: or A - , in ordinary or full-width characters."""
     either = f"[{letter}{chr(ord(letter) + _FULL_WIDTH_SHIFT)}]"
-    closing = r"(?:[)\]\uff09][.:]?|[:\uff1a\uff0e、]|\.(?![A-Za-z]\.)|[ \t]+[-\u2013\u2014](?=\s))"
+    closing = r"(?:[)\]\uff09][.:]?|[:\uff1a\uff0e、]|\.(?![A-Za-z]\.)|[^\S\n]+[-\u2013\u2014](?=\s))"
     return rf"(?:\*\*)?(?:[(\[\uff08]|(?<![A-Za-z0-9'\u2019])){either}{closing}(?:\*\*)?\s*"
 
 

@@ -28,6 +28,7 @@ def question(text, reply="B", **fields):
         "Which?\na) {}\nb) {}",
         "Which? (a) {} (b) {}",
         "Which?\nA - {}\nB - {}",
+        "Which? A\xa0-\xa0{} B\xa0-\xa0{}",
         "Which?\nA．{}\nB．{}",
         "哪个？Ａ、{}，Ｂ、{}。请回答字母。",
         "哪个（A）{}（B）{}",
