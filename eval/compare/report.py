@@ -13,7 +13,7 @@ from tablehand.envs.action import Action
 from tablehand.envs.camera import FRONT
 from tablehand.eval.compare.causes import GROUP_OF, GROUPS
 from tablehand.eval.compare.scored_run import Played, ScoredRun
-from tablehand.eval.compare.tables import rate_text, spoken, tables
+from tablehand.eval.compare.tables import range_text, rate_text, spoken, tables
 from tablehand.eval.record import Record, verdict
 from tablehand.eval.record_reader import read_record
 from tablehand.eval.run_folder import PICTURES
@@ -45,7 +45,7 @@ def write_report(comparison: Record, runs: Sequence[ScoredRun], out: Path) -> No
     for name in "report.css", "report.js":
         shutil.copyfile(_PAGE / name, out / name)
     jinja = jinja2.Environment(loader=jinja2.FileSystemLoader(_PAGE), autoescape=True, undefined=jinja2.StrictUndefined)
-    jinja.filters |= {"spoken": spoken, "rate_text": rate_text}
+    jinja.filters |= {"spoken": spoken, "rate_text": rate_text, "range_text": range_text}
     page = jinja.get_template("index.html.j2").render(
         comparison, tables=tables(comparison), groups=GROUPS, grid=_grid(runs)
     )

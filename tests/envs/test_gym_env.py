@@ -43,3 +43,31 @@ def test_a_win_is_rewarded_and_ends_the_episode():
         with pytest.raises(InputError, match="7 integers"):
             env.step([55, 70, 20.5, 0, 60, 60, 1])
         assert env.step([55, 70, 20, 0, 60, 60, 1])[1:4] == (1.0, True, False)
+
+
+def test_seeds_draw_from_the_train_split_and_numbers_from_the_test_split():
+    index = int(np.random.default_rng(3).integers(2**31))
+    with gymnasium.make(ID) as env:
+        seen = [
+            env.reset(**given)[0]["objects"][0, :2].tolist() for given in ({"seed": 3}, {"options": {"episode": 5}})
+        ]
+    scenes = Suite(split="train").episode(index).scene, Suite(split="test").episode(5).scene
+    assert seen == [list(each.objects[0].at) for each in scenes]
+
+
+def test_a_vector_of_processes_gives_each_instruction():
+    vector = gymnasium.make_vec(ID, 2, vectorization_mode="async", vector_kwargs={"context": "spawn"})
+    try:
+        seen = [vector.reset(options={"episode": index})[0]["instruction"] for index in (2, 3)]
+    finally:
+        vector.close()
+    assert seen == [(Suite().episode(index).scene.instruction,) * 2 for index in (2, 3)]
+
+
+def test_a_wrong_placement_ends_the_episode_with_no_reward():
+    document = scene(thing("cube", 40, 30), thing("container", 55, 80), thing("container", 55, 55)).to_dict()
+    Path("scene.json").write_text(json.dumps(document))
+    with gymnasium.make(ID, scene="scene.json", rules="strict") as env:
+        env.reset()
+        env.step([40, 30, 17, 0, 60, 60, 0])
+        assert env.step([55, 55, 25, 0, 60, 60, 1])[1:4] == (0.0, True, False)

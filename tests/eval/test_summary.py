@@ -1,7 +1,12 @@
+from pathlib import Path
+
 import pytest
+from chat_server import failure, text_of
 from hypothesis import given
 from hypothesis import strategies as st
+from runs import SETTINGS, in_steps
 from scipy.stats import binomtest
+from tables import read_json
 
 from tablehand.eval.statistics import wilson_interval
 from tablehand.eval.summary import summarize
@@ -14,9 +19,11 @@ def test_the_interval_is_wilsons(counts):
 
 def record(episode_id, task, relations, success, outcome, *readings):
     turns = [
-        {"reading": reading, "cut_off": False, "prompt_tokens": 10, "completion_tokens": None} for reading in readings
+        {"calls": [], "reading": reading, "cut_off": False, "prompt_tokens": 10, "completion_tokens": None}
+        for reading in readings
     ]
     fields = {"id": episode_id, "task": task, "relations": relations, "task_success": success, "outcome": outcome}
+    fields |= {"source": "generated", "rules": "strict", "viewpoint": "original", "strict_success": success}
     return {**fields, "turns": turns, "num_steps": 4, "policy": {"weights": "w"}, "versions": {"numpy": "2"}}
 
 
@@ -56,3 +63,17 @@ def test_the_summary_shows_where_its_episodes_were_played_differently():
 def test_a_run_without_verdicts_has_no_rate():
     summary = summarize([record("0", "pick", [], None, "error")], "0", {})
     assert (summary["success_rate"], summary["ci95"], summary["avg_planner_steps"]) == (None, [0, 1], None)
+
+
+def test_a_rate_with_missing_episodes_comes_with_the_range_that_they_allow(cli, server):
+    def answer(body):
+        return failure(500) if "Stack the" in text_of(body) else in_steps(body)
+
+    server.answer = answer
+    status, out, _ = cli("eval", *SETTINGS, "episodes=4", *server.settings, "model.retries=0", "workers=1", "out=r")
+    summary = read_json("r/summary.json")
+    assert (status, summary["num_success"], summary["total_num_tasks"]) == (1, 2, 3)
+    assert summary["possible_range"] == [0.5, 0.75] and "could be 50.0% to 75.0%" in out
+    assert cli("compare", "r", "out=c")[0] == 0
+    assert "50.0% to 75.0%" in Path("c/comparison.md").read_text()
+    assert Path("c/rates.csv").read_text().splitlines()[1].endswith(",0.5,0.75")

@@ -11,7 +11,7 @@ from tablehand.envs.camera import FRONT
 from tablehand.envs.grid import to_point
 from tablehand.envs.motion import load_motion
 from tablehand.eval.video.caption import Caption, wrap
-from tablehand.eval.video.film import wiping_evidence
+from tablehand.eval.video.remarks import evidence_for
 from tablehand.perception.fonts import font
 
 
@@ -69,7 +69,7 @@ def test_a_wipes_caption_gives_the_shares_that_were_judged():
     with table(thing("sponge", 50, 20), thing("round area", 50, 70), thing("round area", 50, 45)) as tabletop:
         go(tabletop, 50, 20, 17, CLOSE)
         share = 2 * (go(tabletop, 50, 67, 17, CLOSE).swept - 50)
-        evidence = wiping_evidence(tabletop.scene, tabletop.snapshot)
+        evidence = evidence_for({"wrong_placement": None}, tabletop.scene, tabletop.snapshot)
     assert 0 < share < 100
     assert evidence == f"Swept: {share}% of the named area, 100% of another"
 

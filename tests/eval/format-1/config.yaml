@@ -1,0 +1,39 @@
+format_version: 1
+command: eval
+model:
+  temperature: 0.0
+  max_tokens: 1024
+  batch_size: 1
+  constrained: false
+  _target_: tablehand.agent.scripts.guess_policy
+prompt:
+  name: op
+  template: null
+  ask_first: false
+n_shots: 0
+control: none
+perception: state
+views: 4
+noise: 0.0
+marks: null
+resolution: 500
+wrist_view: false
+earlier_images: 0
+example_images: false
+images: true
+chat_history: false
+actions_per_turn: null
+suite: spatial
+viewpoint: camera
+split: test
+seed: 0
+video: none
+workers: 1
+out: run
+episodes: 48
+indexes: 1-2
+shards: 1
+shard: null
+fingerprints:
+  prompt: 79093d85f8318a6b
+  first_scene: 86927a5197450066
