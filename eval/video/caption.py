@@ -55,7 +55,7 @@ class Caption:
         write(self._action(step, is_final), top + _INSTRUCTION + 2, 14, _TEXT)
         top += _INSTRUCTION + _ACTION
         if self.kind == "reasoning":
-            write(self._reasoning(step), top - 2, 13, _FAINT, lines=4)
+            write(self._reasoning(step, is_final), top - 2, 13, _FAINT, lines=4)
             top += _REASONING
         label = self.record["policy"]["label"]
         if is_final:
@@ -75,9 +75,11 @@ class Caption:
             "" if result["status"] == "reached" else f"  ({result['status']})"
         )
 
-    def _reasoning(self, step: int) -> str:
-        """That of the plan under way. Before the first action, that of the plan to come."""
-        turns = [turn for turn in self.record["turns"] for _ in turn["results"]] or self.record["turns"][-1:]
+    def _reasoning(self, step: int, is_final: bool) -> str:
+        """That of the plan under way or to come. Beside the verdict, that of the last reply, which may have no plan."""
+        turns = [turn for turn in self.record["turns"] for _ in turn["results"]]
+        if is_final or not turns:
+            turns, step = self.record["turns"][-1:], 0
         reply = turns[max(step - 1, 0)]["reply"] if turns else ""
         return reply and f"“{reasoning_of(reply) or reply}”"
 

@@ -28,6 +28,7 @@ def evidence_for(record: Record, scene: Scene, last: Snapshot) -> str:
             return f"Wrong: {placed}"
         if record["task_success"]:
             return f"Strict rules would have ended it at action {wrong['step']}"
+        return f"Wrong at action {wrong['step']}: {placed}"
     # A wipe is won with dirt left over, and lost on a clean table.
     shares = swept_shares(scene, last.dirt)
     return f"Swept: {shares[0]:.0%} of the named area, {shares[1]:.0%} of another" if shares and last.step else ""

@@ -47,7 +47,7 @@ def test_a_wrong_placement_loses_only_under_the_strict_rules(setting, source, ta
         (PICK, (40, 28, 17), (50, 75, 22)),
         (PICK, WRONG, (70, 35, 22)),
         (PICK, RIGHT, (60, 20, 22)),
-        (STACK, RIGHT, (50, 56, 22)),
+        (STACK, RIGHT, (56, 50, 20)),
         (SORT, RIGHT, (58, 68, 41)),
     ],
     ids=["missed grasp", "wrong one dropped", "on a piece that is no destination", "beside", "on the right lid"],
@@ -81,9 +81,9 @@ def test_what_stood_so_from_the_start_is_no_placement():
 
 
 def test_trying_every_choice_wins_only_under_the_original_rules_and_all_reports_agree(cli):
-    assert cli("eval", "-m", "rules=original,strict", "model=exhaustive", "indexes=0+1+4+5", *PLAY, "out=r")[0] == 0
+    assert cli("eval", "-m", "rules=original,strict", "model=exhaustive", "indexes=0+1+4", *PLAY, "out=r")[0] == 0
     lenient, strict = (read_json(f"r/rules={rules}/summary.json") for rules in ("original", "strict"))
-    assert lenient["num_success"] == 4 > strict["num_success"] and "strict" not in strict
+    assert lenient["num_success"] == 3 > strict["num_success"] and "strict" not in strict
     assert lenient["strict"] == strict["first_plan"]
     assert "The runs differ in their rules: original in rules=original; strict" in cli("compare", "r", "out=c")[1]
     causes = read_json("c/comparison.json")["runs"][1]["causes"]

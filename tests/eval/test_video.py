@@ -74,6 +74,22 @@ def test_a_wipes_caption_gives_the_shares_that_were_judged():
     assert evidence == f"Swept: {share}% of the named area, 100% of another"
 
 
+def test_the_verdict_of_giving_up_stands_beside_the_reply_that_gave_up():
+    def last_frame(first_reply, last_reply):
+        turns = [{"results": [{"action": [1] * 7, "status": "reached"}], "reply": first_reply}]
+        turns.append({"results": [], "reply": last_reply})
+        record = {
+            "instruction": "Go.",
+            "turns": turns,
+            "policy": {"label": "m"},
+            "task_success": 0,
+            "outcome": "gave_up",
+        }
+        return Caption(record, 500, "reasoning").draw(1, True).tobytes()
+
+    assert last_frame("A plan.", "I give up.") == last_frame("Another.", "I give up.") != last_frame("A plan.", "No.")
+
+
 def test_the_caption_follows_the_action():
     results = [{"action": [n] * 7, "status": "reached"} for n in (1, 2)]
     record = {"id": "0001", "instruction": "Go.", "turns": [{"results": results}], "policy": {"label": "m"}}

@@ -98,7 +98,7 @@ def write_download(root="data"):
         part("star_normal0", 0.1, -0.25, yaw=-90),
         part("star_normal_visual0", 0, 0, 0, rgb=(1, 0.5, 0), parent="star_normal0"),
         # Point to point, so that their hulls overlap.
-        part("star_normal1", 0.142, -0.236, yaw=90),
+        part("star_normal1", 0.14, -0.241, yaw=90),
         part("shape_sorter", 0.25, 0.15),
     ]
     name = "place_into_shape_sorter_relative/variation0/episodes/episode0"

@@ -92,3 +92,14 @@ def test_a_drills_answer_is_true_of_its_episode(drill):
 def test_task_weights_choose_the_episodes_that_are_played():
     played = shown("sip", 4, tasks={"pick": 0, "sort": 0, "wipe": 0})
     assert [TRAIN.episode(each.episode).scene.task for each in played] == ["stack"] * 4
+
+
+def test_a_task_file_with_goals_gives_demonstrations(cli):
+    objects = [
+        {"shape": "cube", "color": "red", "at": [45, 25]},
+        {"shape": "container", "color": "blue", "at": [50, 70]},
+    ]
+    document = {"instruction": "Tidy up.", "objects": objects, "goals": [{"move": 0, "to": 1}]}
+    Path("mytask.py").write_text(f"def scene(random):\n    return {document}\n")
+    assert cli("data", "suite=mytask.py", "actions=1", "samples=2", "workers=1", "out=d")[0] == 0
+    assert sum(path.read_text().count("Instruction: Tidy up.") for path in Path("d").glob("*.jsonl")) == 2

@@ -39,6 +39,16 @@ def test_of_several_mistakes_the_one_that_lost_is_the_cause(replies, goals, caus
     assert (episode.success, cause_of(record, episode.spec.scene, episode.frames)) == (False, cause)
 
 
+@pytest.mark.parametrize("stroke", [(60, 60), (60, 42)], ids=["all of it", "less than half"])
+def test_wiping_the_wrong_area_from_beside_it_is_a_wrong_destination(stroke):
+    objects = thing("sponge", 60, 25), thing("rectangle area", 40, 70), thing("rectangle area", 66, 45, yaw=90)
+    # No action ends over the wrong area, and the last ends at the right one.
+    plan = [[*cell, 0, 60, 60, CLOSE] for cell in ((60, 25, 17), (*stroke, 17), (*stroke, 30), (40, 77, 19))]
+    (episode,) = play_with(Replies(plan, []), [EpisodeSpec(0, scene(*objects))])
+    record = episode_record(episode, expert_policy(Prompter(n_shots=0)))
+    assert cause_of(record, episode.spec.scene, episode.frames) == "wrong_destination"
+
+
 def test_a_sponge_that_closed_fingers_catch_does_not_hide_the_mistake():
     area, sponge = (38, 76), (38, 45)
     objects = thing("round area", 62, 18), thing("sponge", *sponge, yaw=14), thing("round area", *area)
