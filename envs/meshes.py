@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 import shapely
 from shapely import Polygon
+from shapely.geometry.base import BaseGeometry
 
 from tablehand.envs.grid import Floats
 from tablehand.envs.shapes import Prism, Shape
@@ -92,12 +93,12 @@ def _convex_outlines(prism: Prism) -> list[Floats]:
     return [shapely.get_coordinates(part.convex_hull)[:-1] for part in _nearly_convex(prism.outline)]
 
 
-def _nearly_convex(outline: Polygon) -> list[shapely.Geometry]:
+def _nearly_convex(outline: Polygon) -> list[BaseGeometry]:
     """Triangles, joined while their hull stays close to the outline: each part costs time in every physics step."""
     allowed = outline.buffer(_HULL_SLACK)
     if allowed.covers(outline.convex_hull):
         return [outline]
-    parts: list[shapely.Geometry] = list(map(Polygon, _triangles(outline)))
+    parts: list[BaseGeometry] = list(map(Polygon, _triangles(outline)))
     while True:
         joins = [(a, b) for a, b in combinations(parts, 2) if a.intersection(b).length]
         joins = [(a, b) for a, b in joins if allowed.covers(a.union(b).convex_hull)]

@@ -90,7 +90,7 @@ def _chunks(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
 def _objects(data: bytes) -> dict[str, ModelObject]:
     chunks = list(_chunks(memoryview(data)))
     meshes = [mesh for tag, body in chunks if tag == b"VIN" for tag, mesh in _chunks(body) if tag == b"Ver"]
-    bodies = [body for _, body in chunks if body[:3] == b"3do"]
+    bodies = [body for _, body in chunks if bytes(body[:3]) == b"3do"]
     if len(bodies) > _MAX_OBJECTS:
         raise ValueError("too many objects")
     fields = [dict(_chunks(body)) for body in bodies]
