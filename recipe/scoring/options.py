@@ -106,7 +106,7 @@ def _option_spans(text: str, markers: list[re.Match[str]]) -> list[Span] | None:
 
 
 def _spans_of(text: str, options: Sequence[str]) -> list[Span] | None:
-    spans, end = [], len(text)
+    spans, end = list[Span](), len(text)
     for letter, option in reversed(list(zip(LETTERS, options, strict=False))):
         pattern = rf"{marker(letter)}({re.escape(option)})(?![\w+#])"
         if not (found := list(re.finditer(pattern, text[:end], re.IGNORECASE))):
