@@ -37,7 +37,7 @@ class TextSolver:
             return []
         instruction, listed = re.findall(r"^Human Instruction: (.*)\nInput: (.*)$", prompt, re.MULTILINE)[-1]
         # The moves below take front as larger X.
-        instruction = worded_for(instruction, "original" if "front is smaller X" in prompt else "camera")
+        instruction = worded_for(instruction, "camera" if "front is larger X" in prompt else "original")
         is_precise = " that is " in instruction
         moves = (_precise_moves if is_precise else self._moves)(instruction, json.loads(listed))
         if self._fault == "idle":

@@ -16,6 +16,8 @@ from tablehand.envs.shapes import Prism, Shape
 _SMOOTH_COSINE = 0.9
 # In metres, how far a convex part may reach beyond the shape that is drawn.
 _HULL_SLACK = 0.001
+# Without a gap, the inner walls of two like pieces that are stacked square press on each other, and the pieces stick.
+_PART_GAP = 0.0002
 
 
 @dataclass(frozen=True)
@@ -77,20 +79,21 @@ def visual_meshes(shape: Shape) -> tuple[Mesh, Mesh]:
 
 
 @cache
-def convex_parts(shape: Shape) -> tuple[Floats, ...]:
-    """Point sets, about the shape's centre, whose convex hulls together fill it."""
+def convex_parts(shape: Shape, interlocks: bool) -> tuple[Floats, ...]:
+    """Point sets, about the shape's centre, whose hulls together fill it, and its notches too unless it interlocks."""
     half = shape.height / 2
     return tuple(
         np.vstack([_at_height(outline, prism.bottom - half), _at_height(outline, prism.top - half)])
         for prism in shape.prisms
-        for outline in _convex_outlines(prism)
+        for outline in _convex_outlines(prism, interlocks)
     )
 
 
-def _convex_outlines(prism: Prism) -> list[Floats]:
+def _convex_outlines(prism: Prism, interlocks: bool) -> list[Floats]:
     if prism.outline.interiors:
         return _triangles(prism.outline)
-    return [shapely.get_coordinates(part.convex_hull)[:-1] for part in _nearly_convex(prism.outline)]
+    parts = _nearly_convex(prism.outline) if interlocks else [prism.outline]
+    return [shapely.get_coordinates(part.convex_hull)[:-1] for part in parts]
 
 
 def _nearly_convex(outline: Polygon) -> list[BaseGeometry]:
@@ -103,6 +106,6 @@ def _nearly_convex(outline: Polygon) -> list[BaseGeometry]:
         joins = [(a, b) for a, b in combinations(parts, 2) if a.intersection(b).length]
         joins = [(a, b) for a, b in joins if allowed.covers(a.union(b).convex_hull)]
         if not joins:
-            return parts
+            return [part.convex_hull.buffer(-_PART_GAP, join_style="mitre") for part in parts]
         first, second = min(joins, key=lambda pair: pair[0].area + pair[1].area)
         parts = [*(each for each in parts if each not in (first, second)), first.union(second)]

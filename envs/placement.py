@@ -88,11 +88,15 @@ def _highest_support(objects: Sequence[SceneObject], index: int, placed: dict[in
     height, support = TABLE_Z, None
     if objects[index].geometry.kind == "area":
         return height, support
-    footprint = objects[index].footprint.buffer(-_ORIGINAL_SLACK * objects[index].original)
+    item = objects[index]
+    footprint = item.footprint.buffer(-_ORIGINAL_SLACK) if item.original else item.footprint.convex_hull
     for other, underside in placed.items():
         below = objects[other]
         for prism in below.geometry.prisms if below.geometry.kind != "area" else ():
-            overlap = footprint.intersection(below.placed(prism.outline))
+            outline = below.placed(prism.outline)
+            # Our own pieces collide as their convex hulls.
+            is_hull = below.geometry.movable and not below.original
+            overlap = footprint.intersection(outline.convex_hull if is_hull else outline)
             top = underside + prism.top * below.scale
             if top > height and overlap.area > _TOUCHING_AREA:
                 height, support = top, other

@@ -109,7 +109,7 @@ class World:
     def _add(self, item: SceneObject, pose: Floats) -> list[int]:
         if item.geometry.kind == "area":
             return []
-        parts = [part * item.scale for part in convex_parts(item.geometry)]
+        parts = [part * item.scale for part in convex_parts(item.geometry, interlocks=item.original)]
         if item.geometry.movable:
             return [self._bullet.add_hulls(parts, pose, _MASS, _OBJECT_FRICTION)]
         return [self._bullet.add_hulls([part], pose, 0.0, _SURFACE_FRICTION) for part in parts]

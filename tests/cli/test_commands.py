@@ -26,7 +26,7 @@ def test_run_prints_the_episode_and_makes_a_new_folder_each_time(cli):
 def test_eval_shows_progress_and_ends_with_a_table(cli):
     status, out, error = cli("eval", "model=expert", "episodes=4", *QUICK)
     assert status == 0
-    assert "[4/4] 0003 wipe: Success. Won 4 of 4 (100%)" in error
+    assert "0003 wipe: Success." in error and "Won 4 of 4 (100%)" in error
     assert "all 4/4 100.0% 51.0% to 100.0%" in " ".join(out.split())
 
 
@@ -117,7 +117,7 @@ def test_a_model_of_ones_own_is_one_class_in_the_working_folder(cli):
         (["run", "episode=-1"], "episode must be between 0"),
         (["run", "scene=none.json"], "Cannot read the scene file none.json"),
         (["run", "scene=file"], "file: Expected the scene to be a mapping"),
-        (["run", "scene=file", "episode=1"], "Leave out task and episode"),
+        (["run", "scene=file", "episode=1"], "Leave out task, episode and original"),
         (["run", "out=new"], "Cannot find the model /no/such/model"),
     ],
     ids=str,

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from stored_files import chunk, model, packed, part, write_download
-from tables import ROOT, read_json
+from tables import CLOSE, ROOT, go, read_json, table, thing
 
 from tablehand.envs.grid import to_cell
 from tablehand.envs.scene import Goal
@@ -172,3 +172,10 @@ def test_real_episodes_agree_with_another_reader_and_the_expert_wins_them(cli):
             item = scene.objects[found[name]]
             assert abs((item.yaw - each["yaw"] + 180) % 360 - 180) < 0.51
             assert [channel / 255 for channel in item.rgb] == pytest.approx(each["rgb"], abs=0.008)
+
+
+def test_a_star_that_is_stacked_square_does_not_stick_to_the_one_below():
+    stars = thing("star", 41, 76, yaw=99, original=True), thing("star", 41, 76, 20, yaw=99, original=True)
+    with table(*stars, goals=()) as tabletop:
+        go(tabletop, 41, 76, 21, CLOSE)
+        assert go(tabletop, 41, 76, 30, CLOSE).holding == 1 and tabletop.listed_objects()[0].cell[2] == 16

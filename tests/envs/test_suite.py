@@ -41,7 +41,7 @@ def test_the_default_suite_is_spread_evenly():
 
 
 def test_the_published_episodes_do_not_change():
-    scenes = json.dumps([Suite().episode(index).scene.to_dict() for index in range(48)])
+    scenes = json.dumps([Suite(viewpoint="camera").episode(index).scene.to_dict() for index in range(48)])
     assert hashlib.sha256(scenes.encode()).hexdigest()[:16] == "f77add9dc6ac0edb"
 
 
@@ -58,7 +58,7 @@ def test_splits_and_seeds_share_no_layout():
 
 
 def test_each_relation_names_its_object_with_a_margin_once_the_scene_has_settled(episodes):
-    signed_axes = {"left": (1, -1), "right": (1, 1), "front": (0, 1), "rear": (0, -1)}
+    signed_axes = {"left": (1, -1), "right": (1, 1), "front": (0, -1), "rear": (0, 1)}
     for spec in episodes[:96]:
         assert tuple(re.findall("left|right|front|rear", spec.scene.instruction)) == spec.relations
         with Tabletop(spec.scene) as table:

@@ -170,7 +170,7 @@ def test_one_action_between_observations():
 
 
 def test_the_robots_viewpoint():
-    plain, turned = sent("n_shots=0")[0], sent("n_shots=0", "viewpoint=robot")[0]
+    plain, turned = sent("n_shots=0", "viewpoint=camera")[0], sent("n_shots=0", "viewpoint=robot")[0]
     (_, instruction), (directions, opposite) = changes(plain, turned)
     assert "as the robot sees them" in directions and same(plain.images, turned.images)
     assert (" front " in instruction, opposite) == (True, instruction.replace(" front ", " rear "))

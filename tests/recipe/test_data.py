@@ -121,7 +121,7 @@ def test_a_lost_episode_is_dropped_and_actions_keep_their_share(cli, monkeypatch
     monkeypatch.setattr(
         demonstrations,
         "expert_reply",
-        lambda table, names: '{"executable_plan": []}' if table.scene in firsts else expert_reply(table, names),
+        lambda table, *more: '{"executable_plan": []}' if table.scene in firsts else expert_reply(table, *more),
     )
     write_scenes(room())
     assert cli("data", *OWN, "actions=0.15", "recoveries=0", "out=data")[0] == 0

@@ -43,7 +43,16 @@ def test_demonstrations_are_the_agents_own_prompts_and_win_when_played_again(cli
             assert any(played.execute(action) and played.is_won() for action in parse_reply(reply).plan)
         if not history:
             assert (
-                cli("prompt", f"episode={index}", "split=train", "prompt=sip", "n_shots=0", "out=p")[1] == prompt + "\n"
+                cli(
+                    "prompt",
+                    f"episode={index}",
+                    "split=train",
+                    "viewpoint=original",
+                    "prompt=sip",
+                    "n_shots=0",
+                    "out=p",
+                )[1]
+                == prompt + "\n"
             )
             assert Image.open("p/turn-1.png").tobytes() == Image.open(Path("data", entry["image"][0])).tobytes()
 
@@ -51,10 +60,10 @@ def test_demonstrations_are_the_agents_own_prompts_and_win_when_played_again(cli
 def test_a_brief_reply_worked_by_hand():
     stars = scene(thing("star", 38, 30), thing("sorter", 52, 70), thing("star", 61, 22))
     with Tabletop(replace(stars, task="sort")) as tabletop:
-        assert json.loads(brief_reply(tabletop)) == {
+        assert json.loads(brief_reply(tabletop, "original")) == {
             "visual_state_description": "first star 61,22; second star 38,30; shape sorter 52,70",
             "reasoning_and_reflection": (
-                "Move rear star to shape sorter. The rear star has smaller X: 61 or 38, so 38, second."
+                "Move front star to shape sorter. The front star has smaller X: 61 or 38, so 38, second."
             ),
             "language_plan": "Grasp second star 38,30; drop in shape sorter 52,70",
             "executable_plan": [[38, 30, 17, 0, 60, 60, 0], [52, 70, 41, 0, 60, 60, 1]],
@@ -77,13 +86,13 @@ def test_a_drills_answer_is_true_of_its_episode(drill):
     for each in drills:
         scene = TRAIN.episode(each.episode).scene
         with Tabletop(scene) as tabletop:
-            reply = brief_reply(tabletop)
+            reply = brief_reply(tabletop, "original")
         if drill == "close_up":
             color, kind = each.reply.split(" ", 1)
             assert any(item.color == color and kind.split()[-1] in item.shape for item in scene.objects)
         elif drill == "comparing":
             xs, is_front = list(map(int, re.findall(r"(\d+),", each.prompt.text))), "front?" in each.prompt.text
-            chosen = max(xs) if is_front else min(xs)
+            chosen = min(xs) if is_front else max(xs)
             assert each.reply.endswith(f"{xs[0]} or {xs[1]}, so {chosen}, {['first', 'second'][xs.index(chosen)]}.")
         else:
             assert each.reply in (re.sub(r" \d+,\d+", "", reply) if drill != "restating" else reply)
