@@ -53,7 +53,8 @@ def _plan(fault: str, table: Tabletop) -> list[Action]:
         return dice.choice([beyond, taking + beyond[3:]])
     if fault == "missed_grasp":
         # Along X the fingers are narrow, and the sponge is long.
-        cells = dice.choice([-1, 1]) * dice.uniform(*((9, 11) if scene.task == "wipe" else (5, 7)))
+        cells = dice.uniform(*((9, 11) if scene.task == "wipe" else (5, 7)))
+        cells *= -1 if taking[0].x > 50 else 1  # Inward, so that it stays in reach.
         return [*(_shifted(each._replace(yaw=60), cells, 0) for each in taking), *onward]
     if fault == "dropped":
         share = dice.uniform(0.1, 0.4)

@@ -19,7 +19,8 @@ _DISPLACES = {
     "prompt": ("prompt",),
     "episodes": ("indexes",),
     "episode": ("task",),
-    "task": ("episode",),
+    "task": ("episode", "indexes"),
+    "indexes": ("task",),
 }
 
 

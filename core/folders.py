@@ -130,7 +130,7 @@ def read_config(path: Path) -> dict[str, Any] | None:
 def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
     """With the settings that format version 1 had no choice of."""
     if stored["format_version"] == 1 and stored.get("command") in ("run", "eval"):
-        return stored | {"format_version": 2, "rules": "original", "max_steps": 15}
+        return {"rules": "original", "max_steps": 15} | stored | {"format_version": 2}
     if stored.get("command") == "data" and stored.get("actions"):
         return {"viewpoint": "camera", "rules": "original"} | stored
     return stored

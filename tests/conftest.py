@@ -61,7 +61,7 @@ def unbroken(tmp_path_factory):
         output = runs.start(*server.settings, "workers=1", "model.batch_size=1", f"out={out}").communicate()[0]
     expected = runs.contents(out)
     summary = expected["summary.json"]
-    assert (summary["outcomes"], summary["replies"]["refused"]) == ({"success": 5, "gave_up": 1}, 2), output
+    assert (summary["outcomes"], summary["replies"]["refused"]) == ({"success": 5, "wrong_placement": 1}, 2), output
     assert summary["tokens"] == {"prompt": 11 * len(server.bodies), "completion": 7 * len(server.bodies)}
     return expected
 
