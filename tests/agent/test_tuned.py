@@ -11,7 +11,7 @@ from tablehand.agent.policy import Sampling, VlmPolicy
 from tablehand.envs.suite import Suite
 from tablehand.prompts.prompter import Prompter
 
-DEV = Suite(split="dev")
+DEV = Suite(split="dev", viewpoint="camera")
 
 
 def test_with_no_settings_the_shipped_model_plays_and_wins(cli):
@@ -49,7 +49,7 @@ def test_it_replans_after_a_missed_grasp_and_after_a_drop():
         return [plan[0], [plan[0][0] - 8, plan[0][1], 24, 0, 60, 60, 1]]
 
     model = Clumsy(HfModel(TUNED, dtype="float32"), [miss, drop])
-    policy = VlmPolicy(model, Prompter("sip", 0), Sampling(384), TUNED)
+    policy = VlmPolicy(model, Prompter("sip", 0, suite=DEV), Sampling(384), TUNED)
     missed, dropped = sorted(play(map(DEV.episode, (0, 4)), policy, 2), key=lambda episode: episode.spec.index)
     assert (
         "closed and empty" in missed.turns[1].answer.prompt.text and "Released" in dropped.turns[1].answer.prompt.text
