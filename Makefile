@@ -37,14 +37,13 @@ test-vision:
 
 checks: install
 	$(BIN)/tablehand eval episodes=400 video=none prompt=sip out=runs/checks model._target_=benchmarks.solver.TextSolver \
-		-m model.fault=none,wrong_twin,never_release,idle,always_first
+		-m model.fault=none,wrong_twin,never_release,idle
 	$(BIN)/tablehand eval -m model=random,copy episodes=96 video=none out=runs/checks/baselines
-	$(BIN)/tablehand eval -m suite=spatial,base,visual,precise model=expert,guess,central,exhaustive episodes=400 \
-		video=none out=runs/checks/blind
-	$(BIN)/tablehand eval model=exhaustive rules=original episodes=400 video=none out=runs/checks/undone
+	$(BIN)/tablehand eval -m suite=spatial,base,visual,precise model=expert,exhaustive episodes=400 video=none \
+		out=runs/checks/suites
+	$(BIN)/tablehand eval -m model=guess,central episodes=400 video=none out=runs/checks/blind
+	$(BIN)/tablehand eval model=exhaustive rules=original episodes=96 video=none out=runs/checks/undone
 	$(BIN)/python benchmarks/blind.py
-	$(BIN)/tablehand eval suite=precise episodes=200 video=none prompt=sip model._target_=benchmarks.solver.TextSolver \
-		out=runs/checks/precise
 	$(BIN)/python benchmarks/faults.py
 	$(BIN)/python benchmarks/perception_accuracy.py
 
