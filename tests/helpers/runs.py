@@ -57,7 +57,9 @@ def contents(folder):
 
 
 def finished(folder):
-    records = map(read_json, Path(folder).rglob("episodes/[0-9]*/episode.json"))
+    # No recursive search, which would enter a staging folder that a running command may remove meanwhile.
+    places = Path(folder), *Path(folder).glob("shards/*")
+    records = [read_json(path) for place in places for path in place.glob("episodes/[0-9]*/episode.json")]
     return {episode_of(record["turns"][0]["prompt"]) for record in records if record["outcome"] != "error"}
 
 
