@@ -58,7 +58,7 @@ def contents(folder):
 
 def finished(folder):
     # No recursive search, which would enter a staging folder that a running command may remove meanwhile.
-    places = Path(folder), *Path(folder).glob("shards/*")
+    places = Path(folder), *Path(folder).glob("shards/*"), *Path(folder).glob("*-of-*")
     records = [read_json(path) for place in places for path in place.glob("episodes/[0-9]*/episode.json")]
     return {episode_of(record["turns"][0]["prompt"]) for record in records if record["outcome"] != "error"}
 
