@@ -1,9 +1,7 @@
 # Python 3.11 is preferred where it is installed, because PyBullet has a wheel for it.
 PYTHON ?= $(shell python3.11 -c '' 2>/dev/null && echo python3.11 || echo python3)
 BIN := .venv/bin
-# The editable install is a tree of links under build/, so it is redone when a source file is added or removed.
-SOURCES := $(shell find core envs perception prompts agent eval recipe cli -type f -not -path '*/__pycache__/*' | sort | cksum | cut -d' ' -f1)
-INSTALLED := build/installed-$(SOURCES)
+INSTALLED := .venv/installed
 
 .PHONY: install demo test lint test-vision checks benchmarks model pictures
 install: $(INSTALLED)
@@ -13,8 +11,8 @@ install: $(INSTALLED)
 
 $(INSTALLED): .venv/pyvenv.cfg pyproject.toml constraints.txt
 	@echo "Installing into .venv. The first time takes a few minutes."
-	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev]' --config-settings editable_mode=strict
-	@rm -f build/installed-* && touch $@
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[dev]'
+	@touch $@
 
 demo: install
 	$(BIN)/tablehand eval episodes=4

@@ -7,10 +7,10 @@ from tablehand.agent.models.interface import Limit
 from tablehand.agent.policy import Answer, Situation
 from tablehand.agent.reply import ParsedReply, parse_reply
 from tablehand.agent.simulation import Order, Progress
-from tablehand.envs.action import ActionResult
-from tablehand.envs.motion import Snapshot
-from tablehand.envs.rules import WrongPlacement
-from tablehand.envs.suite import EpisodeSpec
+from tablehand.envs.sim.action import ActionResult
+from tablehand.envs.sim.motion import Snapshot
+from tablehand.envs.suites.suite import EpisodeSpec
+from tablehand.envs.tasks.rules import WrongPlacement
 from tablehand.prompts.feedback import MAX_REFUSALS, History
 
 Outcome = Literal[

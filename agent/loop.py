@@ -11,7 +11,7 @@ from tablehand.agent.episode import Episode
 from tablehand.agent.models import Outage
 from tablehand.agent.policy import Answer, Policy
 from tablehand.agent.simulation import Progress, Simulator
-from tablehand.envs.suite import EpisodeSpec
+from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.workers import WorkerLost
 
 # After this many episodes in a row have ended in an outage, whatever failed is taken to be down.

@@ -11,7 +11,7 @@ from typing import Any, Literal
 from jsonschema import Draft202012Validator, ValidationError
 
 from tablehand.agent.lenient_json import CutOff, TooDeep, Unquoted, Unreadable, read_value
-from tablehand.envs.action import MAX_ACTIONS, Action
+from tablehand.envs.sim.action import MAX_ACTIONS, Action
 from tablehand.text import one_line
 from tablehand.thinking import END_THINK, THINK, may_be_thinking, with_plain_marks
 

@@ -9,14 +9,14 @@ from itertools import islice
 from tablehand.agent.models import Completion, Outage
 from tablehand.agent.policy import Answer, Situation
 from tablehand.agent.simulation import Peek
-from tablehand.envs import expert
-from tablehand.envs.action import CLOSE, MAX_ACTIONS, OPEN, Action
-from tablehand.envs.guessing import central_first, readings
-from tablehand.envs.layout import X_CELLS, Y_CELLS, Dice
-from tablehand.envs.rules import placements
-from tablehand.envs.scene import Goal
-from tablehand.envs.short_plan import transfers
+from tablehand.envs.expert import planner
+from tablehand.envs.expert.guessing import central_first, readings
+from tablehand.envs.expert.short_plan import transfers
+from tablehand.envs.scene.data import Goal
+from tablehand.envs.scene.layout import X_CELLS, Y_CELLS, Rng
+from tablehand.envs.sim.action import CLOSE, MAX_ACTIONS, OPEN, Action
 from tablehand.envs.tabletop import Tabletop
+from tablehand.envs.tasks.rules import placements
 from tablehand.errors import InputError
 from tablehand.files import fingerprint
 from tablehand.prompts.demonstration import expert_reply
@@ -91,12 +91,12 @@ def _expertly(naming: Naming, viewpoint: str, table: Tabletop) -> str:
 
 
 def _at_random(seed: int, table: Tabletop) -> str:
-    dice, ranges = _dice(seed, table), (X_CELLS, Y_CELLS, _Z_CELLS, [0], [60], range(30, 91), (CLOSE, OPEN))
-    return _reply([Action(*map(dice.choice, ranges)) for _ in range(MAX_ACTIONS)])
+    rng, ranges = _rng(seed, table), (X_CELLS, Y_CELLS, _Z_CELLS, [0], [60], range(30, 91), (CLOSE, OPEN))
+    return _reply([Action(*map(rng.choice, ranges)) for _ in range(MAX_ACTIONS)])
 
 
 def _by_lot(seed: int, table: Tabletop) -> str:
-    return _reply(_towards(table, next(readings(table.scene, _dice(seed, table).shuffled), ())))
+    return _reply(_towards(table, next(readings(table.scene, _rng(seed, table).shuffled), ())))
 
 
 def _by_place(table: Tabletop) -> str:
@@ -120,15 +120,15 @@ def _towards(table: Tabletop, goals: Sequence[Goal]) -> list[Action]:
     """The expert's plan for the first of these goals that is not met. Empty once they all are."""
     placed = placements(table.world, table.scene)
     goal = next((each for each in goals if each not in placed), None)
-    return [step.action for step in expert.plan(table, goal)] if goal else []
+    return [step.action for step in planner.plan(table, goal)] if goal else []
 
 
 def _always(reply: str, table: Tabletop) -> str:
     return reply
 
 
-def _dice(seed: int, table: Tabletop) -> Dice:
-    return Dice(f"baseline/{seed}/{fingerprint(table.scene.to_dict())}")
+def _rng(seed: int, table: Tabletop) -> Rng:
+    return Rng(f"baseline/{seed}/{fingerprint(table.scene.to_dict())}")
 
 
 def _reply(plan: Sequence[Action]) -> str:

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
-from tablehand.envs.action import Action, ActionResult
-from tablehand.envs.motion import Snapshot
-from tablehand.envs.renderer import warm_up
-from tablehand.envs.rules import WrongPlacement
-from tablehand.envs.suite import EpisodeSpec
+from tablehand.envs.render.renderer import warm_up
+from tablehand.envs.sim.action import Action, ActionResult
+from tablehand.envs.sim.motion import Snapshot
+from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.envs.tabletop import Tabletop
+from tablehand.envs.tasks.rules import WrongPlacement
 from tablehand.perception.observation import Observation, observe_episode
-from tablehand.perception.perceived import Memory
+from tablehand.perception.perceived import TrackerState
 from tablehand.perception.sight import Sight
 from tablehand.workers import Worker
 
@@ -29,7 +29,7 @@ class Order:
     spec: EpisodeSpec
     done: tuple[Action, ...] = ()
     plan: tuple[Action, ...] = ()
-    memory: Memory | None = None
+    memory: TrackerState | None = None
 
 
 @dataclass(frozen=True)

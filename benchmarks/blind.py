@@ -11,11 +11,11 @@ from itertools import product
 
 import numpy as np
 
-from tablehand.envs.colors import COLORS
-from tablehand.envs.grid import ROBOT_BASE
-from tablehand.envs.guessing import readings
-from tablehand.envs.scene import Scene
-from tablehand.envs.suite import SUITES, Suite
+from tablehand.envs.expert.guessing import readings
+from tablehand.envs.scene.colors import COLORS
+from tablehand.envs.scene.data import Scene
+from tablehand.envs.scene.grid import ROBOT_BASE
+from tablehand.envs.suites.suite import SUITES, Suite
 
 
 def _to_others(scene: Scene, index: int, are_twins: bool) -> list[float]:

@@ -16,11 +16,11 @@ import shapely
 
 from tablehand.agent.loop import play
 from tablehand.agent.scripts import ScriptedPolicy
-from tablehand.envs import expert
-from tablehand.envs.action import OPEN, Action
-from tablehand.envs.layout import Dice
-from tablehand.envs.scene import Goal
-from tablehand.envs.suite import Suite
+from tablehand.envs.expert import planner
+from tablehand.envs.scene.data import Goal
+from tablehand.envs.scene.layout import Rng
+from tablehand.envs.sim.action import OPEN, Action
+from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.eval.compare.causes import GROUP_OF, cause_of
 from tablehand.eval.record import episode_record
@@ -38,34 +38,34 @@ def faulty_reply(fault: str, table: Tabletop) -> str:
 
 
 def _plan(fault: str, table: Tabletop) -> list[Action]:
-    scene, (goal,), dice = table.scene, table.scene.goals, Dice(f"{fault}/{table.scene}")
+    scene, (goal,), rng = table.scene, table.scene.goals, Rng(f"{fault}/{table.scene}")
     if fault == "wrong_relation":
         goal = Goal(*scene.twins(goal.move), goal.to)
     if fault == "wrong_destination":
         goal = Goal(goal.move, *scene.twins(goal.to))
-    steps = [step.action for step in expert.plan(table, goal)]
-    taking, onward, turn = steps[:3], steps[3:], dice.uniform(0, 2 * math.pi)
+    steps = [step.action for step in planner.plan(table, goal)]
+    taking, onward, turn = steps[:3], steps[3:], rng.uniform(0, 2 * math.pi)
     if fault == "wrong_kind":
         x, y = scene.objects[(*scene.twins(goal.to), goal.to)[0]].at
         return [*(each._replace(x=x, y=y) for each in taking), *onward]
     if fault == "unreachable_pose":
         beyond = [each._replace(x=99, z=90) for each in steps]
-        return dice.choice([beyond, taking + beyond[3:]])
+        return rng.choice([beyond, taking + beyond[3:]])
     if fault == "missed_grasp":
         # Along X the fingers are narrow, and the sponge is long.
-        cells = dice.uniform(*((9, 11) if scene.task == "wipe" else (5, 7)))
+        cells = rng.uniform(*((9, 11) if scene.task == "wipe" else (5, 7)))
         cells *= -1 if taking[0].x > 50 else 1  # Inward, so that it stays in reach.
         return [*(_shifted(each._replace(yaw=60), cells, 0) for each in taking), *onward]
     if fault == "dropped":
-        share = dice.uniform(0.1, 0.4)
+        share = rng.uniform(0.1, 0.4)
         way = share * np.subtract(scene.objects[goal.to].at, scene.objects[goal.move].at)
         return [*taking, _shifted(taking[-1], *way)._replace(gripper=OPEN)]
     if fault == "missed_placement":
         return [*taking, *(_shifted(each, *_miss(table, goal, turn)) for each in onward)]
     if fault == "out_of_plans":
-        return dice.choice([taking[:1], taking])
+        return rng.choice([taking[:1], taking])
     if fault == "out_of_steps":
-        return [*dice.choice([[], taking]), *(taking[-1]._replace(z=50 + n % 2) for n in range(15))]
+        return [*rng.choice([[], taking]), *(taking[-1]._replace(z=50 + n % 2) for n in range(15))]
     return steps
 
 

@@ -12,7 +12,7 @@ from tablehand.agent.models.hf import HfModel
 from tablehand.agent.models.hf_loading import load_checkpoint
 from tablehand.agent.reply import CONSTRAINED_SCHEMA, parse_reply
 from tablehand.cli.configs import HfConfig
-from tablehand.envs.suite import Suite
+from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.perception.observation import observe
 from tablehand.prompts.feedback import History

@@ -11,9 +11,9 @@ from collections import Counter, defaultdict
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from tablehand.envs import studio
-from tablehand.envs.dirt import is_long
-from tablehand.envs.suite import Suite
+from tablehand.envs.render import studio
+from tablehand.envs.scene.dirt import is_long
+from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.perception import sensor
 from tablehand.perception.gr3d.analysis import analyse

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from itertools import product
 
 from tablehand.agent.models import Request
-from tablehand.envs.relations import worded_for
+from tablehand.envs.scene.relations import worded_for
 from tablehand.errors import unknown
 
 FAULTS = ("none", "wrong_twin", "never_release", "idle", "always_first")

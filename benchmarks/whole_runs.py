@@ -15,7 +15,7 @@ import psutil
 from chat_server import ChatServer, solve
 
 from tablehand.cli.main import run_command
-from tablehand.envs import bullet
+from tablehand.envs.sim import bullet
 
 EXPERT = "model=expert", "split=dev"
 REPLY_SECONDS = 2

@@ -14,9 +14,9 @@ from tablehand.cli.configs import SCRIPTS
 from tablehand.cli.model_source import source_fingerprint
 from tablehand.cli.models import label_of, load_model
 from tablehand.cli.overrides import Settings
-from tablehand.envs.scene_file import checked_instruction, load_scene
-from tablehand.envs.suite import MAX_EPISODES, EpisodeSpec, Suite
+from tablehand.envs.scene.file import checked_instruction, load_scene
 from tablehand.envs.suites.own import source_of
+from tablehand.envs.suites.suite import MAX_EPISODES, EpisodeSpec, Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError, check_range
 from tablehand.eval.controls import Controls

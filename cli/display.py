@@ -6,9 +6,9 @@ from pathlib import Path
 from tablehand.agent.episode import Episode
 from tablehand.agent.policy import Policy
 from tablehand.cli.terminal import how_to_resume, new_progress, note, say, say_table
-from tablehand.envs.motion import Snapshot
-from tablehand.envs.stored.folder import SIZES
-from tablehand.envs.suite import Suite
+from tablehand.envs.sim.motion import Snapshot
+from tablehand.envs.suites.stored.folder import SIZES
+from tablehand.envs.suites.suite import Suite
 from tablehand.eval.compare.tables import range_text
 from tablehand.eval.record import Record, turn_record, verdict
 from tablehand.eval.runner import Watcher

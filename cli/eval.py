@@ -12,7 +12,7 @@ from tablehand.cli.assemble import make_episodes, make_run, make_suite
 from tablehand.cli.display import ProgressBar, conclude, conclude_shard, rate_row, say_if_partial, say_summary
 from tablehand.cli.overrides import Settings, Variant
 from tablehand.cli.terminal import say, say_table
-from tablehand.envs.suite import MAX_EPISODES, parse_indexes
+from tablehand.envs.suites.suite import MAX_EPISODES, parse_indexes
 from tablehand.errors import InputError, check_range
 from tablehand.eval.compare.tables import range_text
 from tablehand.eval.record import Record

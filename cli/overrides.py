@@ -94,7 +94,7 @@ def _shown(value: str, key: str) -> str:
 
 
 def _all_suites(command: str, choices: dict[str, list[str]]) -> list[str]:
-    from tablehand.envs.suite import ORIGINAL_SUITES, SPATIAL_SUITES, SUITES
+    from tablehand.envs.suites.suite import ORIGINAL_SUITES, SPATIAL_SUITES, SUITES
 
     if command != "eval":
         raise InputError("Only `tablehand eval` takes suite=all. Name one suite.")
@@ -108,7 +108,7 @@ def _stored_suites(choices: dict[str, list[str]]) -> list[str]:
     """Those in the first folder that `original` names."""
     if not (folders := [each for each in choices.get("original", ()) if each != "null"]):
         return []
-    from tablehand.envs.stored.folder import subsets_in
+    from tablehand.envs.suites.stored.folder import subsets_in
 
     return list(subsets_in(str(OverridesParser.create().parse_override(f"original={folders[0]}").value())))
 

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from tablehand.cli.overrides import Settings
 from tablehand.cli.terminal import Bar, note, say
-from tablehand.envs.motion import FRAMES_PER_SECOND
-from tablehand.envs.suite import episode_id, parse_indexes
+from tablehand.envs.sim.motion import FRAMES_PER_SECOND
+from tablehand.envs.suites.suite import episode_id, parse_indexes
 from tablehand.errors import InputError, TablehandError, check_range, unknown
 from tablehand.eval.record_reader import motion_of, read_record
 from tablehand.eval.stored_runs import StoredRun, find_runs
 from tablehand.eval.video.cameras import CAMERAS
 from tablehand.eval.video.caption import CAPTIONS
-from tablehand.eval.video.film import Look
+from tablehand.eval.video.film import VideoStyle
 from tablehand.eval.video.montage import MAX_TILES, Tile, video_layout, write_montage
 from tablehand.eval.video.signature import is_signed, sign
 from tablehand.eval.video.strip import STILL_FORMATS, strip_layout, write_strip
@@ -31,10 +31,14 @@ def prepare(settings: Settings) -> Callable[[], int]:
     out = Path(settings["out"])
     suffix = _checked_suffix(out)
     runs = find_runs([Path(each).expanduser() for each in settings["runs"]])
-    ids, look, (width, height) = _episodes(settings["episode"], runs), _look(settings, suffix), _size(settings["size"])
+    ids, style, (width, height) = (
+        _episodes(settings["episode"], runs),
+        _style(settings, suffix),
+        _size(settings["size"]),
+    )
     if len(ids) * len(runs) > MAX_TILES:
         raise InputError(f"That is {len(ids) * len(runs)} episodes at once, and the limit is {MAX_TILES}. Name fewer.")
-    tiles = _tiles(runs, ids, look.caption)
+    tiles = _tiles(runs, ids, style.caption)
     if suffix == ".mp4" and any(side % 2 for side in (width, height) if side):
         raise InputError("An MP4's width and height must be even. Change size by a pixel.")
     columns = len(runs) if len(runs) > 1 else len(ids) if len(ids) < 4 else math.ceil(math.sqrt(len(ids)))
@@ -44,9 +48,9 @@ def prepare(settings: Settings) -> Callable[[], int]:
     check_range("frames", settings["frames"], 2, 16)
     check_range("workers", workers, 1, 256)
     if suffix in STILL_FORMATS:
-        layout = strip_layout(tiles, settings["frames"], look, width, height)
+        layout = strip_layout(tiles, settings["frames"], style, width, height)
     else:
-        layout = video_layout(tiles, min(columns, len(tiles)), look, width, height)
+        layout = video_layout(tiles, min(columns, len(tiles)), style, width, height)
 
     def execute() -> int:
         note("Drawing {}x{} px...".format(*layout.size))
@@ -54,9 +58,9 @@ def prepare(settings: Settings) -> Callable[[], int]:
             out.parent.mkdir(parents=True, exist_ok=True)
             with Bar("Episodes", len(tiles)) as bar:
                 if suffix in STILL_FORMATS:
-                    write_strip(tiles, layout, look, out, bar.advance)
+                    write_strip(tiles, layout, style, out, bar.advance)
                 else:
-                    write_montage(tiles, layout, look, out, workers, bar.advance)
+                    write_montage(tiles, layout, style, out, workers, bar.advance)
             sign(out)
         except OSError as error:
             raise TablehandError(f"Cannot write {out}: {one_line(error.strerror or str(error), 200)}.") from None
@@ -77,7 +81,7 @@ def _checked_suffix(out: Path) -> str:
     return out.suffix.lower()
 
 
-def _look(settings: Settings, suffix: str) -> Look:
+def _style(settings: Settings, suffix: str) -> VideoStyle:
     for key, choices in ("camera", CAMERAS), ("caption", CAPTIONS):
         if settings[key] not in choices:
             raise unknown(key, settings[key], choices)
@@ -86,7 +90,7 @@ def _look(settings: Settings, suffix: str) -> Look:
     fps = settings["fps"] if settings["fps"] is not None else _GIF_FPS if suffix == ".gif" else FRAMES_PER_SECOND
     check_range("fps", fps, 1, 50)
     check_range("speed", settings["speed"], 0.1, 20)
-    return Look(camera=settings["camera"], caption=settings["caption"], fps=fps, speed=settings["speed"])
+    return VideoStyle(camera=settings["camera"], caption=settings["caption"], fps=fps, speed=settings["speed"])
 
 
 def _size(text: str | None) -> tuple[int | None, int | None]:

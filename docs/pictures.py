@@ -8,11 +8,11 @@ from pathlib import Path
 from PIL import Image
 
 from tablehand.cli.main import run_command
-from tablehand.envs.camera import FRONT
-from tablehand.envs.suite import Suite
+from tablehand.envs.scene.camera import FRONT
+from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.eval.video import VIDEO_NAME
-from tablehand.eval.video.film import Film, Look
+from tablehand.eval.video.film import Film, VideoStyle
 from tablehand.perception.observation import observe
 from tablehand.perception.sight import Sight
 
@@ -27,7 +27,7 @@ def main() -> None:
             if run_command(["run", "model=expert", f"episode={episode}", f"out={out}"]):
                 raise SystemExit(1)
             folder = out / "episodes" / episode
-            film = Film(folder, Look())
+            film = Film(folder, VideoStyle())
             (last,) = film.pictures([(film.motion[-1], FRONT)])
             card = Image.new("RGB", (1010, 500), "white")
             card.paste(Image.open(folder / "turn-1.png"), (0, 0))

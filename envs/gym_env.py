@@ -10,16 +10,16 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from tablehand.envs.action import ACTION_MAXIMA, Action
-from tablehand.envs.camera import FRONT
-from tablehand.envs.grid import NUM_CELLS
 from tablehand.envs.gym_text import SharedText
-from tablehand.envs.motion import FRAMES_PER_SECOND, Snapshot
-from tablehand.envs.renderer import render
-from tablehand.envs.scene_file import MAX_INSTRUCTION_CHARS, load_scene
-from tablehand.envs.suite import Suite
+from tablehand.envs.render.renderer import render
+from tablehand.envs.render.window import Window, has_display
+from tablehand.envs.scene.camera import FRONT
+from tablehand.envs.scene.file import MAX_INSTRUCTION_CHARS, load_scene
+from tablehand.envs.scene.grid import NUM_CELLS
+from tablehand.envs.sim.action import ACTION_MAXIMA, Action
+from tablehand.envs.sim.motion import FRAMES_PER_SECOND, Snapshot
+from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
-from tablehand.envs.window import Window, has_display
 from tablehand.errors import InputError, unknown
 
 Observation = dict[str, Any]

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from tablehand.envs.action import MAX_ACTIONS, Action, ActionResult
-from tablehand.envs.grid import Cell, Floats
-from tablehand.envs.motion import Snapshot
-from tablehand.envs.placement import listed_cell, world_hull
-from tablehand.envs.rules import WrongPlacement, placements, wrong_placement
-from tablehand.envs.scene import Goal, Scene
+from tablehand.envs.scene.data import Goal, Scene
+from tablehand.envs.scene.grid import Cell, Floats
+from tablehand.envs.scene.placement import listed_cell, world_hull
+from tablehand.envs.sim.action import MAX_ACTIONS, Action, ActionResult
+from tablehand.envs.sim.motion import Snapshot
+from tablehand.envs.sim.world import World
 from tablehand.envs.tasks import TASK_BY_DESTINATION
-from tablehand.envs.world import World
+from tablehand.envs.tasks.rules import WrongPlacement, placements, wrong_placement
 from tablehand.errors import InputError
 
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, fields, replace
 
-from tablehand.envs.layout import Dice
-from tablehand.envs.relations import OPPOSITES, turned_round
-from tablehand.envs.scene import Goal
-from tablehand.envs.suite import EpisodeSpec, Suite
-from tablehand.envs.wordings import UNSEEN
+from tablehand.envs.scene.data import Goal
+from tablehand.envs.scene.layout import Rng
+from tablehand.envs.scene.relations import OPPOSITES, turned_round
+from tablehand.envs.suites.suite import EpisodeSpec, Suite
+from tablehand.envs.suites.wordings import UNSEEN
 from tablehand.errors import InputError, unknown
 
 
@@ -47,7 +47,7 @@ class Controls:
         if self.opposite:
             spec = _opposite(spec)
         if self.reworded:
-            spec = replace(spec, scene=UNSEEN.reword(spec.scene, Dice(f"wording/{key}"), suite.viewpoint))
+            spec = replace(spec, scene=UNSEEN.reword(spec.scene, Rng(f"wording/{key}"), suite.viewpoint))
         if self.other_image:
             spec = replace(spec, pictured=suite.episode(_next_of_task(suite, spec)).scene)
         return self._listed(spec, key)
@@ -61,7 +61,7 @@ class Controls:
     def _listed(self, spec: EpisodeSpec, key: str) -> EpisodeSpec:
         if not self.shuffled_list:
             return spec
-        return replace(spec, listing=tuple(Dice(f"listing/{key}").shuffled(range(len(spec.scene.objects)))))
+        return replace(spec, listing=tuple(Rng(f"listing/{key}").shuffled(range(len(spec.scene.objects)))))
 
 
 CONTROLS = tuple(each.name for each in fields(Controls))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tablehand.envs.suite import SUITES
+from tablehand.envs.suites.suite import SUITES
 
 
 def migrated_record(record: dict[str, Any]) -> dict[str, Any]:

@@ -10,13 +10,13 @@ from zipfile import BadZipFile
 import numpy as np
 
 from tablehand.agent.episode import Outcome
-from tablehand.envs.action import ACTION_MAXIMA
-from tablehand.envs.dirt import scatter
-from tablehand.envs.motion import Snapshot, load_motion
-from tablehand.envs.relations import VIEWPOINTS
-from tablehand.envs.rules import RULES
-from tablehand.envs.scene import Scene
-from tablehand.envs.scene_file import scene_from_dict
+from tablehand.envs.scene.data import Scene
+from tablehand.envs.scene.dirt import scatter
+from tablehand.envs.scene.file import scene_from_dict
+from tablehand.envs.scene.relations import VIEWPOINTS
+from tablehand.envs.sim.action import ACTION_MAXIMA
+from tablehand.envs.sim.motion import Snapshot, load_motion
+from tablehand.envs.tasks.rules import RULES
 from tablehand.errors import InputError
 from tablehand.eval.migration import migrated_record
 from tablehand.eval.record import FORMAT_VERSION, Record

@@ -10,7 +10,7 @@ from typing import Any
 from PIL import Image
 
 from tablehand.agent.episode import Episode
-from tablehand.envs.motion import save_motion
+from tablehand.envs.sim.motion import save_motion
 from tablehand.errors import InputError
 from tablehand.eval.record import FORMAT_VERSION, Record, named_images
 from tablehand.eval.record_reader import read_record

@@ -8,7 +8,7 @@ from tablehand.agent.episode import Episode
 from tablehand.agent.loop import play
 from tablehand.agent.policy import Policy
 from tablehand.agent.simulation import Simulator
-from tablehand.envs.suite import EpisodeSpec, episode_id
+from tablehand.envs.suites.suite import EpisodeSpec, episode_id
 from tablehand.errors import TablehandError, check_range, unknown
 from tablehand.eval.record import Record, episode_record, policy_record
 from tablehand.eval.run_folder import RunFolder

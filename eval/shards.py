@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from tablehand.envs.suite import episode_id
+from tablehand.envs.suites.suite import episode_id
 from tablehand.eval.run_folder import RunFolder
 
 MAX_SHARDS = 1000

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from statistics import fmean
 
-from tablehand.envs.suite import ORIGINAL_SUITES
+from tablehand.envs.suites.suite import ORIGINAL_SUITES
 from tablehand.eval.record import Record
 from tablehand.intervals import wilson_interval
 

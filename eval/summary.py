@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any
 
-from tablehand.envs.relations import RELATIONS
+from tablehand.envs.scene.relations import RELATIONS
 from tablehand.envs.tasks import TASKS
 from tablehand.eval.record import FORMAT_VERSION, Record, versions
 from tablehand.eval.statistics import possible_range, rate

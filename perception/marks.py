@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
-from tablehand.envs.camera import Camera
-from tablehand.envs.grid import TABLE_MIN, TABLE_Z, Floats
+from tablehand.envs.scene.camera import Camera
+from tablehand.envs.scene.grid import TABLE_MIN, TABLE_Z, Floats
 from tablehand.perception.fonts import font
 
 RED = (255, 0, 0)

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 from PIL import Image
 
-from tablehand.envs import studio
-from tablehand.envs.camera import FRONT, Camera
-from tablehand.envs.renderer import render
-from tablehand.envs.suite import EpisodeSpec
+from tablehand.envs.render import studio
+from tablehand.envs.render.renderer import render
+from tablehand.envs.scene.camera import FRONT, Camera
+from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.envs.tabletop import ListedObject, Tabletop
 from tablehand.perception import sensor
 from tablehand.perception.gr3d.ids import id_pixels, with_ids
 from tablehand.perception.gr3d.solids import Solid, fit_box
 from tablehand.perception.gr3d.view import View
 from tablehand.perception.marks import Box, box_round, mark
-from tablehand.perception.perceived import Memory, perceive
+from tablehand.perception.perceived import TrackerState, perceive
 from tablehand.perception.sight import Sight
 
 CLOSE_UP_SIZE = 256
@@ -39,7 +39,7 @@ class Observation:
     views: tuple[Image.Image, ...] = ()
     wrist: Image.Image | None = None
     earlier: tuple[Image.Image, ...] = ()
-    memory: Memory | None = None
+    memory: TrackerState | None = None
 
     def close_ups(self) -> list[Image.Image | None]:
         """A square round each box, cut from this very picture and enlarged."""
@@ -59,7 +59,7 @@ def box_of(entry: ListedObject) -> Solid:
     return fit_box(entry.hull, float(entry.hull[:, 2].min()), float(entry.hull[:, 2].max()))
 
 
-def observe(table: Tabletop, sight: Sight = _PLAIN, memory: Memory | None = None) -> Observation:
+def observe(table: Tabletop, sight: Sight = _PLAIN, memory: TrackerState | None = None) -> Observation:
     things, now, camera = (
         table.scene.objects,
         table.snapshot,
@@ -91,7 +91,7 @@ def observe(table: Tabletop, sight: Sight = _PLAIN, memory: Memory | None = None
 
 
 def observe_episode(
-    table: Tabletop, spec: EpisodeSpec, sight: Sight = _PLAIN, memory: Memory | None = None
+    table: Tabletop, spec: EpisodeSpec, sight: Sight = _PLAIN, memory: TrackerState | None = None
 ) -> Observation:
     own = observe(table, sight, memory)
     if spec.pictured is None:

@@ -19,7 +19,7 @@ _UNMATCHED = "object"
 
 
 @dataclass(frozen=True)
-class Memory:
+class TrackerState:
     """What one turn leaves to the next. `matches` has the scene's index for each track, or one below 0."""
 
     tracks: tuple[Track, ...]
@@ -34,18 +34,18 @@ class Memory:
         )
 
 
-def perceive(table: Tabletop, sight: Sight, memory: Memory | None) -> tuple[Memory, list[View]]:
+def perceive(table: Tabletop, sight: Sight, memory: TrackerState | None) -> tuple[TrackerState, list[View]]:
     seed = int(fingerprint([table.scene.to_dict()["objects"], table.world.steps]), 16)
     views = sensor.capture(table.scene.objects, table.snapshot, sight.views, sight.noise, seed)
     scene = analyse(views)
     if memory:
-        return Memory(tuple(follow(memory.tracks, scene)), memory.matches), views
+        return TrackerState(tuple(follow(memory.tracks, scene)), memory.matches), views
     tracks = sorted(start_tracks(scene), key=lambda track: (track.start[1], track.start))
     matches = _nearest(tracks, table.listed_objects())
     order = range(len(tracks))
     places = {index: place for place, index in enumerate(table.listing or ())}
     ranked = sorted(order, key=lambda n: places.get(matches[n], len(places)))
-    return Memory(tuple(tracks[n] for n in ranked), tuple(matches[n] for n in ranked)), views
+    return TrackerState(tuple(tracks[n] for n in ranked), tuple(matches[n] for n in ranked)), views
 
 
 def _nearest(tracks: Sequence[Track], truth: Sequence[ListedObject]) -> list[int]:

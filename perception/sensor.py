@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from tablehand.envs import studio
-from tablehand.envs.camera import Camera
-from tablehand.envs.grid import TABLE_Z, Floats
-from tablehand.envs.kinematics import forward
-from tablehand.envs.motion import Snapshot
-from tablehand.envs.scene import SceneObject
+from tablehand.envs.render import studio
+from tablehand.envs.scene.camera import Camera
+from tablehand.envs.scene.data import SceneObject
+from tablehand.envs.scene.grid import TABLE_Z, Floats
+from tablehand.envs.sim.kinematics import forward
+from tablehand.envs.sim.motion import Snapshot
 from tablehand.perception.gr3d.view import View
 
 # From the front left, and then so that each adds the most to those before it.

@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
 
-from tablehand.envs.grid import TABLE_Z, Cell, Floats, to_cell
+from tablehand.envs.scene.grid import TABLE_Z, Cell, Floats, to_cell
 from tablehand.perception.gr3d import clusters
 from tablehand.perception.gr3d.analysis import Description, extent
 from tablehand.perception.gr3d.clusters import Cluster

@@ -8,12 +8,12 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tablehand.envs.grid import Cell
-from tablehand.envs.relations import axis_of, word_for, worded_for
-from tablehand.envs.scene import Goal, Scene
-from tablehand.envs.short_plan import short_plan
+from tablehand.envs.expert.short_plan import short_plan
+from tablehand.envs.scene.data import Goal, Scene
+from tablehand.envs.scene.grid import Cell
+from tablehand.envs.scene.relations import axis_of, word_for, worded_for
+from tablehand.envs.suites.wordings import noun_of, relation_to_twin
 from tablehand.envs.tabletop import ListedObject, Tabletop
-from tablehand.envs.wordings import noun_of, relation_to_twin
 from tablehand.prompts.names import Names, by_kind
 
 _ENDINGS = {"container": "drop in", "sorter": "drop in", "piece": "stack on", "area": "wipe"}

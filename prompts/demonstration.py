@@ -3,8 +3,8 @@
 import json
 import re
 
-from tablehand.envs import expert
-from tablehand.envs.relations import RELATIONS, axis_of, choose, is_clear, word_for
+from tablehand.envs.expert import planner
+from tablehand.envs.scene.relations import RELATIONS, axis_of, choose, is_clear, word_for
 from tablehand.envs.tabletop import ListedObject, Tabletop
 from tablehand.prompts.names import Names, with_article
 
@@ -27,8 +27,8 @@ def expert_reply(table: Tabletop, names: Names, viewpoint: str = "original") -> 
         f"{number}: {table.scene.objects[entry.index].color} {entry.label} at {list(entry.cell)}."
         for number, entry in enumerate(entries.values(), start=1)
     ]
-    goal = expert.next_goal(table)
-    steps = expert.plan(table, goal) if goal else []
+    goal = planner.next_goal(table)
+    steps = planner.plan(table, goal) if goal else []
     reasoning = ["There is nothing that I can do."]
     if goal:
         reasoning = [_single_out(entries[i], table, names, viewpoint) for i in (goal.move, goal.to)]

@@ -5,7 +5,7 @@ from functools import cache
 
 from PIL import Image
 
-from tablehand.envs.suite import Suite
+from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.perception.observation import observe
 from tablehand.perception.sight import Sight

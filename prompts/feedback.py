@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from PIL import Image
 
-from tablehand.envs.action import OPEN, ActionResult
+from tablehand.envs.sim.action import OPEN, ActionResult
 from tablehand.prompts.names import Names, with_article
 
 MAX_REFUSALS = 3

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tablehand.envs.camera import Camera
-from tablehand.envs.grid import CELL_SIZE, to_point
+from tablehand.envs.scene.camera import Camera
+from tablehand.envs.scene.grid import CELL_SIZE, to_point
 from tablehand.envs.tabletop import ListedObject
 from tablehand.perception.observation import box_of
 from tablehand.prompts.names import Names

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from tablehand.envs.grid import Cell
+from tablehand.envs.scene.grid import Cell
 from tablehand.envs.tabletop import ListedObject
 
 # From an object's index in the scene to its name, in the order of the list.

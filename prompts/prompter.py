@@ -8,10 +8,10 @@ from typing import Any
 
 from PIL import Image
 
-from tablehand.envs.action import Action, ActionResult
-from tablehand.envs.camera import FRONT
-from tablehand.envs.colors import COLORS
-from tablehand.envs.suite import Suite
+from tablehand.envs.scene.camera import FRONT
+from tablehand.envs.scene.colors import COLORS
+from tablehand.envs.sim.action import Action, ActionResult
+from tablehand.envs.suites.suite import Suite
 from tablehand.errors import InputError, check_range, unknown
 from tablehand.files import fingerprint
 from tablehand.perception.marks import Box

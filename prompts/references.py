@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from tablehand.envs.grid import Floats
+from tablehand.envs.scene.grid import Floats
 from tablehand.errors import unknown
 from tablehand.perception.gr3d.analysis import Description
 from tablehand.perception.gr3d.ids import id_pixels, with_ids

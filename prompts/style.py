@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from tablehand.envs.action import MAX_ACTIONS
+from tablehand.envs.sim.action import MAX_ACTIONS
 from tablehand.errors import InputError, check_range
 from tablehand.perception.sight import Sight
 

@@ -19,7 +19,7 @@ def run(*command, **options):
 @pytest.fixture
 def source():
     ignored = shutil.ignore_patterns(".*", "build", "dist", "runs", "*.egg-info", "__pycache__")
-    return shutil.copytree(ROOT, Path("source").absolute(), ignore=ignored)
+    return shutil.copytree(ROOT, Path("source").absolute(), symlinks=True, ignore=ignored)
 
 
 def as_wheel(source):

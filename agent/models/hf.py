@@ -9,7 +9,7 @@ import torch
 from PIL import Image
 
 from tablehand.agent.models.constraint import Constraints
-from tablehand.agent.models.draft import Draft
+from tablehand.agent.models.generation import Generation
 from tablehand.agent.models.hf_device import choose_device, choose_dtype, is_out_of_memory, release_memory
 from tablehand.agent.models.hf_encoder import Encoder, Message, image_key
 from tablehand.agent.models.hf_loading import load_checkpoint
@@ -93,19 +93,19 @@ class HfModel:
 
     @torch.inference_mode()
     def _decode(self, requests: Sequence[Request]) -> list[Completion]:
-        drafts = [self._draft(request) for request in requests]
+        generations = [self._generation(request) for request in requests]
         if self._packed:
             prompts = list(map(self._prompt, requests))
             lengths = [len(prompt.tokens) for prompt in prompts]
-            self._packed.write(prompts, drafts)
+            self._packed.write(prompts, generations)
         else:
             padded = self._padded(requests)
             lengths = padded["attention_mask"].sum(dim=1).tolist()
-            write_plainly(self._model, padded, drafts, self._stops[0], max(each.max_tokens for each in requests))
-        return [self._completion(draft, length) for draft, length in zip(drafts, lengths, strict=True)]
+            write_plainly(self._model, padded, generations, self._stops[0], max(each.max_tokens for each in requests))
+        return [self._completion(generation, length) for generation, length in zip(generations, lengths, strict=True)]
 
-    def _draft(self, request: Request) -> Draft:
-        return Draft(
+    def _generation(self, request: Request) -> Generation:
+        return Generation(
             request, self._stops, self._constraints.new(request.schema, request.max_tokens) if request.schema else None
         )
 
@@ -155,11 +155,11 @@ class HfModel:
                 f"of {context}. Lower n_shots or model.max_tokens."
             )
 
-    def _completion(self, draft: Draft, prompt_tokens: int) -> Completion:
+    def _completion(self, generation: Generation, prompt_tokens: int) -> Completion:
         # "</think>" is a special token in some vocabularies, and the parser needs it.
-        written = [token for token in draft.tokens if token not in self._stops]
+        written = [token for token in generation.tokens if token not in self._stops]
         text = self._processor.tokenizer.decode(written, skip_special_tokens=False)
-        return Completion(text.strip(), prompt_tokens, len(draft.tokens), draft.cut_off)
+        return Completion(text.strip(), prompt_tokens, len(generation.tokens), generation.cut_off)
 
 
 def _images(requests: Sequence[Request]) -> list[Image.Image]:

@@ -15,7 +15,7 @@ from torch.nn.functional import pad, scaled_dot_product_attention
 _GROWTH = 128
 
 
-class Memory(NamedTuple):
+class KeyValues(NamedTuple):
     """One layer's keys and values."""
 
     keys: Tensor
@@ -27,26 +27,26 @@ def attention(
 ) -> tuple[Tensor, None]:
     """In the form that transformers' AttentionInterface takes. The model's caller passes `reader`."""
     scale = options.get("scaling") or query.shape[-1] ** -0.5
-    return options["reader"].attend(module.layer_idx, query[0], Memory(key[0], value[0]), scale)[None], None
+    return options["reader"].attend(module.layer_idx, query[0], KeyValues(key[0], value[0]), scale)[None], None
 
 
-def joined(first: Memory, second: Memory) -> Memory:
-    return Memory(*(torch.cat(pair, dim=1) for pair in zip(first, second, strict=True)))
+def joined(first: KeyValues, second: KeyValues) -> KeyValues:
+    return KeyValues(*(torch.cat(pair, dim=1) for pair in zip(first, second, strict=True)))
 
 
-def _in_float32(memory: Memory) -> Memory:
+def _in_float32(memory: KeyValues) -> KeyValues:
     """Scores reach the hundreds, where bfloat16 rounds by whole units, and the softmax makes factors of those."""
-    return Memory(*(each.float() for each in memory))
+    return KeyValues(*(each.float() for each in memory))
 
 
 class PromptReader:
     """Reads one prompt on from `prefix`, and keeps what it read in `layers`."""
 
-    def __init__(self, prefix: Sequence[Memory]) -> None:
+    def __init__(self, prefix: Sequence[KeyValues]) -> None:
         self._prefix = prefix
-        self.layers: list[Memory] = []
+        self.layers: list[KeyValues] = []
 
-    def attend(self, layer: int, query: Tensor, new: Memory, scale: float) -> Tensor:
+    def attend(self, layer: int, query: Tensor, new: KeyValues, scale: float) -> Tensor:
         self.layers.append(new)
         keys, values = joined(self._prefix[layer], new) if self._prefix else new
         earlier = keys.shape[1] - query.shape[1]
@@ -60,18 +60,18 @@ class PromptReader:
 class BatchReader:
     """Reads a few more tokens of every reply at once. Each reply has a row of memory for what follows the prefix."""
 
-    def __init__(self, prefix: Sequence[Memory], rows: int, tokens: int) -> None:
+    def __init__(self, prefix: Sequence[KeyValues], rows: int, tokens: int) -> None:
         self._prefix, self._shape = list(map(_in_float32, prefix)), (rows, tokens + _GROWTH)
-        self._layers: list[Memory] = []
+        self._layers: list[KeyValues] = []
         self._lengths: list[int] = []
 
-    def add(self, layers: Sequence[Memory]) -> None:
+    def add(self, layers: Sequence[KeyValues]) -> None:
         """Give the next row to a prompt that has been read."""
         layers = list(map(_in_float32, layers))
         if not self._layers:
             rows, room = self._shape
             self._layers = [
-                Memory(*(each.new_zeros(rows, len(each), room, each.shape[2]) for each in layer)) for layer in layers
+                KeyValues(*(each.new_zeros(rows, len(each), room, each.shape[2]) for each in layer)) for layer in layers
             ]
         length = layers[0].keys.shape[1]
         for stored, layer in zip(self._layers, layers, strict=True):
@@ -95,12 +95,12 @@ class BatchReader:
         self._widest, self._longest = max(counts), max(self._lengths)
         if (lacking := self._longest - self._layers[0].keys.shape[2]) > 0:
             for number, layer in enumerate(self._layers):
-                self._layers[number] = Memory(*(pad(t[: len(counts)], (0, 0, 0, lacking + _GROWTH)) for t in layer))
+                self._layers[number] = KeyValues(*(pad(t[: len(counts)], (0, 0, 0, lacking + _GROWTH)) for t in layer))
         device = self._layers[0].keys.device
         self._rows, self._offsets, self._slots = torch.tensor(places, device=device).T
         self._unseen = (torch.arange(self._longest, device=device) > self._slots[:, None])[:, None, None]
 
-    def attend(self, layer: int, query: Tensor, new: Memory, scale: float) -> Tensor:
+    def attend(self, layer: int, query: Tensor, new: KeyValues, scale: float) -> Tensor:
         keys, values = (each[: len(self._lengths), :, : self._longest] for each in self._layers[layer])
         dtype, query, new = query.dtype, query.to(keys.dtype), _in_float32(new)
         keys[self._rows, :, self._slots] = new.keys.transpose(0, 1)

@@ -10,9 +10,9 @@ from torch import Tensor
 from transformers import AttentionInterface, RepetitionPenaltyLogitsProcessor
 
 from tablehand.agent.models.cpu_linear import pack_linear_layers
-from tablehand.agent.models.draft import Draft
+from tablehand.agent.models.generation import Generation
 from tablehand.agent.models.hf_encoder import FAMILIES
-from tablehand.agent.models.packed_attention import BatchReader, Memory, PromptReader, attention, joined
+from tablehand.agent.models.packed_attention import BatchReader, KeyValues, PromptReader, attention, joined
 
 # All their layers have plain causal attention.
 _LANGUAGE_MODELS = {"llama", "qwen2", "qwen3", "qwen2_5_vl_text", "qwen3_vl_text"}
@@ -51,9 +51,9 @@ class Prompt(NamedTuple):
 
 @dataclass
 class _Row:
-    """`unread` are the draft's latest tokens, which go in at `position`."""
+    """`unread` are the generation's latest tokens, which go in at `position`."""
 
-    draft: Draft
+    generation: Generation
     prompt: list[int]
     unread: list[int]
     position: int
@@ -68,21 +68,21 @@ class PackedDecoder:
         pack_linear_layers(model)
         self._model = model
         self._prefix_tokens: list[int] = []
-        self._prefix: list[Memory] = []
+        self._prefix: list[KeyValues] = []
 
-    def write(self, prompts: Sequence[Prompt], drafts: Sequence[Draft]) -> None:
-        """Finish each draft."""
+    def write(self, prompts: Sequence[Prompt], generations: Sequence[Generation]) -> None:
+        """Finish each generation."""
         tokens = [prompt.tokens for prompt in prompts]
         self._read_prefix(tokens)
         batch = BatchReader(self._prefix, len(prompts), max(map(len, tokens)) - len(self._prefix_tokens))
         rows = []
-        for prompt, prompt_tokens, draft in zip(prompts, tokens, drafts, strict=True):
+        for prompt, prompt_tokens, generation in zip(prompts, tokens, generations, strict=True):
             scores, position = self._read_prompt(prompt, batch)
-            rows.append(_Row(draft, prompt_tokens, [], position))
+            rows.append(_Row(generation, prompt_tokens, [], position))
             self._extend(rows[-1], scores)
         while True:
             for number in reversed(range(len(rows))):
-                if rows[number].draft.is_done:
+                if rows[number].generation.is_done:
                     batch.remove(number)
                     rows[number] = rows[-1]
                     rows.pop()
@@ -97,13 +97,13 @@ class PackedDecoder:
         # Different images have the same tokens. And each prompt needs a token of its own, to give the first scores.
         shared = _common_start(*(each[: each.index(image) if image in each else -1] for each in prompts))
         kept = len(_common_start(shared, self._prefix_tokens))
-        prefix = [Memory(*(each[:, :kept] for each in layer)) for layer in self._prefix] if kept else []
+        prefix = [KeyValues(*(each[:, :kept] for each in layer)) for layer in self._prefix] if kept else []
         if kept < len(shared):
             reader = PromptReader(prefix)
             self._forward(reader, self._tensor(shared[kept:]), self._tensor(range(kept, len(shared))))
             prefix = list(map(joined, prefix, reader.layers)) if kept else reader.layers
         self._prefix_tokens = shared
-        self._prefix = [Memory(*(each.contiguous() for each in layer)) for layer in prefix]
+        self._prefix = [KeyValues(*(each.contiguous() for each in layer)) for layer in prefix]
 
     def _read_prompt(self, prompt: Prompt, batch: BatchReader) -> tuple[Tensor, int]:
         """The scores of the first token, and its position."""
@@ -127,11 +127,11 @@ class PackedDecoder:
         settings = self._model.generation_config
         if settings.repetition_penalty not in (None, 1):
             penalty = RepetitionPenaltyLogitsProcessor(float(settings.repetition_penalty))
-            scores = penalty(self._tensor(row.prompt + row.draft.tokens), scores[None])[0]
+            scores = penalty(self._tensor(row.prompt + row.generation.tokens), scores[None])[0]
         if settings.suppress_tokens:
             scores[list(settings.suppress_tokens)] = -torch.inf
         row.position += len(row.unread)
-        row.unread = row.draft.extend(scores)
+        row.unread = row.generation.extend(scores)
 
     def _forward(self, reader: object, input_ids: Tensor, position_ids: Tensor, **inputs: Any) -> Tensor:
         inputs = {"logits_to_keep": 1, **inputs}

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from itertools import product
 
-from tablehand.envs.colors import COLORS, are_alike
-from tablehand.envs.layout import Dice, any_yaw, scatter, scene_of
-from tablehand.envs.scene import Scene, SceneObject
-from tablehand.envs.shapes import PIECES
+from tablehand.envs.scene.colors import COLORS, are_alike
+from tablehand.envs.scene.data import Scene, SceneObject
+from tablehand.envs.scene.layout import Rng, any_yaw, scatter, scene_of
+from tablehand.envs.scene.shapes import PIECES
 from tablehand.envs.suites import phrases
-from tablehand.envs.wordings import choices
+from tablehand.envs.suites.wordings import choices
 
 SUITES = ("base", "common_sense", "complex", "visual")
 _STACKING_SCALE = 1.25
@@ -18,14 +18,14 @@ _ASKEW = 8
 
 
 def draw(suite: str, key: str, task: str, cycle: int) -> Scene:
-    dice, words = Dice(f"{'visual' if suite == 'visual' else 'base'}/{key}"), Dice(f"words/{suite}/{key}")
+    rng, words = Rng(f"{'visual' if suite == 'visual' else 'base'}/{key}"), Rng(f"words/{suite}/{key}")
     if task == "wipe":
         lying = list(_LYING)[cycle % 2]
-        objects = _wiping(dice, lying)
+        objects = _wiping(rng, lying)
         a, b = "", words.choice(choices(phrases.LYING[lying])) if suite == "common_sense" else f"{lying} area"
         goal = 2, 0
     else:
-        objects, goal = _placing(dice, task, suite == "visual")
+        objects, goal = _placing(rng, task, suite == "visual")
         a, b = (_name(objects[index], objects, suite, words) for index in goal)
     instruction = phrases.ORDERS[task].format(a=a, b=b)
     if suite == "complex":
@@ -35,9 +35,9 @@ def draw(suite: str, key: str, task: str, cycle: int) -> Scene:
     return scene_of(task, instruction, objects, goal)
 
 
-def _placing(dice: Dice, task: str, is_visual: bool) -> tuple[list[SceneObject], tuple[int, int]]:
+def _placing(rng: Rng, task: str, is_visual: bool) -> tuple[list[SceneObject], tuple[int, int]]:
     """As in EmbodiedBench, `pick` has every shape once, and the other tasks have one shape in several colours."""
-    shapes, colours = dice.shuffled(PIECES), _distinct_colours(dice, 7)
+    shapes, colours = rng.shuffled(PIECES), _distinct_colours(rng, 7)
     if task == "pick":
         looks = list(zip(["container", "container", *shapes], colours, strict=True))
     elif is_visual:
@@ -48,31 +48,31 @@ def _placing(dice: Dice, task: str, is_visual: bool) -> tuple[list[SceneObject],
     scale = _STACKING_SCALE if task == "stack" else 1.0
     looks = [("sorter", colours[-1])] * (task == "sort") + looks
     # What is placed first has the most room. So the goal is drawn last, and no place gives it away.
-    objects = scatter(dice, [SceneObject(shape, colour, (), any_yaw(dice), scale) for shape, colour in looks])
-    to = dice.choice([n for n, item in enumerate(objects) if task == "stack" or not item.geometry.movable])
-    return objects, (dice.choice([n for n, item in enumerate(objects) if item.geometry.movable and n != to]), to)
+    objects = scatter(rng, [SceneObject(shape, colour, (), any_yaw(rng), scale) for shape, colour in looks])
+    to = rng.choice([n for n, item in enumerate(objects) if task == "stack" or not item.geometry.movable])
+    return objects, (rng.choice([n for n, item in enumerate(objects) if item.geometry.movable and n != to]), to)
 
 
-def _wiping(dice: Dice, lying: str) -> list[SceneObject]:
+def _wiping(rng: Rng, lying: str) -> list[SceneObject]:
     """The named area, the other one, and the sponge."""
-    shape = dice.choice(("rectangle area", "triangle area"))
-    colours = dice.shuffled(colour for colour in COLORS if colour != "yellow")
-    yaws = (yaw + dice.choice((0, -180)) + any_yaw(dice, _ASKEW) for yaw in _LYING.values())
+    shape = rng.choice(("rectangle area", "triangle area"))
+    colours = rng.shuffled(colour for colour in COLORS if colour != "yellow")
+    yaws = (yaw + rng.choice((0, -180)) + any_yaw(rng, _ASKEW) for yaw in _LYING.values())
     areas = [SceneObject(shape, colours.pop(), (), yaw) for yaw in yaws]
-    *areas, sponge = scatter(dice, [*areas, SceneObject("sponge", "yellow", (), any_yaw(dice, 15))])
+    *areas, sponge = scatter(rng, [*areas, SceneObject("sponge", "yellow", (), any_yaw(rng, 15))])
     return [*(areas if lying == "horizontal" else areas[::-1]), sponge]
 
 
-def _distinct_colours(dice: Dice, count: int) -> list[str]:
+def _distinct_colours(rng: Rng, count: int) -> list[str]:
     """Of all 20, but no two that a viewer might call by one name."""
     chosen: list[str] = []
     while len(chosen) < count:
         left = [each for each in COLORS if not any(are_alike(each, other) for other in chosen)]
-        chosen = [*chosen, dice.choice(left)] if left else []
+        chosen = [*chosen, rng.choice(left)] if left else []
     return chosen
 
 
-def _name(item: SceneObject, objects: Sequence[SceneObject], suite: str, words: Dice) -> str:
+def _name(item: SceneObject, objects: Sequence[SceneObject], suite: str, words: Rng) -> str:
     """By its colour only where another object has its shape."""
     if item.geometry.kind == "sorter":
         return item.geometry.label

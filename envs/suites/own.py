@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from tablehand.documents import read_text
-from tablehand.envs.grid import CELL_SIZE, to_point
-from tablehand.envs.placement import rotation_of
-from tablehand.envs.scene import Scene
-from tablehand.envs.scene_file import scene_from_dict
-from tablehand.envs.world import World
+from tablehand.envs.scene.data import Scene
+from tablehand.envs.scene.file import scene_from_dict
+from tablehand.envs.scene.grid import CELL_SIZE, to_point
+from tablehand.envs.scene.placement import rotation_of
+from tablehand.envs.sim.world import World
 from tablehand.errors import InputError
 from tablehand.text import one_line
 
@@ -32,11 +32,11 @@ def source_of(path: str) -> str:
 
 def draw(path: str, key: str) -> tuple[Scene, Callable[[World], bool] | None]:
     """A layout that cannot stand, as where two objects overlap, is drawn again."""
-    source, dice = source_of(path), random.Random(f"own/{key}")
+    source, rng = source_of(path), random.Random(f"own/{key}")
     names = _run(path, source)
     for _ in range(_TRIES):
         with _explained(path):
-            document = names["scene"](dice)
+            document = names["scene"](rng)
         try:
             scene = scene_from_dict({"task": Path(path).stem, **_checked(document)}, is_own_task=True)
         except InputError as error:

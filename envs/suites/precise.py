@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
-from tablehand.envs.layout import Dice, added, any_cells, any_yaw, scatter, scene_of
-from tablehand.envs.placement import listed_cell, pose_on
-from tablehand.envs.scene import Scene, SceneObject
-from tablehand.envs.shapes import PIECES, SHAPES
+from tablehand.envs.scene.data import Scene, SceneObject
+from tablehand.envs.scene.layout import Rng, added, any_cells, any_yaw, scatter, scene_of
+from tablehand.envs.scene.placement import listed_cell, pose_on
+from tablehand.envs.scene.shapes import PIECES, SHAPES
 from tablehand.envs.suites import selectors
 from tablehand.envs.suites.selectors import Choice, noun
 
@@ -25,14 +25,14 @@ _TRIES_ON_A_SIDE = 6
 
 
 def draw(key: str, task: str, turn: int) -> tuple[Scene, tuple[str, ...]]:
-    dice, relation = Dice(f"precise/{key}"), _RELATIONS[task][turn % len(_RELATIONS[task])]
-    others, alikes = _cast(dice, task, relation)
+    rng, relation = Rng(f"precise/{key}"), _RELATIONS[task][turn % len(_RELATIONS[task])]
+    others, alikes = _cast(rng, task, relation)
     is_two_steps = task == "stack" and turn % 2 == 1
-    while not (laid := _lay_out(dice, relation, others, alikes)):
+    while not (laid := _lay_out(rng, relation, others, alikes)):
         pass
     others, alikes, (chosen, which) = laid
     target, named = len(others) + chosen, f"the {noun(alikes[chosen])} {which}"
-    to, second = (*dice.shuffled(range(len(others))), 0)[:2]
+    to, second = (*rng.shuffled(range(len(others))), 0)[:2]
     place, goals = f"the {others[to].color} {noun(others[to])}", [(target, to)]
     instruction = {
         "pick": f"Take {named}, and put it into {place}.",
@@ -48,63 +48,63 @@ def draw(key: str, task: str, turn: int) -> tuple[Scene, tuple[str, ...]]:
     return scene, (relation, *["two_steps"] * is_two_steps)
 
 
-def _cast(dice: Dice, task: str, relation: str) -> tuple[list[SceneObject], list[SceneObject]]:
+def _cast(rng: Rng, task: str, relation: str) -> tuple[list[SceneObject], list[SceneObject]]:
     """The other objects, and the look-alikes. Each has a colour of its own."""
-    colours = dice.shuffled(colour for colour in _COLOURS if (task, colour) != ("wipe", "yellow"))
+    colours = rng.shuffled(colour for colour in _COLOURS if (task, colour) != ("wipe", "yellow"))
 
     def several(count: int, shape: str, scale: float = 1.0) -> list[SceneObject]:
-        return [SceneObject(shape, colours.pop(), (), any_yaw(dice), scale) for _ in range(count)]
+        return [SceneObject(shape, colours.pop(), (), any_yaw(rng), scale) for _ in range(count)]
 
-    piece, other_piece, *_ = dice.shuffled(PIECES)
+    piece, other_piece, *_ = rng.shuffled(PIECES)
     # Of three, only one is neither first nor last.
-    count = dice.choice((3, 4)) if relation == "nearest" else 4
+    count = rng.choice((3, 4)) if relation == "nearest" else 4
     if task == "pick":
         return several(3, "container", _SMALL), several(count, piece)
     if task == "stack":
         return several(3, other_piece, _STACKING_SCALE), several(count, piece, _STACKING_SCALE)
     if task == "sort":
-        sorter = dice.choice(_KEYED)
+        sorter = rng.choice(_KEYED)
         return several(1, sorter.name), several(count, str(sorter.key))
-    sponge = SceneObject("sponge", "yellow", (), any_yaw(dice))
-    return [sponge], several(count, dice.choice(("round area", "star area")), _SMALL)
+    sponge = SceneObject("sponge", "yellow", (), any_yaw(rng))
+    return [sponge], several(count, rng.choice(("round area", "star area")), _SMALL)
 
 
 def _lay_out(
-    dice: Dice, relation: str, others: Sequence[SceneObject], alikes: Sequence[SceneObject]
+    rng: Rng, relation: str, others: Sequence[SceneObject], alikes: Sequence[SceneObject]
 ) -> tuple[list[SceneObject], list[SceneObject], Choice] | None:
     """None unless the relation could name two of the look-alikes, so that their places alone do not give it away."""
     if relation == "on_top":
         loads = [0.0] * len(others) + [item.height for item in alikes[2:]]
-        *others, first, second = scatter(dice, [*others, *alikes[:2]], loads)
+        *others, first, second = scatter(rng, [*others, *alikes[:2]], loads)
         choices = [(2 + n, f"that is on top of the {each.color} one") for n, each in enumerate((first, second))]
-        return others, [first, second, *map(_stacked, alikes[2:], (first, second))], dice.choice(choices)
-    placed = (_in_a_triangle if relation == "between" else scatter)(dice, [*others, *alikes])
+        return others, [first, second, *map(_stacked, alikes[2:], (first, second))], rng.choice(choices)
+    placed = (_in_a_triangle if relation == "between" else scatter)(rng, [*others, *alikes])
     if not placed:
         return None
     others, alikes = placed[: len(others)], placed[len(others) :]
     if relation == "rank":
-        choices = selectors.by_rank(dice, alikes)
+        choices = selectors.by_rank(rng, alikes)
     elif relation == "between":
-        choices = selectors.between(dice, alikes, placed[:3])
+        choices = selectors.between(rng, alikes, placed[:3])
     else:
-        anchor = dice.choice(others)
+        anchor = rng.choice(others)
         choices = selectors.by_distance(
             alikes, anchor, f"{anchor.color} {noun(anchor)}" if others[1:] else noun(anchor)
         )
-    return (others, alikes, dice.choice(choices)) if len(choices) > 1 else None
+    return (others, alikes, rng.choice(choices)) if len(choices) > 1 else None
 
 
-def _in_a_triangle(dice: Dice, items: Sequence[SceneObject]) -> list[SceneObject] | None:
+def _in_a_triangle(rng: Rng, items: Sequence[SceneObject]) -> list[SceneObject] | None:
     """The first three at the corners, and the next two on two of the sides."""
-    corners = scatter(dice, items[:3])
-    sides = dice.shuffled(combinations(corners, 2))
+    corners = scatter(rng, items[:3])
+    sides = rng.shuffled(combinations(corners, 2))
     placed: list[SceneObject] | None = corners
     for item, (start, end) in zip(items[3:5], sides, strict=False):
-        shares = [dice.uniform(0.3, 0.7) for _ in range(_TRIES_ON_A_SIDE)]
+        shares = [rng.uniform(0.3, 0.7) for _ in range(_TRIES_ON_A_SIDE)]
         cells = [tuple(round(a + share * (b - a)) for a, b in zip(start.at, end.at, strict=True)) for share in shares]
         placed = placed and added(placed, item, cells)
     for item in items[5:]:
-        placed = placed and added(placed, item, any_cells(dice))
+        placed = placed and added(placed, item, any_cells(rng))
     return placed
 
 

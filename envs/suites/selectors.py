@@ -10,9 +10,9 @@ from itertools import combinations, pairwise
 import numpy as np
 import shapely
 
-from tablehand.envs.layout import Dice
-from tablehand.envs.relations import RELATIONS, axis_of
-from tablehand.envs.scene import SceneObject
+from tablehand.envs.scene.data import SceneObject
+from tablehand.envs.scene.layout import Rng
+from tablehand.envs.scene.relations import RELATIONS, axis_of
 
 # The index among the look-alikes, and the words that follow the noun.
 Choice = tuple[int, str]
@@ -23,9 +23,9 @@ _RANK_GAP, _NEARER, _ON_THE_LINE, _OFF_THE_LINE = 6, 7, 4, 9
 _NEARER_RATIO = 1.3
 
 
-def by_rank(dice: Dice, alikes: Sequence[SceneObject]) -> list[Choice]:
+def by_rank(rng: Rng, alikes: Sequence[SceneObject]) -> list[Choice]:
     """Never the first or the last, which a plain relation would name."""
-    side = dice.choice(RELATIONS)
+    side = rng.choice(RELATIONS)
     values = [item.at[axis_of(side)] for item in alikes]
     if min(after - before for before, after in pairwise(sorted(values))) < _RANK_GAP:
         return []
@@ -48,15 +48,15 @@ def by_distance(alikes: Sequence[SceneObject], anchor: SceneObject, name: str) -
     return []
 
 
-def between(dice: Dice, alikes: Sequence[SceneObject], ends: Sequence[SceneObject]) -> list[Choice]:
+def between(rng: Rng, alikes: Sequence[SceneObject], ends: Sequence[SceneObject]) -> list[Choice]:
     """Between two of `ends`, which are named by their colours."""
     found = {}
-    for first, second in dice.shuffled(combinations(ends, 2)):
+    for first, second in rng.shuffled(combinations(ends, 2)):
         line = shapely.LineString([first.at, second.at])
         others = {n: shapely.Point(item.at) for n, item in enumerate(alikes) if item not in (first, second)}
         near = [n for n, point in others.items() if line.distance(point) < _OFF_THE_LINE]
         if len(near) == 1 and line.distance(point := others[near[0]]) <= _ON_THE_LINE:
-            names = (f"the {end.color} {noun(end)}" for end in dice.shuffled((first, second)))
+            names = (f"the {end.color} {noun(end)}" for end in rng.shuffled((first, second)))
             if 0.25 < line.project(point, normalized=True) < 0.75:
                 found[near[0]] = f"that is between {' and '.join(names)}"
     return list(found.items())

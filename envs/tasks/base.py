@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tablehand.envs.placement import rotation_of
+from tablehand.envs.scene.placement import rotation_of
 
 if TYPE_CHECKING:
-    from tablehand.envs.grid import Floats
-    from tablehand.envs.layout import Dice
-    from tablehand.envs.scene import Goal, Scene, SceneObject
-    from tablehand.envs.shapes import Kind
-    from tablehand.envs.world import World
+    from tablehand.envs.scene.data import Goal, Scene, SceneObject
+    from tablehand.envs.scene.grid import Floats
+    from tablehand.envs.scene.layout import Rng
+    from tablehand.envs.scene.shapes import Kind
+    from tablehand.envs.sim.world import World
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Task:
     move: Kind
     to: Kind
     num_relations: int
-    draw: Callable[[Dice, tuple[str, ...]], Scene]
+    draw: Callable[[Rng, tuple[str, ...]], Scene]
     is_met: Callable[[World, Scene, Goal], bool]
 
 

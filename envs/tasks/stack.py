@@ -4,23 +4,23 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tablehand.envs.layout import Dice, Group, draw_scene
-from tablehand.envs.scene import Goal, Scene
-from tablehand.envs.shapes import PIECES
+from tablehand.envs.scene.data import Goal, Scene
+from tablehand.envs.scene.layout import Group, Rng, draw_scene
+from tablehand.envs.scene.shapes import PIECES
 from tablehand.envs.tasks.base import Task
 
 if TYPE_CHECKING:
-    from tablehand.envs.world import World
+    from tablehand.envs.sim.world import World
 
 _SCALE = 1.25
 
 
-def _draw(dice: Dice, relations: tuple[str, ...]) -> Scene:
-    lower_shape = dice.choice(PIECES)
-    upper_shape = dice.choice([shape for shape in PIECES if shape != lower_shape])
+def _draw(rng: Rng, relations: tuple[str, ...]) -> Scene:
+    lower_shape = rng.choice(PIECES)
+    upper_shape = rng.choice([shape for shape in PIECES if shape != lower_shape])
     lower, upper = Group(lower_shape, relations[0], _SCALE), Group(upper_shape, relations[1], _SCALE)
     instruction = f"Stack the {lower.relation} {lower.shape} and the {upper.relation} {upper.shape} in sequence."
-    return draw_scene(dice, "stack", instruction, upper, lower)
+    return draw_scene(rng, "stack", instruction, upper, lower)
 
 
 def _is_met(world: World, scene: Scene, goal: Goal) -> bool:

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tablehand.envs.layout import Dice, Group, draw_scene
-from tablehand.envs.scene import Goal, Scene
-from tablehand.envs.shapes import AREAS
+from tablehand.envs.scene.data import Goal, Scene
+from tablehand.envs.scene.layout import Group, Rng, draw_scene
+from tablehand.envs.scene.shapes import AREAS
 from tablehand.envs.tasks.base import Task
 
 if TYPE_CHECKING:
-    from tablehand.envs.world import World
+    from tablehand.envs.sim.world import World
 
 WIPED = 0.5
 # The listed coordinates carry no yaw, so the sponge must be graspable at the default one.
 _SPONGE = Group("sponge", max_yaw=15, color="yellow")
 
 
-def _draw(dice: Dice, relations: tuple[str, ...]) -> Scene:
+def _draw(rng: Rng, relations: tuple[str, ...]) -> Scene:
     (relation,) = relations
-    return draw_scene(dice, "wipe", f"Wipe the {relation} area.", _SPONGE, Group(dice.choice(AREAS), relation))
+    return draw_scene(rng, "wipe", f"Wipe the {relation} area.", _SPONGE, Group(rng.choice(AREAS), relation))
 
 
 def _is_met(world: World, scene: Scene, goal: Goal) -> bool:

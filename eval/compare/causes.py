@@ -8,12 +8,12 @@ from typing import get_args
 import shapely
 
 from tablehand.agent.models.interface import Limit
-from tablehand.envs.action import CLOSE, OPEN, Action
-from tablehand.envs.dirt import swept_shares
-from tablehand.envs.grid import TABLE_Z, Floats
-from tablehand.envs.motion import Snapshot
-from tablehand.envs.placement import world_hull
-from tablehand.envs.scene import Goal, Scene
+from tablehand.envs.scene.data import Goal, Scene
+from tablehand.envs.scene.dirt import swept_shares
+from tablehand.envs.scene.grid import TABLE_Z, Floats
+from tablehand.envs.scene.placement import world_hull
+from tablehand.envs.sim.action import CLOSE, OPEN, Action
+from tablehand.envs.sim.motion import Snapshot
 from tablehand.envs.suites.by_look import SUITES as BY_LOOK
 from tablehand.envs.tasks.wipe import WIPED
 from tablehand.eval.record import Record

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import jinja2
 
-from tablehand.envs.action import Action
-from tablehand.envs.camera import FRONT
+from tablehand.envs.scene.camera import FRONT
+from tablehand.envs.sim.action import Action
 from tablehand.eval.compare.causes import GROUP_OF, GROUPS
 from tablehand.eval.compare.scored_run import Played, ScoredRun
 from tablehand.eval.compare.tables import range_text, rate_text, spoken, tables

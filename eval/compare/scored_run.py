@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tablehand.envs.scene import Scene
-from tablehand.envs.suite import MAX_EPISODES, episode_id, parse_indexes
+from tablehand.envs.scene.data import Scene
+from tablehand.envs.suites.suite import MAX_EPISODES, episode_id, parse_indexes
 from tablehand.errors import InputError
 from tablehand.eval.compare.causes import GROUP_OF, GROUPS, cause_of
 from tablehand.eval.record import Record

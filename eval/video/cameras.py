@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from tablehand.envs.camera import FRONT, Camera
+from tablehand.envs.scene.camera import FRONT, Camera
 
 CAMERAS = ("front", "side", "orbit")
 _TARGET, _DISTANCE, _PITCH = (0.13, 0.0, 0.98), 1.68, 27.0

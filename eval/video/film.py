@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from tablehand.envs.camera import FRONT, Camera
-from tablehand.envs.motion import FRAMES_PER_SECOND, UNMOVED, Snapshot
-from tablehand.envs.renderer import filming
+from tablehand.envs.render.renderer import filming
+from tablehand.envs.scene.camera import FRONT, Camera
+from tablehand.envs.sim.motion import FRAMES_PER_SECOND, UNMOVED, Snapshot
 from tablehand.eval.record_reader import motion_of, read_record, scene_of
 from tablehand.eval.video import VIDEO_NAME
 from tablehand.eval.video.cameras import camera_at
@@ -23,7 +23,7 @@ _OPENING_SECONDS, _CLOSING_SECONDS = 0.5, 2
 
 
 @dataclass(frozen=True)
-class Look:
+class VideoStyle:
     """`size` is the picture's, without the caption, whose text is `scale` times its usual size."""
 
     size: tuple[int, int] = FRONT.width, FRONT.height
@@ -35,21 +35,21 @@ class Look:
 
 
 class Film:
-    def __init__(self, folder: Path, look: Look, title: str = "") -> None:
-        self.record, self._look = read_record(folder), look
+    def __init__(self, folder: Path, style: VideoStyle, title: str = "") -> None:
+        self.record, self._style = read_record(folder), style
         self.scene, self.motion = scene_of(self.record, folder), motion_of(self.record, folder)
-        self.record["instruction"] += directions_remark(self.record, look.camera)
+        self.record["instruction"] += directions_remark(self.record, style.camera)
         evidence = evidence_for(self.record, self.scene, self.motion[-1])
-        self._caption = Caption(self.record, look.size[0], look.caption, look.scale, title, evidence)
-        self._opening, self._stride = round(_OPENING_SECONDS * look.fps), look.speed * FRAMES_PER_SECOND / look.fps
+        self._caption = Caption(self.record, style.size[0], style.caption, style.scale, title, evidence)
+        self._opening, self._stride = round(_OPENING_SECONDS * style.fps), style.speed * FRAMES_PER_SECOND / style.fps
         self._verdict_at = self._opening + math.ceil(len(self.motion) / self._stride)
-        self.length = self._verdict_at + _CLOSING_SECONDS * look.fps
+        self.length = self._verdict_at + _CLOSING_SECONDS * style.fps
 
     def frames(self, length: int | None = None) -> Iterator[Image.Image]:
         """With a greater `length`, the end is held for longer."""
         numbers, band = range(length or self.length), cache(self._caption.draw)
         shots = [self.motion[min(int(max(n - self._opening, 0) * self._stride), len(self.motion) - 1)] for n in numbers]
-        cameras = [camera_at(self._look.camera, self._look.size, n / len(numbers)) for n in numbers]
+        cameras = [camera_at(self._style.camera, self._style.size, n / len(numbers)) for n in numbers]
         for number, picture in enumerate(self.pictures(zip(shots, cameras, strict=True))):
             frame = Image.new("RGB", (picture.width, picture.height + self._caption.height))
             frame.paste(picture)
@@ -67,7 +67,7 @@ class Film:
 
 def write_video(folder: Path) -> None:
     """Write `rollout.mp4` into an episode's folder."""
-    write_frames(Film(folder, Look()).frames(), folder / VIDEO_NAME, FRAMES_PER_SECOND)
+    write_frames(Film(folder, VideoStyle()).frames(), folder / VIDEO_NAME, FRAMES_PER_SECOND)
 
 
 def _has_moved(before: Snapshot, after: Snapshot) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from tablehand.errors import InputError
 from tablehand.eval.video.caption import band_height
 from tablehand.eval.video.encoding import join, write_frames
-from tablehand.eval.video.film import Film, Look
+from tablehand.eval.video.film import Film, VideoStyle
 from tablehand.workers import Pool
 
 MAX_TILES = 64
@@ -55,29 +55,31 @@ def lay_out(tiles: int, columns: int, band: int, width: int | None, height: int 
     return Layout((width, height), picture, scale, corners)
 
 
-def video_layout(tiles: Sequence[Tile], columns: int, look: Look, width: int | None, height: int | None) -> Layout:
-    return lay_out(len(tiles), columns, band_height(look.caption, any(tile.title for tile in tiles)), width, height)
+def video_layout(
+    tiles: Sequence[Tile], columns: int, style: VideoStyle, width: int | None, height: int | None
+) -> Layout:
+    return lay_out(len(tiles), columns, band_height(style.caption, any(tile.title for tile in tiles)), width, height)
 
 
 def write_montage(
-    tiles: Sequence[Tile], layout: Layout, look: Look, out: Path, workers: int, advance: Callable[[], None]
+    tiles: Sequence[Tile], layout: Layout, style: VideoStyle, out: Path, workers: int, advance: Callable[[], None]
 ) -> None:
     """The episodes start together, and each holds its verdict until the longest has ended."""
-    look = replace(look, size=layout.picture, scale=layout.scale)
+    style = replace(style, size=layout.picture, scale=layout.scale)
     if any(tile.title for tile in tiles):
         tiles = [tile._replace(title=tile.title or " ") for tile in tiles]
-    length = max(Film(tile.folder, look).length for tile in tiles)
+    length = max(Film(tile.folder, style).length for tile in tiles)
     # Beside the result, as the system's own folder may be a small one in memory.
     with (
         tempfile.TemporaryDirectory(prefix=".partial-", dir=out.parent) as folder,
         Pool(min(workers, len(tiles))) as pool,
     ):
         parts = [Path(folder, f"{number}.mp4").absolute() for number in range(len(tiles))]
-        for _ in pool.map(partial(_write_tile, look, length), zip(tiles, parts, strict=True)):
+        for _ in pool.map(partial(_write_tile, style, length), zip(tiles, parts, strict=True)):
             advance()
         join(parts, layout.corners, layout.size, out)
 
 
-def _write_tile(look: Look, length: int, job: tuple[Tile, Path]) -> None:
+def _write_tile(style: VideoStyle, length: int, job: tuple[Tile, Path]) -> None:
     tile, path = job
-    write_frames(Film(tile.folder, look, tile.title).frames(length), path, look.fps, is_lossless=True)
+    write_frames(Film(tile.folder, style, tile.title).frames(length), path, style.fps, is_lossless=True)

@@ -1,9 +1,9 @@
 """What a caption adds so that the picture does not seem to contradict the instruction or the verdict."""
 
-from tablehand.envs.dirt import swept_shares
-from tablehand.envs.motion import Snapshot
-from tablehand.envs.relations import names_depth
-from tablehand.envs.scene import Scene
+from tablehand.envs.scene.data import Scene
+from tablehand.envs.scene.dirt import swept_shares
+from tablehand.envs.scene.relations import names_depth
+from tablehand.envs.sim.motion import Snapshot
 from tablehand.eval.record import Record
 
 _PREPOSITIONS = {"container": "to", "sorter": "to", "piece": "on"}

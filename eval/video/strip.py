@@ -6,12 +6,12 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-from tablehand.envs.motion import FRAMES_PER_SECOND, Snapshot
+from tablehand.envs.sim.motion import FRAMES_PER_SECOND, Snapshot
 from tablehand.eval.record import Record, verdict
 from tablehand.eval.record_reader import results_of
 from tablehand.eval.video.cameras import camera_at
 from tablehand.eval.video.caption import wrap
-from tablehand.eval.video.film import Film, Look
+from tablehand.eval.video.film import Film, VideoStyle
 from tablehand.eval.video.montage import Layout, Tile, lay_out
 from tablehand.eval.video.remarks import evidence_for
 from tablehand.files import replacing
@@ -35,12 +35,14 @@ def key_frames(record: Record, motion: Sequence[Snapshot], count: int) -> list[i
     return chosen
 
 
-def strip_layout(tiles: Sequence[Tile], count: int, look: Look, width: int | None, height: int | None) -> Layout:
-    lines = bool(tiles[0].title) if look.caption == "none" else 3
+def strip_layout(tiles: Sequence[Tile], count: int, style: VideoStyle, width: int | None, height: int | None) -> Layout:
+    lines = bool(tiles[0].title) if style.caption == "none" else 3
     return lay_out(len(tiles) * count, count, _LINE * lines, width, height)
 
 
-def write_strip(tiles: Sequence[Tile], layout: Layout, look: Look, out: Path, advance: Callable[[], None]) -> None:
+def write_strip(
+    tiles: Sequence[Tile], layout: Layout, style: VideoStyle, out: Path, advance: Callable[[], None]
+) -> None:
     """A row for each episode."""
     sheet, count = Image.new("RGB", layout.size, "white"), len(layout.corners) // len(tiles)
     draw, (across, down) = ImageDraw.Draw(sheet), layout.picture
@@ -51,15 +53,15 @@ def write_strip(tiles: Sequence[Tile], layout: Layout, look: Look, out: Path, ad
         draw.text(place, wrap(text, face, width - 4, 1)[0], fill=_INK if bold else _FAINT, font=face)
 
     for row, tile in enumerate(tiles):
-        film, corners = Film(tile.folder, look), layout.corners[row * count : (row + 1) * count]
+        film, corners = Film(tile.folder, style), layout.corners[row * count : (row + 1) * count]
         record, numbers = film.record, key_frames(film.record, film.motion, count)
-        shots = [(film.motion[n], camera_at(look.camera, layout.picture, n / len(film.motion))) for n in numbers]
+        shots = [(film.motion[n], camera_at(style.camera, layout.picture, n / len(film.motion))) for n in numbers]
         for number, corner, picture in zip(numbers, corners, film.pictures(shots), strict=True):
             sheet.paste(picture, corner)
-            if look.caption != "none":
+            if style.caption != "none":
                 moment = f"Action {film.motion[number].step}, {number / FRAMES_PER_SECOND:.1f} s" if number else "Start"
                 write(moment, corner, 0, across)
-        if look.caption == "none":
+        if style.caption == "none":
             write(tile.title, corners[0], 0, sheet.width)
         else:
             write(record["instruction"], corners[0], 1, sheet.width, bold=True)

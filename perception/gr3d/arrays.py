@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from tablehand.documents import read_text
-from tablehand.envs.grid import Floats
+from tablehand.envs.scene.grid import Floats
 from tablehand.errors import InputError, unknown
 from tablehand.pixels import as_eight_bit
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from tablehand.documents import read_document
-from tablehand.envs.grid import Floats
+from tablehand.envs.scene.grid import Floats
 from tablehand.errors import InputError, unknown
 from tablehand.files import replacing, write_text
 from tablehand.perception.gr3d import arrays

@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
 
-from tablehand.envs.grid import Floats
+from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.surface import Surface
 from tablehand.perception.gr3d.view import Labels, View, outline_of
 from tablehand.perception.gr3d.voxels import Ints, components, groups, keys_of, majority

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from scipy.optimize import least_squares
 
-from tablehand.envs.grid import Floats
+from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.view import outline_of
 
 _SAMPLE, _TRIES = 1500, 120

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from tablehand.envs.grid import Floats
+from tablehand.envs.scene.grid import Floats
 from tablehand.errors import InputError
 from tablehand.perception.gr3d.view import View, outline_of, transformed
 from tablehand.perception.gr3d.voxels import components

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 from shapely.geometry.base import BaseGeometry
 
-from tablehand.envs.grid import Floats
+from tablehand.envs.scene.grid import Floats
 
 Mask = NDArray[np.bool_]
 Labels = NDArray[np.int64]

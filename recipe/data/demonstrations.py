@@ -8,14 +8,14 @@ from itertools import accumulate
 from pathlib import Path
 
 from tablehand.agent.reply import parse_reply
-from tablehand.envs import expert
-from tablehand.envs.action import Action, ActionResult
-from tablehand.envs.layout import Dice
-from tablehand.envs.shapes import PIECES
-from tablehand.envs.short_plan import short_plan
-from tablehand.envs.suite import Suite
+from tablehand.envs.expert import planner
+from tablehand.envs.expert.short_plan import short_plan
+from tablehand.envs.scene.layout import Rng
+from tablehand.envs.scene.shapes import PIECES
+from tablehand.envs.sim.action import Action, ActionResult
+from tablehand.envs.suites.suite import Suite
+from tablehand.envs.suites.wordings import TRAINING
 from tablehand.envs.tabletop import Tabletop
-from tablehand.envs.wordings import TRAINING
 from tablehand.errors import InputError, check_range, unknown
 from tablehand.perception.observation import observe
 from tablehand.perception.sight import Sight
@@ -84,36 +84,36 @@ class Demonstrator:
 
     def demonstrate(self, number: int) -> Demonstration | None:
         """None if the plan did not win in physics. No two numbers share an episode."""
-        dice = Dice(f"lesson/{self.suite.split}/{self.suite.seed}/{number}")
-        lesson, tasks = _weighted(dice, self.lessons or {self.prompt: 1}), self.suite.tasks
+        rng = Rng(f"lesson/{self.suite.split}/{self.suite.seed}/{number}")
+        lesson, tasks = _weighted(rng, self.lessons or {self.prompt: 1}), self.suite.tasks
         drill = DRILLS.get(lesson)
         weights = drill.tasks if drill else self.tasks and self._task_weights
-        task = _weighted(dice, weights) if weights else dice.choice(tasks)
+        task = _weighted(rng, weights) if weights else rng.choice(tasks)
         index = number * len(tasks) + tasks.index(task)
         spec = self.suite.episode(index)
-        if dice.uniform() < self.rewordings or lesson == "restating":
-            spec = replace(spec, scene=TRAINING.reword(spec.scene, dice, self.suite.viewpoint))
+        if rng.uniform() < self.rewordings or lesson == "restating":
+            spec = replace(spec, scene=TRAINING.reword(spec.scene, rng, self.suite.viewpoint))
         with spec.tabletop() as table:
             if drill:
-                written = drill.write(table, dice, self.suite.viewpoint)
+                written = drill.write(table, rng, self.suite.viewpoint)
                 return written and Demonstration(index, lesson, *written)
-            return self._turn(index, lesson, table, dice)
+            return self._turn(index, lesson, table, rng)
 
-    def _turn(self, index: int, name: str, table: Tabletop, dice: Dice) -> Demonstration | None:
+    def _turn(self, index: int, name: str, table: Tabletop, rng: Rng) -> Demonstration | None:
         """A mishap shows in the prompt's history, and is never a reply."""
         template = self.template if name == self.prompt else None
         prompter = _prompter(name, self.n_shots, template, self.ask_first, Sight.for_prompt(name), None, self.suite)
-        goal = expert.next_goal(table) or table.scene.goals[0]
+        goal = planner.next_goal(table) or table.scene.goals[0]
         mishap, results, latest = None, list[ActionResult](), list[ActionResult]()
-        for _ in range(dice.choice(_CLUMSY_TURNS) if dice.uniform() < self.recoveries else 0):
-            steps = (short_plan if self.replies == "brief" else expert.plan)(table, goal)
-            mishap = dice.choice(MISHAPS)
-            latest = _executed(table, clumsy_plan(mishap, steps, table, goal, dice, self.suite.rules))
+        for _ in range(rng.choice(_CLUMSY_TURNS) if rng.uniform() < self.recoveries else 0):
+            steps = (short_plan if self.replies == "brief" else planner.plan)(table, goal)
+            mishap = rng.choice(MISHAPS)
+            latest = _executed(table, clumsy_plan(mishap, steps, table, goal, rng, self.suite.rules))
             results += latest
             if table.is_over() or table.world.held() is not None:
                 return None
         seen = observe(table, prompter.sight)
-        described = [_as_answered(table, entry.index, dice) for entry in seen.objects] if prompter.asks_first else None
+        described = [_as_answered(table, entry.index, rng) for entry in seen.objects] if prompter.asks_first else None
         prompt = prompter.build(table.scene.instruction, seen, History(tuple(results)), described)
         if self.bare:
             start = prompt.parts.index(seen.image) + (name != "op")
@@ -139,10 +139,10 @@ def _check_weights(what: str, weights: Mapping[str, float], known: Sequence[str]
         raise InputError(f"Every {what} has the weight 0. Give one of them more.")
 
 
-def _weighted(dice: Dice, weights: Mapping[str, float]) -> str:
+def _weighted(rng: Rng, weights: Mapping[str, float]) -> str:
     names = sorted(weights)
     ends = list(accumulate(weights[name] for name in names))
-    return names[bisect(ends, dice.uniform(0, ends[-1]))]
+    return names[bisect(ends, rng.uniform(0, ends[-1]))]
 
 
 def _executed(table: Tabletop, plan: Iterable[Action]) -> list[ActionResult]:
@@ -150,7 +150,7 @@ def _executed(table: Tabletop, plan: Iterable[Action]) -> list[ActionResult]:
     return [table.execute(action) for action in plan if not table.is_over()]
 
 
-def _as_answered(table: Tabletop, index: int, dice: Dice) -> str:
+def _as_answered(table: Tabletop, index: int, rng: Rng) -> str:
     item = table.scene.objects[index]
-    is_misnamed = item.shape in PIECES and dice.uniform() < _MISNAMED
-    return f"{item.color} {dice.choice(PIECES)}" if is_misnamed else description(table, index)
+    is_misnamed = item.shape in PIECES and rng.uniform() < _MISNAMED
+    return f"{item.color} {rng.choice(PIECES)}" if is_misnamed else description(table, index)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from tablehand.envs.layout import Dice
+from tablehand.envs.scene.layout import Rng
 from tablehand.envs.tabletop import Tabletop
 from tablehand.perception.observation import observe
 from tablehand.prompts.brief_reply import brief_kind, brief_names, comparison, placed, restatement
@@ -15,7 +15,7 @@ from tablehand.prompts.prompter import Prompt, close_up_question
 class Drill:
     """`write` gives a prompt and its reply, or None if the episode has nothing to ask. `tasks` weighs the episodes."""
 
-    write: Callable[[Tabletop, Dice, str], tuple[Prompt, str] | None]
+    write: Callable[[Tabletop, Rng, str], tuple[Prompt, str] | None]
     tasks: Mapping[str, float]
 
 
@@ -25,40 +25,40 @@ def description(table: Tabletop, index: int) -> str:
     return f"{item.color} {brief_kind(item.geometry.label)}"
 
 
-def _close_up(table: Tabletop, dice: Dice, viewpoint: str) -> tuple[Prompt, str] | None:
+def _close_up(table: Tabletop, rng: Rng, viewpoint: str) -> tuple[Prompt, str] | None:
     seen = observe(table)
-    entry, image = dice.choice(list(zip(seen.objects, seen.close_ups(), strict=True)))
+    entry, image = rng.choice(list(zip(seen.objects, seen.close_ups(), strict=True)))
     return (close_up_question(image), description(table, entry.index)) if image else None
 
 
-def _naming(table: Tabletop, dice: Dice, viewpoint: str) -> tuple[Prompt, str]:
+def _naming(table: Tabletop, rng: Rng, viewpoint: str) -> tuple[Prompt, str]:
     seen = observe(table)
     question = f"\nHuman Instruction: {table.scene.instruction}\nName the objects."
     return Prompt((seen.image, question)), "; ".join(brief_names(seen.objects).values())
 
 
-def _listing(table: Tabletop, dice: Dice, viewpoint: str) -> tuple[Prompt, str]:
+def _listing(table: Tabletop, rng: Rng, viewpoint: str) -> tuple[Prompt, str]:
     objects = table.listed_objects()
     lines = "".join(f"{number}. {description(table, entry.index)}\n" for number, entry in enumerate(objects, start=1))
     question = f"{lines}Human Instruction: {table.scene.instruction}\nName the objects."
     return Prompt((question,)), "; ".join(brief_names(objects).values())
 
 
-def _heights(table: Tabletop, dice: Dice, viewpoint: str) -> tuple[Prompt, str]:
+def _heights(table: Tabletop, rng: Rng, viewpoint: str) -> tuple[Prompt, str]:
     objects = table.listed_objects()
     listed = input_line(by_number(objects), [entry.cell for entry in objects])
     question = f"Human Instruction: {table.scene.instruction}\nInput: {listed}\nName the objects."
     return Prompt((question,)), "; ".join(brief_names(objects).values())
 
 
-def _restating(table: Tabletop, dice: Dice, viewpoint: str) -> tuple[Prompt, str]:
+def _restating(table: Tabletop, rng: Rng, viewpoint: str) -> tuple[Prompt, str]:
     return Prompt((f"Human Instruction: {table.scene.instruction}\nRestate it.",)), restatement(table.scene, viewpoint)
 
 
-def _comparing(table: Tabletop, dice: Dice, viewpoint: str) -> tuple[Prompt, str] | None:
+def _comparing(table: Tabletop, rng: Rng, viewpoint: str) -> tuple[Prompt, str] | None:
     objects = table.listed_objects()
     names = brief_names(objects)
-    for entry in dice.shuffled(objects):
+    for entry in rng.shuffled(objects):
         if reply := comparison(table.scene, objects, entry.index, viewpoint):
             twins = "; ".join(placed(names[each.index], each.cell) for each in objects if each.label == entry.label)
             return Prompt((f"{twins}\nWhich is {reply.split()[1]}?",)), reply

@@ -3,29 +3,27 @@
 import math
 from collections.abc import Sequence
 
-from tablehand.envs.action import OPEN, Action, ActionResult
-from tablehand.envs.expert import Step
-from tablehand.envs.layout import Dice
-from tablehand.envs.scene import Goal
+from tablehand.envs.expert.planner import Step
+from tablehand.envs.scene.data import Goal
+from tablehand.envs.scene.layout import Rng
+from tablehand.envs.sim.action import OPEN, Action, ActionResult
 from tablehand.envs.tabletop import Tabletop
 
 MISHAPS = ("missed_grasp", "drop", "wrong_object")
 _MISS_CELLS = 7
 
 
-def clumsy_plan(
-    mishap: str, steps: Sequence[Step], table: Tabletop, goal: Goal, dice: Dice, rules: str
-) -> list[Action]:
+def clumsy_plan(mishap: str, steps: Sequence[Step], table: Tabletop, goal: Goal, rng: Rng, rules: str) -> list[Action]:
     """`steps` are those that would have met the goal."""
     taking = [step.action for step in steps if step.verb in ("approach", "grasp", "lift")]
     onward = [step.action for step in steps[len(taking) :]]
-    start, direction = taking[-1], dice.uniform(0, 2 * math.pi)
+    start, direction = taking[-1], rng.uniform(0, 2 * math.pi)
     if mishap == "drop":
-        share = dice.uniform(0.2, 0.7)
+        share = rng.uniform(0.2, 0.7)
         x, y = (round(a + share * (b - a)) for a, b in zip(start[:2], onward[0][:2], strict=True))
         return [*taking, onward[0]._replace(x=x, y=y, z=max(start.z, onward[0].z), gripper=OPEN)]
     if mishap == "wrong_object":
-        x, y, _ = dice.choice([entry.cell for entry in table.listed_objects() if entry.index != goal.move])
+        x, y, _ = rng.choice([entry.cell for entry in table.listed_objects() if entry.index != goal.move])
         if rules == "strict":
             # To deliver it would end the episode, so it is put back.
             taking = [action._replace(x=x, y=y) for action in taking]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from tablehand.envs.suite import SPLITS
+from tablehand.envs.suites.suite import SPLITS
 from tablehand.errors import InputError, unknown
 from tablehand.files import file_fingerprint
 from tablehand.json_lines import JsonLines, fields

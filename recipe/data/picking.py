@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice, permutations
 
-from tablehand.envs.layout import Dice
+from tablehand.envs.scene.layout import Rng
 from tablehand.errors import InputError, check_range, unknown
 from tablehand.recipe.annotation import AnnotatedScene
 from tablehand.recipe.data.rules import Rules
@@ -53,7 +53,7 @@ class _Balance:
             return self._surplus[answer] < 1
         return self._numbers[_like(answer)] <= _SHARE_OF_LIKE_NUMBERS * self._numbers.total()
 
-    def take(self, answer: str, options: tuple[str, ...], dice: Dice) -> tuple[str, ...]:
+    def take(self, answer: str, options: tuple[str, ...], rng: Rng) -> tuple[str, ...]:
         """Count the answer, and give the options with it at the letter that has been right the least."""
         if self._is_drill:
             return ()
@@ -62,9 +62,9 @@ class _Balance:
             return ()
         for option in options:
             self._surplus[option] += (option == answer) - 1 / len(options)
-        place = min(dice.shuffled(range(len(options))), key=lambda n: self._letters[len(options), n])
+        place = min(rng.shuffled(range(len(options))), key=lambda n: self._letters[len(options), n])
         self._letters[len(options), place] += 1
-        others = dice.shuffled(option for option in options if option != answer)
+        others = rng.shuffled(option for option in options if option != answer)
         return (*others[:place], answer, *others[place:])
 
 
@@ -104,31 +104,31 @@ class Picker:
         """Questions on the same images come together."""
         for name, share in self._shares.items():
             self._credit[name] = min(self._credit[name] + share, max(share * _SCENES_OF_CREDIT, 1))
-        dice = Dice(f"questions/{self._seed}/{scene.id!a}")
+        rng = Rng(f"questions/{self._seed}/{scene.id!a}")
         picked: list[Question] = []
-        for images in self._image_sets(Selection(scene, self._rules, self._tally), dice):
+        for images in self._image_sets(Selection(scene, self._rules, self._tally), rng):
             room = min(self._rules.per_set, self._rules.per_scene - len(picked))
             if not room:
                 break
-            picked += self._pick_from(images, room, dice)
+            picked += self._pick_from(images, room, rng)
         return picked
 
-    def _image_sets(self, selection: Selection, dice: Dice) -> Iterator[ImageSet]:
+    def _image_sets(self, selection: Selection, rng: Rng) -> Iterator[ImageSet]:
         """Sets of several images come first, so that the questions which either could carry go to them."""
         yield from selection.videos()
-        for pair in selection.pairs(dice, _PAIRS_PER_SCENE):
+        for pair in selection.pairs(rng, _PAIRS_PER_SCENE):
             yield pair
-            if marked := selection.marked(pair, dice):
+            if marked := selection.marked(pair, rng):
                 yield marked
         # An image costs as much to learn from as several questions, so the fullest views go first.
-        yield from sorted(selection.views(dice), key=lambda view: -len(view.subjects))
+        yield from sorted(selection.views(rng), key=lambda view: -len(view.subjects))
 
-    def _pick_from(self, images: ImageSet, room: int, dice: Dice) -> Iterator[Question]:
+    def _pick_from(self, images: ImageSet, room: int, rng: Rng) -> Iterator[Question]:
         kinds = [kind for kind in KINDS.values() if images.form in kind.forms and self._credit[kind.name] >= 1]
         # A kind that single views can carry is no reason to draw several.
         if images.form != "view" and all("view" in kind.forms for kind in kinds):
             return
-        candidates = {kind.name: self._candidates(kind, images, dice) for kind in dice.shuffled(kinds)}
+        candidates = {kind.name: self._candidates(kind, images, rng) for kind in rng.shuffled(kinds)}
         rounds = _PER_KIND_AND_VIEW if images.form == "view" else room
         for name in [*candidates] * rounds:
             if self._credit[name] >= 1 and (candidate := next(candidates[name], None)):
@@ -138,18 +138,18 @@ class Picker:
                 room -= 1
                 self._credit[name] -= 1
                 names = [images.scene.objects[index].name for index in about]
-                text = dice.choice(KINDS[name].wordings).format(*names, **finding.words)
-                options = self._balances[name].take(finding.answer, options, dice)
+                text = rng.choice(KINDS[name].wordings).format(*names, **finding.words)
+                options = self._balances[name].take(finding.answer, options, rng)
                 yield Question(KINDS[name], images, finding.about or about, text, finding, options)
 
     def _candidates(
-        self, kind: Kind, images: ImageSet, dice: Dice
+        self, kind: Kind, images: ImageSet, rng: Rng
     ) -> Iterator[tuple[tuple[int, ...], Finding, tuple[str, ...]]]:
         """No two are about the same objects."""
         used = set()
-        for about in _draws(kind, images, dice):
+        for about in _draws(kind, images, rng):
             if frozenset(about) not in used and (finding := self._find(kind, images, about)):
-                wrong = dice.shuffled(option for option in finding.options if option != finding.answer)
+                wrong = rng.shuffled(option for option in finding.options if option != finding.answer)
                 options = (finding.answer, *wrong[: _MOST_OPTIONS - 1]) if wrong else ()
                 if self._tally.passes("unbalanced answer", self._balances[kind.name].allows(finding.answer, options)):
                     used.add(frozenset(about))
@@ -171,10 +171,10 @@ class Picker:
         return finding
 
 
-def _draws(kind: Kind, images: ImageSet, dice: Dice) -> list[tuple[int, ...]]:
+def _draws(kind: Kind, images: ImageSet, rng: Rng) -> list[tuple[int, ...]]:
     """Some of the ways to choose the kind's objects, in random order."""
     things = images.scene.objects
-    subjects = [index for index in dice.shuffled(images.subjects) if not things[index].is_landmark]
+    subjects = [index for index in rng.shuffled(images.subjects) if not things[index].is_landmark]
     if kind.takes_landmark:
         owners = [index for index in images.subjects if things[index].has_front]
         rest = list(permutations(subjects[:_TRIES_PER_KIND], kind.arity - 1))
@@ -182,4 +182,4 @@ def _draws(kind: Kind, images: ImageSet, dice: Dice) -> list[tuple[int, ...]]:
     else:
         # A room has too many objects to list every way to choose four.
         ways = list(permutations(subjects[: _TRIES_PER_KIND if kind.arity < 3 else 6], kind.arity))
-    return list(islice(dice.shuffled(ways), _TRIES_PER_KIND))
+    return list(islice(rng.shuffled(ways), _TRIES_PER_KIND))

@@ -7,7 +7,7 @@ from itertools import combinations, pairwise
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from tablehand.envs.layout import Dice
+from tablehand.envs.scene.layout import Rng
 from tablehand.recipe.annotation import AnnotatedScene, View
 from tablehand.recipe.data.rules import Rules
 from tablehand.recipe.data.tally import Tally
@@ -62,23 +62,23 @@ class Selection:
         frames = {frame for video in scene.videos for frame in video}
         self._stills = [index for index in self._clear if index not in frames]
 
-    def views(self, dice: Dice) -> list[ImageSet]:
-        return [self._set("view", (index,)) for index in dice.shuffled(self._clear) if self._clear[index]]
+    def views(self, rng: Rng) -> list[ImageSet]:
+        return [self._set("view", (index,)) for index in rng.shuffled(self._clear) if self._clear[index]]
 
-    def pairs(self, dice: Dice, most: int) -> Iterator[ImageSet]:
+    def pairs(self, rng: Rng, most: int) -> Iterator[ImageSet]:
         """Of the stills where there are any, since neighbours in a video differ too little."""
-        views = dice.shuffled(self._stills if len(self._stills) > 1 else self._clear)[: math.isqrt(2 * most) + 1]
-        for pair in dice.shuffled(combinations(views, 2)):
+        views = rng.shuffled(self._stills if len(self._stills) > 1 else self._clear)[: math.isqrt(2 * most) + 1]
+        for pair in rng.shuffled(combinations(views, 2)):
             if self._is_connected(pair) and self._tally.passes("too easy", not self._is_easy(*pair)):
                 yield self._set("pair", pair)
 
-    def marked(self, pair: ImageSet, dice: Dice) -> ImageSet | None:
+    def marked(self, pair: ImageSet, rng: Rng) -> ImageSet | None:
         """The pair with boxes on objects that both views show. Look-alikes come first: they are the hard case."""
-        shared = dice.shuffled(sorted(pair.clear[0] & pair.clear[1]))
+        shared = rng.shuffled(sorted(pair.clear[0] & pair.clear[1]))
         shared = [index for index in shared if not self._scene.objects[index].is_landmark]
         names = [self._scene.objects[index].name for index in shared]
         chosen = sorted(shared, key=lambda index: -names.count(self._scene.objects[index].name))[:_MOST_MARKS]
-        marks = tuple(dice.shuffled(chosen)), tuple(dice.shuffled(chosen))
+        marks = tuple(rng.shuffled(chosen)), tuple(rng.shuffled(chosen))
         return self._set("marked", pair.views, marks) if len(chosen) > 1 else None
 
     def videos(self) -> Iterator[ImageSet]:

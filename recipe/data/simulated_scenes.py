@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from tablehand.envs import studio
-from tablehand.envs.camera import Camera
-from tablehand.envs.grid import ROBOT_BASE, TABLE_MAX, TABLE_MIN, TABLE_Z
-from tablehand.envs.placement import pose_on, rotation_of, world_hull
-from tablehand.envs.scene import SceneObject
+from tablehand.envs.render import studio
+from tablehand.envs.scene.camera import Camera
+from tablehand.envs.scene.data import SceneObject
+from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_MAX, TABLE_MIN, TABLE_Z
+from tablehand.envs.scene.placement import pose_on, rotation_of, world_hull
 from tablehand.perception.gr3d.capture import save_geometry
 from tablehand.recipe.annotation import AnnotatedScene, Rectangle, Sighting, Thing, View
 from tablehand.recipe.data.staging import Staging, stage

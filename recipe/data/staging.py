@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import shapely
 
-from tablehand.envs.camera import Camera
-from tablehand.envs.grid import ROBOT_BASE, TABLE_MAX, TABLE_Z, WORKSPACE_MIN, Floats, to_cell
-from tablehand.envs.layout import Dice
-from tablehand.envs.scene import SceneObject
-from tablehand.envs.shapes import PIECES
+from tablehand.envs.scene.camera import Camera
+from tablehand.envs.scene.data import SceneObject
+from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_MAX, TABLE_Z, WORKSPACE_MIN, Floats, to_cell
+from tablehand.envs.scene.layout import Rng
+from tablehand.envs.scene.shapes import PIECES
 
 # Only those that nobody would call by another one's name.
 _COLORS = ("red", "green", "blue", "yellow", "purple", "cyan", "black", "white")
@@ -36,30 +36,30 @@ class Staging:
 
 
 def stage(seed: str, image_size: int, video_frames: int) -> Staging:
-    dice = Dice(seed)
-    centre = np.array([dice.uniform(0.05, 0.4), dice.uniform(-0.2, 0.2)])
-    objects = _clutter(dice, centre)
-    side = dice.uniform(0, 360)
+    rng = Rng(seed)
+    centre = np.array([rng.uniform(0.05, 0.4), rng.uniform(-0.2, 0.2)])
+    objects = _clutter(rng, centre)
+    side = rng.uniform(0, 360)
 
     def looking_at(target: Floats, heading: float, pitch: float, distance: float) -> Camera:
         return Camera.looking_at([*target, TABLE_Z], distance, heading, pitch, _FIELD_OF_VIEW, image_size)
 
     def near(point: Floats, reach: float) -> Floats:
-        return np.array([value + dice.uniform(-reach, reach) for value in point])
+        return np.array([value + rng.uniform(-reach, reach) for value in point])
 
     stills = [
-        looking_at(near(centre, 0.05), side + dice.uniform(-110, 110), dice.uniform(25, 70), dice.uniform(0.55, 0.9))
+        looking_at(near(centre, 0.05), side + rng.uniform(-110, 110), rng.uniform(25, 70), rng.uniform(0.55, 0.9))
         for _ in range(_STILLS)
     ]
-    stills += [_moved(dice, camera) for camera in stills[:2]]
+    stills += [_moved(rng, camera) for camera in stills[:2]]
     between = (centre + ROBOT_BASE[:2]) / 2
     stills += [
-        looking_at(near(between, 0.05), dice.uniform(0, 360), dice.uniform(25, 55), dice.uniform(0.8, 1.1))
+        looking_at(near(between, 0.05), rng.uniform(0, 360), rng.uniform(25, 55), rng.uniform(0.8, 1.1))
         for _ in range(_STILLS_OF_THE_ROBOT)
     ]
     # A close camera that passes sideways over the clutter, turning as it goes.
-    first = looking_at(centre, side, dice.uniform(35, 55), dice.uniform(0.38, 0.48))
-    travel, turn = first.axes[0, :2] * dice.choice((-0.27, 0.27)), dice.uniform(-20, 20)
+    first = looking_at(centre, side, rng.uniform(35, 55), rng.uniform(0.38, 0.48))
+    travel, turn = first.axes[0, :2] * rng.choice((-0.27, 0.27)), rng.uniform(-20, 20)
     distance = math.dist(first.position, (*centre, TABLE_Z))
     sweep = [
         looking_at(centre + share * travel, side + share * turn, first.pitch, distance)
@@ -68,31 +68,31 @@ def stage(seed: str, image_size: int, video_frames: int) -> Staging:
     return Staging(objects, (*stills, *sweep), range(len(stills), len(stills) + len(sweep)))
 
 
-def _moved(dice: Dice, camera: Camera) -> Camera:
+def _moved(rng: Rng, camera: Camera) -> Camera:
     """After a step in any direction and a small turn, each drawn without regard to the other."""
-    direction, step = dice.uniform(0, 2 * math.pi), dice.uniform(0.1, 0.22)
+    direction, step = rng.uniform(0, 2 * math.pi), rng.uniform(0.1, 0.22)
     x, y, z = camera.position
     position = x + step * math.cos(direction), y + step * math.sin(direction), z
-    return replace(camera, position=position, heading=camera.heading + dice.uniform(-22, 22))
+    return replace(camera, position=position, heading=camera.heading + rng.uniform(-22, 22))
 
 
-def _clutter(dice: Dice, centre: Floats) -> tuple[SceneObject, ...]:
+def _clutter(rng: Rng, centre: Floats) -> tuple[SceneObject, ...]:
     """One shape comes up to four times, and some of those may be alike in everything."""
-    common, *others = dice.shuffled(_SCALES)
-    repeats = dice.choice((1, 2, 3, 4))
-    shapes = [common] * repeats + others[: max(2, dice.choice((4, 5, 6)) - repeats)]
+    common, *others = rng.shuffled(_SCALES)
+    repeats = rng.choice((1, 2, 3, 4))
+    shapes = [common] * repeats + others[: max(2, rng.choice((4, 5, 6)) - repeats)]
     wanted = [
-        SceneObject(shape, color, (), scale=dice.choice(_SCALES[shape]))
-        for shape, color in zip(shapes, dice.shuffled(_COLORS), strict=False)
+        SceneObject(shape, color, (), scale=rng.choice(_SCALES[shape]))
+        for shape, color in zip(shapes, rng.shuffled(_COLORS), strict=False)
     ]
-    if repeats > 1 and dice.uniform() < 0.5:
+    if repeats > 1 and rng.uniform() < 0.5:
         wanted[1] = wanted[0]
     placed: list[SceneObject] = []
-    for item in dice.shuffled(wanted):
+    for item in rng.shuffled(wanted):
         for _ in range(_TRIES):
-            angle, radius = dice.uniform(0, 2 * math.pi), _SPREAD * math.sqrt(dice.uniform())
+            angle, radius = rng.uniform(0, 2 * math.pi), _SPREAD * math.sqrt(rng.uniform())
             cell = to_cell([*centre + radius * np.array([math.cos(angle), math.sin(angle)]), 0])[:2]
-            spot = replace(item, at=cell, yaw=dice.choice(range(-180, 180)))
+            spot = replace(item, at=cell, yaw=rng.choice(range(-180, 180)))
             outline = spot.footprint.convex_hull
             if _FREE_TABLE.contains(outline) and all(outline.distance(other.footprint) > _GAP for other in placed):
                 placed.append(spot)

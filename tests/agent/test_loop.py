@@ -6,7 +6,7 @@ from tables import Replies, play_with, scene, thing
 from tablehand.agent.loop import play
 from tablehand.agent.scripts import expert_policy
 from tablehand.agent.simulation import Simulator
-from tablehand.envs.suite import EpisodeSpec, Suite
+from tablehand.envs.suites.suite import EpisodeSpec, Suite
 from tablehand.errors import InputError
 from tablehand.prompts.prompter import Prompter
 

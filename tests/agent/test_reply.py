@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tablehand.agent.lenient_json import read_value
 from tablehand.agent.reply import REPLY_SCHEMA, parse_reply
-from tablehand.envs.action import ACTION_MAXIMA, Action
+from tablehand.envs.sim.action import ACTION_MAXIMA, Action
 
 A, B = [50, 42, 17, 0, 60, 60, 0], [100, 0, 27, 120, 60, 90, 1]
 PLAN = [A, B]

@@ -8,7 +8,7 @@ from tablehand.agent.loop import play
 from tablehand.agent.models.hf import HfModel
 from tablehand.agent.models.training_record import TUNED, folder_of, training_record
 from tablehand.agent.policy import Sampling, VlmPolicy
-from tablehand.envs.suite import Suite
+from tablehand.envs.suites.suite import Suite
 from tablehand.prompts.prompter import Prompter
 
 DEV = Suite(split="dev", viewpoint="camera")

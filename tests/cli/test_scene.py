@@ -10,7 +10,7 @@ from data_sets import read_lines
 from PIL import Image
 from tables import ROOT, read_json
 
-from tablehand.envs.grid import TABLE_Z
+from tablehand.envs.scene.grid import TABLE_Z
 from tablehand.perception.gr3d.model_segmenter import labelled
 
 REAL = ROOT.parent / "shared" / "rgbd"

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 from tables import CLOSE, OPEN, go, table, thing
 
-from tablehand.envs.action import ACTION_MAXIMA, Action
-from tablehand.envs.bullet import Bullet
-from tablehand.envs.grid import TABLE_Z, to_point
-from tablehand.envs.kinematics import LOWER, UPPER, forward, rotation_vector
-from tablehand.envs.placement import rotation_of
+from tablehand.envs.scene.grid import TABLE_Z, to_point
+from tablehand.envs.scene.placement import rotation_of
+from tablehand.envs.sim.action import ACTION_MAXIMA, Action
+from tablehand.envs.sim.bullet import Bullet
+from tablehand.envs.sim.kinematics import LOWER, UPPER, forward, rotation_vector
 
 
 @pytest.fixture

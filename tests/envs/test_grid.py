@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tablehand.envs.action import Action
-from tablehand.envs.camera import FRONT
-from tablehand.envs.grid import TABLE_Z, to_cell, to_point
+from tablehand.envs.scene.camera import FRONT
+from tablehand.envs.scene.grid import TABLE_Z, to_cell, to_point
+from tablehand.envs.sim.action import Action
 
 
 def test_a_point_maps_to_the_cell_that_holds_it():

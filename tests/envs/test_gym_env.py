@@ -8,7 +8,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from tables import scene, thing
 
-from tablehand.envs.suite import Suite
+from tablehand.envs.suites.suite import Suite
 from tablehand.errors import InputError
 
 ID = "tablehand.envs:Tablehand/Spatial-v0"

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from tables import CLOSE, OPEN, carry, go, table, thing
 
-from tablehand.envs import dirt
-from tablehand.envs.shapes import AREAS, PIECES
+from tablehand.envs.scene import dirt
+from tablehand.envs.scene.shapes import AREAS, PIECES
 from tablehand.errors import InputError
 
 

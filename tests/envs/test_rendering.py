@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from tables import CLOSE, go, table, thing
 
-from tablehand.envs.camera import FRONT, Camera
-from tablehand.envs.grid import TABLE_Z, to_point
-from tablehand.envs.renderer import draw_layer, filming, render, shared_stage
-from tablehand.envs.suite import Suite
+from tablehand.envs.render.renderer import draw_layer, filming, render, shared_stage
+from tablehand.envs.scene.camera import FRONT, Camera
+from tablehand.envs.scene.grid import TABLE_Z, to_point
+from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 
 

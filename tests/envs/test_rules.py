@@ -5,9 +5,9 @@ import pytest
 from blind import chance, rates
 from tables import CLOSE, OPEN, carry, go, read_json, scene, thing
 
-from tablehand.envs.colors import COLORS, are_alike
-from tablehand.envs.relations import choose
-from tablehand.envs.suite import Suite
+from tablehand.envs.scene.colors import COLORS, are_alike
+from tablehand.envs.scene.relations import choose
+from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.eval.record_reader import motion_of, read_record, scene_of
 from tablehand.eval.video.remarks import directions_remark, evidence_for

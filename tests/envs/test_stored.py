@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from stored_files import chunk, model, packed, part, write_download
 from tables import CLOSE, ROOT, go, read_json, table, thing
 
-from tablehand.envs.grid import to_cell
-from tablehand.envs.scene import Goal
-from tablehand.envs.stored.folder import stored_episodes
-from tablehand.envs.stored.ttm import read_model
-from tablehand.envs.suite import Suite
+from tablehand.envs.scene.data import Goal
+from tablehand.envs.scene.grid import to_cell
+from tablehand.envs.suites.stored.folder import stored_episodes
+from tablehand.envs.suites.stored.ttm import read_model
+from tablehand.envs.suites.suite import Suite
 from tablehand.errors import InputError
 
 PLAY = "model=expert", "n_shots=0", "video=none", "workers=1"

@@ -6,10 +6,10 @@ from collections import Counter
 import pytest
 from tables import ROOT, read_json
 
-from tablehand.envs import expert
-from tablehand.envs.action import Action
-from tablehand.envs.scene_file import load_scene, scene_from_dict
-from tablehand.envs.suite import SPLITS, Suite
+from tablehand.envs.expert import planner
+from tablehand.envs.scene.file import load_scene, scene_from_dict
+from tablehand.envs.sim.action import Action
+from tablehand.envs.suites.suite import SPLITS, Suite
 from tablehand.envs.tabletop import Tabletop
 
 REFERENCE = ROOT.parent / "shared" / "reference-scenes"
@@ -97,7 +97,7 @@ def test_every_scene_is_a_valid_scene_file_in_the_stated_bounds(episodes):
 def test_the_expert_wins(episodes):
     for spec in episodes[:48]:
         with Tabletop(spec.scene) as table:
-            steps = expert.plan(table, expert.next_goal(table))
+            steps = planner.plan(table, planner.next_goal(table))
         assert wins(spec.scene, [step.action for step in steps]), spec.id
 
 

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from tablehand.envs.layout import Dice
-from tablehand.envs.suite import Suite
-from tablehand.envs.wordings import TRAINING, UNSEEN, Wordings, choices
+from tablehand.envs.scene.layout import Rng
+from tablehand.envs.suites.suite import Suite
+from tablehand.envs.suites.wordings import TRAINING, UNSEEN, Wordings, choices
 
 SPECS = [Suite(split="dev").episode(index) for index in range(32)]
 
@@ -23,7 +23,7 @@ def test_every_sentence_names_what_its_task_must_tell_apart(wordings):
         for sentence in choices(text):
             assert (sentence.count("{a}") == 1 or task == "wipe", sentence.count("{b}")) == (True, 1), sentence
     for spec in SPECS:
-        reworded = wordings.reword(spec.scene, Dice(spec.id), "original")
+        reworded = wordings.reword(spec.scene, Rng(spec.id), "original")
         assert re.fullmatch(r"[A-Z][\w ,.:;?-]+[.?]", reworded.instruction)
         assert reworded.instruction != spec.scene.instruction
         assert (reworded.objects, reworded.goals) == (spec.scene.objects, spec.scene.goals)
@@ -40,4 +40,4 @@ def test_each_relation_stays_with_its_own_object(viewpoint):
     }
     plain = Wordings(sentences, {name: name + " {}" for name in ("left", "right", "front", "rear")}, {}, {})
     scenes = [Suite(split="dev", viewpoint=viewpoint).episode(index).scene for index in range(32)]
-    assert [plain.reword(each, Dice(""), viewpoint) for each in scenes] == scenes
+    assert [plain.reword(each, Rng(""), viewpoint) for each in scenes] == scenes

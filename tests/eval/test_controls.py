@@ -9,7 +9,7 @@ from tables import play_with, read_json
 
 from tablehand.agent.reply import parse_reply
 from tablehand.agent.scripts import expert_policy, guess_policy
-from tablehand.envs.suite import Suite
+from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.eval.controls import Controls
 from tablehand.prompts.prompter import Prompter

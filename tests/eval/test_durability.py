@@ -37,7 +37,7 @@ def resume(cli, *settings):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(cli, unbroken, seed):
-    dice, progress = random.Random(seed), set()
+    rng, progress = random.Random(seed), set()
     for workers in 1 + seed, 2 - seed, 3:
         before = finished("run")
         with ChatServer() as server:
@@ -45,7 +45,7 @@ def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(cli, unbro
             process = start(*server.settings, f"workers={workers}", "model.batch_size=2", "out=run")
             # The first kill may come at any time after the folder is made; the others, once an episode has ended.
             wait_until(lambda: len(finished("run")) > len(before) if progress else Path("run").exists(), process)  # noqa: B023
-            time.sleep(dice.uniform(0, 0.3 if progress else 3))
+            time.sleep(rng.uniform(0, 0.3 if progress else 3))
             children = psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
             process.kill()
             process.communicate()

@@ -7,7 +7,7 @@ import yaml
 from chat_server import ChatServer, completion, failure, solve, text_of
 from tables import read_json
 
-from tablehand.envs.suite import Suite
+from tablehand.envs.suites.suite import Suite
 
 QUICK = ["prompt=sip", "n_shots=0", "video=none", "workers=1", "out=run"]
 

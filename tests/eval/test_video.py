@@ -7,9 +7,9 @@ import pytest
 from chat_server import completion, solve, text_of
 from tables import CLOSE, go, read_json, scene, table, thing
 
-from tablehand.envs.camera import FRONT
-from tablehand.envs.grid import to_point
-from tablehand.envs.motion import load_motion
+from tablehand.envs.scene.camera import FRONT
+from tablehand.envs.scene.grid import to_point
+from tablehand.envs.sim.motion import load_motion
 from tablehand.eval.video.caption import Caption, wrap
 from tablehand.eval.video.remarks import evidence_for
 from tablehand.perception.fonts import font

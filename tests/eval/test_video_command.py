@@ -7,10 +7,10 @@ from PIL import Image
 from studies import HOSTILE, copy_run
 
 from tablehand.agent.reply import reasoning_of
-from tablehand.envs.grid import to_point
+from tablehand.envs.scene.grid import to_point
 from tablehand.eval.video.cameras import CAMERAS, camera_at
 from tablehand.eval.video.caption import Caption
-from tablehand.eval.video.film import Film, Look
+from tablehand.eval.video.film import Film, VideoStyle
 from tablehand.eval.video.strip import key_frames
 
 QUICK = "fps=1", "speed=4"
@@ -44,7 +44,7 @@ def test_a_grid_of_episodes_as_a_gif(cli, study):
 
 def test_a_strip_shows_the_start_the_grasp_and_the_end(cli, study):
     run = study / "model.fault=none"
-    film = Film(run / "episodes/0000", Look())
+    film = Film(run / "episodes/0000", VideoStyle())
     start, grasp, end = key_frames(film.record, film.motion, 3)
     assert (start, film.motion[grasp].step, film.motion[grasp + 1].step, end) == (0, 1, 2, len(film.motion) - 1)
     assert cli("video", run, "episode=0", "frames=3", "size=608", "camera=side", "out=strip.png")[0] == 0
@@ -62,7 +62,7 @@ def test_every_camera_keeps_the_objects_part_of_the_table_in_view(name, size):
 
 
 def test_the_caption_gives_the_reasoning_of_the_plan_under_way(study):
-    record = Film(study / "model.fault=none/episodes/0000", Look()).record
+    record = Film(study / "model.fault=none/episodes/0000", VideoStyle()).record
     (turn,) = record["turns"]
     assert reasoning_of(turn["reply"]) == HOSTILE
     assert [reasoning_of(text) for text in ("```{'reasoning_and_reflection': 'Left.',", "Hm.")] == ["Left.", ""]

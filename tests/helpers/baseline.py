@@ -8,7 +8,7 @@ from tablehand.agent.models import Request
 from tablehand.agent.models.hf_loading import load_checkpoint
 
 RED, BLUE = (Image.new("RGB", (500, 500), color) for color in ("red", "blue"))
-START = "You control a robot arm that stands at a table. Look: "
+START = "You control a robot arm that stands at a table. VideoStyle: "
 MIXED = [
     Request((START, RED, "Describe the image."), 5),
     Request((START, BLUE, "Describe the image, and then say what a robot could do with it."), 150),

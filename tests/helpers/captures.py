@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from tables import read_json, table, thing
 
-from tablehand.envs.camera import Camera
+from tablehand.envs.scene.camera import Camera
 from tablehand.perception import sensor
 from tablehand.perception.gr3d.capture import save_geometry
 from tablehand.perception.gr3d.view import View

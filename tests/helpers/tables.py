@@ -5,8 +5,8 @@ from pathlib import Path
 
 from tablehand.agent.loop import play
 from tablehand.agent.policy import Sampling, VlmPolicy
-from tablehand.envs.action import Action
-from tablehand.envs.scene import Goal, Scene, SceneObject
+from tablehand.envs.scene.data import Goal, Scene, SceneObject
+from tablehand.envs.sim.action import Action
 from tablehand.envs.tabletop import Tabletop
 from tablehand.prompts.prompter import Prompter
 

@@ -12,7 +12,7 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 from tables import scene, table, thing
 
-from tablehand.envs.suite import Suite
+from tablehand.envs.suites.suite import Suite
 from tablehand.perception import sensor
 from tablehand.perception.gr3d.analysis import analyse, analyse_to_scale
 from tablehand.perception.gr3d.ids import id_pixels

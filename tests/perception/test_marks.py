@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tables import CLOSE, OPEN, carry, go, table, thing
 
-from tablehand.envs.camera import FRONT
+from tablehand.envs.scene.camera import FRONT
 from tablehand.perception.marks import RED, Box, box_round, place_numbers
 from tablehand.perception.observation import observe
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from tables import CLOSE, OPEN, carry, go, read_json, table, thing
 
-from tablehand.envs.action import Action
-from tablehand.envs.kinematics import HOME, forward, inverse
+from tablehand.envs.sim.action import Action
+from tablehand.envs.sim.kinematics import HOME, forward, inverse
 from tablehand.perception import sensor
 from tablehand.perception.observation import observe
 from tablehand.perception.sight import Sight

@@ -14,8 +14,8 @@ from tablehand.agent.loop import play
 from tablehand.agent.policy import Sampling, VlmPolicy
 from tablehand.cli.assemble import make_episodes, make_prompter
 from tablehand.cli.overrides import compose_variants
-from tablehand.envs.camera import FRONT
-from tablehand.envs.grid import to_point
+from tablehand.envs.scene.camera import FRONT
+from tablehand.envs.scene.grid import to_point
 
 PLAN = [[50, 40, 45, 0, 60, 60, 1], [50, 60, 45, 0, 60, 60, 0]]
 FIRST_REPLY = json.dumps({"executable_plan": PLAN})

@@ -6,7 +6,7 @@ import pytest
 from tables import CLOSE, OPEN, go, table, thing
 
 from tablehand.agent.reply import parse_reply
-from tablehand.envs.suite import Suite
+from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError
 from tablehand.perception.observation import observe

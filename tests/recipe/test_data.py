@@ -11,7 +11,7 @@ from PIL import Image
 from runs import TABLEHAND, wait_until
 from tables import read_json
 
-from tablehand.envs.suite import Suite
+from tablehand.envs.suites.suite import Suite
 from tablehand.recipe.data import demonstrations
 from tablehand.recipe.questions import KINDS
 

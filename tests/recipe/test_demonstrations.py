@@ -9,8 +9,8 @@ from PIL import Image
 from tables import scene, thing
 
 from tablehand.agent.reply import parse_reply
-from tablehand.envs.action import Action
-from tablehand.envs.suite import Suite
+from tablehand.envs.sim.action import Action
+from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.prompts.brief_reply import brief_reply
 from tablehand.recipe.data.demonstrations import Demonstrator

@@ -15,7 +15,7 @@ from data_sets import read_lines, room, write_scenes
 from PIL import Image
 
 from tablehand.cli.main import run_command
-from tablehand.envs.colors import COLORS
+from tablehand.envs.scene.colors import COLORS
 from tablehand.perception.marks import Box, draw_boxes
 from tablehand.recipe.data.picking import Picker
 from tablehand.recipe.data.rules import Rules

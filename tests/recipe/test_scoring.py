@@ -34,12 +34,10 @@ def test_independent_questions_get_about_wilsons_interval(right):
 
 
 def test_intervals_cover_the_truth_when_scenes_differ_in_difficulty():
-    dice, covered = random.Random(0), 0
+    rng, covered = random.Random(0), 0
     for _ in range(400):
-        rates = [dice.choice((0.2, 0.8)) for _ in range(25)]
-        low, high = estimate((n, float(dice.random() < rate)) for n, rate in enumerate(rates) for _ in range(20))[
-            "ci95"
-        ]
+        rates = [rng.choice((0.2, 0.8)) for _ in range(25)]
+        low, high = estimate((n, float(rng.random() < rate)) for n, rate in enumerate(rates) for _ in range(20))["ci95"]
         covered += low <= 0.5 <= high
     assert 0.92 <= covered / 400 <= 0.98
 

@@ -8,7 +8,7 @@ from data_sets import level_view, room, write_scenes
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tablehand.envs.layout import Dice
+from tablehand.envs.scene.layout import Rng
 from tablehand.recipe.data.own_scenes import OwnScenes
 from tablehand.recipe.data.picking import Picker
 from tablehand.recipe.data.rules import Rules
@@ -64,7 +64,7 @@ def test_weak_small_and_hidden_objects_are_removed():
     left, top, *_ = chair["box"]
     chair["box"] = chair["full_box"] = [left + 20, top + 20, left + 40, top + 40]
     lamp["box"] = [*lamp["box"][:2], lamp["box"][0] + 30, lamp["box"][3]]
-    (view,) = Selection(loaded(scene), Rules(), tally).views(Dice(""))
+    (view,) = Selection(loaded(scene), Rules(), tally).views(Rng(""))
     assert view.subjects == [2]
     assert removed(tally) == {"weak or unclear label": 1, "too small": 1, "too much hidden": 1}
 
@@ -97,7 +97,7 @@ def test_a_pair_must_be_connected_and_not_easy(points, heading, cause):
     scene, tally = room(), Tally()
     scene["views"][0]["points"] = list(range(100))
     scene["views"].append(level_view((0.2, 0, 1), heading, scene["objects"], points=list(points)))
-    pairs = list(Selection(loaded(scene), Rules(), tally).pairs(Dice(""), 10))
+    pairs = list(Selection(loaded(scene), Rules(), tally).pairs(Rng(""), 10))
     assert (len(pairs), removed(tally).keys() - {"weak or unclear label"}) == ((0, {cause}) if cause else (1, set()))
 
 

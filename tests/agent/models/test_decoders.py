@@ -10,7 +10,7 @@ from tiny_models import save_smolvlm
 
 from tablehand.agent.models import Request
 from tablehand.agent.models.hf import HfModel
-from tablehand.agent.models.packed_attention import BatchReader, Memory
+from tablehand.agent.models.packed_attention import BatchReader, KeyValues
 from tablehand.agent.reply import CONSTRAINED_SCHEMA, parse_reply
 from tablehand.errors import TablehandError
 
@@ -99,7 +99,7 @@ def test_bfloat16_decodes(checkpoint):
 @pytest.mark.parametrize("device", ["cpu", "cuda" if torch.cuda.is_available() else "meta"])
 def test_attention_scores_are_float32_on_every_device(device, dtype, monkeypatch):
     def memory(tokens):
-        return Memory(*torch.ones(2, 2, tokens, 8, device=device, dtype=dtype))
+        return KeyValues(*torch.ones(2, 2, tokens, 8, device=device, dtype=dtype))
 
     scores, softmax = [], torch.Tensor.softmax
     monkeypatch.setattr(torch.Tensor, "softmax", lambda self, **how: scores.append(self.dtype) or softmax(self, **how))

@@ -14,7 +14,7 @@ from PIL import Image
 from tablehand.agent.models import Completion, Outage, Request
 from tablehand.agent.models.openai_chat import OpenAIModel
 from tablehand.agent.reply import CONSTRAINED_SCHEMA
-from tablehand.envs.suite import Suite
+from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError, TablehandError
 from tablehand.prompts.demonstration import expert_reply

@@ -3,7 +3,7 @@ from faults import causes_given
 from tables import CLOSE, OPEN, Replies, play_with, scene, thing
 
 from tablehand.agent.scripts import expert_policy
-from tablehand.envs.suite import EpisodeSpec
+from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.eval.compare.causes import GROUP_OF, cause_of
 from tablehand.eval.record import episode_record
 from tablehand.prompts.prompter import Prompter

@@ -9,8 +9,8 @@ from playwright.sync_api import expect, sync_playwright
 from studies import HOSTILE, copy_run, edit
 from tables import read_json
 
-from tablehand.envs.camera import FRONT
-from tablehand.envs.grid import to_point
+from tablehand.envs.scene.camera import FRONT
+from tablehand.envs.scene.grid import to_point
 
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")

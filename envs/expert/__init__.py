@@ -1,0 +1,1 @@
+"""Scripted plans, from the goals and the true poses."""

@@ -1,0 +1,41 @@
+"""What an instruction could mean to a player who has not understood it."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from tablehand.envs.scene.data import Goal, Scene
+
+# Puts the candidates for one object in the order in which they are tried.
+Ranking = Callable[[Sequence[int]], Sequence[int]]
+
+
+def candidates(scene: Scene, index: int) -> list[int]:
+    """An object and its twins if the instruction names their shape, and otherwise every object of its kind."""
+    shape = scene.objects[index].geometry
+    if scene.twins(index) and re.search(rf"\b{shape.label}\b", scene.instruction, re.IGNORECASE):
+        return sorted([index, *scene.twins(index)])
+    return [n for n, item in enumerate(scene.objects) if item.geometry.kind == shape.kind]
+
+
+def readings(scene: Scene, ranking: Ranking = sorted) -> Iterator[tuple[Goal, ...]]:
+    """The goals with each choice of candidates, no two the same. The last object varies fastest."""
+    named = list(dict.fromkeys(index for goal in scene.goals for index in (goal.move, goal.to)))
+    ranked = [ranking(candidates(scene, index)) for index in named]
+
+    def extended(chosen: tuple[int, ...]) -> Iterator[tuple[Goal, ...]]:
+        if len(chosen) == len(named):
+            meant = dict(zip(named, chosen, strict=True))
+            yield tuple(Goal(meant[goal.move], meant[goal.to]) for goal in scene.goals)
+            return
+        for index in ranked[len(chosen)]:
+            yield from extended((*chosen, index)) if index not in chosen else ()
+
+    return extended(())
+
+
+def central_first(scene: Scene, indexes: Sequence[int]) -> list[int]:
+    middle = np.mean([item.xy for item in scene.objects], axis=0)
+    return sorted(indexes, key=lambda index: math.dist(scene.objects[index].xy, middle))

@@ -1,0 +1,93 @@
+"""The table and the room round it: all that never moves. The textures are generated, not stored."""
+
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import shapely
+from PIL import Image
+from scipy.ndimage import gaussian_filter1d
+
+from tablehand.envs.scene.camera import Camera
+from tablehand.envs.scene.grid import TABLE_MAX, TABLE_MIN, TABLE_Z, Floats
+from tablehand.envs.scene.meshes import Mesh, cap, walls
+from tablehand.envs.sim.bullet import Bullet
+
+TABLE_OUTLINE = shapely.box(*TABLE_MIN, *TABLE_MAX)
+WALL_COLOR = (126, 142, 162)
+_TOP_THICKNESS = 0.04
+_ROOM_RADIUS = 3.2
+_WOOD = (205, 170, 125)
+
+
+def build_room(bullet: Bullet) -> None:
+    legs = [shapely.Point(corner).buffer(0.025) for corner in shapely.get_coordinates(TABLE_OUTLINE.buffer(-0.07))[:4]]
+    for mesh, color in (
+        (walls(TABLE_OUTLINE, TABLE_Z - _TOP_THICKNESS, TABLE_Z), (170, 135, 95)),
+        *((walls(leg, 0.0, TABLE_Z - _TOP_THICKNESS), (70, 72, 78)) for leg in legs),
+    ):
+        bullet.set_color(bullet.add_visual(bullet.visual_shape(mesh)), color)
+    # PyBullet takes textures only from files.
+    with tempfile.TemporaryDirectory() as folder:
+        for name, mesh, pixels in (("wood", _table_top(), _wood()), ("backdrop", _backdrop(), _gradient())):
+            path = Path(folder) / f"{name}.png"
+            Image.fromarray(np.clip(pixels, 0, 255).astype(np.uint8)).save(path, compress_level=0)
+            bullet.set_color(bullet.add_visual(bullet.visual_shape(mesh), path), (255, 255, 255))
+
+
+def photograph_room(bullet: Bullet, camera: Camera, samples: int, forget: bool) -> Image.Image:
+    rgba, bodies, _ = bullet.photograph(camera, (0, 0, camera.width, camera.height), samples, forget)
+    rgba[bodies < 0, :3] = WALL_COLOR
+    return Image.fromarray(rgba).convert("RGB").reduce(samples)
+
+
+def _table_top() -> Mesh:
+    top = cap(TABLE_OUTLINE, TABLE_Z)
+    return Mesh(top.vertices, top.normals, (top.vertices[:, :2] - TABLE_MIN) / np.subtract(TABLE_MAX, TABLE_MIN))
+
+
+def _backdrop() -> Mesh:
+    """A round studio: the floor curves up into the wall, with no corner to draw the eye."""
+    bend = np.linspace(0, np.pi / 2, 7)
+    profile = [(0.01, 0.0), *((r, 0.0) for r in (0.6, 1.2, 1.8))]
+    profile += [(_ROOM_RADIUS - 0.8 + 0.8 * np.sin(angle), 0.8 - 0.8 * np.cos(angle)) for angle in bend]
+    profile += [(_ROOM_RADIUS, z) for z in (1.4, 2.0, 3.0)]
+    turns = np.linspace(0, 2 * np.pi, 49)
+    vertices, uvs = [], []
+    for ring in range(len(profile) - 1):
+        for spoke in range(len(turns) - 1):
+            for out, round_ in ((0, 0), (1, 0), (1, 1), (0, 0), (1, 1), (0, 1)):
+                (radius, z), turn = profile[ring + out], turns[spoke + round_]
+                vertices.append((radius * np.cos(turn), radius * np.sin(turn), z))
+                uvs.append((0.01 + 0.98 * (ring + out) / (len(profile) - 1), 0.5))
+    # Upward normals light it evenly, so that the texture alone shades it.
+    return Mesh(np.array(vertices), np.tile([0.0, 0.0, 1.0], (len(vertices), 1)), np.array(uvs))
+
+
+def _gradient() -> Floats:
+    stops = np.array([(150, 156, 164), (196, 202, 210), (186, 195, 206), (146, 161, 180), WALL_COLOR])
+    row = [np.interp(np.linspace(0, 1, 512), (0, 0.2, 0.4, 0.75, 1), channel) for channel in stops.T]
+    return np.tile(np.transpose(row), (4, 1, 1))
+
+
+def _blurred_downward(image: Floats, sigma: float) -> Floats:
+    """SciPy's Gaussian filter down the columns, by FFT: so wide a one would take a third of a worker's start."""
+    mirrored = np.vstack([image, image[::-1]])
+    kernel = gaussian_filter1d(np.eye(1, len(mirrored))[0], sigma, mode="wrap")
+    return np.fft.irfft(np.fft.rfft(mirrored, axis=0) * np.fft.rfft(kernel)[:, None], axis=0)[: len(image)]
+
+
+@cache
+def _wood(size: int = 768, planks: int = 8) -> Floats:
+    """Planks that run along Y."""
+    # The legacy generator, because its stream is frozen across NumPy versions.
+    noise = np.random.RandomState(0)
+    shade = np.ones((size, size))
+    for plank in np.hsplit(shade, planks):
+        for along, across, strength in (40, 1.0, 0.022), (110, 5.0, 0.02):
+            grain = gaussian_filter1d(_blurred_downward(noise.standard_normal(plank.shape), along), across)
+            plank += strength * grain / grain.std()
+        plank += noise.uniform(-0.025, 0.025)
+        plank[:, :2] -= 0.06
+    return np.asarray(shade[..., None] ** np.array([0.85, 1.0, 1.25]) * _WOOD)

@@ -1,0 +1,49 @@
+"""Soft shadows on the table top. PyBullet's own are jagged, and double the cost of a frame."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import shapely
+from PIL import Image, ImageDraw, ImageFilter
+
+from tablehand.envs.render.room import TABLE_OUTLINE
+from tablehand.envs.scene.camera import Camera
+from tablehand.envs.scene.grid import TABLE_Z, Floats
+from tablehand.envs.sim.bullet import LIGHT
+
+# For what is near the table and for what is high above it: darkness (0..255) and blur in metres.
+_NEAR, _HIGH = (88, 0.003), (52, 0.012)
+_HIGH_ABOVE = TABLE_Z + 0.1
+
+
+def shadow_mask(camera: Camera, hulls: Iterable[Floats]) -> Image.Image:
+    """How much the table is darkened at each pixel by convex bodies, given by their corners."""
+    size = camera.width, camera.height
+    layers = {_NEAR: Image.new("L", size), _HIGH: Image.new("L", size)}
+    for corners in hulls:
+        if corners[:, 2].max() > TABLE_Z:
+            heights = np.maximum(corners[:, 2:] - TABLE_Z, 0)
+            cast = corners[:, :2] - heights * np.array(LIGHT[:2]) / LIGHT[2]
+            style = _HIGH if corners[:, 2].min() > _HIGH_ABOVE else _NEAR
+            _fill(layers[style], camera, shapely.convex_hull(shapely.linestrings(cast)), style[0])
+    pixels_per_metre = camera.focal / float(np.linalg.norm(np.subtract(camera.position, (0.2, 0.0, TABLE_Z))))
+    blurred = [_blurred(layer, blur * pixels_per_metre) for (_, blur), layer in layers.items()]
+    table = Image.new("L", size)
+    _fill(table, camera, TABLE_OUTLINE, 255)
+    return Image.fromarray(np.minimum(np.maximum(*map(np.asarray, blurred)), np.asarray(table)))
+
+
+def _blurred(layer: Image.Image, radius: float) -> Image.Image:
+    """Only round what is drawn, which is a small part of the picture."""
+    if box := layer.getbbox():
+        reach = round(3 * radius) + 4
+        left, top = max(box[0] - reach, 0), max(box[1] - reach, 0)
+        part = layer.crop((left, top, min(box[2] + reach, layer.width), min(box[3] + reach, layer.height)))
+        layer.paste(part.filter(ImageFilter.GaussianBlur(radius)), (left, top))
+    return layer
+
+
+def _fill(image: Image.Image, camera: Camera, outline: shapely.Geometry, value: int) -> None:
+    corners = shapely.get_coordinates(outline)
+    pixels = camera.project(np.column_stack([corners, np.full(len(corners), TABLE_Z)]))
+    ImageDraw.Draw(image).polygon(pixels.ravel().tolist(), fill=value)

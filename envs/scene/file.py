@@ -1,0 +1,129 @@
+"""Reading and checking a scene file."""
+
+import math
+import re
+import reprlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from tablehand.documents import read_document
+from tablehand.envs.scene.colors import COLORS, Rgb
+from tablehand.envs.scene.data import Goal, Scene, SceneObject
+from tablehand.envs.scene.placement import describe, starting_poses
+from tablehand.envs.scene.shapes import ORIGINAL_SHAPES, SHAPES
+from tablehand.envs.tasks import TASK_BY_DESTINATION, TASKS
+from tablehand.errors import InputError, check_range, unknown
+from tablehand.text import one_line
+
+FORMAT_VERSION = 1
+MAX_OBJECTS = 32
+MAX_INSTRUCTION_CHARS = 4000
+_TASK_NAME = re.compile(r"(?!all$|first_plan$)\w[\w-]{0,39}")
+_SYNONYMS = {"shape sorter": "sorter", "grey": "gray", "colour": "color"}
+
+
+def load_scene(path: Path | str) -> Scene:
+    """Read a JSON or YAML scene file. Raises InputError, naming the file and the entry, if it is wrong."""
+    document = read_document(Path(path), "scene file")
+    try:
+        return scene_from_dict(document)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def scene_from_dict(document: object, is_own_task: bool = False) -> Scene:
+    """A user's own task may have any short name."""
+    fields = _fields(document, "the scene", ("task", "instruction", "objects"), ("goals", "format_version"))
+    if _number(fields.get("format_version", FORMAT_VERSION), "format_version") > FORMAT_VERSION:
+        raise InputError("The scene was written for a newer tablehand. Upgrade to read it.")
+    instruction = checked_instruction(fields["instruction"])
+    entries = _list(fields["objects"], "objects", 1, MAX_OBJECTS)
+    objects = tuple(_object(entry, f"objects[{index}]") for index, entry in enumerate(entries))
+    starting_poses(objects)
+    entries = _list(fields.get("goals", []), "goals", 0, MAX_OBJECTS)
+    goals = tuple(_goal(entry, f"goals[{index}]", objects) for index, entry in enumerate(entries))
+    task = fields["task"] if is_own_task else _name(fields["task"], "task", TASKS)
+    if not isinstance(task, str) or not _TASK_NAME.fullmatch(task):
+        raise InputError(f"A task's name is 1 to 40 letters, digits, hyphens or underscores, not {reprlib.repr(task)}.")
+    return Scene(task, instruction, objects, goals)
+
+
+def checked_instruction(text: object) -> str:
+    if not isinstance(text, str) or not text.strip() or len(text) > MAX_INSTRUCTION_CHARS:
+        raise InputError(f"The instruction must be text of 1 to {MAX_INSTRUCTION_CHARS} characters.")
+    return one_line(text, MAX_INSTRUCTION_CHARS)
+
+
+def _object(entry: object, where: str) -> SceneObject:
+    fields = _fields(entry, where, ("shape", "color", "at"), ("yaw", "scale", "rgb", "original"))
+    if not isinstance(original := fields.get("original", False), bool):
+        raise InputError(f"{where}.original must be true or false, not {reprlib.repr(original)}.")
+    shape = _name(fields["shape"], f"shape in {where}:", ORIGINAL_SHAPES if original else SHAPES)
+    color = _name(fields["color"], f"color in {where}:", COLORS)
+    at = tuple(_number(value, f"{where}.at") for value in _list(fields["at"], f"{where}.at", 2, 3))
+    scale = _number(fields.get("scale", 1.0), f"{where}.scale")
+    check_range(f"{where}.scale", scale, 0.25, 4)
+    rgb = _rgb(fields["rgb"], f"{where}.rgb") if "rgb" in fields else None
+    return SceneObject(shape, color, at, _number(fields.get("yaw", 0), f"{where}.yaw"), scale, rgb, original)
+
+
+def _rgb(value: object, where: str) -> Rgb:
+    red, green, blue = channels = [_number(each, where) for each in _list(value, where, 3, 3)]
+    if not all(each in range(256) for each in channels):
+        raise InputError(f"{where} must be three whole numbers from 0 to 255, not {reprlib.repr(value)}.")
+    return int(red), int(green), int(blue)
+
+
+def _goal(entry: object, where: str, objects: tuple[SceneObject, ...]) -> Goal:
+    fields = _fields(entry, where, ("move", "to"), ())
+    move, to = (_number(fields[key], f"{where}.{key}") for key in ("move", "to"))
+    if move == to or not all(index in range(len(objects)) for index in (move, to)):
+        raise InputError(f"{where} needs two different indexes into objects, from 0 to {len(objects) - 1}.")
+    goal = Goal(int(move), int(to))
+    task = TASK_BY_DESTINATION.get(objects[goal.to].geometry.kind)
+    if task is None or task.move != objects[goal.move].geometry.kind:
+        rules = ", ".join(f"{task.move} to {task.to}" for task in TASKS.values())
+        pair = f"{describe(objects, goal.move)} to {describe(objects, goal.to)}"
+        raise InputError(f"{where} moves {pair}, for which there is no rule. The rules are: {rules}.")
+    return goal
+
+
+def _normal(word: object) -> str:
+    spelled = " ".join(str(word).lower().replace("_", " ").replace("-", " ").split())
+    return _SYNONYMS.get(spelled, spelled)
+
+
+def _name(value: object, what: str, choices: Iterable[str]) -> str:
+    for choice in choices:
+        if _normal(choice) == _normal(value):
+            return choice
+    raise unknown(what, value, choices)
+
+
+def _fields(entry: object, where: str, required: tuple[str, ...], optional: tuple[str, ...]) -> dict[str, Any]:
+    if not isinstance(entry, dict):
+        raise InputError(f"Expected {where} to be a mapping with {', '.join(required)}, not {reprlib.repr(entry)}.")
+    fields = {_name(key, f"key in {where}:", required + optional): value for key, value in entry.items()}
+    if len(fields) < len(entry):
+        raise InputError(f"A key is given twice in {where}, in different spellings. Keep one.")
+    fields = {key: value for key, value in fields.items() if value is not None}
+    if missing := [key for key in required if key not in fields]:
+        raise InputError(f"Add the missing {' and '.join(missing)} to {where}.")
+    return fields
+
+
+def _list(value: object, where: str, shortest: int, longest: int) -> list[Any]:
+    if not isinstance(value, list) or not shortest <= len(value) <= longest:
+        raise InputError(f"{where} must be a list of {shortest} to {longest} entries, not {reprlib.repr(value)}.")
+    return value
+
+
+def _number(value: object, where: str) -> float:
+    try:
+        number = float(value) if isinstance(value, int | float | str) and not isinstance(value, bool) else math.nan
+    except (ValueError, OverflowError):
+        number = math.nan
+    if not abs(number) < 1e6:
+        raise InputError(f"{where} must be a number, not {reprlib.repr(value)}.")
+    return int(number) if number.is_integer() else number

@@ -1,0 +1,1 @@
+"""Physics: the world, the Panda, and its actions."""

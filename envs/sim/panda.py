@@ -1,0 +1,114 @@
+"""The Panda's motors and fingers."""
+
+import math
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from tablehand.envs.scene.grid import Floats
+from tablehand.envs.sim.bullet import STEPS_PER_SECOND, Bullet
+from tablehand.envs.sim.kinematics import HOME, forward
+from tablehand.envs.sim.trajectory import equivalent_grasps, plan_path, sample
+
+ARM_JOINTS = (0, 1, 2, 3, 4, 5, 6)
+FINGERS = (9, 10)
+FINGER_TRAVEL = 0.04
+
+_TORQUES = (87, 87, 87, 87, 12, 12, 12)
+_GRIP_FORCE = 20.0
+_FINGER_FRICTION = 1.5
+_FINGER_SPEED = 0.12
+# The arm stops at this contact force, in newtons, which is below what tears an object from its grip.
+_STOP_FORCE = 35.0
+_RELAXED_FORCE = 5.0
+_MAX_RETREAT_STEPS = 40
+_ARRIVED_METRES = 0.005
+_SAME_TILT = 0.1
+
+
+class Panda:
+    """Its motions are generators that yield once for each physics step that they need."""
+
+    def __init__(self, bullet: Bullet) -> None:
+        self._bullet = bullet
+        self.body = bullet.load_panda(visible=False)
+        self.status: Literal["reached", "blocked", "unreachable"] = "reached"
+        self.is_open = True
+        bullet.set_joint_positions(self.body, ARM_JOINTS + FINGERS, [*HOME, FINGER_TRAVEL, FINGER_TRAVEL])
+        bullet.gear(self.body, *FINGERS, force=50.0)
+        for finger in FINGERS:
+            bullet.set_dynamics(self.body, finger, lateralFriction=_FINGER_FRICTION)
+        self._drive_arm(HOME)
+        self._drive_fingers()
+
+    def joints(self) -> list[float]:
+        """The seven arm joints, then the two fingers."""
+        return self._bullet.joint_positions(self.body, ARM_JOINTS + FINGERS)
+
+    def position(self) -> Floats:
+        return forward(np.array(self.joints()[:7]))[0]
+
+    def gripped_bodies(self) -> set[int]:
+        if self.is_open:
+            return set()
+        contacts = self._bullet.contacts(self.body)
+        left, right = ({contact.other for contact in contacts if contact.link == finger} for finger in FINGERS)
+        return left & right
+
+    def move(self, position: Floats, rotation: Floats) -> Iterator[None]:
+        """Go to a pose, or as far as contact allows, and set `status`."""
+        legs = plan_path(self._target, position, self._grasps(rotation))
+        if legs is None:
+            self.status = "unreachable"
+            return
+        path = np.vstack([self._target, *(sample(leg, STEPS_PER_SECOND) for leg in legs)])
+        # A force that is there from the start, as from closing on a wall, must not stop the arm from leaving.
+        limit = _STOP_FORCE + self._bullet.net_contact_force(self.body)
+        for step in range(1, len(path)):
+            self._drive_arm(path[step], (path[step] - path[step - 1]) * STEPS_PER_SECOND)
+            yield
+            if self._bullet.net_contact_force(self.body) > limit:
+                yield from self._retreat(path[max(0, step - _MAX_RETREAT_STEPS) : step])
+                break
+        self._drive_arm(self._target)
+        for _ in range(STEPS_PER_SECOND // 20):
+            yield
+        arrived = np.linalg.norm(self.position() - position) < _ARRIVED_METRES
+        self.status = "reached" if arrived else "blocked"
+
+    def set_gripper(self, is_open: bool) -> Iterator[None]:
+        if is_open == self.is_open:
+            return
+        self.is_open = is_open
+        self._drive_fingers()
+        for _ in range(round((FINGER_TRAVEL / _FINGER_SPEED + 0.1) * STEPS_PER_SECOND)):
+            yield
+
+    def _grasps(self, rotation: Floats) -> list[Floats]:
+        """The two ways to take a rotation, the better first."""
+        facing = forward(self._target)[1]
+        grasps = sorted(equivalent_grasps(rotation), key=lambda grasp: -round(float(np.trace(grasp @ facing.T)), 6))
+        # To an object in a tilted grip the two are not the same: one keeps it level, and the other tips it.
+        if self.gripped_bodies():
+            grasps.sort(key=lambda grasp: round(math.dist(grasp[2], facing[2]) / _SAME_TILT))
+        return grasps
+
+    def _retreat(self, travelled: Floats) -> Iterator[None]:
+        """Back off until the arm only touches what stopped it."""
+        for joints in travelled[::-1]:
+            self._drive_arm(joints)
+            for _ in range(4):
+                yield
+            if self._bullet.net_contact_force(self.body) < _RELAXED_FORCE:
+                return
+
+    def _drive_arm(self, joints: Floats, velocities: Floats | None = None) -> None:
+        self._target = joints
+        speeds = [0.0] * 7 if velocities is None else velocities.tolist()
+        self._bullet.drive(self.body, ARM_JOINTS, joints.tolist(), speeds, _TORQUES)
+
+    def _drive_fingers(self) -> None:
+        target = FINGER_TRAVEL if self.is_open else 0.0
+        for finger in FINGERS:
+            self._bullet.drive_slowly(self.body, finger, target, _GRIP_FORCE, _FINGER_SPEED)

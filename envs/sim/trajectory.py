@@ -1,0 +1,109 @@
+"""From a target pose to joint angles over time: up first, across at the higher height, down last."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_Z, Floats
+from tablehand.envs.sim.kinematics import HOME, LOWER, UPPER, forward, inverse, rotation_vector
+
+Pose = tuple[Floats, Floats]
+# Joint angles at waypoints, one row each. The arm stops at the end of each leg.
+Leg = Floats
+
+_WAYPOINT_METRES = 0.03
+_WAYPOINT_RADIANS = 0.25
+_MEAN_SPEED = 0.45
+_MEAN_JOINT_SPEED = 1.5
+_MIN_LEG_SECONDS = 0.2
+# A larger jump between neighbouring waypoints means that the arm would flip into another posture.
+_MAX_JOINT_JUMP = 0.8
+_HALF_TURN = np.diag([-1.0, -1.0, 1.0])
+_COLUMN_RADIUS, _COLUMN_TOP = 0.17, TABLE_Z + 0.45
+
+
+def equivalent_grasps(rotation: Floats) -> tuple[Floats, Floats]:
+    """The rotation as given, and half a turn about the fingers' axis, which is the same grasp."""
+    return rotation, rotation @ _HALF_TURN
+
+
+def plan_path(start: Floats, position: Floats, grasps: Sequence[Floats]) -> list[Leg] | None:
+    """The legs from the joint angles `start` to a position, in the first rotation that works. None if none does."""
+    if _inside_robot(position):
+        return None
+    here, facing = forward(start)
+    height = max(here[2], position[2])
+    lifted, above = np.array([*here[:2], height]), np.array([*position[:2], height])
+    rise = _follow(start, (here, facing), (lifted, facing))[0]
+
+    for grasp in grasps:
+        across, _ = _follow(rise[-1], (lifted, facing), (above, grasp))
+        descent, arrived = _follow(across[-1], (above, grasp), (position, grasp))
+        if arrived and not _flips(across) and not _flips(descent) and not _strains_wrist(descent[-1]):
+            return [rise, across, descent]
+
+    # No straight line leads there. Find any posture for the pose, and swing into it at the travel height.
+    postures = [
+        (joints, grasp)
+        for grasp in grasps
+        for seed in (start, *_seeds(position))
+        if (joints := inverse(position, grasp, seed, iterations=60)) is not None
+    ]
+    if not postures:
+        return None
+    joints, grasp = min(postures, key=lambda posture: float(np.linalg.norm(posture[0] - start)))
+    descent = _follow(joints, (position, grasp), (above, grasp))[0][::-1]
+    return [rise, np.linspace(rise[-1], descent[0], 8), descent]
+
+
+def sample(leg: Leg, steps_per_second: int) -> Floats:
+    """Joint angles for each physics step, easing in and out. Empty if the leg goes nowhere."""
+    points = [forward(joints)[0] for joints in leg]
+    seconds = [
+        max(math.dist(*ends) / _MEAN_SPEED, float(np.abs(turn).max()) / _MEAN_JOINT_SPEED)
+        for ends, turn in zip(pairwise(points), np.diff(leg, axis=0), strict=True)
+    ]
+    times = np.cumsum([0.0, *seconds])
+    if times[-1] < 1e-3:
+        return np.empty((0, 7))
+    steps = math.ceil((times[-1] + _MIN_LEG_SECONDS) * steps_per_second)
+    eased = times[-1] * (1 - np.cos(np.pi * np.arange(1, steps + 1) / steps)) / 2
+    return np.column_stack([np.interp(eased, times, joint) for joint in leg.T])
+
+
+def _follow(start: Floats, origin: Pose, target: Pose) -> tuple[Leg, bool]:
+    """Track a straight line, leaving out waypoints that are out of reach. Also says whether its end was reached."""
+    turn = rotation_vector(target[1] @ origin[1].T)
+    spans = math.dist(origin[0], target[0]) / _WAYPOINT_METRES, math.hypot(*turn) / _WAYPOINT_RADIANS
+    fractions = np.linspace(0, 1, math.ceil(max(*spans, 1)) + 1)[1:]
+    rotations = Rotation.from_rotvec(np.outer(fractions, turn)).as_matrix() @ origin[1]
+    waypoints, joints = [start], None
+    for fraction, rotation in zip(fractions, rotations, strict=True):
+        position = origin[0] + fraction * (target[0] - origin[0])
+        joints = None if _inside_robot(position) else inverse(position, rotation, waypoints[-1])
+        if joints is not None:
+            waypoints.append(joints)
+    return np.array(waypoints), joints is not None
+
+
+def _flips(leg: Leg) -> bool:
+    return bool((np.abs(np.diff(leg, axis=0)) > _MAX_JOINT_JUMP).any())
+
+
+def _strains_wrist(joints: Floats) -> bool:
+    """At its limit, the last joint leaves the turn to the rest of the arm, which then leans over."""
+    return not LOWER[6] + 0.05 < joints[6] < UPPER[6] - 0.05
+
+
+def _inside_robot(position: Floats) -> bool:
+    return math.dist(position[:2], ROBOT_BASE[:2]) < _COLUMN_RADIUS and position[2] < _COLUMN_TOP
+
+
+def _seeds(position: Floats) -> list[Floats]:
+    bearing = math.atan2(position[1] - ROBOT_BASE[1], position[0] - ROBOT_BASE[0])
+    upright = np.array([bearing, 0.3, 0.0, -2.0, 0.0, 2.3, HOME[6]])
+    offsets = [(0, 0, 0), (0, 0, -2.0), (0, 0, 2.0), (0.4, 1.5, 0), (-0.4, -1.5, 0), (0.4, -1.5, 0), (-0.4, 1.5, 0)]
+    return [np.clip(upright + np.array([base, 0, 0, 0, roll, 0, wrist]), LOWER, UPPER) for base, roll, wrist in offsets]

@@ -1,0 +1,153 @@
+"""One scene in physics: the table, the arm and the objects."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from tablehand.envs.scene import dirt
+from tablehand.envs.scene.data import SceneObject
+from tablehand.envs.scene.grid import TABLE_MAX, TABLE_MIN, TABLE_Z, Floats, to_cell
+from tablehand.envs.scene.meshes import convex_parts
+from tablehand.envs.scene.placement import describe, starting_poses
+from tablehand.envs.sim.action import OPEN, Action, ActionResult
+from tablehand.envs.sim.bullet import STEPS_PER_SECOND, Bullet
+from tablehand.envs.sim.motion import FRAMES_PER_SECOND, Snapshot
+from tablehand.envs.sim.panda import Panda
+from tablehand.errors import InputError
+
+_MASS = 0.05
+_OBJECT_FRICTION = 0.8
+_SURFACE_FRICTION = 0.6
+_STEPS_PER_FRAME = STEPS_PER_SECOND // FRAMES_PER_SECOND
+_STEPS_PER_SWEEP = 2
+_REST_SPEED, _REST_SPIN = 0.01, 0.15
+# An object is still for an instant at the top of each rock or bounce, so rest must last.
+_REST_FRAMES = 3
+_MAX_SETTLE_FRAMES = 4 * FRAMES_PER_SECOND
+_MAX_STARTING_DRIFT = 0.004
+# A brush of a finger is no support: this is a fifth of an object's weight.
+_SUPPORT_FORCE = 0.2 * _MASS * 9.81
+
+
+class World:
+    """Objects are indexes into `objects`. Each world has a simulator of its own, so none depends on an earlier one."""
+
+    def __init__(self, objects: tuple[SceneObject, ...]) -> None:
+        self.objects = objects
+        self.starting_poses = starting_poses(objects)
+        self._bullet = bullet = Bullet()
+        bullet.start_physics()
+        self._table = bullet.add_box((*TABLE_MIN, TABLE_Z - 0.05), (*TABLE_MAX, TABLE_Z), _SURFACE_FRICTION)
+        bullet.add_box((-20, -20, -1), (20, 20, 0), _SURFACE_FRICTION)
+        self._panda = Panda(bullet)
+        self._bodies = [self._add(item, pose) for item, pose in zip(objects, self.starting_poses, strict=True)]
+        self._movable = {index: self._bodies[index][0] for index, item in enumerate(objects) if item.geometry.movable}
+        self._dirt_points, self._dirt_areas = dirt.scatter(objects)
+        self._dirt = np.ones(len(self._dirt_points), dtype=bool)
+        self._still_frames = dict.fromkeys(self._movable, 0)
+        self._ticks = 0
+        self.steps = 0
+        self.frames: list[Snapshot] = []
+        self._settle()
+        self._check_standing()
+        self.frames = self.frames[-1:]
+
+    def close(self) -> None:
+        self._bullet.close()
+
+    def execute(self, action: Action) -> ActionResult:
+        self.steps += 1
+        held_before, dirt_before = self.held(), int(self._dirt.sum())
+        self._simulate(self._panda.move(action.position, action.rotation))
+        held_on_arrival = self.held()
+        if self._panda.status != "unreachable":
+            self._simulate(self._panda.set_gripper(action.gripper == OPEN))
+        self._settle()
+        holding = self.held()
+        let_go = held_on_arrival if self._panda.is_open else None
+        return ActionResult(
+            action=action,
+            status=self._panda.status,
+            gripper_at=to_cell(self._panda.position()),
+            holding=holding,
+            released=let_go,
+            dropped=held_before if held_before not in (holding, let_go) else None,
+            swept=dirt_before - int(self._dirt.sum()),
+        )
+
+    def pose(self, index: int) -> Floats:
+        return np.array(
+            self._bullet.pose(self._movable[index]) if index in self._movable else self.starting_poses[index]
+        )
+
+    def gripper_position(self) -> Floats:
+        return self._panda.position()
+
+    def is_open(self) -> bool:
+        return self._panda.is_open
+
+    def held(self) -> int | None:
+        gripped = self._panda.gripped_bodies()
+        return next((index for index, body in self._movable.items() if body in gripped), None)
+
+    def lies_free(self, index: int) -> bool:
+        """Whether an object is at rest, and neither gripped nor propped up by the robot."""
+        contacts = self._bullet.contacts(self._movable[index])
+        from_robot = sum(contact.force for contact in contacts if contact.other == self._panda.body)
+        return self._still_frames[index] >= _REST_FRAMES and from_robot < _SUPPORT_FORCE
+
+    def supports(self, index: int) -> set[int | None]:
+        """The objects that push this one upward. None stands for the table, the floor or the robot."""
+        owners = {body: owner for owner, bodies in enumerate(self._bodies) for body in bodies}
+        contacts = self._bullet.contacts(self._movable[index])
+        return {owners.get(contact.other) for contact in contacts if contact.normal[2] > 0.5}
+
+    def swept_share(self, area: int) -> float:
+        return 1.0 - int(self._dirt[self._dirt_areas == area].sum()) / dirt.POINTS_PER_AREA
+
+    def _add(self, item: SceneObject, pose: Floats) -> list[int]:
+        if item.geometry.kind == "area":
+            return []
+        parts = [part * item.scale for part in convex_parts(item.geometry, interlocks=item.original)]
+        if item.geometry.movable:
+            return [self._bullet.add_hulls(parts, pose, _MASS, _OBJECT_FRICTION)]
+        return [self._bullet.add_hulls([part], pose, 0.0, _SURFACE_FRICTION) for part in parts]
+
+    def _simulate(self, steps: Iterable[object]) -> None:
+        for _ in steps:
+            self._bullet.step()
+            self._ticks += 1
+            if self._ticks % _STEPS_PER_SWEEP == 0 and self._dirt.any():
+                self._sweep()
+            if self._ticks % _STEPS_PER_FRAME == 0:
+                self._record()
+
+    def _sweep(self) -> None:
+        held = self.held()
+        if held is not None and self.objects[held].geometry.kind == "sponge":
+            sponge, pose = self.objects[held], self.pose(held)
+            if dirt.is_near(self._dirt_points[self._dirt], sponge, pose):
+                self._dirt = self._dirt & ~dirt.under_sponge(self._dirt_points, sponge, pose)
+
+    def _record(self) -> None:
+        poses = np.array([self.pose(index) for index in range(len(self.objects))])
+        self.frames.append(Snapshot(self.steps, np.array(self._panda.joints()), poses, self._dirt))
+        for index, body in self._movable.items():
+            linear, angular = self._bullet.velocity(body)
+            still = math.hypot(*linear) < _REST_SPEED and math.hypot(*angular) < _REST_SPIN
+            self._still_frames[index] = self._still_frames[index] + 1 if still else 0
+
+    def _settle(self) -> None:
+        """Wait for rest, ending on a recorded frame, so that the last frame is the state that is judged."""
+        for _ in range(_MAX_SETTLE_FRAMES):
+            self._simulate(range(_STEPS_PER_FRAME - self._ticks % _STEPS_PER_FRAME))
+            held = self.held()
+            if all(frames >= _REST_FRAMES for index, frames in self._still_frames.items() if index != held):
+                return
+
+    def _check_standing(self) -> None:
+        for index in self._movable:
+            if math.dist(self.pose(index)[:3], self.starting_poses[index, :3]) > _MAX_STARTING_DRIFT:
+                self.close()
+                raise InputError(f"{describe(self.objects, index)} topples. Centre it on what it stands on.")

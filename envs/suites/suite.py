@@ -1,0 +1,166 @@
+"""Suites: reproducible sequences of episodes, generated without end or read from EmbodiedBench's stored ones."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count
+
+from tablehand.envs.scene.data import Scene
+from tablehand.envs.scene.relations import VIEWPOINTS, relations_in, word_for, worded_for
+from tablehand.envs.sim.action import MAX_ACTIONS
+from tablehand.envs.suites import by_look, own, precise, spatial
+from tablehand.envs.suites.stored.folder import StoredEpisode, stored_episodes
+from tablehand.envs.tabletop import Judge, Tabletop
+from tablehand.envs.tasks import TASKS
+from tablehand.envs.tasks.rules import RULES
+from tablehand.errors import InputError, check_range, unknown
+from tablehand.text import one_line
+
+# EmbodiedBench's five, and then ours.
+ORIGINAL_SUITES = ("base", "common_sense", "complex", "spatial", "visual")
+SUITES = (*ORIGINAL_SUITES, "precise")
+SPATIAL_SUITES = ("spatial", "precise")
+SPLITS = ("train", "dev", "test")
+MAX_EPISODES = 1_000_000
+MOST_STEPS = 200
+
+
+@dataclass(frozen=True)
+class EpisodeSpec:
+    """`listing` orders the object list, in place of Y. With `pictured`, every image shows that scene's start.
+
+    `stored_as` is the folder of one of EmbodiedBench's own episodes.
+    """
+
+    index: int
+    scene: Scene
+    relations: tuple[str, ...] = ()
+    listing: tuple[int, ...] | None = None
+    pictured: Scene | None = None
+    max_plans: int | None = None
+    suite: str | None = None
+    judge: Judge | None = None
+    rules: str = "original"
+    max_steps: int = MAX_ACTIONS
+    stored_as: str | None = None
+
+    @property
+    def id(self) -> str:
+        return episode_id(self.index)
+
+    @property
+    def is_judged(self) -> bool:
+        return bool(self.scene.goals or self.judge)
+
+    @property
+    def source(self) -> str:
+        return "stored" if self.stored_as else "generated" if self.suite in SUITES else "own"
+
+    def tabletop(self) -> Tabletop:
+        return Tabletop(self.scene, self.listing, self.judge, self.rules, self.max_steps)
+
+
+def episode_id(index: int) -> str:
+    return f"{index:04d}"
+
+
+def parse_indexes(text: str, setting: str, most: int) -> list[int]:
+    indexes: list[int] = []
+    for part in re.split(r"[+,]", text):
+        found = re.fullmatch(r"\s*([0-9]{1,9})(?:-([0-9]{1,9}))?\s*", part)
+        if not found or not (span := range(int(found[1]), int(found[2] or found[1]) + 1)):
+            shown = one_line(text, 40)
+            raise InputError(f"{setting} is an ID, a range or a list, such as 17, 0-3 or 2+7+9; not {shown}.")
+        if len(indexes) + len(span) > most:
+            raise InputError(f"The limit is {most} episodes at once. Name fewer.")
+        indexes += span
+    return list(dict.fromkeys(indexes))
+
+
+def default_rules(suite: str, original: str | None) -> str:
+    return "original" if original or own.is_task_file(suite) else "strict"
+
+
+@dataclass(frozen=True)
+class Suite:
+    """`name` is one of SUITES, or the path of a user's own task. `original` is the folder of the stored episodes."""
+
+    name: str = "spatial"
+    split: str = "test"
+    seed: int = 0
+    viewpoint: str = "original"
+    rules: str = ""
+    original: str | None = None
+    max_steps: int = MAX_ACTIONS
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rules", self.rules or default_rules(self.name, self.original))
+        if self.name not in SUITES and not self.is_own:
+            raise unknown("suite", self.name, [*SUITES, "FILE.py"])
+        for setting, known in {"split": SPLITS, "viewpoint": VIEWPOINTS, "rules": RULES}.items():
+            if getattr(self, setting) not in known:
+                raise unknown(setting, getattr(self, setting), known)
+        check_range("max_steps", self.max_steps, 1, MOST_STEPS)
+        if self.original and self.name not in ORIGINAL_SUITES:
+            raise InputError(f"EmbodiedBench has no suite={self.name}. Its suites are {', '.join(ORIGINAL_SUITES)}.")
+        if self.original and self.viewpoint != "original":
+            raise InputError(f"A stored instruction is never reworded. Leave out viewpoint={self.viewpoint}.")
+        if self.viewpoint == "robot" and self.name not in SPATIAL_SUITES and not self.is_own:
+            raise InputError(f"suite={self.name} names no directions. viewpoint=robot is for spatial and precise.")
+
+    @property
+    def is_own(self) -> bool:
+        return own.is_task_file(self.name)
+
+    @property
+    def stored(self) -> tuple[StoredEpisode, ...]:
+        """Empty unless the episodes are stored ones."""
+        return stored_episodes(self.original, self.name) if self.original else ()
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        if self.is_own:
+            return (self.episode(0).scene.task,)
+        if self.original:
+            return tuple(dict.fromkeys(each.scene.task for each in self.stored))
+        return tuple(task for task in TASKS if (self.name, task) != ("visual", "wipe"))
+
+    def indexes(self, task: str | None = None) -> Iterator[int]:
+        """In order, those of one task or of all. Only stored episodes come to an end."""
+        if task is not None and task not in self.tasks:
+            raise unknown("task", task, self.tasks)
+        if self.original:
+            return (index for index, each in enumerate(self.stored) if task in (None, each.scene.task))
+        return count() if task is None else count(self.tasks.index(task), len(self.tasks))
+
+    def with_expert(self) -> "Suite":
+        """The generated suite that the expert writes examples from: not a user's, which may have any rule."""
+        return replace(self, name="spatial" if self.is_own else self.name, original=None)
+
+    def episode(self, index: int) -> EpisodeSpec:
+        spec = self._stored_episode(index) if self.original else self._drawn_episode(index)
+        if spec.judge and self.rules == "strict":
+            raise InputError(f"{self.name} has its own is_won, which tells no wrong placement. Leave out rules=strict.")
+        return replace(spec, rules=self.rules, max_steps=self.max_steps)
+
+    def _stored_episode(self, index: int) -> EpisodeSpec:
+        if index not in range(len(self.stored)):
+            last = len(self.stored) - 1
+            raise InputError(f"{self.original} has episodes 0 to {last} of suite={self.name}, and no episode {index}.")
+        scene = self.stored[index].scene
+        relations = relations_in(scene.instruction) if self.name == "spatial" else ()
+        return EpisodeSpec(index, scene, relations, suite=self.name, stored_as=self.stored[index].name)
+
+    def _drawn_episode(self, index: int) -> EpisodeSpec:
+        key = f"{self.split}/{self.seed}/{index}"
+        if self.is_own:
+            scene, judge = own.draw(self.name, key)
+            return EpisodeSpec(index, scene, suite="own", judge=judge)
+        cycle, position = divmod(index, len(self.tasks))
+        task = self.tasks[position]
+        if self.name in by_look.SUITES:
+            return EpisodeSpec(index, by_look.draw(self.name, key, task, cycle), suite=self.name)
+        scene, relations = (precise if self.name == "precise" else spatial).draw(key, task, cycle + position)
+        # The scene and its goal are the same from every viewpoint, so that runs can be paired.
+        scene = replace(scene, instruction=worded_for(scene.instruction, self.viewpoint))
+        return EpisodeSpec(index, scene, tuple(word_for(each, self.viewpoint) for each in relations), suite=self.name)
