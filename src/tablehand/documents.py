@@ -17,15 +17,21 @@ MAX_VALUES = 20_000
 _COMMENT_LINE = re.compile(r"^ *//.*", re.MULTILINE)
 
 
-def read_text(path: Path, what: str) -> str:
-    """Read UTF-8 or UTF-16 text, with any line endings."""
+def read_bytes(path: Path, what: str, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_TEXT_BYTES + 1)
+            data = file.read(limit + 1)
     except OSError as error:
         raise InputError(f"Cannot read the {what} {path}: {error.strerror}. Check the path.") from None
-    if len(data) > MAX_TEXT_BYTES:
-        raise InputError(f"The {what} {path} is larger than the limit of {MAX_TEXT_BYTES // 1024} KB.")
+    if len(data) > limit:
+        size = f"{limit // 2**20} MB" if limit >= 2**20 else f"{limit // 1024} KB"
+        raise InputError(f"The {what} {path} is larger than the limit of {size}.")
+    return data
+
+
+def read_text(path: Path, what: str) -> str:
+    """Read UTF-8 or UTF-16 text, with any line endings."""
+    data = read_bytes(path, what, MAX_TEXT_BYTES)
     try:
         # The call that json.loads makes on bytes.
         text = data.decode(json.detect_encoding(data))

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from tablehand.redaction import scrub
 
 
@@ -46,5 +48,9 @@ def write_text(path: Path, text: str) -> None:
 
 
 def as_json(document: object) -> str:
-    # A user's model may put anything into its `info`.
-    return scrub(json.dumps(document, indent=2, default=str)) + "\n"
+    return scrub(json.dumps(document, indent=2, default=plain)) + "\n"
+
+
+def plain(value: object) -> object:
+    """For what JSON has no form of: a record, or whatever a user's model has put into its `info`."""
+    return value.model_dump() if isinstance(value, BaseModel) else str(value)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TextIO, TypeVar
 
 from tablehand.documents import check_depth, not_unicode, too_deep, without_repeats
 from tablehand.errors import InputError
+from tablehand.files import plain
 
 T = TypeVar("T")
 
@@ -160,4 +161,4 @@ def fields(value: Any, what: str) -> dict[str, Any]:
 
 
 def as_line(value: object) -> str:
-    return json.dumps(value) + "\n"
+    return json.dumps(value, default=plain) + "\n"
