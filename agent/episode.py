@@ -6,7 +6,7 @@ from typing import Literal
 from tablehand.agent.models.interface import Limit
 from tablehand.agent.policy import Answer, Situation
 from tablehand.agent.reply import ParsedReply, parse_reply
-from tablehand.agent.simulation import Order, Progress
+from tablehand.agent.simulation import StepRequest, StepResult
 from tablehand.envs.sim.action import ActionResult
 from tablehand.envs.sim.motion import Snapshot
 from tablehand.envs.suites.suite import EpisodeSpec
@@ -26,13 +26,13 @@ class Turn:
 
 
 class Episode:
-    """It does nothing by itself. Until it has an `outcome`, it waits for its `order` or else for an answer."""
+    """One episode's state. Until it has an `outcome`, it waits for its `request` to be simulated, or for an answer."""
 
     def __init__(self, spec: EpisodeSpec, actions_per_turn: int | None = None) -> None:
         self.spec, self._actions_per_turn = spec, actions_per_turn
         self.turns: list[Turn] = []
         self.frames: list[Snapshot] = []
-        self.order: Order | None = Order(spec)
+        self.request: StepRequest | None = StepRequest(spec)
         self.outcome: Outcome | None = None
         self.error: str | None = None
         self.wrong_placement: WrongPlacement | None = None
@@ -50,10 +50,10 @@ class Episode:
         return None if self.spec.judge else self.success and self.wrong_placement is None
 
     def situation(self) -> Situation:
-        assert self._latest.observation
-        key, instruction = f"{self.spec.id}/{len(self.turns)}", self.spec.scene.instruction
-        described = self.turns[0].answer.described if self.turns else None
-        return Situation(key, instruction, self._latest.observation, self._history, self._latest.peeked, described)
+        seen, described = self._latest.observation, self.turns[0].answer.described if self.turns else None
+        assert seen
+        instruction, oracle = self.spec.scene.instruction, self._latest.oracle
+        return Situation(self.spec.id, len(self.turns), instruction, seen, self._history, oracle, described)
 
     def take_answer(self, answer: Answer) -> None:
         if limit := answer.completion.stopped_by:
@@ -67,7 +67,7 @@ class Episode:
             assert self._latest.observation
             done, memory = tuple(result.action for result in self._history.results), self._latest.observation.memory
             self._executing = turn
-            self.order = Order(self.spec, done, turn.parsed.plan[: self._actions_per_turn], memory)
+            self.request = StepRequest(self.spec, done, turn.parsed.plan[: self._actions_per_turn], memory)
             return
         self.turns.append(turn)
         if turn.parsed.refusal is None:
@@ -78,16 +78,16 @@ class Episode:
         if len(self._history.refusals) == MAX_REFUSALS:
             self.outcome = "output_limit" if answer.completion.cut_off else "invalid_replies"
 
-    def take_progress(self, progress: Progress) -> None:
-        self.order, self._latest, self.wrong_placement = None, progress, progress.wrong_placement
-        self.frames += progress.frames
+    def take_result(self, result: StepResult) -> None:
+        self.request, self._latest, self.wrong_placement = None, result, result.wrong_placement
+        self.frames += result.frames
         if self._executing:
-            self.turns.append(replace(self._executing, results=progress.results))
-            self._history = replace(self._history, results=(*self._history.results, *progress.results), refusals=())
+            self.turns.append(replace(self._executing, results=result.results))
+            self._history = replace(self._history, results=(*self._history.results, *result.results), refusals=())
         if self.wrong_placement and self.spec.rules == "strict":
             self.outcome = "wrong_placement"
-        elif progress.observation is None:
-            self.outcome = "success" if progress.is_won else "out_of_steps"
+        elif result.observation is None:
+            self.outcome = "success" if result.is_won else "out_of_steps"
         elif sum(bool(turn.results) for turn in self.turns) == self.spec.max_plans:
             self.outcome = "out_of_plans"
 

@@ -1,6 +1,5 @@
 """The closed loop over many episodes."""
 
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import nullcontext
@@ -10,7 +9,7 @@ from typing import Any
 from tablehand.agent.episode import Episode
 from tablehand.agent.models import Outage
 from tablehand.agent.policy import Answer, Policy
-from tablehand.agent.simulation import Progress, Simulator
+from tablehand.agent.simulation import Simulator, StepResult
 from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.workers import WorkerLost
 
@@ -21,13 +20,12 @@ _MAX_OUTAGES_IN_A_ROW = 3
 def play(
     specs: Iterable[EpisodeSpec],
     policy: Policy,
-    batch_size: int = 1,
     simulator: Simulator | None = None,
     on_turn: Callable[[Episode], None] = lambda episode: None,
 ) -> Iterator[Episode]:
     """Yield each episode as it ends. If the policy raises, the plans that it has already given are played first."""
     with nullcontext(simulator) if simulator else Simulator() as physics:
-        yield from _Loop(iter(specs), policy, batch_size, physics, on_turn).run()
+        yield from _Loop(iter(specs), policy, physics, on_turn).run()
 
 
 class _Loop:
@@ -41,16 +39,15 @@ class _Loop:
         self,
         specs: Iterator[EpisodeSpec],
         policy: Policy,
-        batch_size: int,
         simulator: Simulator,
         on_turn: Callable[[Episode], None],
     ) -> None:
-        self._specs, self._policy, self._batch_size = specs, policy, batch_size
+        self._specs, self._policy = specs, policy
         self._simulator, self._on_turn = simulator, on_turn
         # The spare episodes keep the workers busy while every request is out.
-        self._capacity = batch_size + (2 * simulator.size if policy.is_concurrent else 0)
+        self._capacity = policy.batch_size + (2 * simulator.size if policy.is_concurrent else 0)
         self._under_way: list[Episode] = []
-        self._simulating: dict[Episode, Future[Progress]] = {}
+        self._simulating: dict[Episode, Future[StepResult]] = {}
         self._asking: dict[Episode, Future[Answer | Outage]] = {}
         self._outages = 0
         self._failure: BaseException | None = None
@@ -77,38 +74,24 @@ class _Loop:
         if self._is_stopping or len(self._under_way) == self._capacity:
             return False
         for spec in islice(self._specs, 1):
-            self._under_way.append(Episode(spec, self._policy.prompter.style.actions_per_turn))
+            self._under_way.append(Episode(spec, self._policy.prompter.config.actions_per_turn))
             self._simulate(self._under_way[-1])
             return True
         return False
 
     def _simulate(self, episode: Episode) -> None:
-        assert episode.order
-        sight, peek = self._policy.prompter.sight, self._policy.peek
-        self._simulating[episode] = self._simulator.advance(episode, episode.order, sight, peek)
+        assert episode.request
+        config, oracle = self._policy.prompter.config, self._policy.oracle
+        self._simulating[episode] = self._simulator.advance(episode, episode.request, config, oracle)
 
     def _ask(self) -> None:
         ready = [each for each in self._under_way if each not in self._simulating and each not in self._asking]
-        if self._is_stopping or not ready:
-            return
         if self._policy.is_concurrent:
-            for episode in ready[: self._batch_size - len(self._asking)]:
-                self._asking[episode] = Future()
-                # A daemon thread, not an executor's, which would hold up Ctrl-C until the server had answered.
-                threading.Thread(target=self._answer, args=({episode: self._asking[episode]},), daemon=True).start()
-        elif not self._simulating and not self._asking:
-            self._asking = {episode: Future() for episode in ready}
-            self._answer(self._asking)
-
-    def _answer(self, futures: dict[Episode, Future[Answer | Outage]]) -> None:
-        try:
-            answers = self._policy.answer([episode.situation() for episode in futures])
-        except (Exception, SystemExit) as error:
-            for future in futures.values():
-                future.set_exception(error)
-        else:
-            for future, answer in zip(futures.values(), answers, strict=True):
-                future.set_result(answer)
+            ready = ready[: self._policy.batch_size - len(self._asking)]
+        elif self._simulating or self._asking:
+            return
+        if ready and not self._is_stopping:
+            self._asking |= zip(ready, self._policy.answer([each.situation() for each in ready]), strict=True)
 
     def _collect(self) -> Iterator[Episode]:
         for episode in list(self._under_way):
@@ -117,7 +100,7 @@ class _Loop:
                 self._take_answer(episode, self._asking.pop(episode))
             if episode in self._simulating and self._simulating[episode].done():
                 try:
-                    episode.take_progress(self._simulating.pop(episode).result())
+                    episode.take_result(self._simulating.pop(episode).result())
                 except WorkerLost as error:
                     episode.abandon(str(error))
             if len(episode.turns) > turns:
@@ -136,5 +119,5 @@ class _Loop:
             episode.abandon(answer.reason)
         else:
             episode.take_answer(answer)
-            if episode.order:
+            if episode.request:
                 self._simulate(episode)

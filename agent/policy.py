@@ -1,46 +1,50 @@
-"""Policies: what the loop asks for a reply."""
+"""A policy: an agent, with the prompt that it is shown and the model that it may ask."""
 
+import inspect
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol
+from functools import partial
+from typing import Any
 
+from pydantic import JsonValue
+
+from tablehand.agent.batching import in_lockstep
+from tablehand.agent.interface import Agent, AgentObservation, NamedObject, PastAction, VlmAgent, reply_text
+from tablehand.agent.model_handle import Call, Generate, ModelHandle, NoReply
 from tablehand.agent.models import Completion, Model, Outage, Request
-from tablehand.agent.models.interface import MIN_CONSTRAINED_TOKENS, generate, info_of, seed_for
+from tablehand.agent.models.config import NO_MODEL, ModelConfig, choose_model
+from tablehand.agent.models.interface import generate, info_of
 from tablehand.agent.reply import CONSTRAINED_SCHEMA
-from tablehand.agent.simulation import Peek
-from tablehand.errors import InputError, check_range
+from tablehand.agent.simulation import Oracle
+from tablehand.errors import RAISED_BY_AGENT, InputError
 from tablehand.perception.observation import Observation
-from tablehand.prompts.feedback import History
+from tablehand.prompts.feedback import History, describe_result
 from tablehand.prompts.names import Names
 from tablehand.prompts.prompter import Prompt, Prompter
+from tablehand.redaction import scrub
+from tablehand.workers import in_thread
 
 
 @dataclass(frozen=True)
 class Situation:
-    """`key` names this turn. `peeked` is what the policy's `peek` gave. `described` is the first turn's."""
+    """An episode at the start of a turn. `turn` counts from 0, and `described` is the first turn's."""
 
-    key: str
+    episode: str
+    turn: int
     instruction: str
     observation: Observation
     history: History
-    peeked: Any
+    oracle: str | None
     described: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
-class Call:
-    """A question that was asked before the plan."""
-
-    prompt: Prompt
-    completion: Completion
-
-
-@dataclass(frozen=True)
 class Answer:
-    """`names` are what the prompt called the objects. `seconds` is the wait for the reply, or for its whole batch.
+    """A turn's reply. `names` are what the prompt called the objects, and `calls` are the turn's other model calls.
 
-    `described` has what the model said of each close-up, in this turn's `calls` or in the first turn's.
+    `seconds` is the wait for the reply, or for its whole batch. `described` has what the model said of each close-up.
     """
 
     prompt: Prompt
@@ -51,116 +55,148 @@ class Answer:
     described: tuple[str, ...] | None = None
 
 
-class Policy(Protocol):
-    """A concurrent policy is asked from several threads, about one situation at a time. No model has a `peek`."""
+def takes_model(agent: Any) -> bool:
+    """For an agent or its class."""
+    if not callable(getattr(agent, "act", None)):
+        raise InputError(f"{getattr(agent, '__name__', type(agent).__name__)} has no method act(observation). Add one.")
+    return "model" in inspect.signature(agent.act).parameters
 
-    label: str
-    is_model: bool
-    is_concurrent: bool
-    peek: Peek | None
-    prompter: Prompter
+
+class Policy:
+    """`config` is the model's. Only a built-in script has an `oracle`."""
+
+    def __init__(
+        self,
+        agent: Agent | Any,
+        prompter: Prompter,
+        model: Model | None = None,
+        config: ModelConfig | None = None,
+        seed: int = 0,
+        oracle: Oracle | None = None,
+    ) -> None:
+        self.agent, self.prompter, self.oracle = agent, prompter, oracle
+        self._model, self._config, self._seed = model, config or choose_model(NO_MODEL), seed
+        self._takes_model, self._is_shared = takes_model(agent), bool(getattr(agent, "is_concurrent", False))
+        self._is_model_concurrent = bool(getattr(model, "is_concurrent", model is None))
+        self.is_model = bool(getattr(agent if model is None else model, "is_model", model is not None))
+        self.label = self._label()
+        if self._is_shared and hasattr(agent, "reset"):
+            raise InputError(f"{type(agent).__name__} cannot both reset() for an episode and play several at once.")
+        needs_chats = "chat_history" if prompter.config.chat_history else prompter.system and "prompt.system"
+        if needs_chats and not getattr(model, "takes_chats", model is None):
+            raise InputError(f"{needs_chats} needs {self.label} to read request.messages, with takes_chats = True.")
 
     @property
-    def info(self) -> Mapping[str, object]: ...
+    def batch_size(self) -> int:
+        """How many episodes it plays at once."""
+        return self._config.batch_size if self._is_shared else 1
 
-    def answer(self, situations: Sequence[Situation]) -> list[Answer | Outage]: ...
+    @property
+    def is_concurrent(self) -> bool:
+        """Whether each episode may go at its own pace."""
+        return self._is_shared and self._is_model_concurrent
 
+    @property
+    def info(self) -> dict[str, JsonValue]:
+        of_model = {} if self._model is None else {**info_of(self._model), "constrained": self._config.constrained}
+        return info_of(self.agent) | of_model
 
-@dataclass(frozen=True)
-class Sampling:
-    max_tokens: int = 1024
-    temperature: float = 0.0
-    seed: int = 0
-    constrained: bool = False
+    def answer(self, situations: Sequence[Situation]) -> list[Future[Answer | Outage]]:
+        """A concurrent policy returns at once, and any other when all are answered."""
+        turns = [partial(self._turn, each) for each in situations]
+        if self.is_concurrent:
+            return [in_thread(turn, self._generate) for turn in turns]
+        if self._is_shared:
+            return in_lockstep(turns, self._generate)
+        # In the caller's thread, so that a debugger and Ctrl-C reach into the agent.
+        future: Future[Answer | Outage] = Future()
+        future.set_result(turns[0](self._generate))
+        return [future]
 
-    def __post_init__(self) -> None:
-        check_range("model.max_tokens", self.max_tokens, 1, 1_000_000)
-        check_range("model.temperature", self.temperature, 0, 10)
-        if self.constrained and self.max_tokens < MIN_CONSTRAINED_TOKENS:
-            raise InputError(f"model.constrained needs a model.max_tokens of at least {MIN_CONSTRAINED_TOKENS}.")
+    def _label(self) -> str:
+        name, model = type(self.agent).__name__, self._config.label
+        if self._model is None:
+            return f"agent {name}" + " (no model)" * (not self.is_model)
+        label = model if self.is_model else f"scripted {model.rpartition('.')[2]} (no model)"
+        # It changes what is measured, so every table and video says so.
+        label += " (constrained)" * self._config.constrained
+        return label if isinstance(self.agent, VlmAgent) else f"{label} (agent {name})"
 
-    def request(self, prompt: Prompt, key: str, is_plan: bool = True) -> Request:
-        schema = CONSTRAINED_SCHEMA if self.constrained and is_plan else None
-        return Request(
-            prompt.parts, self.max_tokens, self.temperature, seed_for(self.seed, key), schema, prompt.earlier
+    def _generate(self, requests: Sequence[Request]) -> list[Completion | Outage]:
+        size = 1 if self._is_model_concurrent else self._config.batch_size
+        batches = (requests[start : start + size] for start in range(0, len(requests), size))
+        return [reply for batch in batches if self._model is not None for reply in generate(self._model, batch)]
+
+    def _request(self, follows_replies: bool, prompt: Prompt, key: str) -> Request:
+        return replace(
+            self._config.request(prompt.parts, self._seed, key),
+            schema=CONSTRAINED_SCHEMA if self._config.constrained and prompt.asks_for_plan else None,
+            earlier=prompt.earlier,
+            follows_replies=follows_replies,
+            system=self.prompter.system,
         )
 
-
-class _Look(NamedTuple):
-    calls: tuple[Call, ...]
-    described: tuple[str, ...] | None
-
-
-class VlmPolicy:
-    peek: Peek | None = None
-
-    def __init__(self, model: Model, prompter: Prompter, sampling: Sampling, label: str) -> None:
-        if prompter.style.chat_history and not getattr(model, "takes_chats", False):
-            raise InputError(f"chat_history needs {label} to read request.messages, and to set takes_chats = True.")
-        self._model, self.prompter, self._sampling = model, prompter, sampling
-        self.is_model = bool(getattr(model, "is_model", True))
-        self.is_concurrent = bool(getattr(model, "is_concurrent", False))
-        self.label = label if self.is_model else f"scripted {label.rpartition('.')[2]} (no model)"
-        # It changes what is measured, so every table and video says so.
-        self.label += " (constrained)" if sampling.constrained else ""
-
-    @property
-    def info(self) -> Mapping[str, object]:
-        return {**info_of(self._model), "constrained": self._sampling.constrained}
-
-    def answer(self, situations: Sequence[Situation]) -> list[Answer | Outage]:
-        started = time.perf_counter()
-        looks = self._look(situations)
-        ready = [
-            (each.key, self.prompter.build(each.instruction, each.observation, each.history, look.described))
-            for each, look in zip(situations, looks, strict=True)
-            if isinstance(look, _Look)
-        ]
-        later = {each.key for each in situations if each.history.exchanges}
-        requests = [replace(self._sampling.request(prompt, key), follows_replies=key in later) for key, prompt in ready]
-        replies = zip((prompt for _, prompt in ready), self._ask(requests, len(situations)), strict=True)
-        seconds = time.perf_counter() - started
-        answers: list[Answer | Outage] = []
-        for situation, look in zip(situations, looks, strict=True):
-            if isinstance(look, Outage):
-                answers.append(look)
-                continue
-            (prompt, reply), names = next(replies), self.prompter.names(situation.observation.objects)
-            answers.append(reply if isinstance(reply, Outage) else Answer(prompt, names, reply, seconds, *look))
-        return answers
-
-    def _look(self, situations: Sequence[Situation]) -> list[_Look | Outage]:
-        """Close-ups are asked about once in an episode, before the arm can hide anything. A scene, on every turn."""
-        questions = [
-            self.prompter.questions(each.observation) if each.described is None or self.prompter.describes else []
-            for each in situations
-        ]
-        requests = [
-            replace(
-                self._sampling.request(question, f"{situation.key}/{number}", is_plan=False),
-                follows_replies=bool(situation.history.exchanges),
+    def _turn(self, now: Situation, generate: Generate) -> Answer | Outage:
+        started, key = time.perf_counter(), f"{now.episode}/{now.turn}"
+        request = partial(self._request, bool(now.history.exchanges))
+        model = ModelHandle(generate, request, key, self._is_model_concurrent)
+        try:
+            described = None if self._model is None else self._describe(now, model, request, key)
+            prompt, asked = (
+                self.prompter.build(now.instruction, now.observation, now.history, described),
+                len(model.calls),
             )
-            for situation, own in zip(situations, questions, strict=True)
-            for number, question in enumerate(own)
-            if question
-        ]
-        replies = iter(self._ask(requests, len(situations)))
-        return [_look_of(own, replies, each.described) for each, own in zip(situations, questions, strict=True)]
+            returned = self._act(now, self._observation(now, prompt), model)
+        except NoReply as outage:
+            return Outage(str(outage))
+        calls, own = model.calls, model.calls[asked:]
+        if len(own) == 1 and own[0].prompt is prompt and own[0].completion is returned:
+            reply = calls.pop().completion
+        elif isinstance(returned, Completion):
+            # Its tokens and reasoning are those of one of the calls.
+            reply = Completion(scrub(returned.text), cut_off=returned.cut_off, stopped_by=returned.stopped_by)
+        else:
+            reply = Completion(scrub(reply_text(returned)))
+        names = self.prompter.names(now.observation.objects)
+        return Answer(prompt, names, reply, time.perf_counter() - started, tuple(calls), described)
 
-    def _ask(self, requests: Sequence[Request], most: int) -> list[Completion | Outage]:
-        """A model never gets more requests at once than the loop would give it."""
-        batches = (requests[start : start + most] for start in range(0, len(requests), most))
-        return [reply for batch in batches for reply in generate(self._model, batch)]
+    def _describe(
+        self, now: Situation, model: ModelHandle, request: Callable[[Prompt, str], Request], key: str
+    ) -> tuple[str, ...] | None:
+        """Close-ups are asked about once in an episode, before the arm can hide anything. A scene, on every turn."""
+        questions = self.prompter.questions(now.observation) if now.described is None or self.prompter.describes else []
+        asked = {f"{key}/{number}": each for number, each in enumerate(questions) if each}
+        # Sent even when empty, so that the plans of a batch stay in one round.
+        replies = iter(model.send(list(asked.values()), [request(each, name) for name, each in asked.items()]))
+        answers = (each and next(replies) for each in questions)
+        return tuple(each.text if each and not each.stopped_by else "" for each in answers) or now.described
 
+    def _observation(self, now: Situation, prompt: Prompt) -> AgentObservation:
+        seen, history = self.prompter.shown(now.observation), now.history
+        names = self.prompter.names(seen.objects)
+        return AgentObservation(
+            instruction=now.instruction,
+            image=seen.image.copy() if self.prompter.config.images else None,
+            objects=[NamedObject(names[each.index], list(each.cell)) for each in seen.objects],
+            history=[
+                PastAction(list(each.action), each.status, describe_result(each, names)) for each in history.results
+            ],
+            refusal=history.refusals[-1] if history.refusals else None,
+            actions_left=self.prompter.suite.max_steps - len(history.results),
+            prompt=prompt,
+            oracle=now.oracle,
+        )
 
-def _look_of(
-    questions: Sequence[Prompt | None], replies: Iterator[Completion | Outage], earlier: tuple[str, ...] | None
-) -> _Look | Outage:
-    """It takes one of `replies` for each question that was asked."""
-    calls, described = [], []
-    for question, reply in [(each, each and next(replies)) for each in questions]:
-        if isinstance(reply, Outage):
-            return reply
-        calls += [Call(question, reply)] if question and reply else []
-        described.append(reply.text if reply and not reply.stopped_by else "")
-    return _Look(tuple(calls), tuple(described) or earlier)
+    def _act(self, now: Situation, observation: AgentObservation, model: ModelHandle) -> object:
+        agent: Any = self.agent
+        try:
+            if not now.turn and hasattr(agent, "reset"):
+                agent.reset()
+            returned = agent.act(observation, model=model) if self._takes_model else agent.act(observation)
+        except Exception as error:
+            if not model.failure:
+                error.add_note(f"{RAISED_BY_AGENT} {type(agent).__name__} in episode {now.episode}.")
+                raise
+        if model.failure:
+            raise model.failure
+        return returned

@@ -1,14 +1,13 @@
-"""Policies with no model: the expert above every model, and the baselines below."""
+"""Policies with no model: the expert, and the blind baselines."""
 
 import json
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import islice
 
-from tablehand.agent.models import Completion, Outage
-from tablehand.agent.policy import Answer, Situation
-from tablehand.agent.simulation import Peek
+from tablehand.agent.interface import AgentObservation
+from tablehand.agent.policy import Policy
+from tablehand.agent.simulation import Oracle
 from tablehand.envs.expert import planner
 from tablehand.envs.expert.guessing import central_first, readings
 from tablehand.envs.expert.short_plan import transfers
@@ -27,63 +26,50 @@ from tablehand.prompts.prompter import Prompter
 _Z_CELLS = range(17, 43)
 
 
-class ScriptedPolicy:
-    """`script` writes a reply where the table is, so it must pickle. The prompt only shows what a model would get."""
+class ScriptedAgent:
+    """Returns the reply that its policy's oracle has written, where the table is."""
 
-    is_model = False
     is_concurrent = True
 
-    def __init__(self, name: str, prompter: Prompter, script: Callable[[Tabletop], str]) -> None:
-        self.label, self.prompter = f"scripted {name} (no model)", prompter
-        self.peek: Peek | None = partial(_timed, script)
-
-    @property
-    def info(self) -> Mapping[str, object]:
-        return {}
-
-    def answer(self, situations: Sequence[Situation]) -> list[Answer | Outage]:
-        answers: list[Answer | Outage] = []
-        for situation in situations:
-            prompt = self.prompter.build(situation.instruction, situation.observation, situation.history)
-            names = self.prompter.names(situation.observation.objects)
-            reply, seconds = situation.peeked
-            answers.append(Answer(prompt, names, Completion(reply), seconds))
-        return answers
+    def act(self, observation: AgentObservation) -> str | None:
+        return observation.oracle
 
 
-def expert_policy(prompter: Prompter, seed: int = 0) -> ScriptedPolicy:
-    return ScriptedPolicy("expert", prompter, partial(_expertly, prompter.names, prompter.suite.viewpoint))
+def scripted_policy(name: str, prompter: Prompter, oracle: Oracle) -> Policy:
+    """The prompt only shows what a model would get."""
+    policy = Policy(ScriptedAgent(), prompter, oracle=oracle)
+    policy.label = f"scripted {name} (no model)"
+    return policy
 
 
-def random_policy(prompter: Prompter, seed: int = 0) -> ScriptedPolicy:
+def expert_policy(prompter: Prompter, seed: int = 0) -> Policy:
+    return scripted_policy("expert", prompter, partial(_expertly, prompter.names, prompter.suite.viewpoint))
+
+
+def random_policy(prompter: Prompter, seed: int = 0) -> Policy:
     """Any poses that point down, over the part of the table where objects stand."""
-    return ScriptedPolicy("random actions", prompter, partial(_at_random, seed))
+    return scripted_policy("random actions", prompter, partial(_at_random, seed))
 
 
-def guess_policy(prompter: Prompter, seed: int = 0) -> ScriptedPolicy:
+def guess_policy(prompter: Prompter, seed: int = 0) -> Policy:
     """The expert's moves, for objects of the right kinds that are chosen by lot."""
-    return ScriptedPolicy("random choice", prompter, partial(_by_lot, seed))
+    return scripted_policy("random choice", prompter, partial(_by_lot, seed))
 
 
-def exhaustive_policy(prompter: Prompter, seed: int = 0) -> ScriptedPolicy:
+def exhaustive_policy(prompter: Prompter, seed: int = 0) -> Policy:
     """Every object of the right kinds to every destination, in the order of their Y, until the episode ends."""
-    return ScriptedPolicy("trial of every choice", prompter, _in_turn)
+    return scripted_policy("trial of every choice", prompter, _in_turn)
 
 
-def central_policy(prompter: Prompter, seed: int = 0) -> ScriptedPolicy:
+def central_policy(prompter: Prompter, seed: int = 0) -> Policy:
     """The expert's moves, for the objects of the right kinds that stand nearest the middle of the scene."""
-    return ScriptedPolicy("choice of the most central", prompter, _by_place)
+    return scripted_policy("choice of the most central", prompter, _by_place)
 
 
-def copy_policy(prompter: Prompter, seed: int = 0) -> ScriptedPolicy:
+def copy_policy(prompter: Prompter, seed: int = 0) -> Policy:
     if not prompter.examples:
         raise InputError("model=copy repeats the prompt's first example, and n_shots=0 has none. Raise n_shots.")
-    return ScriptedPolicy("copy of the first example", prompter, partial(_always, prompter.examples[0]["output"]))
-
-
-def _timed(script: Callable[[Tabletop], str], table: Tabletop) -> tuple[str, float]:
-    started = time.perf_counter()
-    return script(table), time.perf_counter() - started
+    return scripted_policy("copy of the first example", prompter, partial(_always, prompter.examples[0].output))
 
 
 def _expertly(naming: Naming, viewpoint: str, table: Tabletop) -> str:
@@ -106,13 +92,12 @@ def _by_place(table: Tabletop) -> str:
 def _in_turn(table: Tabletop) -> str:
     """A wrong wipe cannot be undone, and nothing comes out of the sorter. Elsewhere one plan tries all it can."""
     tries = list(islice(readings(table.scene), MAX_ACTIONS))
-    plan = _towards(table, tries[0]) if tries else []
     if len(table.scene.goals) != 1:
-        return _reply(plan)
+        return _reply(_towards(table, tries[0]) if tries else [])
     if table.world.steps:
         return _reply([])
-    if table.scene.objects[tries[0][0].to].geometry.kind in ("container", "piece"):
-        plan = list(transfers(table, [goal for (goal,) in tries]))
+    can_undo = table.scene.objects[tries[0][0].to].geometry.kind in ("container", "piece")
+    plan = list(transfers(table, [goal for (goal,) in tries])) if can_undo else _towards(table, tries[0])
     return _reply(plan[: min(table.actions_left, MAX_ACTIONS)])
 
 

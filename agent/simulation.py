@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any
 from uuid import uuid4
 
 from tablehand.envs.render.renderer import warm_up
@@ -13,17 +12,17 @@ from tablehand.envs.sim.motion import Snapshot
 from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.envs.tabletop import Tabletop
 from tablehand.envs.tasks.rules import WrongPlacement
+from tablehand.perception.config import ObservationConfig
 from tablehand.perception.observation import Observation, observe_episode
 from tablehand.perception.perceived import TrackerState
-from tablehand.perception.sight import Sight
-from tablehand.workers import Worker
+from tablehand.workers import Pool
 
-# A scripted policy's look at the goals and the true state. It runs where the table is, so it must pickle.
-Peek = Callable[[Tabletop], Any]
+# Writes a script's reply from the goals and the true state. It runs where the table is, so it must pickle.
+Oracle = Callable[[Tabletop], str]
 
 
 @dataclass(frozen=True)
-class Order:
+class StepRequest:
     """All that it takes to execute `plan`. Physics is deterministic, so a lost table is rebuilt from `done`."""
 
     spec: EpisodeSpec
@@ -33,15 +32,15 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Progress:
-    """What an order came to. `frames` are the new ones. There is no observation once the episode is over."""
+class StepResult:
+    """The outcome of a StepRequest. `frames` are the new ones. There is no observation once the episode is over."""
 
     results: tuple[ActionResult, ...]
     frames: list[Snapshot]
     is_won: bool
     wrong_placement: WrongPlacement | None = None
     observation: Observation | None = None
-    peeked: Any = None
+    oracle: str | None = None
 
 
 # The tables that this process keeps between turns. Each takes 40 MB.
@@ -49,23 +48,23 @@ _MAX_TABLES = 6
 _tables: dict[str, Tabletop] = {}
 
 
-def _advance(key: str, order: Order, sight: Sight, peek: Peek | None) -> Progress:
+def _advance(key: str, request: StepRequest, config: ObservationConfig, oracle: Oracle | None) -> StepResult:
     if key not in _tables:
         if len(_tables) >= _MAX_TABLES:
             _clear(min(reversed(_tables), key=lambda each: _tables[each].world.steps))  # The quickest to rebuild.
-        _tables[key] = order.spec.tabletop()
-        for action in order.done:
+        _tables[key] = request.spec.tabletop()
+        for action in request.done:
             _tables[key].execute(action)
     table = _tables[key]
-    known_frames = len(table.world.frames) if order.plan else 0
+    known_frames = len(table.world.frames) if request.plan else 0
     results = []
-    for action in order.plan:
+    for action in request.plan:
         results.append(table.execute(action))
         if table.is_over():
-            return Progress(tuple(results), table.world.frames[known_frames:], table.is_won(), table.wrong_placement)
-    seen = observe_episode(table, order.spec, sight, order.memory)
+            return StepResult(tuple(results), table.world.frames[known_frames:], table.is_won(), table.wrong_placement)
+    seen = observe_episode(table, request.spec, config, request.memory)
     frames = table.world.frames[known_frames:]
-    return Progress(tuple(results), frames, False, table.wrong_placement, seen, peek and peek(table))
+    return StepResult(tuple(results), frames, False, table.wrong_placement, seen, oracle and oracle(table))
 
 
 def _clear(key: str) -> None:
@@ -81,36 +80,29 @@ class Simulator:
 
     def __init__(self, workers: int = 1) -> None:
         self.size = workers
-        self._workers = [(Worker(), ThreadPoolExecutor(1)) for _ in range(workers if workers > 1 else 0)]
-        for number in range(len(self._workers)):
-            self._submit(number, warm_up)
+        self._workers = [Pool(1, is_apart=workers > 1) for _ in range(workers)]
+        for worker in self._workers if workers > 1 else ():
+            worker.submit(warm_up)
         self._tables: dict[object, tuple[str, int]] = {}
 
     def __enter__(self) -> "Simulator":
         return self
 
     def __exit__(self, *exception: object) -> None:
-        for worker, thread in self._workers:
-            thread.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
             worker.close()
         for key, _ in self._tables.values():
             _clear(key)
 
-    def advance(self, episode: object, order: Order, sight: Sight, peek: Peek | None) -> Future[Progress]:
+    def advance(
+        self, episode: object, request: StepRequest, config: ObservationConfig, oracle: Oracle | None
+    ) -> Future[StepResult]:
         if episode not in self._tables:
             loads = Counter(number for _, number in self._tables.values())
             self._tables[episode] = uuid4().hex, min(range(self.size), key=loads.__getitem__)
         key, number = self._tables[episode]
-        return self._submit(number, _advance, key, order, sight, peek)
+        return self._workers[number].submit(_advance, key, request, config, oracle)
 
     def clear(self, episode: object) -> None:
         key, number = self._tables.pop(episode)
-        self._submit(number, _clear, key)
-
-    def _submit(self, number: int, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        if self._workers:
-            worker, thread = self._workers[number]
-            return thread.submit(worker.call, function, *arguments)
-        future: Future[Any] = Future()
-        future.set_result(function(*arguments))
-        return future
+        self._workers[number].submit(_clear, key)

@@ -15,7 +15,7 @@ import numpy as np
 import shapely
 
 from tablehand.agent.loop import play
-from tablehand.agent.scripts import ScriptedPolicy
+from tablehand.agent.scripts import scripted_policy
 from tablehand.envs.expert import planner
 from tablehand.envs.scene.data import Goal
 from tablehand.envs.scene.layout import Rng
@@ -24,6 +24,7 @@ from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.eval.compare.causes import GROUP_OF, cause_of
 from tablehand.eval.record import episode_record
+from tablehand.prompts.config import PromptingConfig
 from tablehand.prompts.prompter import Prompter
 
 # There is one sponge, and one sorter.
@@ -87,7 +88,10 @@ def _shifted(action: Action, x: float, y: float) -> Action:
 
 def causes_given(fault: str, episodes: int, split: str = "dev") -> Counter[str]:
     """An episode that is won in spite of the fault counts as `won`."""
-    suite, policy = Suite(split=split), ScriptedPolicy(fault, Prompter(n_shots=0), partial(faulty_reply, fault))
+    suite, policy = (
+        Suite(split=split),
+        scripted_policy(fault, Prompter(PromptingConfig(n_shots=0)), partial(faulty_reply, fault)),
+    )
     specs = islice((spec for spec in map(suite.episode, count()) if spec.scene.task != _NO_TWIN.get(fault)), episodes)
     specs = (replace(spec, max_plans=1 if fault == "out_of_plans" else None) for spec in specs)
     return Counter(

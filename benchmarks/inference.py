@@ -8,21 +8,23 @@ from typing import Any
 import torch
 
 from tablehand.agent.models import Request
+from tablehand.agent.models.config import choose_model
 from tablehand.agent.models.hf import HfModel
 from tablehand.agent.models.hf_loading import load_checkpoint
 from tablehand.agent.reply import CONSTRAINED_SCHEMA, parse_reply
-from tablehand.cli.configs import HfConfig
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.perception.observation import observe
+from tablehand.prompts.config import PromptingConfig
 from tablehand.prompts.feedback import History
 from tablehand.prompts.prompter import Prompter
 
 TOKENS = 256
+HF = choose_model("hf")
 
 
 def first_turns(count: int, n_shots: int) -> list[Request]:
-    prompter, requests = Prompter("op", n_shots), []
+    prompter, requests = Prompter(PromptingConfig(n_shots=n_shots)), []
     for index in range(count):
         with Tabletop(Suite(split="dev").episode(index).scene) as table:
             requests.append(Request(prompter.build(table.scene.instruction, observe(table), History()).parts, TOKENS))
@@ -50,7 +52,7 @@ def one_at_a_time(processor: Any, model: Any, requests: Sequence[Request], **opt
 
 
 def in_batches(model: HfModel, requests: Sequence[Request]) -> list[Any]:
-    size = HfConfig.batch_size
+    size = HF.batch_size
     return [
         reply for start in range(0, len(requests), size) for reply in model.generate(requests[start : start + size])
     ]
@@ -63,9 +65,9 @@ def timed(function: Any, *arguments: Any, **options: Any) -> tuple[float, Any]:
 
 
 def batching(episodes: int) -> Iterator[str]:
-    ours = HfModel()
+    ours = HfModel(HF)
     device, dtype = torch.device(str(ours.info["device"])), getattr(torch, str(ours.info["dtype"]))
-    processor, baseline, _ = load_checkpoint(HfConfig.name, None, device, dtype, trust_remote_code=False)
+    processor, baseline, _ = load_checkpoint(HF.name, None, device, dtype, trust_remote_code=False)
     processor.image_processor.do_image_splitting = False
     # Neither side may stop early, so that both write a full reply's length.
     ours._model.generation_config.suppress_tokens = baseline.generation_config.suppress_tokens = ours._stops
@@ -85,7 +87,7 @@ def batching(episodes: int) -> Iterator[str]:
 
 
 def constraints(episodes: int) -> Iterator[str]:
-    model, passes = HfModel(), []
+    model, passes = HfModel(HF), []
     model._model.get_output_embeddings().register_forward_hook(lambda _, __, scores: passes.append(scores.shape[1]))
     requests = [replace(each, max_tokens=1024, schema=CONSTRAINED_SCHEMA) for each in first_turns(episodes, 4)]
     seconds, completions = timed(in_batches, model, requests)

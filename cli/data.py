@@ -8,7 +8,6 @@ from tablehand.cli.assemble import make_prompter, make_suite
 from tablehand.cli.model_source import source_fingerprint
 from tablehand.cli.models import make_asker
 from tablehand.cli.overrides import Settings
-from tablehand.cli.terminal import Bar, say, say_table
 from tablehand.errors import InputError
 from tablehand.recipe.data.build import CONTACT_SHEET, Build, DataFolder, build
 from tablehand.recipe.data.demonstrations import Demonstrator
@@ -16,6 +15,7 @@ from tablehand.recipe.data.entries import Source
 from tablehand.recipe.data.own_scenes import OwnScenes
 from tablehand.recipe.data.rules import Rules
 from tablehand.recipe.data.simulated_scenes import SimulatedScenes
+from tablehand.terminal import Bar, say, say_table
 from tablehand.workers import default_workers
 
 _SIMULATED_SAMPLES, _SIMULATED_IMAGE_SIZE = 2000, 256

@@ -1,106 +1,88 @@
 """`tablehand eval`: a suite, or one shard of it."""
 
-import json
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
-from tablehand.cli.assemble import make_episodes, make_run, make_suite
-from tablehand.cli.display import ProgressBar, conclude, conclude_shard, rate_row, say_if_partial, say_summary
-from tablehand.cli.overrides import Settings, Variant
-from tablehand.cli.terminal import say, say_table
-from tablehand.envs.suites.suite import MAX_EPISODES, parse_indexes
-from tablehand.errors import InputError, check_range
+from tablehand.cli.display import rate_row, say_summary
+from tablehand.cli.overrides import Variant
 from tablehand.eval.compare.tables import range_text
-from tablehand.eval.record import Record
-from tablehand.eval.run_folder import RunFolder
-from tablehand.eval.runner import Job, run_job
-from tablehand.eval.shards import MAX_SHARDS, shard_folder, share_of, unmerged
+from tablehand.eval.config import RunConfig
+from tablehand.eval.evaluation import Evaluation
+from tablehand.eval.progress import ProgressBar, conclude, say_if_partial
+from tablehand.eval.shards import share_of, unmerged
 from tablehand.eval.suite_table import suite_table
+from tablehand.eval.summary import RunRate, Summary
 from tablehand.files import as_json, write_text
+from tablehand.terminal import how_to_resume, note, say, say_table
+
+CONFIG = RunConfig
 
 
-def prepare(settings: Settings, play: bool = True) -> Callable[[], int]:
-    """Without `play`, the command only merges and reports what other processes have played."""
-    job, folder = _make_run(settings)
-    suite = make_suite(settings)
-    episodes, shard, shards = len(job.indexes), settings["shard"], settings["shards"]
+def prepare(config: RunConfig, only_merge: bool = False) -> Callable[[], int]:
+    evaluation = Evaluation(config)
+    episodes = len(evaluation.indexes)
 
-    def report(summary: Record) -> None:
+    def report(summary: Summary) -> None:
         say_summary(summary)
-        say_if_partial(suite)
-        if summary["total_num_tasks"] > episodes:
+        say_if_partial(evaluation.suite)
+        if summary.total_num_tasks > episodes:
             say(f"The folder holds more than the {episodes} episodes asked for, and the table counts them all.")
 
     def execute() -> int:
-        with folder, ProgressBar(episodes, report) as progress:
-            summary = run_job(job if play else replace(job, load_policy=None), folder, progress)
-        return conclude(summary, folder.path)
+        with ProgressBar(episodes, report) as progress:
+            return conclude(evaluation.run(progress, only_merge), config.path)
 
     def execute_shard() -> int:
-        share = unmerged(folder, share_of(job.indexes, shard, shards))
-        if not share:
-            say(f"Shard {shard} has nothing left to play.")
+        """A shard's rate is no result, so it gets no table."""
+        if not episodes:
+            say(f"Shard {config.shard} has nothing left to play.")
             return 0
-        with shard_folder(folder, shard, shards) as part, ProgressBar(len(share)) as progress:
-            summary = run_job(replace(job, indexes=share), part, progress)
-        return conclude_shard(summary, shard, folder.path)
+        with ProgressBar(episodes) as progress:
+            summary = evaluation.run(progress)
+        if lacking := summary.num_errors + summary.num_pending:
+            note(f"Episodes of shard {config.shard} without a verdict: {lacking}. {how_to_resume(config.path)}")
+        else:
+            say(f"Shard {config.shard} is saved in {config.path / 'shards'} until a command without shard merges it.")
+        return int(lacking > 0)
 
-    return execute if shard is None else execute_shard
+    return execute if config.shard is None else execute_shard
 
 
-def sweep_files(runs: Sequence[Settings], varied: Sequence[str]) -> Sequence[str]:
-    return ["suites.json"] if "suite" in varied and runs[0]["shard"] is None else []
+def jobs(config: RunConfig) -> list[RunConfig]:
+    """Each part of a run that a process of its own can play."""
+    evaluation = Evaluation(config)
+    lacking = unmerged(evaluation.folder, evaluation.indexes)
+    if config.shards == 1:
+        return [config]
+    return [config.but(shard=shard) for shard in range(config.shards) if share_of(lacking, shard, config.shards)]
 
 
-def conclude_sweep(runs: Sequence[Variant], root: Path) -> None:
-    if runs[0].settings["shard"] is not None:
-        return
-    if "suite" in runs[0].varied:
+def sweep_files(runs: Sequence[Variant[RunConfig]]) -> Sequence[str]:
+    return ["suites.json"] if "suite" in runs[0].varied and runs[0].config.shard is None else []
+
+
+def conclude_sweep(runs: Sequence[Variant[RunConfig]], root: Path) -> None:
+    if sweep_files(runs):
         _report_suites(runs, root)
-    if runs[0].varied != ("suite",):
+    if runs[0].varied != ("suite",) and runs[0].config.shard is None:
         say(f"\nFor paired statistics and a report: tablehand compare {shlex.quote(str(root))}")
 
 
-def _report_suites(runs: Sequence[Variant], root: Path) -> None:
-    groups: defaultdict[str, dict[str, Record]] = defaultdict(dict)
+def _report_suites(runs: Sequence[Variant[RunConfig]], root: Path) -> None:
+    groups: defaultdict[str, dict[str, RunRate]] = defaultdict(dict)
     for run in runs:
-        summary = Path(run.settings["out"]) / "summary.json"
         others = ",".join(part for part in run.name.split(",") if not part.startswith("suite="))
-        if summary.exists():
-            groups[others][run.settings["suite"]] = json.loads(summary.read_bytes())
-    document = suite_table(groups)
-    write_text(root / "suites.json", as_json(document))
-    for group in document["groups"]:
-        say(f"\n=== By suite{': ' * bool(group['name'])}{group['name']} ===")
-        average = [rate_row("average of the original's five", group["average"])] if group["average"] else []
-        say_table(["", "Won", "Rate", "95% interval"], [rate_row(*each) for each in group["suites"].items()], average)
-        for name, row in [*group["suites"].items(), ("the average", group["average"])]:
-            if row and row["possible_range"]:
-                say(f"With the missing episodes, {name} could be {range_text(row['possible_range'])}.")
+        if (summary := run.config.path / "summary.json").exists():
+            groups[others][run.config.suite] = RunRate.model_validate_json(summary.read_bytes())
+    table = suite_table(groups)
+    write_text(root / "suites.json", as_json(table))
+    for group in table.groups:
+        say(f"\n=== By suite{': ' * bool(group.name)}{group.name} ===")
+        average = [rate_row("average of the original's five", group.average)] if group.average else []
+        say_table(["", "Won", "Rate", "95% interval"], [rate_row(*each) for each in group.suites.items()], average)
+        for name, row in [*group.suites.items(), ("the average", group.average)]:
+            if row and row.possible_range:
+                say(f"With the missing episodes, {name} could be {range_text(row.possible_range)}.")
     say(f"Saved {root / 'suites.json'}")
-
-
-def jobs(settings: Settings) -> list[Settings]:
-    """The settings of each part of a run that a process of its own can play."""
-    job, folder = _make_run(settings)
-    lacking, shards = unmerged(folder, job.indexes), settings["shards"]
-    if shards == 1:
-        return [settings]
-    return [{**settings, "shard": shard} for shard in range(shards) if share_of(lacking, shard, shards)]
-
-
-def _make_run(settings: Settings) -> tuple[Job, RunFolder]:
-    check_range("episodes", settings["episodes"], 1, MAX_EPISODES)
-    check_range("shards", settings["shards"], 1, MAX_SHARDS)
-    check_range(f"With shards={settings['shards']}, shard", settings["shard"] or 0, 0, settings["shards"] - 1)
-    suite, task, named = make_suite(settings), settings["task"], settings["indexes"]
-    if named and task:
-        raise InputError("indexes and task both choose the episodes. Leave one out.")
-    if named:
-        return make_run("eval", settings, parse_indexes(named, "indexes", MAX_EPISODES), make_episodes(settings))
-    indexes = list(islice(suite.indexes(task), settings["episodes"]))
-    return make_run("eval", {**settings, "episodes": len(indexes)}, indexes, make_episodes(settings))

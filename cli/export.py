@@ -3,19 +3,24 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from tablehand.cli.overrides import Settings
-from tablehand.cli.terminal import say
-from tablehand.eval.export import ExportFolder, exported_files
-from tablehand.eval.stored_runs import find_runs
+from tablehand.eval.export import exported_files
+from tablehand.eval.run import RunsConfig, find_runs
 from tablehand.files import write_text
-from tablehand.folders import read_config
+from tablehand.folders import OutputFolder, read_config
 from tablehand.own_files import check_replaceable, delete_own, owning
+from tablehand.terminal import say
 
 
-def prepare(settings: Settings) -> Callable[[], int]:
-    runs = find_runs([Path(each).expanduser() for each in settings["runs"]])
-    names = [run.name for run in runs]
-    folder = ExportFolder(Path(settings["out"]), {"command": "export", "runs": names})
+class ExportConfig(RunsConfig):
+    command = "export"
+
+
+CONFIG = ExportConfig
+
+
+def prepare(config: ExportConfig) -> Callable[[], int]:
+    runs = find_runs(config.runs)
+    names, folder = [run.name for run in runs], OutputFolder(config.by_name(runs))
     folder.check()
     # A damaged record or a user's file must show before an earlier export is replaced.
     exports = {out: exported_files(run, out) for run, out in zip(runs, _folders(folder.path, names), strict=True)}
@@ -23,7 +28,7 @@ def prepare(settings: Settings) -> Callable[[], int]:
 
     def execute() -> int:
         with folder, folder.writing():
-            earlier = (read_config(folder.path / "config.yaml") or {}).get("runs", [])
+            earlier = getattr(read_config(folder.path / "config.yaml"), "runs", [])
             for out in _folders(folder.path, list(map(str, earlier))):
                 delete_own(out / "results")
             folder.write_config()
@@ -33,7 +38,7 @@ def prepare(settings: Settings) -> Callable[[], int]:
                     for path, text in files.items():
                         write_text(path, text)
                 count = sum(path.name.endswith("_res.json") for path in files)
-                left_out = len(run.episodes) - count
+                left_out = len(run.episode_folders) - count
                 remark = f", and left out {left_out} with no verdict" if left_out else ""
                 say(f"Saved {count} episodes in {out / 'results'}{remark}")
         return 0

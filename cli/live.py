@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 
-from tablehand.cli.terminal import note
 from tablehand.envs.render.window import Window, has_display
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, Snapshot
 from tablehand.envs.tabletop import Tabletop
+from tablehand.terminal import note
 
 
 @contextmanager

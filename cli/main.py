@@ -9,7 +9,7 @@ from importlib.metadata import version
 from types import TracebackType
 
 from tablehand.cli.help import COMMANDS, command_help, overview
-from tablehand.errors import InputError, TablehandError, unknown
+from tablehand.errors import InputError, TablehandError, is_agents, unknown
 from tablehand.redaction import scrub
 from tablehand.text import printable
 
@@ -32,10 +32,12 @@ def _show_crash(kind: type[BaseException], error: BaseException, trace: Tracebac
 def run_command(arguments: Sequence[str]) -> int:
     try:
         return _dispatch(*arguments)
-    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
     except (TablehandError, OSError, KeyboardInterrupt) as error:
+        if is_agents(error):
+            raise
+        if isinstance(error, BrokenPipeError):  # The reader, such as `head`, has seen enough.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 1
         is_interrupt = isinstance(error, KeyboardInterrupt)
         lines = ["Interrupted." if is_interrupt else f"Error: {error}", *getattr(error, "__notes__", ())]
         print(printable("\n".join(lines)), file=sys.stderr)

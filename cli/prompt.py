@@ -2,29 +2,34 @@
 
 import re
 from collections.abc import Callable
-from pathlib import Path
 
-from tablehand.cli.assemble import choose_episode, make_prompter
-from tablehand.cli.overrides import Settings
-from tablehand.cli.terminal import note, say
 from tablehand.errors import InputError
+from tablehand.eval.config import EpisodeConfig
 from tablehand.eval.record import named_images
 from tablehand.eval.run_folder import save_images
 from tablehand.files import write_text
 from tablehand.own_files import check_replaceable, owning
 from tablehand.perception.observation import observe_episode
 from tablehand.prompts.feedback import History
+from tablehand.terminal import note, say
 
 _STAND_IN = "<the model's answer>"
 _OWN_FILE = re.compile(r"prompt\.txt|turn-1(-call-\d+)?(-image-\d+)?\.png")
 
 
-def prepare(settings: Settings) -> Callable[[], int]:
-    spec, prompter, out = choose_episode(settings), make_prompter(settings), Path(settings["out"])
+class PromptCommandConfig(EpisodeConfig):
+    command = "prompt"
+
+
+CONFIG = PromptCommandConfig
+
+
+def prepare(config: PromptCommandConfig) -> Callable[[], int]:
+    spec, prompter, out = config.chosen_episode(), config.make_prompter(), config.path
 
     def execute() -> int:
         with spec.tabletop() as table:
-            seen = observe_episode(table, spec, prompter.sight)
+            seen = observe_episode(table, spec, config)
         questions = prompter.questions(seen)
         answers = [_STAND_IN if each else "" for each in questions] if prompter.asks_first else None
         prompt = prompter.build(spec.scene.instruction, seen, History(), answers)
@@ -47,6 +52,8 @@ def prepare(settings: Settings) -> Callable[[], int]:
             raise InputError(f"Cannot write to {out}: {error.strerror}. Choose another out.") from None
         for question in list(filter(None, questions))[:1]:
             note(f"First{'' if prompter.describes else ', of each close-up'}:\n{question.text}\n\nAnd then:")
+        if prompter.system:
+            note(f"As the system message:\n{prompter.system}\n")
         say(prompt.text)
         note(f"\nSaved in {out}: {', '.join(['prompt.txt', *images])}")
         return 0

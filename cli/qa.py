@@ -9,12 +9,12 @@ from tablehand.agent.models.training_record import RECORD_FILE, folder_of, train
 from tablehand.cli.model_source import source_fingerprint
 from tablehand.cli.models import make_asker
 from tablehand.cli.overrides import Settings, Variant
-from tablehand.cli.terminal import Bar, say, say_table
 from tablehand.errors import InputError, unknown
 from tablehand.files import file_fingerprint
 from tablehand.recipe.samples import DataSet
 from tablehand.recipe.scoring.exam import SCORES_FILE, Exam, ExamFolder, Grounding, sit
 from tablehand.recipe.scoring.study import MEASURES, STUDY_FILES, Entry, percent, table, write_radar, write_study
+from tablehand.terminal import Bar, say, say_table
 from tablehand.text import one_line
 
 

@@ -2,26 +2,27 @@
 
 from collections.abc import Callable
 
-from tablehand.cli.assemble import choose_episode, make_run, make_suite
-from tablehand.cli.display import Transcript, conclude, say_if_partial
+from tablehand.cli.display import Transcript
 from tablehand.cli.live import watching
-from tablehand.cli.overrides import Settings
-from tablehand.cli.terminal import say
-from tablehand.eval.runner import run_job
+from tablehand.eval.config import EpisodeConfig
+from tablehand.eval.evaluation import Evaluation
+from tablehand.eval.progress import conclude, say_if_partial
+from tablehand.terminal import say
+
+CONFIG = EpisodeConfig
 
 
-def prepare(settings: Settings) -> Callable[[], int]:
-    spec = choose_episode(settings)
-    # However the episode was named, the same one resumes the same folder.
-    named = {} if settings["scene"] else {"task": spec.scene.task, "episode": spec.index}
-    job, folder = make_run("run", {**settings, **named}, [spec.index], lambda _: spec)
+def prepare(config: EpisodeConfig) -> Callable[[], int]:
+    evaluation = Evaluation(config)
+    evaluation.folder.check()
+    spec = evaluation.first
 
     def execute() -> int:
-        with folder, watching(spec.scene, settings["window"]) as show:
+        with watching(spec.scene, config.window) as show:
             say(f"Episode {spec.id} ({spec.scene.task}): {spec.scene.instruction}")
-            say_if_partial(make_suite(settings))
-            if settings["instruction"] is not None and not spec.is_judged:
+            say_if_partial(evaluation.suite)
+            if config.instruction is not None and not spec.is_judged:
                 say("A typed instruction has no goal, so nothing is judged.")
-            return conclude(run_job(job, folder, Transcript(show)), folder.path)
+            return conclude(evaluation.run(Transcript(show)), config.path)
 
     return execute

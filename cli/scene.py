@@ -11,7 +11,6 @@ from tablehand.agent.models import Model, Outage, Request
 from tablehand.agent.models.interface import generate, seed_for
 from tablehand.cli.models import make_asker
 from tablehand.cli.overrides import Settings
-from tablehand.cli.terminal import note, say, say_table
 from tablehand.envs.scene.file import MAX_INSTRUCTION_CHARS
 from tablehand.errors import InputError, TablehandError, check_range
 from tablehand.files import as_json, write_text
@@ -26,6 +25,7 @@ from tablehand.perception.gr3d.view import View
 from tablehand.prompts import references
 from tablehand.prompts.prompter import Prompt
 from tablehand.recipe.asking import Asker
+from tablehand.terminal import note, say, say_table
 from tablehand.text import one_line
 
 FORMAT_VERSION = 1

@@ -11,7 +11,6 @@ from tablehand.cli import qa
 from tablehand.cli.configs import HfConfig, QaConfig
 from tablehand.cli.models import arguments_of
 from tablehand.cli.overrides import Settings, Variant
-from tablehand.cli.terminal import Bar, note, say
 from tablehand.errors import InputError
 from tablehand.files import fingerprint
 from tablehand.recipe.samples import DataSet
@@ -20,6 +19,7 @@ from tablehand.recipe.training import settings as training
 from tablehand.recipe.training.folder import PLOT_FILE, TrainingFolder
 from tablehand.recipe.training.index import Index
 from tablehand.recipe.training.watcher import Watcher
+from tablehand.terminal import Bar, note, say
 from tablehand.workers import launched_processes
 
 _RECENT_STEPS = 20

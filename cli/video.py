@@ -5,50 +5,60 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Literal
 
-from tablehand.cli.overrides import Settings
-from tablehand.cli.terminal import Bar, note, say
+from tablehand.config import setting
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND
 from tablehand.envs.suites.suite import episode_id, parse_indexes
-from tablehand.errors import InputError, TablehandError, check_range, unknown
+from tablehand.errors import InputError, TablehandError
 from tablehand.eval.record_reader import motion_of, read_record
-from tablehand.eval.stored_runs import StoredRun, find_runs
-from tablehand.eval.video.cameras import CAMERAS
-from tablehand.eval.video.caption import CAPTIONS
+from tablehand.eval.run import Run, RunsConfig, find_runs
 from tablehand.eval.video.film import VideoStyle
 from tablehand.eval.video.montage import MAX_TILES, Tile, video_layout, write_montage
 from tablehand.eval.video.signature import is_signed, sign
 from tablehand.eval.video.strip import STILL_FORMATS, strip_layout, write_strip
 from tablehand.own_files import in_the_way
+from tablehand.terminal import Bar, note, say
 from tablehand.text import one_line
-from tablehand.workers import default_workers
+from tablehand.workers import MAX_WORKERS, default_workers
 
-DEFAULT_SUFFIX = ".mp4"
 _GIF_FPS = 12
 
 
-def prepare(settings: Settings) -> Callable[[], int]:
-    out = Path(settings["out"])
+class VideoConfig(RunsConfig):
+    command = "video"
+    episode: str | None = setting(None, "its ID; or several, as in 0-3 or 2+7+9, for a grid")
+    out: str | None = setting(None, "an .mp4 or .gif; a .png, .jpg or .pdf for a strip of key frames")
+    size: str | None = setting(None, "W or WxH of the whole file, in pixels (default: 500 for each picture)")
+    camera: Literal["front", "side", "orbit"] = setting("front", "where it is seen from")
+    caption: Literal["action", "reasoning", "none"] = setting("action", "what is written under the picture")
+    columns: int | None = setting(None, "of the grid (default: one for each run)", 1, MAX_TILES)
+    speed: float = setting(1.0, "times real time", 0.1, 20)
+    fps: int | None = setting(None, "frames a second (default: 24, or 12 for a GIF)", 1, 50)
+    frames: int = setting(5, "in a strip", 2, 16)
+    workers: int | None = setting(None, "processes that draw (default: up to 4)", 1, MAX_WORKERS)
+
+    def new_out(self) -> str:
+        return f"{super().new_out()}.mp4"
+
+
+CONFIG = VideoConfig
+
+
+def prepare(config: VideoConfig) -> Callable[[], int]:
+    out = config.path
     suffix = _checked_suffix(out)
-    runs = find_runs([Path(each).expanduser() for each in settings["runs"]])
-    ids, style, (width, height) = (
-        _episodes(settings["episode"], runs),
-        _style(settings, suffix),
-        _size(settings["size"]),
-    )
+    runs = find_runs(config.runs)
+    ids, style, (width, height) = _episodes(config.episode, runs), _style(config, suffix), _size(config.size)
     if len(ids) * len(runs) > MAX_TILES:
         raise InputError(f"That is {len(ids) * len(runs)} episodes at once, and the limit is {MAX_TILES}. Name fewer.")
     tiles = _tiles(runs, ids, style.caption)
     if suffix == ".mp4" and any(side % 2 for side in (width, height) if side):
         raise InputError("An MP4's width and height must be even. Change size by a pixel.")
     columns = len(runs) if len(runs) > 1 else len(ids) if len(ids) < 4 else math.ceil(math.sqrt(len(ids)))
-    columns = columns if settings["columns"] is None else settings["columns"]
-    workers = default_workers() if settings["workers"] is None else settings["workers"]
-    check_range("columns", columns, 1, MAX_TILES)
-    check_range("frames", settings["frames"], 2, 16)
-    check_range("workers", workers, 1, 256)
+    columns, workers = config.columns or columns, config.workers or default_workers()
     if suffix in STILL_FORMATS:
-        layout = strip_layout(tiles, settings["frames"], style, width, height)
+        layout = strip_layout(tiles, config.frames, style, width, height)
     else:
         layout = video_layout(tiles, min(columns, len(tiles)), style, width, height)
 
@@ -81,16 +91,11 @@ def _checked_suffix(out: Path) -> str:
     return out.suffix.lower()
 
 
-def _style(settings: Settings, suffix: str) -> VideoStyle:
-    for key, choices in ("camera", CAMERAS), ("caption", CAPTIONS):
-        if settings[key] not in choices:
-            raise unknown(key, settings[key], choices)
-    if settings["caption"] == "reasoning" and suffix in STILL_FORMATS:
+def _style(config: VideoConfig, suffix: str) -> VideoStyle:
+    if config.caption == "reasoning" and suffix in STILL_FORMATS:
         raise InputError("A strip has no room for the reasoning. Leave out caption, or write a video.")
-    fps = settings["fps"] if settings["fps"] is not None else _GIF_FPS if suffix == ".gif" else FRAMES_PER_SECOND
-    check_range("fps", fps, 1, 50)
-    check_range("speed", settings["speed"], 0.1, 20)
-    return VideoStyle(camera=settings["camera"], caption=settings["caption"], fps=fps, speed=settings["speed"])
+    fps = config.fps or (_GIF_FPS if suffix == ".gif" else FRAMES_PER_SECOND)
+    return VideoStyle(camera=config.camera, caption=config.caption, fps=fps, speed=config.speed)
 
 
 def _size(text: str | None) -> tuple[int | None, int | None]:
@@ -101,30 +106,32 @@ def _size(text: str | None) -> tuple[int | None, int | None]:
     return int(found[1]), (found[2] and int(found[2])) or None
 
 
-def _episodes(text: str | None, runs: Sequence[StoredRun]) -> list[str]:
+def _episodes(text: str | None, runs: Sequence[Run]) -> list[str]:
     if text is None:
-        if len(ids := {name for run in runs for name in run.episodes}) == 1:
+        if len(ids := {name for run in runs for name in run.episode_folders}) == 1:
             return list(ids)
         raise InputError("Say which episode, as in episode=17. For a grid, name several: episode=0-3 or episode=2+7+9")
     return list(map(episode_id, parse_indexes(text, "episode", MAX_TILES)))
 
 
-def _tiles(runs: Sequence[StoredRun], ids: Sequence[str], caption: str) -> list[Tile]:
+def _tiles(runs: Sequence[Run], ids: Sequence[str], caption: str) -> list[Tile]:
     """Every file is read now, so that a damaged one shows before minutes of drawing."""
     tiles = []
     for name in ids:
         records = []
         for run in runs:
-            if name not in run.episodes:
-                have = list(run.episodes)
+            if name not in run.episode_folders:
+                have = list(run.episode_folders)
                 held = f"It has {len(have)}, from {have[0]} to {have[-1]}." if have else "It has none yet."
                 raise InputError(f"{run.path} has no episode {name}. {held}")
-            records.append(read_record(run.episodes[name]))
-            motion_of(records[-1], run.episodes[name])
-        if any(record["scene"]["objects"] != records[0]["scene"]["objects"] for record in records):
+            records.append(read_record(run.episode_folders[name]))
+            motion_of(records[-1], run.episode_folders[name])
+        if any(record.scene.objects != records[0].scene.objects for record in records):
             note(f"Episode {name} is not the same scene in all of these runs.")
         for run, record in zip(runs, records, strict=True):
             # Even without a caption, a script never passes for a model.
-            player = record["policy"]["label"] if caption == "none" and not record["policy"]["is_model"] else ""
-            tiles.append(Tile(run.episodes[name], " · ".join(filter(None, [player, run.name * (len(runs) > 1)]))))
+            player = record.policy.label if caption == "none" and not record.policy.is_model else ""
+            tiles.append(
+                Tile(run.episode_folders[name], " · ".join(filter(None, [player, run.name * (len(runs) > 1)])))
+            )
     return tiles

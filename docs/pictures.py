@@ -14,7 +14,7 @@ from tablehand.envs.tabletop import Tabletop
 from tablehand.eval.video import VIDEO_NAME
 from tablehand.eval.video.film import Film, VideoStyle
 from tablehand.perception.observation import observe
-from tablehand.perception.sight import Sight
+from tablehand.prompts.config import PromptingConfig
 
 ROOT = Path(__file__).parents[1]
 EPISODES = {"pick": "0004", "stack": "0005", "sort": "0006", "wipe": "0007"}
@@ -39,7 +39,7 @@ def main() -> None:
 def draw_sheets() -> None:
     """GR3D's annotated views of one scene, and the first pictures of four scenes of the precise suite."""
     with Tabletop(Suite().episode(6).scene) as table:
-        _save_row(observe(table, Sight.for_prompt("gr3d", perception="rgbd")).views, "gr3d.jpg")
+        _save_row(observe(table, PromptingConfig(prompt="gr3d", perception="rgbd")).views, "gr3d.jpg")
     firsts = []
     for index in 12, 1, 2, 7:
         with Tabletop(Suite("precise", "dev").episode(index).scene) as table:

@@ -3,18 +3,19 @@
 import sys
 from pathlib import Path
 
+import tablehand
 from tablehand.cli.main import run_command
 from tablehand.envs.tasks import TASKS
-from tablehand.eval.run_folder import RunFolder
+from tablehand.eval.run import Run
 
 VIDEOS = Path(__file__).parents[1] / "videos"
 
 
-def main(run: RunFolder) -> None:
+def main(run: Run) -> None:
     first: dict[str, str] = {}
-    for record in run.records():
-        if record["task_success"] is not None:
-            first.setdefault(record["task"] if record["task_success"] else "lost", record["id"])
+    for record in run.episodes:
+        if record.task_success is not None:
+            first.setdefault(record.task if record.task_success else "lost", record.id)
     if missing := [name for name in (*TASKS, "lost") if name not in first]:
         raise SystemExit(f"{run.path} has no episode to show for: {', '.join(missing)}. Play more episodes.")
     for name, episode in first.items():
@@ -24,4 +25,4 @@ def main(run: RunFolder) -> None:
 
 
 if __name__ == "__main__":
-    main(RunFolder(Path(sys.argv[1]), {}))
+    main(tablehand.load(sys.argv[1]))

@@ -3,19 +3,22 @@
 import platform
 from functools import cache
 from importlib.metadata import version
-from typing import Any
+from typing import Annotated, Literal, Self
 
 from PIL import Image
+from pydantic import ConfigDict, Field, JsonValue, PlainSerializer, PlainValidator, model_validator
 
-from tablehand.agent.episode import Episode, Turn
+from tablehand.agent.episode import Episode, Outcome, Turn
 from tablehand.agent.models import Completion
 from tablehand.agent.policy import Policy
+from tablehand.envs.scene.data import Scene
+from tablehand.envs.scene.file import scene_from_dict
 from tablehand.prompts.feedback import describe_result
 from tablehand.prompts.names import by_kind
 from tablehand.prompts.prompter import Prompt
+from tablehand.records import Record, omitted_if_none
 
 FORMAT_VERSION = 2
-Record = dict[str, Any]
 
 _PACKAGES = (
     *("tablehand", "pybullet", "numpy", "scipy", "shapely", "pillow"),
@@ -35,6 +38,128 @@ _ENDINGS = {
 }
 
 
+ActionList = Annotated[list[Annotated[int, Field(ge=0, le=120)]], Field(min_length=7, max_length=7)]
+_StoredScene = Annotated[
+    Scene,
+    PlainValidator(lambda value: value if isinstance(value, Scene) else scene_from_dict(value, is_own_task=True)),
+    PlainSerializer(lambda scene: scene.to_dict()),
+]
+
+
+class Player(Record):
+    """Who played. Its other attributes are the model's or the agent's `info`."""
+
+    model_config = ConfigDict(extra="allow")
+    label: str
+    is_model: bool
+
+    def get(self, key: str) -> JsonValue:
+        return (self.model_extra or {}).get(key)
+
+
+class Exchange(Record):
+    """A prompt and its reply. `images` are files beside the record."""
+
+    prompt: str
+    images: list[str]
+    reply: str
+    reasoning: str | None = omitted_if_none()
+    cut_off: bool
+    prompt_tokens: int | None
+    completion_tokens: int | None
+
+
+class ResultRecord(Record):
+    """What one action did. Objects are indexes into the scene's."""
+
+    action: ActionList
+    status: str
+    gripper_at: list[int]
+    holding: int | None
+    released: int | None
+    dropped: int | None
+    swept: int
+    feedback: str
+
+
+class TurnRecord(Exchange):
+    calls: list[Exchange]
+    reading: Literal["strict", "helped", "refused"]
+    refusal: str | None
+    plan: list[ActionList] | None
+    results: list[ResultRecord]
+    seconds: float = Field(ge=0, allow_inf_nan=False)
+
+
+class PlacementRecord(Record):
+    step: int
+    move: int
+    to: int
+
+
+class Provenance(Record):
+    """Where the prompt's facts about the objects came from."""
+
+    coordinates: str
+    names: str | None
+    feedback: str
+
+
+class EpisodeRecord(Record):
+    """`task_success` is None where there is no verdict."""
+
+    format_version: int = FORMAT_VERSION
+    id: str
+    policy: Player
+    suite: str | None
+    source: Literal["generated", "stored", "own"]
+    stored_as: str | None
+    rules: Literal["strict", "original"]
+    viewpoint: Literal["original", "camera", "robot"]
+    perception: Provenance
+    system_prompt: str | None = omitted_if_none()
+    task: str
+    relations: list[str]
+    instruction: str
+    task_success: Literal[0, 1] | None
+    strict_success: Literal[0, 1] | None
+    wrong_placement: PlacementRecord | None
+    num_steps: int
+    planner_steps: int
+    outcome: Outcome
+    error: str | None
+    scene: _StoredScene
+    has_own_judge: bool
+    turns: list[TurnRecord]
+    versions: dict[str, str]
+
+    @property
+    def results(self) -> list[ResultRecord]:
+        return [result for turn in self.turns for result in turn.results]
+
+    @property
+    def verdict(self) -> str:
+        """The one wording of a verdict, for the terminal and the video alike."""
+        if self.task_success == 1:
+            return "Success"
+        standing = "Failure" if self.task_success == 0 else "No verdict" if self.outcome == "error" else "Unjudged"
+        return f"{standing}: {_ENDINGS[self.outcome]}"
+
+    @model_validator(mode="after")
+    def _check_consistent(self) -> Self:
+        wrong = self.wrong_placement
+        named = {each.holding for each in self.results} | ({wrong.move, wrong.to} if wrong else set())
+        if not (
+            (self.task_success == 1) == (self.outcome == "success")
+            and (self.outcome != "wrong_placement" or wrong)
+            and self.num_steps == len(self.results)
+            and named <= {None, *range(len(self.scene.objects))}
+            and (self.task_success is None or self.scene.goals or self.has_own_judge)
+        ):
+            raise ValueError("its fields contradict each other")
+        return self
+
+
 def named_images(prompt: Prompt, turn: int, call: int | None = None) -> dict[str, Image.Image]:
     """A prompt's images in their order, under their files' names."""
     stem = f"turn-{turn}" + (f"-call-{call}" if call else "")
@@ -44,8 +169,8 @@ def named_images(prompt: Prompt, turn: int, call: int | None = None) -> dict[str
     }
 
 
-def policy_record(policy: Policy) -> Record:
-    return {**policy.info, "label": policy.label, "is_model": policy.is_model}
+def player_of(policy: Policy) -> Player:
+    return Player.model_validate({**policy.info, "label": policy.label, "is_model": policy.is_model})
 
 
 @cache
@@ -53,83 +178,58 @@ def versions() -> dict[str, str]:
     return {**{package: version(package) for package in _PACKAGES}, "python": platform.python_version()}
 
 
-def episode_record(episode: Episode, policy: Policy) -> Record:
-    scene = episode.spec.scene
-    return {
-        "format_version": FORMAT_VERSION,
-        "id": episode.spec.id,
-        "policy": policy_record(policy),
-        "suite": episode.spec.suite,
-        "source": episode.spec.source,
-        "stored_as": episode.spec.stored_as,
-        "rules": episode.spec.rules,
-        "viewpoint": policy.prompter.suite.viewpoint,
-        "perception": _perception(policy),
-        "task": scene.task,
-        "relations": list(episode.spec.relations),
-        "instruction": scene.instruction,
-        "task_success": None if episode.success is None else int(episode.success),
-        "strict_success": None if episode.strict_success is None else int(episode.strict_success),
-        "wrong_placement": episode.wrong_placement and episode.wrong_placement._asdict(),
-        "num_steps": sum(len(turn.results) for turn in episode.turns),
-        "planner_steps": len(episode.turns),
-        "outcome": episode.outcome,
-        "error": episode.error,
-        "scene": scene.to_dict(),
-        "has_own_judge": episode.spec.judge is not None,
-        "turns": [turn_record(turn, number) for number, turn in enumerate(episode.turns, start=1)],
-        "versions": versions(),
-    }
-
-
-def _perception(policy: Policy) -> Record:
-    """Where the prompt's facts about the objects came from."""
-    is_perceived, has_kinds = policy.prompter.sight.perception == "rgbd", policy.prompter.names is by_kind
-    from_simulator = "simulator, by nearest match" if is_perceived else "simulator"
-    return {
-        "coordinates": "rgbd" if is_perceived else "simulator",
-        "names": from_simulator if has_kinds else None,
-        "feedback": from_simulator,
-    }
-
-
-def turn_record(turn: Turn, number: int) -> Record:
-    answer, plan = turn.answer, turn.parsed.plan
-    return {
-        "calls": [_exchange(each.prompt, each.completion, number, n) for n, each in enumerate(answer.calls, start=1)],
-        **_exchange(answer.prompt, answer.completion, number),
-        "reading": turn.parsed.reading,
-        "refusal": turn.parsed.refusal,
-        "plan": None if plan is None else [list(action) for action in plan],
-        "results": [
-            {
-                **vars(result),
-                "action": list(result.action),
-                "gripper_at": list(result.gripper_at),
-                "feedback": describe_result(result, answer.names),
-            }
-            for result in turn.results
-        ],
-        "seconds": round(answer.seconds, 3),
-    }
-
-
-def _exchange(prompt: Prompt, completion: Completion, turn: int, call: int | None = None) -> Record:
-    return {
-        "prompt": prompt.text,
-        "images": list(named_images(prompt, turn, call)),
-        "reply": completion.text,
-        "cut_off": completion.cut_off,
-        "prompt_tokens": completion.prompt_tokens,
-        "completion_tokens": completion.completion_tokens,
-    }
-
-
-def verdict(record: Record) -> str:
-    """The one wording of a verdict, for the terminal and the video alike."""
-    if record["task_success"] == 1:
-        return "Success"
-    standing = (
-        "Failure" if record["task_success"] == 0 else "No verdict" if record["outcome"] == "error" else "Unjudged"
+def episode_record(episode: Episode, policy: Policy) -> EpisodeRecord:
+    spec, prompter = episode.spec, policy.prompter
+    matched = "simulator, by nearest match" if prompter.config.perception == "rgbd" else "simulator"
+    return EpisodeRecord.model_validate(
+        {
+            **{
+                key: getattr(spec, key) for key in ("id", "suite", "source", "stored_as", "rules", "relations", "scene")
+            },
+            "policy": player_of(policy),
+            "viewpoint": prompter.suite.viewpoint,
+            "perception": Provenance(
+                coordinates="rgbd" if prompter.config.perception == "rgbd" else "simulator",
+                names=matched if prompter.names is by_kind else None,
+                feedback=matched,
+            ),
+            "system_prompt": prompter.system,
+            "task": spec.scene.task,
+            "instruction": spec.scene.instruction,
+            "task_success": None if episode.success is None else int(episode.success),
+            "strict_success": None if episode.strict_success is None else int(episode.strict_success),
+            "wrong_placement": episode.wrong_placement and episode.wrong_placement._asdict(),
+            "num_steps": sum(len(turn.results) for turn in episode.turns),
+            "planner_steps": len(episode.turns),
+            "outcome": episode.outcome,
+            "error": episode.error,
+            "has_own_judge": spec.judge is not None,
+            "turns": [turn_record(turn, number) for number, turn in enumerate(episode.turns, start=1)],
+            "versions": versions(),
+        }
     )
-    return f"{standing}: {_ENDINGS[record['outcome']]}"
+
+
+def turn_record(turn: Turn, number: int) -> TurnRecord:
+    answer, plan = turn.answer, turn.parsed.plan
+    return TurnRecord(
+        **dict(_exchange(answer.prompt, answer.completion, number)),
+        calls=[_exchange(each.prompt, each.completion, number, n) for n, each in enumerate(answer.calls, start=1)],
+        reading=turn.parsed.reading,
+        refusal=turn.parsed.refusal,
+        plan=None if plan is None else list(map(list, plan)),
+        results=[ResultRecord(**vars(each), feedback=describe_result(each, answer.names)) for each in turn.results],
+        seconds=round(answer.seconds, 3),
+    )
+
+
+def _exchange(prompt: Prompt, completion: Completion, turn: int, call: int | None = None) -> Exchange:
+    return Exchange(
+        prompt=prompt.text,
+        images=list(named_images(prompt, turn, call)),
+        reply=completion.text,
+        reasoning=completion.reasoning,
+        cut_off=completion.cut_off,
+        prompt_tokens=completion.prompt_tokens,
+        completion_tokens=completion.completion_tokens,
+    )

@@ -1,19 +1,19 @@
 """A run folder: what may be written into it, and how."""
 
-import json
 import re
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 from PIL import Image
 
 from tablehand.agent.episode import Episode
+from tablehand.config import CommandConfig
 from tablehand.envs.sim.motion import save_motion
 from tablehand.errors import InputError
-from tablehand.eval.record import FORMAT_VERSION, Record, named_images
+from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord, Player, named_images
 from tablehand.eval.record_reader import read_record
+from tablehand.eval.summary import Summary
 from tablehand.eval.video import VIDEO_NAME
 from tablehand.files import as_json, flush_to_disk, write_text
 from tablehand.folders import FREE_MODEL_SETTINGS, OutputFolder
@@ -37,48 +37,53 @@ class RunFolder(OutputFolder):
         "shard",
         "shards",
         "window",
-        # Its episodes are held to a fingerprint, wherever the folder has moved.
-        "original",
     }
+    # The stored episodes are held to a fingerprint, wherever their folder has moved.
+    free_settings |= {"original"}
     work = (f"episodes/{_RECORDS}",)
 
-    def __init__(self, path: Path, settings: Mapping[str, Any]) -> None:
-        super().__init__(path, settings)
-        self.shards_path, self._summary, self._episodes = path / "shards", path / "summary.json", path / "episodes"
+    def __init__(
+        self, config: CommandConfig, fingerprints: Mapping[str, str | None] | None = None, path: Path | None = None
+    ) -> None:
+        super().__init__(config, fingerprints, path)
+        self.shards_path, self._episodes = self.path / "shards", self.path / "episodes"
+        self._summary = self.path / "summary.json"
 
     def part(self, path: Path) -> "RunFolder":
         """Another folder for the same run."""
-        return RunFolder(path, self.settings)
+        return RunFolder(self.config, self.fingerprints, path)
 
-    def check_weights(self, policy: Record, advice: str) -> None:
+    def check_weights(self, player: Player, advice: str) -> None:
         played = self.first_finished()
-        if played and (weights := played["policy"].get("weights")) != _as_stored(policy.get("weights")):
+        if played and (weights := played.policy.get("weights")) != player.get("weights"):
             raise InputError(f"{self.path} was played with other weights ({weights}). {advice}")
 
     def episode_path(self, episode_id: str) -> Path:
         return self._episodes / episode_id
 
-    def records(self) -> Iterator[Record]:
+    def records(self) -> Iterator[EpisodeRecord]:
         for name in sorted((path.parent.name for path in self._episodes.glob(_RECORDS)), key=lambda n: (len(n), n)):
             yield read_record(self.episode_path(name))
 
-    def first_finished(self) -> Record | None:
-        return next((record for record in self.records() if record["outcome"] != "error"), None)
+    def first_finished(self) -> EpisodeRecord | None:
+        return next((record for record in self.records() if record.outcome != "error"), None)
+
+    def has_episode(self, episode_id: str) -> bool:
+        return (self.episode_path(episode_id) / "episode.json").exists()
 
     def is_finished(self, episode_id: str) -> bool:
-        folder = self.episode_path(episode_id)
-        return (folder / "episode.json").exists() and read_record(folder)["outcome"] != "error"
+        return self.has_episode(episode_id) and read_record(self.episode_path(episode_id)).outcome != "error"
 
-    def write_summary(self, summary: Record) -> None:
+    def write_summary(self, summary: Summary) -> None:
         with self.writing():
             write_text(self._summary, as_json(summary))
 
-    def write_episode(self, episode: Episode, record: Record) -> None:
+    def write_episode(self, episode: Episode, record: EpisodeRecord) -> None:
         """An episode's folder appears whole or not at all."""
         staging = self._episodes / _STAGING
         with self.writing():
             shutil.rmtree(staging, ignore_errors=True)
-            folder = staging / record["id"]
+            folder = staging / record.id
             try:
                 folder.mkdir(parents=True)
                 for number, turn in enumerate(episode.turns, start=1):
@@ -130,10 +135,6 @@ class RunFolder(OutputFolder):
 def _remove_episode(folder: Path) -> None:
     # The record goes first, so that a kill never leaves one without its pictures.
     remove_own(folder, "episode.json", "motion.npz", *PICTURES, VIDEO_NAME, ".partial-*")
-
-
-def _as_stored(value: Any) -> Any:
-    return json.loads(as_json(value))
 
 
 def save_images(images: Mapping[str, Image.Image], folder: Path) -> None:

@@ -6,15 +6,13 @@ from contextlib import suppress
 from tablehand.envs.suites.suite import episode_id
 from tablehand.eval.run_folder import RunFolder
 
-MAX_SHARDS = 1000
-
 
 def shard_folder(whole: RunFolder, shard: int, shards: int) -> RunFolder:
     return whole.part(whole.shards_path / f"{shard}-of-{shards}")
 
 
 def share_of(indexes: Sequence[int], shard: int, shards: int) -> list[int]:
-    """Dealt like cards, each round starting one further on, since otherwise each of four shards would get one task."""
+    """Round robin, with each round starting one further on, since otherwise each of four shards would get one task."""
     return [index for index in indexes if (index + index // shards) % shards == shard]
 
 
@@ -33,11 +31,11 @@ def merge_shards(whole: RunFolder) -> None:
     for shard in shards:
         with shard:
             if played := shard.first_finished():
-                whole.check_weights(played["policy"], f"Delete {shard.path}, which has other ones.")
+                whole.check_weights(played.policy, f"Delete {shard.path}, which has other ones.")
             whole.write_config()
             for record in shard.records():
-                if not whole.is_finished(record["id"]):
-                    whole.adopt(shard.episode_path(record["id"]))
+                if not whole.is_finished(record.id):
+                    whole.adopt(shard.episode_path(record.id))
             shard.discard()
     with suppress(OSError):
         whole.shards_path.rmdir()

@@ -4,41 +4,41 @@ from collections.abc import Mapping
 from statistics import fmean
 
 from tablehand.envs.suites.suite import ORIGINAL_SUITES
-from tablehand.eval.record import Record
+from tablehand.eval.summary import RunRate
 from tablehand.intervals import wilson_interval
-
-FORMAT_VERSION = 1
-_RATE = ("total_num_tasks", "num_success", "success_rate", "ci95", "possible_range")
+from tablehand.records import Record
 
 
-def suite_table(groups: Mapping[str, Mapping[str, Record]]) -> Record:
-    """Each group has the summaries of runs that differ only in their suite."""
-    return {
-        "format_version": FORMAT_VERSION,
-        "groups": [
-            {
-                "name": name,
-                "suites": {suite: {key: summary.get(key) for key in _RATE} for suite, summary in summaries.items()},
-                "average": _average([summaries.get(suite, {}) for suite in ORIGINAL_SUITES]),
-            }
-            for name, summaries in groups.items()
-        ],
-    }
+class SuiteGroup(Record):
+    """Runs that differ only in their suite."""
+
+    name: str
+    suites: dict[str, RunRate]
+    average: RunRate | None
 
 
-def _average(summaries: list[Record]) -> Record | None:
-    if not all(each.get("total_num_tasks") for each in summaries):
+class SuiteTable(Record):
+    format_version: int = 1
+    groups: list[SuiteGroup]
+
+
+def suite_table(groups: Mapping[str, dict[str, RunRate]]) -> SuiteTable:
+    return SuiteTable(groups=[SuiteGroup(name=name, suites=own, average=_average(own)) for name, own in groups.items()])
+
+
+def _average(suites: Mapping[str, RunRate]) -> RunRate | None:
+    rates = [suites[name] for name in ORIGINAL_SUITES if name in suites and suites[name].total_num_tasks]
+    if len(rates) < len(ORIGINAL_SUITES):
         return None
-    mean = sum(each["success_rate"] for each in summaries) / len(summaries)
+    shares = [each.num_success / each.total_num_tasks for each in rates]
     # Three of the five share their scenes. So the episodes count as those of three suites, which is cautious:
     # with weights of 3/5, 1/5 and 1/5, that is 25/11 times one suite's.
-    episodes = min(each["total_num_tasks"] for each in summaries) * 25 / 11
-    totals = {key: sum(each[key] for each in summaries) for key in _RATE[:2]}
-    ranges = [each.get("possible_range") for each in summaries]
-    bounds = [own or [each["success_rate"]] * 2 for own, each in zip(ranges, summaries, strict=True)]
-    return {
-        **totals,
-        "success_rate": mean,
-        "ci95": list(wilson_interval(mean * episodes, episodes)),
-        "possible_range": [fmean(side) for side in zip(*bounds, strict=True)] if any(ranges) else None,
-    }
+    mean, episodes = sum(shares) / len(shares), min(each.total_num_tasks for each in rates) * 25 / 11
+    bounds = [each.possible_range or [share] * 2 for each, share in zip(rates, shares, strict=True)]
+    return RunRate(
+        total_num_tasks=sum(each.total_num_tasks for each in rates),
+        num_success=sum(each.num_success for each in rates),
+        success_rate=mean,
+        ci95=list(wilson_interval(mean * episodes, episodes)),
+        possible_range=list(map(fmean, zip(*bounds, strict=True))) if any(r.possible_range for r in rates) else None,
+    )

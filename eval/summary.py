@@ -1,83 +1,134 @@
 """The form of `summary.json`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
-from itertools import product
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
+
+from pydantic import JsonValue, SerializerFunctionWrapHandler, model_serializer
 
 from tablehand.envs.scene.relations import RELATIONS
 from tablehand.envs.tasks import TASKS
-from tablehand.eval.record import FORMAT_VERSION, Record, versions
-from tablehand.eval.statistics import possible_range, rate
+from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord, Player, versions
+from tablehand.intervals import wilson_interval
+from tablehand.records import Record
 
 # Two scores mean the same only where these agree.
 PROTOCOL = ("source", "rules", "viewpoint")
 _MAX_DISTINCT = 16
 
 
-def summarize(records: Iterable[Record], wanted: Iterable[str], policy: Mapping[str, object]) -> Record:
-    """Only episodes with a verdict count in rates and averages. `wanted` has the IDs that the run asks for.
+class Rate(Record):
+    """A success rate, with its 95% interval."""
 
-    It follows from the records alone, however many processes wrote them. `policy` stands in until one is played.
+    total_num_tasks: int
+    num_success: int
+    success_rate: float | None
+    ci95: list[float]
+
+
+class RunRate(Rate):
+    """`possible_range` is the rate if every missing episode were lost, and if every one were won."""
+
+    possible_range: list[float] | None = None
+
+
+class Scores(RunRate):
+    """What a summary and a comparison both say of a run. Where its episodes disagree, a fact is a list."""
+
+    policy: Player
+    source: JsonValue
+    rules: JsonValue
+    viewpoint: JsonValue
+    num_errors: int
+    num_pending: int
+    num_unjudged: int
+    first_plan: Rate
+    strict: Rate | None
+    by_task: dict[str, Rate]
+    by_relation: dict[str, Rate]
+    replies: dict[str, int]
+    tokens: dict[str, int | None]
+    versions: dict[str, JsonValue]
+
+
+class Summary(Scores):
+    format_version: int = FORMAT_VERSION
+    avg_planner_steps: float | None
+    avg_num_steps: float | None
+    output_format_error: int
+    outcomes: dict[str, int]
+
+    @model_serializer(mode="wrap")
+    def _strict_only_where_it_differs(self, dump: SerializerFunctionWrapHandler) -> Any:
+        return {key: value for key, value in dump(self).items() if key != "strict" or self.rules == "original"}
+
+
+def summarize(records: Iterable[EpisodeRecord], pending: int = 0, player: Player | None = None) -> Summary:
+    """Only episodes with a verdict count in rates and averages. `pending` episodes are yet to be played.
+
+    It follows from the records alone, however many processes wrote them. `player` stands in until one is played.
     """
-    pending = set(wanted)
     wins, by_task, by_relation = (defaultdict[str, list[bool]](list) for _ in range(3))
-    counts: Counter[str] = Counter()
-    outcomes: Counter[str] = Counter()
-    tokens: Counter[str] = Counter()
+    counts, outcomes, tokens = (Counter[str]() for _ in range(3))
     players, libraries, protocols = _Agreement(), _Agreement(), _Agreement()
     for record in records:
-        pending.discard(record["id"])
-        protocols.add({key: record[key] for key in PROTOCOL})
-        exchanges = [each for turn in record["turns"] for each in (turn, *turn["calls"])]
-        for exchange, kind in product(exchanges, ("prompt", "completion")):
-            if exchange[f"{kind}_tokens"] is not None:
-                tokens[kind] += exchange[f"{kind}_tokens"]
-        if record["outcome"] != "error":
-            players.add(record["policy"])
-            libraries.add(record["versions"])
-        if record["task_success"] is None:
-            counts["errors" if record["outcome"] == "error" else "unjudged"] += 1
+        protocols.add({key: getattr(record, key) for key in PROTOCOL})
+        for exchange in (each for turn in record.turns for each in (turn, *turn.calls)):
+            used = {"prompt": exchange.prompt_tokens, "completion": exchange.completion_tokens}
+            tokens.update({kind: count for kind, count in used.items() if count is not None})
+        if record.outcome != "error":
+            players.add(dict(record.policy))
+            libraries.add(record.versions)
+        if record.task_success is None:
+            counts["errors" if record.outcome == "error" else "unjudged"] += 1
             continue
-        won, readings = bool(record["task_success"]), [turn["reading"] for turn in record["turns"]]
-        for group in wins["all"], by_task[record["task"]], *(by_relation[each] for each in set(record["relations"])):
+        won, readings = bool(record.task_success), [turn.reading for turn in record.turns]
+        for group in wins["all"], by_task[record.task], *(by_relation[each] for each in set(record.relations)):
             group.append(won)
         wins["first_plan"].append(won and len(readings) - readings.count("refused") == 1)
-        if record["strict_success"] is not None:
-            wins["strict"].append(bool(record["strict_success"]))
-        outcomes[record["outcome"]] += 1
+        if record.strict_success is not None:
+            wins["strict"].append(bool(record.strict_success))
+        outcomes[record.outcome] += 1
         counts.update(readings)
-        counts.update(turns=len(readings), steps=record["num_steps"], with_refusal=int("refused" in readings))
-        counts.update(cut_off=sum(turn["cut_off"] for turn in record["turns"]))
+        counts.update(turns=len(readings), steps=record.num_steps, with_refusal=int("refused" in readings))
+        counts.update(cut_off=sum(turn.cut_off for turn in record.turns))
     judged = len(wins["all"])
-    played_by = players.merged() or dict(policy)
-    protocol = dict.fromkeys(PROTOCOL) | protocols.merged()
-    strict = rate(wins["strict"]) if len(wins["strict"]) == judged else None
-    return {
-        "format_version": FORMAT_VERSION,
-        "policy": played_by,
+    protocol: dict[str, Any] = dict.fromkeys(PROTOCOL) | protocols.merged()
+    player = players.as_player() or player or Player(label="unknown", is_model=False)
+    return Summary(
+        **dict(_rate(wins["all"])),
         **protocol,
-        **rate(wins["all"]),
-        "possible_range": possible_range(sum(wins["all"]), judged, counts["errors"] + len(pending)),
-        "avg_planner_steps": counts["turns"] / judged if judged else None,
-        "avg_num_steps": counts["steps"] / judged if judged else None,
-        "output_format_error": counts["with_refusal"],
-        "num_errors": counts["errors"],
-        "num_pending": len(pending),
-        "num_unjudged": counts["unjudged"],
-        "first_plan": rate(wins["first_plan"]),
-        **({"strict": strict} if protocol["rules"] == "original" else {}),
-        "by_task": _rates(by_task, TASKS),
-        "by_relation": _rates(by_relation, RELATIONS),
-        "outcomes": dict(outcomes.most_common()),
-        "replies": {key: counts[key] for key in ("strict", "helped", "refused", "cut_off")},
-        "tokens": {kind: tokens.get(kind) for kind in ("prompt", "completion")},
-        "versions": {**(libraries.merged() or versions()), "weights": played_by.get("weights")},
-    }
+        policy=player,
+        possible_range=possible_range(sum(wins["all"]), judged, counts["errors"] + pending),
+        avg_planner_steps=counts["turns"] / judged if judged else None,
+        avg_num_steps=counts["steps"] / judged if judged else None,
+        output_format_error=counts["with_refusal"],
+        num_errors=counts["errors"],
+        num_pending=pending,
+        num_unjudged=counts["unjudged"],
+        first_plan=_rate(wins["first_plan"]),
+        strict=_rate(wins["strict"]) if len(wins["strict"]) == judged and protocol["rules"] == "original" else None,
+        by_task=_rates(by_task, TASKS),
+        by_relation=_rates(by_relation, RELATIONS),
+        outcomes=dict(outcomes.most_common()),
+        replies={key: counts[key] for key in ("strict", "helped", "refused", "cut_off")},
+        tokens={kind: tokens.get(kind) for kind in ("prompt", "completion")},
+        versions={**(libraries.merged() or versions()), "weights": player.get("weights")},
+    )
 
 
-def _rates(wins: Mapping[str, list[bool]], usual: Iterable[str]) -> Record:
-    return {name: rate(wins[name]) for name in dict.fromkeys([*usual, *sorted(wins)]) if name in wins}
+def possible_range(won: int, judged: int, missing: int) -> list[float] | None:
+    return [won / (judged + missing), (won + missing) / (judged + missing)] if missing else None
+
+
+def _rate(wins: Sequence[bool]) -> Rate:
+    won, played = sum(wins), len(wins)
+    interval = list(wilson_interval(won, played))
+    return Rate(total_num_tasks=played, num_success=won, success_rate=won / played if wins else None, ci95=interval)
+
+
+def _rates(wins: Mapping[str, list[bool]], usual: Iterable[str]) -> dict[str, Rate]:
+    return {name: _rate(wins[name]) for name in dict.fromkeys([*usual, *sorted(wins)]) if name in wins}
 
 
 class _Agreement:
@@ -86,12 +137,17 @@ class _Agreement:
     def __init__(self) -> None:
         self._values: defaultdict[str, list[Any]] = defaultdict(list)
 
-    def add(self, facts: Mapping[str, Any]) -> None:
+    def add(self, facts: Mapping[str, JsonValue]) -> None:
         for key, value in facts.items():
             if value not in self._values[key] and len(self._values[key]) < _MAX_DISTINCT:
                 self._values[key].append(value)
 
-    def merged(self) -> Record:
+    def as_player(self) -> Player | None:
+        labels, are_models = self._values.get("label"), self._values.get("is_model", ())
+        own = {"label": ", ".join(labels or ()), "is_model": all(are_models)}
+        return Player.model_validate(self.merged() | own) if labels else None
+
+    def merged(self) -> dict[str, JsonValue]:
         merged = {}
         for key, values in self._values.items():
             items = [item for value in values for item in (value if isinstance(value, list) else [value])]

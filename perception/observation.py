@@ -11,17 +11,17 @@ from tablehand.envs.scene.camera import FRONT, Camera
 from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.envs.tabletop import ListedObject, Tabletop
 from tablehand.perception import sensor
+from tablehand.perception.config import ObservationConfig
 from tablehand.perception.gr3d.ids import id_pixels, with_ids
 from tablehand.perception.gr3d.solids import Solid, fit_box
 from tablehand.perception.gr3d.view import View
 from tablehand.perception.marks import Box, box_round, mark
 from tablehand.perception.perceived import TrackerState, perceive
-from tablehand.perception.sight import Sight
 
 CLOSE_UP_SIZE = 256
 _CLOSE_UP_MARGIN = 1.1
 _BLANK = (128, 128, 128)
-_PLAIN = Sight()
+_PLAIN = ObservationConfig()
 
 
 @dataclass(frozen=True)
@@ -59,24 +59,24 @@ def box_of(entry: ListedObject) -> Solid:
     return fit_box(entry.hull, float(entry.hull[:, 2].min()), float(entry.hull[:, 2].max()))
 
 
-def observe(table: Tabletop, sight: Sight = _PLAIN, memory: TrackerState | None = None) -> Observation:
+def observe(table: Tabletop, config: ObservationConfig = _PLAIN, memory: TrackerState | None = None) -> Observation:
     things, now, camera = (
         table.scene.objects,
         table.snapshot,
-        replace(FRONT, width=sight.resolution, height=sight.resolution),
+        replace(FRONT, width=config.resolution, height=config.resolution),
     )
-    memory, views = perceive(table, sight, memory) if sight.perception == "rgbd" else (None, [])
+    memory, views = perceive(table, config, memory) if config.perception == "rgbd" else (None, [])
     objects = memory.listed(table) if memory else table.listed_objects()
     is_seen = [track.is_seen for track in memory.tracks] if memory else [True] * len(objects)
     boxes = tuple(box_round(camera, each.hull) if seen else None for each, seen in zip(objects, is_seen, strict=True))
-    unmarked, views = render(things, now, camera), views if sight.shows_views else []
-    pictures = [mark(unmarked, camera, boxes if sight.marks == "boxes" else ()), *(view.image for view in views)]
-    if sight.marks in ("ids", "description"):
+    unmarked, views = render(things, now, camera), views if config.shows_views else []
+    pictures = [mark(unmarked, camera, boxes if config.shown_marks == "boxes" else ()), *(view.image for view in views)]
+    if config.shown_marks in ("ids", "description"):
         front = View("front", pictures[0], studio.rgbd(things, now, camera)[1], camera.intrinsics, camera.pose)
         pictures = [_with_ids(view, objects, is_seen) for view in (front, *views)]
     last_frames = {frame.step: frame for frame in table.world.frames}
-    steps = range(max(table.world.steps - sight.earlier_images, 0), table.world.steps)
-    wrist = sensor.wrist_camera(now.joints, sight.resolution) if sight.wrist_view else None
+    steps = range(max(table.world.steps - config.earlier_images, 0), table.world.steps)
+    wrist = sensor.wrist_camera(now.joints, config.resolution) if config.wrist_view else None
     return Observation(
         image=pictures[0],
         objects=objects,
@@ -91,13 +91,13 @@ def observe(table: Tabletop, sight: Sight = _PLAIN, memory: TrackerState | None 
 
 
 def observe_episode(
-    table: Tabletop, spec: EpisodeSpec, sight: Sight = _PLAIN, memory: TrackerState | None = None
+    table: Tabletop, spec: EpisodeSpec, config: ObservationConfig = _PLAIN, memory: TrackerState | None = None
 ) -> Observation:
-    own = observe(table, sight, memory)
+    own = observe(table, config, memory)
     if spec.pictured is None:
         return own
     with Tabletop(spec.pictured, spec.listing) as other:
-        seen = observe(other, sight)
+        seen = observe(other, config)
     boxes = (*seen.boxes, *[None] * len(own.objects))[: len(own.objects)]
     return replace(
         seen, objects=own.objects, boxes=boxes, earlier=(seen.unmarked,) * len(own.earlier), memory=own.memory

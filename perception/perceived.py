@@ -9,9 +9,9 @@ from scipy.optimize import linear_sum_assignment
 from tablehand.envs.tabletop import ListedObject, Tabletop
 from tablehand.files import fingerprint
 from tablehand.perception import sensor
+from tablehand.perception.config import ObservationConfig
 from tablehand.perception.gr3d.analysis import analyse
 from tablehand.perception.gr3d.view import View
-from tablehand.perception.sight import Sight
 from tablehand.perception.tracking import Track, follow, start_tracks
 
 _MATCH_CELLS = 6
@@ -20,7 +20,7 @@ _UNMATCHED = "object"
 
 @dataclass(frozen=True)
 class TrackerState:
-    """What one turn leaves to the next. `matches` has the scene's index for each track, or one below 0."""
+    """The tracked objects, kept between turns. `matches` has each track's index in the scene, or one below 0."""
 
     tracks: tuple[Track, ...]
     matches: tuple[int, ...]
@@ -34,9 +34,11 @@ class TrackerState:
         )
 
 
-def perceive(table: Tabletop, sight: Sight, memory: TrackerState | None) -> tuple[TrackerState, list[View]]:
+def perceive(
+    table: Tabletop, config: ObservationConfig, memory: TrackerState | None
+) -> tuple[TrackerState, list[View]]:
     seed = int(fingerprint([table.scene.to_dict()["objects"], table.world.steps]), 16)
-    views = sensor.capture(table.scene.objects, table.snapshot, sight.views, sight.noise, seed)
+    views = sensor.capture(table.scene.objects, table.snapshot, config.views, config.noise, seed)
     scene = analyse(views)
     if memory:
         return TrackerState(tuple(follow(memory.tracks, scene)), memory.matches), views

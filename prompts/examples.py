@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 from PIL import Image
 
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
+from tablehand.perception.config import Marks, ObservationConfig
 from tablehand.perception.observation import observe
-from tablehand.perception.sight import Sight
 from tablehand.prompts.demonstration import expert_reply
 from tablehand.prompts.geometry import sizes_line
 from tablehand.prompts.names import Naming, input_line
@@ -17,24 +18,27 @@ from tablehand.prompts.names import Naming, input_line
 _SEED = -1
 
 
+class Example(NamedTuple):
+    instruction: str
+    input: str
+    output: str
+    sizes: str
+
+
 def example_table(suite: Suite, index: int) -> Tabletop:
     return Tabletop(replace(suite, split="train", seed=_SEED).episode(index).scene)
 
 
 @cache
-def example(suite: Suite, index: int, naming: Naming, has_sizes: bool) -> dict[str, str]:
+def example(suite: Suite, index: int, naming: Naming, has_sizes: bool) -> Example:
     with example_table(suite, index) as table:
         objects = table.listed_objects()
         names = naming(objects)
-        return {
-            "instruction": table.scene.instruction,
-            "input": input_line(names, [entry.cell for entry in objects]),
-            "output": expert_reply(table, names, suite.viewpoint),
-            **({"sizes": sizes_line(names, objects)} if has_sizes else {}),
-        }
+        listed, sizes = input_line(names, [entry.cell for entry in objects]), has_sizes and sizes_line(names, objects)
+        return Example(table.scene.instruction, listed, expert_reply(table, names, suite.viewpoint), sizes or "")
 
 
 @cache
-def example_image(suite: Suite, index: int, marks: str, resolution: int) -> Image.Image:
+def example_image(suite: Suite, index: int, marks: Marks, resolution: int) -> Image.Image:
     with example_table(suite, index) as table:
-        return observe(table, Sight(marks=marks, resolution=resolution)).image
+        return observe(table, ObservationConfig(marks=marks, resolution=resolution)).image

@@ -28,9 +28,6 @@ def by_kind(objects: Sequence[ListedObject]) -> Names:
     return names
 
 
-NAMINGS: dict[str, Naming] = {"number": by_number, "kind": by_kind}
-
-
 def input_line(names: Names, cells: Sequence[Cell]) -> str:
     return json.dumps(dict(zip(names.values(), cells, strict=True)))
 

@@ -8,29 +8,27 @@ from typing import Any
 
 from PIL import Image
 
+from tablehand.documents import read_text
 from tablehand.envs.scene.camera import FRONT
 from tablehand.envs.scene.colors import COLORS
 from tablehand.envs.sim.action import Action, ActionResult
 from tablehand.envs.suites.suite import Suite
-from tablehand.errors import InputError, check_range, unknown
+from tablehand.errors import InputError
 from tablehand.files import fingerprint
 from tablehand.perception.marks import Box
 from tablehand.perception.observation import Observation, blank
-from tablehand.perception.sight import Sight
-from tablehand.prompts import PROMPTS
+from tablehand.prompts.config import PromptingConfig
 from tablehand.prompts.examples import example, example_image, example_table
 from tablehand.prompts.feedback import MAX_REFUSALS, History, describe_result
 from tablehand.prompts.geometry import camera_on_grid, sizes_line
-from tablehand.prompts.names import NAMINGS, input_line
+from tablehand.prompts.names import Naming, by_kind, by_number, input_line
 from tablehand.prompts.references import DESCRIBE, MAX_DESCRIPTION
-from tablehand.prompts.style import Style
 from tablehand.prompts.template import BUILT_IN, Template
 from tablehand.text import one_line
 from tablehand.thinking import without_thinking
 
 Parts = tuple[str | Image.Image, ...]
 
-MAX_SHOTS = 64
 # No template or instruction can contain this, so text that says "<image>" stays text.
 _RESERVED = "\0"
 _IMAGE_SLOT = re.compile(f"{_RESERVED}(\\d+){_RESERVED}")
@@ -41,11 +39,12 @@ _MAX_CLOSE_UP_ANSWER = 100
 
 @dataclass(frozen=True)
 class Prompt:
-    """`front` says which of the images is the main one. `earlier` has a chat's messages so far, with their replies."""
+    """Text and images in order. `front` is the main image's place, and `earlier` has a chat's exchanges so far."""
 
     parts: Parts
     front: int = 0
     earlier: tuple[tuple[Parts, str], ...] = ()
+    asks_for_plan: bool = False
 
     @property
     def text(self) -> str:
@@ -61,48 +60,41 @@ def close_up_question(close_up: Image.Image) -> Prompt:
 
 
 class Prompter:
-    """`template` replaces the wording of the prompt `name`, and keeps its way of naming objects.
+    """Builds each turn's prompt. `suite` gives the examples, the viewpoint and the rules.
 
-    With `ask_first`, a prompt that has close-ups shows the model's own descriptions in their place.
-    `suite` gives the examples, the viewpoint and the rules.
+    A user's template replaces a prompt's wording, and keeps its way of naming objects.
     """
 
     def __init__(
-        self,
-        name: str = "op",
-        n_shots: int = 4,
-        template: Path | str | None = None,
-        ask_first: bool = False,
-        sight: Sight | None = None,
-        style: Style | None = None,
-        suite: Suite | None = None,
+        self, config: PromptingConfig, suite: Suite | None = None, blank_images: bool = False, is_sorted: bool = True
     ) -> None:
-        if name not in PROMPTS:
-            raise unknown("prompt", name, PROMPTS)
-        check_range("n_shots", n_shots, 0, MAX_SHOTS)
-        self.names = NAMINGS[PROMPTS[name]]
+        self.config, self._blank_images, self._is_sorted = config, blank_images, is_sorted
+        name, template, system = config.prompt.name, config.prompt.template, config.prompt.system
+        self.names: Naming = by_kind if name == "sip" else by_number
         self._has_close_ups, self._has_sizes = name == "op_closeups", name == "gr3d"
-        self.sight, self.style = sight or Sight.for_prompt(name), style or Style()
         self.suite, self._is_stored = (suite or Suite()).with_expert(), bool(suite and suite.original)
-        self.style.check(self.sight, self._has_close_ups)
-        self.describes = self.sight.marks == "description"
-        self.asks_first = self.describes or (ask_first and self._has_close_ups)
-        self._has_images = self.style.images and not self.describes
-        self._path = BUILT_IN / f"{name}.j2" if template is None else Path(template)
+        self.describes = config.marks == "description"
+        self.asks_first = self.describes or (config.prompt.ask_first and self._has_close_ups)
+        self._has_images = config.images and not self.describes
+        self._path = Path(template).expanduser() if template else BUILT_IN / f"{name}.j2"
         self._template = Template(self._path)
-        self.examples = [example(self.suite, index, self.names, self._has_sizes) for index in range(n_shots)]
-        self._rehearse()
+        self.system = system and read_text(Path(system).expanduser(), "system prompt").strip()
+        if system and not self.system:
+            raise InputError(f"The system prompt {system} is empty. Write it, or leave out prompt.system.")
+        self.examples = [example(self.suite, index, self.names, self._has_sizes) for index in range(config.n_shots)]
+        self._check_template()
 
     @property
     def fingerprint(self) -> str:
-        """Changes when the template or the examples do."""
-        return fingerprint([self._template.sources, self.examples])
+        """Changes when the template, the examples or the system prompt do."""
+        examples = [{key: value for key, value in each._asdict().items() if value} for each in self.examples]
+        return fingerprint([self._template.sources, examples, *filter(None, [self.system])])
 
     def questions(self, observation: Observation) -> list[Prompt | None]:
         """What to ask first: of the whole scene, or of each object that is in view."""
         if not self.asks_first:
             return []
-        shown = self._shown(observation)
+        shown = self.shown(observation)
         if self.describes:
             return [Prompt((shown.image, *shown.views, f"\n{DESCRIBE}"))]
         return [close_up_question(each) if each else None for each in shown.close_ups()]
@@ -111,15 +103,16 @@ class Prompter:
         self, instruction: str, observation: Observation, history: History, answers: Sequence[str] | None = None
     ) -> Prompt:
         """`answers` are the replies to `questions`."""
-        variables, images = self._variables(instruction, self._shown(observation), history, answers)
+        variables, images = self._variables(instruction, self.shown(observation), history, answers)
         text = self._template.fill(variables)
         pieces = _IMAGE_SLOT.split(_FRONT_SLOT + text if self._has_images and _FRONT_SLOT not in text else text)
         parts = (images[int(piece)] if place % 2 else piece for place, piece in enumerate(pieces))
         front = pieces[1::2].index("0") if self._has_images else 0
-        return Prompt(tuple(filter(None, parts)), front, history.exchanges if self.style.chat_history else ())
+        earlier = history.exchanges if self.config.chat_history else ()
+        return Prompt(tuple(filter(None, parts)), front, earlier, asks_for_plan=True)
 
-    def _shown(self, observation: Observation) -> Observation:
-        return observation.blanked() if self.style.blank_images else observation
+    def shown(self, observation: Observation) -> Observation:
+        return observation.blanked() if self._blank_images else observation
 
     def _variables(
         self, instruction: str, seen: Observation, history: History, answers: Sequence[str] | None
@@ -134,7 +127,7 @@ class Prompter:
             return f"{_RESERVED}{len(images) - 1}{_RESERVED}"
 
         objects, names = seen.objects, self.names(seen.objects)
-        is_follow_up = self.style.chat_history and bool(history.exchanges)
+        is_follow_up = self.config.chat_history and bool(history.exchanges)
         told = history.told if is_follow_up else 0
         close_ups: list[dict[str, str | None]] = []
         front = slot(seen.image)
@@ -154,13 +147,13 @@ class Prompter:
             "wrist_image": slot(seen.wrist),
             "earlier_images": list(map(slot, seen.earlier)),
             "close_ups": close_ups,
-            "marks": self.sight.marks,
-            "cameras": list(map(camera_on_grid, seen.cameras)) if self.sight.marks == "cameras" else [],
+            "marks": self.config.shown_marks,
+            "cameras": list(map(camera_on_grid, seen.cameras)) if self.config.shown_marks == "cameras" else [],
             "description": _answer(answers[0], MAX_DESCRIPTION) if self.describes and answers else "",
             "examples": [
-                {"sizes": "", **each, "image": slot(self._example_image(n))} for n, each in enumerate(self.examples)
+                {**each._asdict(), "image": slot(self._example_image(n))} for n, each in enumerate(self.examples)
             ],
-            "is_sorted": self.style.is_sorted,
+            "is_sorted": self._is_sorted,
             "viewpoint": self.suite.viewpoint,
             "rules": self.suite.rules,
             "is_stored": self._is_stored,
@@ -172,31 +165,31 @@ class Prompter:
             "refusal": history.refusals[-1] if history.refusals else "",
             "tries_left": MAX_REFUSALS - len(history.refusals),
             "actions_left": self.suite.max_steps - len(history.results),
-            "actions_per_turn": self.style.actions_per_turn,
+            "actions_per_turn": self.config.actions_per_turn,
             "max_actions": self.suite.max_steps,
             "colors": list(COLORS),
         }
         return variables, images
 
     def _example_image(self, index: int) -> Image.Image | None:
-        if not self.style.example_images:
+        if not self.config.example_images:
             return None
-        image = example_image(self.suite, index, self.sight.marks, self.sight.resolution)
-        return blank(image) if self.style.blank_images else image
+        image = example_image(self.suite, index, self.config.shown_marks, self.config.resolution)
+        return blank(image) if self._blank_images else image
 
-    def _rehearse(self) -> None:
+    def _check_template(self) -> None:
         """Fill in a first and a later turn now, so that a mistake shows before a model has loaded."""
         with example_table(self.suite, 0) as table:
             objects = table.listed_objects()
-        image, sight = Image.new("RGB", (8, 8)), self.sight
+        image, config = Image.new("RGB", (8, 8)), self.config
         first = Observation(image, objects, image, (Box(0, 0, 4, 4),) * len(objects), (FRONT,))
-        first = replace(first, views=(image,) * sight.shows_views, wrist=image if sight.wrist_view else None)
+        first = replace(first, views=(image,) * config.shows_views, wrist=image if config.wrist_view else None)
         result = ActionResult(Action(50, 50, 30, 0, 60, 60, 1), "reached", (50, 50, 30), None, None, None, 0)
         instruction, answer = "A rehearsal of the template.", "a rehearsed answer"
         texts, shown = [], []
         for seen, history in (
             (first, History()),
-            (replace(first, earlier=(image,) * bool(sight.earlier_images)), History((result,), ("It has no plan.",))),
+            (replace(first, earlier=(image,) * bool(config.earlier_images)), History((result,), ("It has no plan.",))),
         ):
             variables, _ = self._variables(
                 instruction, seen, history, [answer] * len(objects) if self.asks_first else None

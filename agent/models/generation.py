@@ -9,7 +9,7 @@ from tablehand.agent.models.interface import Request
 
 
 class Generation:
-    """It has its own random generator, so that its batch does not change what it draws."""
+    """One reply's tokens so far. It has its own random generator, so that its batch does not change what it draws."""
 
     def __init__(self, request: Request, stops: Collection[int], constraint: Constraint | None) -> None:
         self.tokens: list[int] = []
@@ -19,10 +19,12 @@ class Generation:
 
     def extend(self, scores: torch.Tensor) -> list[int]:
         """Choose the next token by its score. Returns it with any that must follow it."""
-        if self._request.temperature > 0:
+        if temperature := self._request.temperature:
+            if self._request.top_p is not None:
+                scores = _nucleus(scores, temperature, self._request.top_p)
             # Gumbel noise makes the greedy choice a sample.
             gumbel = -torch.empty(len(scores)).exponential_(generator=self._generator).clamp_min(1e-20).log()
-            scores = scores + self._request.temperature * gumbel.to(scores.device)
+            scores = scores + temperature * gumbel.to(scores.device)
         if self._constraint:
             new = self._constraint.take(self._choose(scores, self._constraint))
             self.is_done = self._constraint.is_complete
@@ -44,3 +46,10 @@ class Generation:
         )
         self.cut_off |= token != wanted
         return token
+
+
+def _nucleus(scores: torch.Tensor, temperature: float, top_p: float) -> torch.Tensor:
+    """Tokens outside the likeliest `top_p` are lowered and not removed, as a constraint may allow no other."""
+    shares, order = (scores.float() / temperature).softmax(0).sort(descending=True)
+    is_outside = shares.cumsum(0) - shares > top_p
+    return scores.float() - 1e4 * is_outside.scatter(0, order, is_outside)

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from PIL import Image
 
+from tablehand.agent.models.config import HfConfig
 from tablehand.agent.models.constraint import Constraints
 from tablehand.agent.models.generation import Generation
 from tablehand.agent.models.hf_device import choose_device, choose_dtype, is_out_of_memory, release_memory
@@ -16,7 +17,6 @@ from tablehand.agent.models.hf_loading import load_checkpoint
 from tablehand.agent.models.interface import Completion, Request
 from tablehand.agent.models.packed_decoder import PackedDecoder, Prompt, can_pack
 from tablehand.agent.models.plain_decoder import write_plainly
-from tablehand.agent.models.training_record import image_settings
 from tablehand.errors import InputError, TablehandError
 
 # A refused reply, or another question on the same images, comes back within about this many.
@@ -28,25 +28,14 @@ class _TooLong(InputError):
 
 
 class HfModel:
-    """Image settings left at None are those that the model was trained with here, or else false, true and no limit."""
-
     takes_chats = True
 
-    def __init__(
-        self,
-        name: str = "HuggingFaceTB/SmolVLM-256M-Instruct",
-        revision: str | None = None,
-        device: str = "auto",
-        dtype: str = "auto",
-        image_splitting: bool | None = None,
-        trust_remote_code: bool = False,
-        enlarge_images: bool | None = None,
-        max_image_size: int | None = None,
-    ) -> None:
-        place = choose_device(device)
-        precision = choose_dtype(dtype, place)
-        images = image_settings(name, image_splitting, enlarge_images, max_image_size)
-        self._processor, self._model, weights = load_checkpoint(name, revision, place, precision, trust_remote_code)
+    def __init__(self, config: HfConfig) -> None:
+        self.config, place = config, choose_device(config.device)
+        precision, images = choose_dtype(config.dtype, place), config.image_settings()
+        self._processor, self._model, weights = load_checkpoint(
+            config.name, config.revision, place, precision, config.trust_remote_code
+        )
         self._packed = PackedDecoder(self._model) if can_pack(self._model) else None
         self._encoder = Encoder(self._processor, self._model.config, **images)
         self._towers: dict[str, torch.Tensor] = {}

@@ -1,24 +1,44 @@
 """What a model is asked, and what it answers."""
 
 import hashlib
+import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal, Protocol, get_args
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Annotated, Any, Literal, Protocol, get_args
 
 from PIL import Image
+from pydantic import Field, JsonValue
 
+from tablehand.config import optional
 from tablehand.errors import InputError, unknown
+from tablehand.files import as_json
 from tablehand.redaction import scrub, scrub_echoes
 
 # Below this, the field names and a first action might not fit beside a constrained reply's text.
 MIN_CONSTRAINED_TOKENS = 256
 
+Parts = tuple[str | Image.Image, ...]
 Limit = Literal["context_limit", "output_limit", "content_filter", "moderation"]
 
 
 @dataclass(frozen=True)
-class Request:
-    """One user message: text and images, in order. `seed` is for sampling at a temperature above 0.
+class GenerateConfig:
+    """How a reply is sampled. Each field is both a `model.*` setting and an attribute of a request."""
+
+    max_tokens: Annotated[int, Field(description="of one reply", ge=1, le=1_000_000)] = 1024
+    temperature: Annotated[float | None, Field(description="null sends a server none", ge=0, le=10)] = 0.0
+    _: KW_ONLY
+    top_p: Annotated[float | None, optional("sample only from the likeliest tokens", 0, 1)] = None
+
+
+@dataclass(frozen=True)
+class _Message:
+    parts: Parts
+
+
+@dataclass(frozen=True)
+class Request(GenerateConfig, _Message):
+    """One user message, whose `parts` are text and images in order. `seed` is for sampling at a temperature above 0.
 
     `schema` is the JSON schema that the reply must be held to, or None for free text. Under `chat_history`,
     `earlier` has the conversation so far: the parts of each user message, and the reply to it.
@@ -26,19 +46,17 @@ class Request:
     `follows_replies` says that the model's own earlier replies shaped the prompt, as after an episode's first turn.
     """
 
-    parts: tuple[str | Image.Image, ...]
-    max_tokens: int = 1024
-    temperature: float = 0.0
     seed: int = 0
     schema: Mapping[str, Any] | None = None
-    earlier: tuple[tuple[tuple[str | Image.Image, ...], str], ...] = ()
+    earlier: tuple[tuple[Parts, str], ...] = ()
     follows_replies: bool = False
+    system: str | None = None
 
     @property
-    def messages(self) -> list[tuple[str, tuple[str | Image.Image, ...]]]:
+    def messages(self) -> list[tuple[str, Parts]]:
         """The whole conversation, as roles and their parts."""
         before = [each for parts, reply in self.earlier for each in (("user", parts), ("assistant", (reply,)))]
-        return [*before, ("user", self.parts)]
+        return [*([("system", (self.system,))] if self.system else []), *before, ("user", self.parts)]
 
 
 @dataclass(frozen=True)
@@ -46,6 +64,7 @@ class Completion:
     """`cut_off` says that the reply met the token limit. Counts are None where the back end has none.
 
     `stopped_by` says that the model brought a limit on itself, and has no reply. That loses the episode or question.
+    `reasoning` is what a server sent apart from the reply. It is saved, and never read for a plan.
     """
 
     text: str
@@ -53,6 +72,7 @@ class Completion:
     completion_tokens: int | None = None
     cut_off: bool = False
     stopped_by: Limit | None = None
+    reasoning: str | None = None
 
 
 @dataclass(frozen=True)
@@ -73,7 +93,7 @@ class Model(Protocol):
 
     With `is_concurrent = True`, `generate` is called from several threads at once, each with one request.
 
-    With `takes_chats = True` it reads a request's `messages`, which `chat_history` needs.
+    With `takes_chats = True` it reads a request's `messages`, which `chat_history` and `prompt.system` need.
     """
 
     def generate(self, requests: Sequence[Request]) -> Sequence[Completion | Outage | str]:
@@ -91,9 +111,9 @@ def generate(model: Model, requests: Sequence[Request]) -> list[Completion | Out
     return [_scrubbed(Completion(reply) if isinstance(reply, str) else reply) for reply in replies]
 
 
-def info_of(model: Model) -> dict[str, Any]:
-    """What a model says of itself, as it may be saved."""
-    return dict(scrub_echoes(getattr(model, "info", {})))
+def info_of(model: object) -> dict[str, JsonValue]:
+    """What a model or an agent says of itself, as it is saved."""
+    return dict(json.loads(as_json(scrub_echoes(getattr(model, "info", {})))))
 
 
 def _scrubbed(reply: Completion | Outage) -> Completion | Outage:
@@ -101,7 +121,7 @@ def _scrubbed(reply: Completion | Outage) -> Completion | Outage:
         return replace(reply, reason=scrub(str(reply.reason), is_echo=True))
     if reply.stopped_by not in (None, *get_args(Limit)):
         raise unknown("stopped_by", reply.stopped_by, get_args(Limit))
-    return replace(reply, text=scrub(reply.text, is_echo=True))
+    return replace(reply, text=scrub(reply.text, is_echo=True), reasoning=scrub_echoes(reply.reasoning))
 
 
 def seed_for(seed: int, key: str) -> int:

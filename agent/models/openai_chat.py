@@ -4,9 +4,11 @@ import base64
 import io
 import json
 import os
+import re
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,7 +16,8 @@ import openai
 import tenacity
 from PIL import Image
 
-from tablehand.agent.models.interface import Completion, Flagged, Outage, Request
+from tablehand.agent.models.config import OpenAIConfig
+from tablehand.agent.models.interface import Completion, Flagged, Limit, Outage, Request
 from tablehand.agent.models.openai_errors import (
     TOO_SLOW,
     BadResponse,
@@ -25,10 +28,11 @@ from tablehand.agent.models.openai_errors import (
     reason_to_stop,
 )
 from tablehand.agent.models.openai_truncation import TruncationCheck
-from tablehand.errors import InputError, check_range
+from tablehand.errors import InputError
 from tablehand.redaction import scrub
 from tablehand.text import one_line
 
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CUT_OFF = ("length", "model_length", "model_context_window_exceeded")
 _FILTERED = ("content_filter", "safety", "prohibited_content", "sensitive")
 
@@ -39,25 +43,28 @@ class OpenAIModel:
     is_concurrent = True
     takes_chats = True
 
-    def __init__(
-        self,
-        base_url: str,
-        name: str,
-        timeout: float = 300.0,
-        retries: int = 5,
-        requests_per_minute: float | None = None,
-    ) -> None:
-        check_base_url(base_url)
-        check_range("model.timeout", timeout, 0.01, 86_400)
-        check_range("model.retries", retries, 0, 100)
-        if requests_per_minute is not None:
-            check_range("model.requests_per_minute", requests_per_minute, 0.1, 1_000_000)
-        self._pace = _Pace(60 / requests_per_minute if requests_per_minute else 0.0)
+    def __init__(self, config: OpenAIConfig) -> None:
+        check_base_url(config.base_url)
+        self.config = config
+        self._pace = _Pace(60 / config.requests_per_minute if config.requests_per_minute else 0.0)
         key = os.environ.get("OPENAI_API_KEY", "").strip()
         if not (key.isascii() and key.isprintable()):
             raise InputError("OPENAI_API_KEY holds characters that no key has. Set it again.")
-        self._client = openai.OpenAI(base_url=base_url, api_key=key or "none", timeout=timeout, max_retries=0)
-        self._name, self._retries, self._timeout = name, retries, timeout
+        for name, value in config.headers.items():
+            if not (_HEADER_NAME.fullmatch(name) and value.isascii() and value.isprintable()):
+                raise InputError(f"model.headers.{one_line(name, 40)} holds characters that no header may have.")
+        if taken := config.extra_body.keys() & {"messages", "stream", "n"}:
+            raise InputError(f"model.extra_body.{min(taken)} would change what is asked or read. Leave it out.")
+        # Azure would take a stand-in for the key as a wrong token, even beside its own header.
+        headers: dict[str, Any] = {} if key or not config.headers else {"Authorization": openai.omit}
+        self._options: dict[str, Any] = {
+            "extra_headers": headers | {name.title(): value.strip() for name, value in config.headers.items()},
+            "extra_query": config.query,
+            "extra_body": config.extra_body,
+        }
+        self._client = openai.OpenAI(
+            base_url=config.base_url, api_key=key or "none", timeout=config.timeout, max_retries=0
+        )
         self._refused: set[str] = set()
         self._served_as: set[str] = set()
         self._is_ollama = False
@@ -66,7 +73,7 @@ class OpenAIModel:
     @property
     def info(self) -> dict[str, object]:
         return {
-            "weights": self._name,
+            "weights": self.config.name,
             "served_as": sorted(self._served_as),
             "refused_parameters": sorted(self._refused),
         }
@@ -78,7 +85,7 @@ class OpenAIModel:
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(is_transient),
             wait=back_off,
-            stop=tenacity.stop_after_attempt(self._retries + 1),
+            stop=tenacity.stop_after_attempt(self.config.retries + 1),
             reraise=True,
         )
         try:
@@ -112,17 +119,23 @@ class OpenAIModel:
             return None
 
     def _ask(self, request: Request) -> Completion:
+        content = partial(_content, detail=self.config.image_detail)
         messages: Any = [
             # Not every server takes an assistant's text as a list of parts.
-            {"role": role, "content": list(map(_content, parts)) if role == "user" else parts[0]}
+            {"role": role, "content": list(map(content, parts)) if role == "user" else parts[0]}
             for role, parts in request.messages
         ]
         while True:
             # Reasoning models refuse these two, and older servers do not know the newer name.
             limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
-            options: dict[str, Any] = {limit: request.max_tokens}
-            if "temperature" not in self._refused:
-                options["temperature"] = request.temperature
+            wanted = {
+                limit: request.max_tokens,
+                "temperature": None if "temperature" in self._refused else request.temperature,
+                "top_p": request.top_p,
+                "seed": self.config.seed,
+                "reasoning_effort": self.config.reasoning_effort,
+            }
+            options: dict[str, Any] = {key: value for key, value in wanted.items() if value is not None}
             if request.schema:
                 schema = {"name": "reply", "strict": True, "schema": strict_form(request.schema)}
                 options["response_format"] = {"type": "json_schema", "json_schema": schema}
@@ -135,10 +148,10 @@ class OpenAIModel:
 
     def _post(self, messages: Any, options: dict[str, Any]) -> str:
         self._pace.wait()
-        deadline, body = time.monotonic() + self._timeout, bytearray()
+        deadline, body = time.monotonic() + self.config.timeout, bytearray()
         create = self._client.chat.completions.with_streaming_response.create
         try:
-            with create(model=self._name, messages=messages, **options) as response:
+            with create(model=self.config.name, messages=messages, **options, **self._options) as response:
                 for chunk in response.iter_bytes():
                     body += chunk
                     # The client's own limit is on silence, and some servers send blanks to keep the line open.
@@ -165,15 +178,18 @@ class OpenAIModel:
             message = (choice.get("message") or {}) if is_filtered else choice["message"]
             content = message.get("content") or message.get("refusal") or ""
             text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+            thought = message.get("reasoning_content") or message.get("reasoning")
             counts = [usage.get(key) for key in ("prompt_tokens", "completion_tokens")]
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise BadResponse(f"The server's answer is no chat completion: {body}") from None
         if ending in ("error", "abort"):
             raise BadResponse("The server broke off its reply.")
-        self._served_as.add(str(response.get("model") or self._name))
+        self._served_as.add(str(response.get("model") or self.config.name))
         self._is_ollama = response.get("system_fingerprint") == "fp_ollama"
         asked, written = (count if isinstance(count, int) else None for count in counts)
-        return Completion(text, asked, written, ending in _CUT_OFF, "content_filter" if is_filtered else None)
+        reasoning = thought if isinstance(thought, str) else None
+        limit: Limit | None = "content_filter" if is_filtered else None
+        return Completion(text, asked, written, ending in _CUT_OFF, limit, reasoning)
 
 
 def _detail(error: Exception) -> str:
@@ -214,15 +230,13 @@ def check_base_url(url: str) -> None:
     if not is_http:
         raise InputError("model.base_url must be an HTTP address, such as http://localhost:8000/v1.")
     if "@" in parts.netloc or parts.query:
-        raise InputError("model.base_url must hold no password or query, as it is saved. Put a key in OPENAI_API_KEY.")
+        raise InputError("model.base_url must hold no password or query. Use OPENAI_API_KEY, or model.query.NAME.")
 
 
-def _content(part: str | Image.Image) -> dict[str, Any]:
+def _content(part: str | Image.Image, detail: str | None) -> dict[str, Any]:
     if isinstance(part, str):
         return {"type": "text", "text": part}
     png = io.BytesIO()
     part.save(png, "PNG", compress_level=3)
-    return {
-        "type": "image_url",
-        "image_url": {"url": f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"},
-    }
+    url = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    return {"type": "image_url", "image_url": {"url": url} | ({"detail": detail} if detail else {})}

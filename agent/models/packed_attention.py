@@ -39,7 +39,7 @@ def _in_float32(memory: KeyValues) -> KeyValues:
     return KeyValues(*(each.float() for each in memory))
 
 
-class PromptReader:
+class PrefillAttention:
     """Reads one prompt on from `prefix`, and keeps what it read in `layers`."""
 
     def __init__(self, prefix: Sequence[KeyValues]) -> None:
@@ -57,7 +57,7 @@ class PromptReader:
         return output[0].transpose(0, 1)
 
 
-class BatchReader:
+class DecodeAttention:
     """Reads a few more tokens of every reply at once. Each reply has a row of memory for what follows the prefix."""
 
     def __init__(self, prefix: Sequence[KeyValues], rows: int, tokens: int) -> None:

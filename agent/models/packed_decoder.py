@@ -12,7 +12,7 @@ from transformers import AttentionInterface, RepetitionPenaltyLogitsProcessor
 from tablehand.agent.models.cpu_linear import pack_linear_layers
 from tablehand.agent.models.generation import Generation
 from tablehand.agent.models.hf_encoder import FAMILIES
-from tablehand.agent.models.packed_attention import BatchReader, KeyValues, PromptReader, attention, joined
+from tablehand.agent.models.packed_attention import DecodeAttention, KeyValues, PrefillAttention, attention, joined
 
 # All their layers have plain causal attention.
 _LANGUAGE_MODELS = {"llama", "qwen2", "qwen3", "qwen2_5_vl_text", "qwen3_vl_text"}
@@ -74,7 +74,7 @@ class PackedDecoder:
         """Finish each generation."""
         tokens = [prompt.tokens for prompt in prompts]
         self._read_prefix(tokens)
-        batch = BatchReader(self._prefix, len(prompts), max(map(len, tokens)) - len(self._prefix_tokens))
+        batch = DecodeAttention(self._prefix, len(prompts), max(map(len, tokens)) - len(self._prefix_tokens))
         rows = []
         for prompt, prompt_tokens, generation in zip(prompts, tokens, generations, strict=True):
             scores, position = self._read_prompt(prompt, batch)
@@ -99,21 +99,21 @@ class PackedDecoder:
         kept = len(_common_start(shared, self._prefix_tokens))
         prefix = [KeyValues(*(each[:, :kept] for each in layer)) for layer in self._prefix] if kept else []
         if kept < len(shared):
-            reader = PromptReader(prefix)
+            reader = PrefillAttention(prefix)
             self._forward(reader, self._tensor(shared[kept:]), self._tensor(range(kept, len(shared))))
             prefix = list(map(joined, prefix, reader.layers)) if kept else reader.layers
         self._prefix_tokens = shared
         self._prefix = [KeyValues(*(each.contiguous() for each in layer)) for layer in prefix]
 
-    def _read_prompt(self, prompt: Prompt, batch: BatchReader) -> tuple[Tensor, int]:
+    def _read_prompt(self, prompt: Prompt, batch: DecodeAttention) -> tuple[Tensor, int]:
         """The scores of the first token, and its position."""
-        start, reader = len(self._prefix_tokens), PromptReader(self._prefix)
+        start, reader = len(self._prefix_tokens), PrefillAttention(self._prefix)
         positions = prompt.positions[..., start:].to(self._model.device)
         scores = self._forward(reader, self._tensor(prompt.tokens[start:]), positions, **prompt.images())[0]
         batch.add(reader.layers)
         return scores, int(positions.max()) + 1
 
-    def _read_on(self, rows: Sequence[_Row], batch: BatchReader) -> Tensor:
+    def _read_on(self, rows: Sequence[_Row], batch: DecodeAttention) -> Tensor:
         counts = [len(row.unread) for row in rows]
         batch.expect(counts)
         return self._forward(

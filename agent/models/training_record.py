@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tablehand.documents import read_text
-from tablehand.errors import InputError, check_range
+from tablehand.errors import InputError
 
 FORMAT_VERSION = 1
 RECORD_FILE, TEMPLATE_FILE = "training.json", "prompt.j2"
@@ -51,16 +51,3 @@ def template_files(folder: Path, prompt: Mapping[str, Any] | None) -> dict[Path,
     return {folder / "template" / name: text for name, text in names.items()} or {
         folder / TEMPLATE_FILE: prompt["template"]
     }
-
-
-def image_settings(
-    name: str, image_splitting: bool | None, enlarge_images: bool | None, max_image_size: int | None
-) -> dict[str, Any]:
-    """Those that are given, or else those that the model was trained with."""
-    stored = training_record(name).get("images", {})
-    splits = stored.get("image_splitting", False) if image_splitting is None else image_splitting
-    enlarges = splits or stored.get("enlarge_images", True) if enlarge_images is None else enlarge_images
-    size = stored.get("max_image_size") if max_image_size is None else max_image_size
-    if size is not None:
-        check_range("model.max_image_size", size, 16, 16384)
-    return {"image_splitting": splits, "enlarge_images": enlarges, "max_image_size": size}

@@ -16,7 +16,7 @@ from tablehand.envs.sim.action import CLOSE, OPEN, Action
 from tablehand.envs.sim.motion import Snapshot
 from tablehand.envs.suites.by_look import SUITES as BY_LOOK
 from tablehand.envs.tasks.wipe import WIPED
-from tablehand.eval.record import Record
+from tablehand.eval.record import EpisodeRecord, ResultRecord
 
 GROUPS = {
     "format": ("invalid_reply", "gave_up"),
@@ -40,7 +40,7 @@ class _Move:
     """An action, with what the gripper held and where the objects were before it, and when it was last empty."""
 
     action: Action
-    result: Record
+    result: ResultRecord
     held: int | None
     poses: Floats
     poses_when_empty: Floats
@@ -51,22 +51,21 @@ class _Move:
     @property
     def taken(self) -> int | None:
         """The object that it took hold of, on purpose."""
-        holding: int | None = self.result["holding"]
-        return None if self.is_snag or holding == self.held else holding
+        return None if self.is_snag or self.result.holding == self.held else self.result.holding
 
     @property
     def is_unreachable(self) -> bool:
-        return bool(self.result["status"] == "unreachable")
+        return self.result.status == "unreachable"
 
 
-def cause_of(record: Record, scene: Scene, motion: Sequence[Snapshot]) -> str:
+def cause_of(record: EpisodeRecord, motion: Sequence[Snapshot]) -> str:
     """The mistake at the furthest point that the episode reached. One that was made good later does not count."""
+    scene, final = record.scene, motion[-1].poses
     moves = list(_moves(record, scene, motion))
-    final = motion[-1].poses
     goal = next((each for each in scene.goals if _gap(scene, final, each.to, final[each.move]) > 0), scene.goals[0])
-    ending = _BY_OUTCOME.get(record["outcome"], "out_of_steps")
-    if record["outcome"] == "wrong_placement":
-        move, to = (record["wrong_placement"][key] for key in ("move", "to"))
+    ending = _BY_OUTCOME.get(record.outcome, "out_of_steps")
+    if record.outcome == "wrong_placement" and record.wrong_placement:
+        move, to = record.wrong_placement.move, record.wrong_placement.to
         goal = next((each for each in scene.goals if each.move == move), goal)
         cause = _at_destination(scene, goal, to) if move == goal.move else _wrong_object(scene, goal, move)
     elif _wiped_elsewhere(scene, motion[-1]):
@@ -76,21 +75,21 @@ def cause_of(record: Record, scene: Scene, motion: Sequence[Snapshot]) -> str:
     else:
         cause = _in_the_way(scene, goal, moves, final) or _after_holding(scene, goal, moves) or ending
     # A twin that the instruction tells apart by its colour was not recognised.
-    by_look = record["suite"] in BY_LOOK or (
-        record["suite"] == "precise" and (cause == "wrong_destination" or goal != scene.goals[0])
+    by_look = record.suite in BY_LOOK or (
+        record.suite == "precise" and (cause == "wrong_destination" or goal != scene.goals[0])
     )
-    return "wrong_kind" if by_look and record["task"] != "wipe" and GROUP_OF[cause] == "spatial_reasoning" else cause
+    return "wrong_kind" if by_look and record.task != "wipe" and GROUP_OF[cause] == "spatial_reasoning" else cause
 
 
-def _moves(record: Record, scene: Scene, motion: Sequence[Snapshot]) -> Iterator[_Move]:
+def _moves(record: EpisodeRecord, scene: Scene, motion: Sequence[Snapshot]) -> Iterator[_Move]:
     last_poses = {frame.step: frame.poses for frame in motion}
     held, step, was_open, is_shut = None, 0, True, False
     poses = when_empty = motion[0].poses
-    for turn in record["turns"]:
+    for turn in record.turns:
         # After a miss, the rest of a plan moves an empty, closed gripper, which tries to grasp nothing.
         has_tried = False
-        for result in turn["results"]:
-            action, step = Action(*result["action"]), step + 1
+        for result in turn.results:
+            action, step = Action(*result.action), step + 1
             is_closing = was_open and _is_above_an_object(scene, poses, action)
             is_grasp = (
                 action.gripper == CLOSE and held is None and not has_tried and (is_closing or action.position[2] < _LOW)
@@ -98,10 +97,10 @@ def _moves(record: Record, scene: Scene, motion: Sequence[Snapshot]) -> Iterator
             when_empty = poses if held is None else when_empty
             is_snag = is_shut and held is None and not is_grasp
             yield _Move(action, result, held, poses, when_empty, bool(is_grasp), is_snag)
-            is_shut = is_shut if result["status"] == "unreachable" else action.gripper == CLOSE
+            is_shut = is_shut if result.status == "unreachable" else action.gripper == CLOSE
             was_open = action.gripper == OPEN
             has_tried = (has_tried or is_grasp) and not was_open
-            held, poses = result["holding"], last_poses.get(step, poses)
+            held, poses = result.holding, last_poses.get(step, poses)
 
 
 def _before_holding(scene: Scene, goal: Goal, moves: Sequence[_Move]) -> str | None:
@@ -135,10 +134,10 @@ def _after_holding(scene: Scene, goal: Goal, moves: Sequence[_Move]) -> str | No
     if scene.objects[goal.to].geometry.kind == "area":
         return _while_wiping(scene, goal, carrying)
     # A last carry that the limit cut short says less than the one before it.
-    last = next((move for move in reversed(carrying) if move.result["holding"] != goal.move), None)
+    last = next((move for move in reversed(carrying) if move.result.holding != goal.move), None)
     if last is None:
         return "unreachable_pose" if any(move.is_unreachable for move in carrying) else None
-    if last.result["dropped"] == goal.move:
+    if last.result.dropped == goal.move:
         return "dropped"
     aim = _placed_at(scene, goal, last)
     if aim is not None:
@@ -150,7 +149,7 @@ def _while_wiping(scene: Scene, goal: Goal, carrying: Sequence[_Move]) -> str | 
     strokes = [
         (move, _placed_at(scene, goal, move))
         for move in carrying
-        if move.action.position[2] < _LOW or move.result["swept"]
+        if move.action.position[2] < _LOW or move.result.swept
     ]
     strokes = [(move, aim) for move, aim in strokes if aim is not None]
     wanted = {each.to for each in scene.goals}
@@ -160,11 +159,11 @@ def _while_wiping(scene: Scene, goal: Goal, carrying: Sequence[_Move]) -> str | 
     reached = [aim for move, aim in strokes if not move.is_unreachable]
     if goal.to not in reached and any(move.is_unreachable for move in carrying):
         return "unreachable_pose"
-    if carrying and carrying[-1].result["dropped"] == goal.move:
+    if carrying and carrying[-1].result.dropped == goal.move:
         return "dropped"
     if reached:
         return "missed_placement"
-    let_go = next((move for move in reversed(carrying) if move.result["holding"] != goal.move), None)
+    let_go = next((move for move in reversed(carrying) if move.result.holding != goal.move), None)
     if let_go is None:
         return None
     return "missed_placement" if _placed_at(scene, goal, let_go) == goal.to else "dropped"

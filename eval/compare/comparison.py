@@ -3,15 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
+from pathlib import Path
 
+from pydantic import Field
+
+from tablehand.config import flatten
 from tablehand.eval.compare.paired import difference_interval, episodes_needed, holm, mcnemar_p
-from tablehand.eval.compare.scored_run import ScoredRun
-from tablehand.eval.record import Record
+from tablehand.eval.compare.scored_run import RunScores, ScoredRun
 from tablehand.eval.run_folder import RunFolder
-from tablehand.folders import flatten
+from tablehand.records import Record
 
-FORMAT_VERSION = 1
 _UNSHOWN = RunFolder.free_settings - {"model.batch_size"} | {"format_version", "fingerprints.first_scene"}
 _PROMPT_TEXT = "fingerprints.prompt"
 _MOST_NAMED = 5
@@ -22,56 +23,82 @@ _PROTOCOL_NOTES = {
 }
 
 
-def compare(runs: Sequence[ScoredRun], tasks: Sequence[str] | None = None) -> Record:
+class Pair(Record):
+    """Two runs, on the episodes that both have judged. `difference` is B's rate less A's."""
+
+    a: str
+    b: str
+    episodes: int
+    unpaired_a: int
+    unpaired_b: int
+    other_instruction: int
+    other_goal: int
+    both: int
+    only_a: int
+    only_b: int
+    neither: int
+    difference: float | None
+    ci95: list[float] | None
+    p_value: float | None
+    p_holm: float | None = None
+    episodes_needed: int | None
+
+
+class Comparison(Record):
+    """`path` is the folder that holds its files and its report."""
+
+    format_version: int = 1
+    tasks: list[str] | None
+    runs: list[RunScores]
+    pairs: list[Pair]
+    differing_settings: dict[str, list[object]]
+    notes: list[str]
+    path: Path = Field(exclude=True)
+
+
+def compare(runs: Sequence[ScoredRun], tasks: list[str] | None, path: Path) -> Comparison:
     pairs = [_pair(a, b) for a, b in combinations(runs, 2)]
-    tested = [pair for pair in pairs if pair["episodes"]]
-    for pair, adjusted in zip(tested, holm([pair["p_value"] for pair in tested]), strict=True):
-        pair["p_holm"] = adjusted
+    tested = [(pair, pair.p_value) for pair in pairs if pair.p_value is not None]
+    for (pair, _), adjusted in zip(tested, holm([p for _, p in tested]), strict=True):
+        pair.p_holm = adjusted
     notes = [f"Only these tasks count: {', '.join(tasks)}."] if tasks else []
     notes += _protocol_notes(runs)
     notes += [f"{run.run.name}: {note}" for run in runs for note in _run_notes(run)]
-    notes += [f"{pair['a']} and {pair['b']}: {note}" for pair in pairs for note in _pair_notes(pair)]
-    return {
-        "format_version": FORMAT_VERSION,
-        "tasks": tasks and list(tasks),
-        "runs": [run.summary for run in runs],
-        "pairs": pairs,
-        "differing_settings": _differences(runs),
-        "notes": notes,
-    }
+    notes += [f"{pair.a} and {pair.b}: {note}" for pair in pairs for note in _pair_notes(pair)]
+    scores, differing = [run.summary for run in runs], _differences(runs)
+    return Comparison(tasks=tasks, runs=scores, pairs=pairs, differing_settings=differing, notes=notes, path=path)
 
 
-def _pair(a: ScoredRun, b: ScoredRun) -> Record:
+def _pair(a: ScoredRun, b: ScoredRun) -> Pair:
     first, second = ({key: each for key, each in run.played.items() if each.success is not None} for run in (a, b))
     shared = [(first[key], second[key]) for key in first if key in second]
     counts = Counter((x.success, y.success) for x, y in shared)
     table = only_a, only_b, episodes = counts[1, 0], counts[0, 1], len(shared)
-    return {
-        "a": a.run.name,
-        "b": b.run.name,
-        "episodes": episodes,
-        "unpaired_a": len(first) - episodes,
-        "unpaired_b": len(second) - episodes,
-        "other_instruction": sum(x.instruction != y.instruction for x, y in shared),
-        "other_goal": sum(x.goals != y.goals for x, y in shared),
-        "both": counts[1, 1],
-        "only_a": only_a,
-        "only_b": only_b,
-        "neither": counts[0, 0],
-        "difference": (only_b - only_a) / episodes if episodes else None,
-        "ci95": list(difference_interval(*table)) if episodes else None,
-        "p_value": mcnemar_p(only_a, only_b) if episodes else None,
-        "p_holm": None,
-        "episodes_needed": episodes_needed(*table),
-    }
+    return Pair(
+        a=a.run.name,
+        b=b.run.name,
+        episodes=episodes,
+        unpaired_a=len(first) - episodes,
+        unpaired_b=len(second) - episodes,
+        other_instruction=sum(x.instruction != y.instruction for x, y in shared),
+        other_goal=sum(x.goals != y.goals for x, y in shared),
+        both=counts[1, 1],
+        only_a=only_a,
+        only_b=only_b,
+        neither=counts[0, 0],
+        difference=(only_b - only_a) / episodes if episodes else None,
+        ci95=list(difference_interval(*table)) if episodes else None,
+        p_value=mcnemar_p(only_a, only_b) if episodes else None,
+        episodes_needed=episodes_needed(*table),
+    )
 
 
 def _protocol_notes(runs: Sequence[ScoredRun]) -> list[str]:
     notes = []
     for key, (what, consequence) in _PROTOCOL_NOTES.items():
         names = defaultdict[str, list[str]](list)
-        for run in (each for each in runs if each.summary[key]):
-            names[str(run.summary[key])].append(run.run.name)
+        for run in (each for each in runs if getattr(each.summary, key)):
+            names[str(getattr(run.summary, key))].append(run.run.name)
         if len(names) > 1:
             listed = "; ".join(f"{value} in {_some(own)}" for value, own in names.items())
             notes.append(f"The runs differ in {what}: {listed}. {consequence}")
@@ -80,14 +107,14 @@ def _protocol_notes(runs: Sequence[ScoredRun]) -> list[str]:
 
 def _run_notes(run: ScoredRun) -> list[str]:
     summary = run.summary
-    pending, errors, unjudged = (summary[f"num_{key}"] for key in ("pending", "errors", "unjudged"))
-    records, poses = ([each for each in summary["damaged"] if each.endswith(end)] for end in (".json", ".npz"))
+    pending, errors, unjudged = summary.num_pending, summary.num_errors, summary.num_unjudged
+    records, poses = ([each for each in summary.damaged if each.endswith(end)] for end in (".json", ".npz"))
     notes = {
         f"unfinished, and compared on what it has. Episodes not yet played: {pending}. "
         "Wins tend to end sooner than losses, so its rates may be too high.": pending,
         f"episodes that met an outage, and are in no rate: {errors}.": errors,
         f"episodes with no goal, which are in no rate: {unjudged}.": unjudged,
-        "its config.yaml is missing or damaged, so its settings and its length are unknown.": not run.run.settings,
+        "its config.yaml is missing or damaged, so its settings and its length are unknown.": not run.run.config,
         f"damaged and skipped: {_some(records)}.": records,
         f"damaged, so these losses count but have no cause: {_some(poses)}.": poses,
     }
@@ -99,8 +126,8 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + (f", and {more} more that comparison.json names" if more > 0 else "")
 
 
-def _pair_notes(pair: Record) -> list[str]:
-    shared, left_out = pair["episodes"], (pair["unpaired_a"], pair["unpaired_b"])
+def _pair_notes(pair: Pair) -> list[str]:
+    shared, left_out = pair.episodes, (pair.unpaired_a, pair.unpaired_b)
     if not shared:
         return ["not paired, as no episode has the same scene and a verdict in both. Match suite, split and seed."]
     notes = []
@@ -108,17 +135,18 @@ def _pair_notes(pair: Record) -> list[str]:
         notes.append(
             f"paired on the {shared} episodes that both have, which leaves out {left_out[0]} and {left_out[1]}."
         )
-    if pair["other_goal"]:
-        notes.append(f"paired by scene. The goal differs in {pair['other_goal']} of {shared} episodes.")
-    elif pair["other_instruction"]:
-        notes.append(f"the instruction's words differ in {pair['other_instruction']} of {shared} episodes.")
+    if pair.other_goal:
+        notes.append(f"paired by scene. The goal differs in {pair.other_goal} of {shared} episodes.")
+    elif pair.other_instruction:
+        notes.append(f"the instruction's words differ in {pair.other_instruction} of {shared} episodes.")
     return notes
 
 
-def _differences(runs: Sequence[ScoredRun]) -> dict[str, list[Any]]:
+def _differences(runs: Sequence[ScoredRun]) -> dict[str, list[object]]:
     """Each setting that is not the same in all runs, with its value in each. Weights and libraries count too."""
     facts = [
-        flatten({**run.run.settings, "dtype": run.summary["policy"].get("dtype"), "versions": run.summary["versions"]})
+        (run.run.config.flat() if run.run.config else {})
+        | flatten({"dtype": run.summary.policy.get("dtype"), "versions": run.summary.versions})
         for run in runs
     ]
     keys = dict.fromkeys(key for each in facts for key in each if key not in _UNSHOWN)

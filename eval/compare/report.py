@@ -12,14 +12,14 @@ import jinja2
 from tablehand.envs.scene.camera import FRONT
 from tablehand.envs.sim.action import Action
 from tablehand.eval.compare.causes import GROUP_OF, GROUPS
+from tablehand.eval.compare.comparison import Comparison
 from tablehand.eval.compare.scored_run import Played, ScoredRun
 from tablehand.eval.compare.tables import range_text, rate_text, spoken, tables
-from tablehand.eval.record import Record, verdict
+from tablehand.eval.record import Exchange
 from tablehand.eval.record_reader import read_record
 from tablehand.eval.run_folder import PICTURES
 from tablehand.eval.video import VIDEO_NAME
 from tablehand.files import write_text
-from tablehand.folders import OutputFolder
 from tablehand.own_files import remove_own
 from tablehand.text import printable
 
@@ -29,13 +29,7 @@ _IMAGE_NAME = re.compile(r"turn-[\w-]+\.png")
 _FRONT_VIEW = re.compile(r"/turn-\d+\.png$")
 
 
-class ReportFolder(OutputFolder):
-    """All of it is derived, so any later comparison may take its place."""
-
-    work = ()
-
-
-def write_report(comparison: Record, runs: Sequence[ScoredRun], out: Path) -> None:
+def write_report(comparison: Comparison, runs: Sequence[ScoredRun], out: Path) -> None:
     for earlier in list(out.glob(f"{MEDIA}/[0-9]*/[0-9]*/")):
         remove_own(earlier, "episode.js", *PICTURES, VIDEO_NAME)
         remove_own(earlier.parent)
@@ -47,12 +41,12 @@ def write_report(comparison: Record, runs: Sequence[ScoredRun], out: Path) -> No
     jinja = jinja2.Environment(loader=jinja2.FileSystemLoader(_PAGE), autoescape=True, undefined=jinja2.StrictUndefined)
     jinja.filters |= {"spoken": spoken, "rate_text": rate_text, "range_text": range_text}
     page = jinja.get_template("index.html.j2").render(
-        comparison, tables=tables(comparison), groups=GROUPS, grid=_grid(runs)
+        dict(comparison), tables=tables(comparison), groups=GROUPS, grid=_grid(runs)
     )
     write_text(out / REPORT, printable(page))
 
 
-def _grid(runs: Sequence[ScoredRun]) -> Record:
+def _grid(runs: Sequence[ScoredRun]) -> dict[str, object]:
     """A row for each scene: runs that played other scenes under one ID do not share it."""
     keys = dict.fromkeys(key for run in runs for key in run.played)
     rows = []
@@ -75,32 +69,27 @@ def _write_episode(played: Played, out: Path, place: str) -> None:
             _link_or_copy(source, folder / name)
         return f"{place}/{name}"
 
-    def exchange(each: Record) -> Record:
-        return {
-            "prompt": each["prompt"],
-            "reply": each["reply"],
-            "images": list(filter(None, map(carried, each["images"]))),
-        }
+    def exchange(each: Exchange) -> dict[str, object]:
+        images = list(filter(None, map(carried, each.images)))
+        view = next(filter(_FRONT_VIEW.search, images), None)
+        return {"prompt": each.prompt, "reply": each.reply, "reasoning": each.reasoning, "images": images, "view": view}
 
-    turns = []
-    for turn in record["turns"]:
-        shown = exchange(turn)
-        turns.append(
-            {
-                **shown,
-                **{key: turn[key] for key in ("reading", "refusal", "cut_off", "plan", "seconds", "completion_tokens")},
-                "view": next(filter(_FRONT_VIEW.search, shown["images"]), None),
-                "path": [_in_picture(Action(*action)) for action in turn["plan"] or ()],
-                "results": [result["feedback"] for result in turn["results"]],
-                "calls": list(map(exchange, turn["calls"])),
-            }
-        )
+    turns = [
+        {
+            **exchange(turn),
+            **turn.model_dump(include={"reading", "refusal", "cut_off", "plan", "seconds", "completion_tokens"}),
+            "path": [_in_picture(Action(*action)) for action in turn.plan or ()],
+            "results": [result.feedback for result in turn.results],
+            "calls": list(map(exchange, turn.calls)),
+        }
+        for turn in record.turns
+    ]
     details = {
-        "instruction": record["instruction"],
-        "player": record["policy"]["label"],
-        "isModel": record["policy"]["is_model"],
-        "verdict": verdict(record),
-        "error": record["error"],
+        "instruction": record.instruction,
+        "player": record.policy.label,
+        "isModel": record.policy.is_model,
+        "verdict": record.verdict,
+        "error": record.error,
         "video": carried(VIDEO_NAME),
         "turns": turns,
     }

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from PIL import Image, ImageDraw, ImageFont
 
 from tablehand.agent.reply import reasoning_of
-from tablehand.eval.record import Record, verdict
+from tablehand.eval.record import EpisodeRecord
 from tablehand.perception.fonts import font
 from tablehand.text import one_line
 
-CAPTIONS = ("action", "reasoning", "none")
 # Heights and sizes are in pixels at scale 1, which suits a picture 500 px wide.
 _TITLE, _INSTRUCTION, _ACTION, _REASONING, _FOOTER = 24, 50, 28, 74, 30
 _MARGIN = 12
@@ -27,7 +26,7 @@ def band_height(kind: str, has_title: bool) -> int:
 class Caption:
     """`title` names the run. `evidence` for the verdict takes the place of the action in the final frames."""
 
-    record: Record
+    record: EpisodeRecord
     width: int
     kind: str = "action"
     scale: float = 1.0
@@ -51,18 +50,18 @@ class Caption:
         write(self.title, 5, 14, _ACCENT, bold=True)
         if self.kind == "none":
             return band
-        write(self.record["instruction"], top + 8, 15, _TEXT, lines=2, bold=True)
+        write(self.record.instruction, top + 8, 15, _TEXT, lines=2, bold=True)
         write(self._action(step, is_final), top + _INSTRUCTION + 2, 14, _TEXT)
         top += _INSTRUCTION + _ACTION
         if self.kind == "reasoning":
             write(self._reasoning(step, is_final), top - 2, 13, _FAINT, lines=4)
             top += _REASONING
-        label = self.record["policy"]["label"]
+        label = self.record.policy.label
         if is_final:
-            draw.rectangle((0, round(top * self.scale), *band.size), fill=_VERDICT_COLORS[self.record["task_success"]])
-            write(f"{verdict(self.record)} · {label.rpartition('/')[2]}", top + 7, 13, _TEXT)
+            draw.rectangle((0, round(top * self.scale), *band.size), fill=_VERDICT_COLORS[self.record.task_success])
+            write(f"{self.record.verdict} · {label.rpartition('/')[2]}", top + 7, 13, _TEXT)
         else:
-            write(f"Episode {self.record['id']} · {label}", top + 7, 13, _FAINT)
+            write(f"Episode {self.record.id} · {label}", top + 7, 13, _FAINT)
         return band
 
     def _action(self, step: int, is_final: bool) -> str:
@@ -70,17 +69,15 @@ class Caption:
             return self.evidence
         if not step:
             return "No action was executed" if is_final else "Start"
-        result = [result for turn in self.record["turns"] for result in turn["results"]][step - 1]
-        return f"Action {step}: {result['action']}" + (
-            "" if result["status"] == "reached" else f"  ({result['status']})"
-        )
+        result = self.record.results[step - 1]
+        return f"Action {step}: {result.action}" + ("" if result.status == "reached" else f"  ({result.status})")
 
     def _reasoning(self, step: int, is_final: bool) -> str:
         """That of the plan under way or to come. Beside the verdict, that of the last reply, which may have no plan."""
-        turns = [turn for turn in self.record["turns"] for _ in turn["results"]]
+        turns = [turn for turn in self.record.turns for _ in turn.results]
         if is_final or not turns:
-            turns, step = self.record["turns"][-1:], 0
-        reply = turns[max(step - 1, 0)]["reply"] if turns else ""
+            turns, step = self.record.turns[-1:], 0
+        reply = turns[max(step - 1, 0)].reply if turns else ""
         return reply and f"“{reasoning_of(reply) or reply}”"
 
 

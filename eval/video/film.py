@@ -12,7 +12,7 @@ from PIL import Image
 from tablehand.envs.render.renderer import filming
 from tablehand.envs.scene.camera import FRONT, Camera
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, UNMOVED, Snapshot
-from tablehand.eval.record_reader import motion_of, read_record, scene_of
+from tablehand.eval.record_reader import motion_of, read_record
 from tablehand.eval.video import VIDEO_NAME
 from tablehand.eval.video.cameras import camera_at
 from tablehand.eval.video.caption import Caption
@@ -37,8 +37,8 @@ class VideoStyle:
 class Film:
     def __init__(self, folder: Path, style: VideoStyle, title: str = "") -> None:
         self.record, self._style = read_record(folder), style
-        self.scene, self.motion = scene_of(self.record, folder), motion_of(self.record, folder)
-        self.record["instruction"] += directions_remark(self.record, style.camera)
+        self.scene, self.motion = self.record.scene, motion_of(self.record, folder)
+        self.record.instruction += directions_remark(self.record, style.camera)
         evidence = evidence_for(self.record, self.scene, self.motion[-1])
         self._caption = Caption(self.record, style.size[0], style.caption, style.scale, title, evidence)
         self._opening, self._stride = round(_OPENING_SECONDS * style.fps), style.speed * FRAMES_PER_SECOND / style.fps

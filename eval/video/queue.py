@@ -1,39 +1,38 @@
 """Drawing videos while the next episodes play."""
 
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from pathlib import Path
-from queue import LifoQueue
 
 from tablehand.errors import TablehandError
+from tablehand.eval.record import EpisodeRecord
+from tablehand.eval.video import VIDEO_NAME
 from tablehand.eval.video.film import write_video
-from tablehand.workers import Worker, WorkerLost
+from tablehand.workers import Pool, WorkerLost
 
 
 class VideoQueue:
     """Its workers take only the time that the episodes leave. With one worker, the videos are drawn in `finish`."""
 
-    def __init__(self, workers: int) -> None:
-        self._workers = [Worker(in_background=True) for _ in range(workers if workers > 1 else 0)]
-        self._idle: LifoQueue[Worker] = LifoQueue()
-        for worker in self._workers:
-            self._idle.put(worker)
-        self._threads = ThreadPoolExecutor(workers)
+    def __init__(self, workers: int, wanted: str) -> None:
+        self._pool, self._wanted = Pool(workers, in_background=True) if workers > 1 else None, wanted
         self._jobs: list[tuple[Path, Future[None] | None]] = []
 
     def __enter__(self) -> "VideoQueue":
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
-        for worker in self._workers:
-            worker.close()
+        if self._pool:
+            self._pool.close()
 
     def __len__(self) -> int:
         return len(self._jobs)
 
-    def add(self, folder: Path) -> None:
-        self._jobs.append((folder, self._threads.submit(self._draw, folder.absolute()) if self._workers else None))
+    def offer(self, record: EpisodeRecord, folder: Path) -> None:
+        """Queue an episode's video, if it is wanted and missing."""
+        is_wanted = self._wanted == "all" or (self._wanted == "failures" and record.task_success == 0)
+        if is_wanted and record.outcome != "error" and not (folder / VIDEO_NAME).exists():
+            self._jobs.append((folder, self._pool.submit(write_video, folder.absolute()) if self._pool else None))
 
     def finish(self) -> Iterator[Path]:
         """Yield each folder once its video is written."""
@@ -44,10 +43,3 @@ class VideoQueue:
                 cause = str(error).strip().partition("\n")[0].rstrip(".")
                 raise TablehandError(f"Cannot write the video of {folder}: {cause}. Its verdict is saved.") from None
             yield folder
-
-    def _draw(self, folder: Path) -> None:
-        worker = self._idle.get()
-        try:
-            worker.call(write_video, folder)
-        finally:
-            self._idle.put(worker)

@@ -4,31 +4,31 @@ from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.dirt import swept_shares
 from tablehand.envs.scene.relations import names_depth
 from tablehand.envs.sim.motion import Snapshot
-from tablehand.eval.record import Record
+from tablehand.eval.record import EpisodeRecord
 
 _PREPOSITIONS = {"container": "to", "sorter": "to", "piece": "on"}
 
 
-def directions_remark(record: Record, camera: str) -> str:
+def directions_remark(record: EpisodeRecord, camera: str) -> str:
     """To follow the instruction."""
-    if record["viewpoint"] == "robot":
+    if record.viewpoint == "robot":
         return " (Directions are as the robot sees them.)"
-    if record["viewpoint"] == "original" and names_depth(record["instruction"]):
+    if record.viewpoint == "original" and names_depth(record.instruction):
         return " (Front is nearer the robot.)" if camera == "front" else " (Facing the robot; front is nearer it.)"
     return "" if camera == "front" else " (Directions are as seen from the front.)"
 
 
-def evidence_for(record: Record, scene: Scene, last: Snapshot) -> str:
+def evidence_for(record: EpisodeRecord, scene: Scene, last: Snapshot) -> str:
     """One line for the final frames. It is empty where the picture says it all."""
-    wrong = record["wrong_placement"]
-    if wrong and (preposition := _PREPOSITIONS.get(scene.objects[wrong["to"]].geometry.kind)):
-        move, to = (scene.objects[wrong[key]] for key in ("move", "to"))
+    wrong = record.wrong_placement
+    if wrong and (preposition := _PREPOSITIONS.get(scene.objects[wrong.to].geometry.kind)):
+        move, to = scene.objects[wrong.move], scene.objects[wrong.to]
         placed = f"{move.color} {move.geometry.label} {preposition} {to.color} {to.geometry.label}"
-        if record["outcome"] == "wrong_placement":
+        if record.outcome == "wrong_placement":
             return f"Wrong: {placed}"
-        if record["task_success"]:
-            return f"Strict rules would have ended it at action {wrong['step']}"
-        return f"Wrong at action {wrong['step']}: {placed}"
+        if record.task_success:
+            return f"Strict rules would have ended it at action {wrong.step}"
+        return f"Wrong at action {wrong.step}: {placed}"
     # A wipe is won with dirt left over, and lost on a clean table.
     shares = swept_shares(scene, last.dirt)
     return f"Swept: {shares[0]:.0%} of the named area, {shares[1]:.0%} of another" if shares and last.step else ""

@@ -7,8 +7,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw
 
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, Snapshot
-from tablehand.eval.record import Record, verdict
-from tablehand.eval.record_reader import results_of
+from tablehand.eval.record import EpisodeRecord
 from tablehand.eval.video.cameras import camera_at
 from tablehand.eval.video.caption import wrap
 from tablehand.eval.video.film import Film, VideoStyle
@@ -23,10 +22,10 @@ _LINE, _TEXT_SIZE = 40, 25
 _INK, _FAINT = (20, 24, 32), (84, 92, 108)
 
 
-def key_frames(record: Record, motion: Sequence[Snapshot], count: int) -> list[int]:
+def key_frames(record: EpisodeRecord, motion: Sequence[Snapshot], count: int) -> list[int]:
     """The start, the end, and the ends of the actions that took or lost an object. The rest fill the longest gaps."""
     ends = {frame.step: number for number, frame in enumerate(motion)}
-    held = [None, *(result["holding"] for result in results_of(record))]
+    held = [None, *(result.holding for result in record.results)]
     events = [ends[step] for step in range(1, len(held) - 1) if held[step] != held[step - 1] and step in ends]
     chosen = sorted([0, *events[: count - 2], len(motion) - 1])
     while len(chosen) < count:
@@ -64,9 +63,9 @@ def write_strip(
         if style.caption == "none":
             write(tile.title, corners[0], 0, sheet.width)
         else:
-            write(record["instruction"], corners[0], 1, sheet.width, bold=True)
+            write(record.instruction, corners[0], 1, sheet.width, bold=True)
             evidence = evidence_for(record, film.scene, film.motion[-1])
-            facts = verdict(record), record["policy"]["label"], tile.title, evidence
+            facts = record.verdict, record.policy.label, tile.title, evidence
             write(" · ".join(filter(None, facts)), corners[0], 2, sheet.width)
         advance()
     with replacing(out) as partial:

@@ -4,6 +4,9 @@ import difflib
 import reprlib
 from collections.abc import Iterable
 
+# The start of the note on an exception in a user's agent. Whatever its type, it is shown with its traceback.
+RAISED_BY_AGENT = "Raised by the agent"
+
 
 class TablehandError(Exception):
     """Something outside the model's control stopped the work."""
@@ -23,3 +26,7 @@ def unknown(what: str, value: object, choices: Iterable[str]) -> InputError:
 def check_range(name: str, value: float, low: float, high: float) -> None:
     if not low <= value <= high:
         raise InputError(f"{name} must be between {low} and {high}, not {reprlib.repr(value)}.")
+
+
+def is_agents(error: BaseException) -> bool:
+    return any(note.startswith(RAISED_BY_AGENT) for note in getattr(error, "__notes__", ()))

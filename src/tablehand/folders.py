@@ -4,14 +4,17 @@ import errno
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import filelock
 import yaml
+from pydantic import ConfigDict, StrictInt
 
+from tablehand.config import CommandConfig, flatten
 from tablehand.documents import check_depth, read_text
 from tablehand.errors import InputError, TablehandError
 from tablehand.files import write_text
+from tablehand.records import Record, omitted_if_none
 from tablehand.redaction import without_secrets
 
 _LOCK = ".lock"
@@ -21,18 +24,46 @@ FREE_MODEL_SETTINGS = frozenset(
 )
 
 
+class StoredConfig(Record):
+    """A `config.yaml`. The settings are its other attributes, unchecked: they may name files that are gone."""
+
+    model_config = ConfigDict(extra="allow")
+    format_version: StrictInt
+    command: str
+    fingerprints: dict[str, str | None] | None = omitted_if_none()
+
+    def get(self, key: str) -> object:
+        """A setting by its dotted key, or None."""
+        return self.flat().get(key)
+
+    def flat(self) -> dict[str, object]:
+        return flatten(without_secrets(self.model_dump()))
+
+    def migrated(self) -> "StoredConfig":
+        """With the settings that format version 1 had no choice of."""
+        if self.format_version == 1 and self.command in ("run", "eval"):
+            return self.but(format_version=2, rules="original", max_steps=15)
+        if self.command == "data" and self.get("actions") and not self.get("viewpoint"):
+            return self.but(viewpoint="camera", rules="original")
+        return self
+
+
 class OutputFolder:
     """Entering it takes the folder for this process, or raises InputError if that could harm what is there."""
 
     format_version: ClassVar[int] = 1
     # What may differ when the command resumes.
     free_settings: ClassVar[frozenset[str]] = frozenset({"out"})
-    # Patterns of the files that make the folder worth protecting.
-    work: ClassVar[tuple[str, ...]]
+    # Patterns of the files that make the folder worth protecting. With none, the same command may replace all of it.
+    work: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self, path: Path, settings: Mapping[str, Any]) -> None:
-        self.path = path
-        self.settings = {"format_version": self.format_version, **without_secrets(settings)}
+    def __init__(
+        self, config: CommandConfig, fingerprints: Mapping[str, str | None] | None = None, path: Path | None = None
+    ) -> None:
+        self.path = path = path or config.path
+        self.config, self.fingerprints = config, fingerprints
+        head = {"format_version": self.format_version, "command": config.command, "fingerprints": fingerprints}
+        self._stored = StoredConfig.model_validate(without_secrets(config.model_dump(fallback=str)) | head)
         self._config = path / "config.yaml"
         self._lock = filelock.FileLock(path / _LOCK, timeout=0)
         self._is_new = False
@@ -73,7 +104,7 @@ class OutputFolder:
 
     def write_config(self) -> None:
         with self.writing():
-            write_text(self._config, yaml.safe_dump(self.settings, sort_keys=False, allow_unicode=True))
+            write_text(self._config, yaml.safe_dump(self._stored.model_dump(), sort_keys=False, allow_unicode=True))
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -86,26 +117,21 @@ class OutputFolder:
     def _names_needing_a_config(self) -> set[str]:
         return {entry.name for entry in self.path.iterdir() if not entry.name.startswith(".")}
 
-    def _stored_settings(self) -> dict[str, Any] | None:
-        stored = read_config(self._config)
-        return stored if stored and "command" in stored else None
-
     def _check_is_ours(self) -> None:
-        stored = self._stored_settings()
+        stored = read_config(self._config)
         if not stored and self._names_needing_a_config():
             raise InputError(f"{self.path} holds other files, and no run's config.yaml. Choose a new or empty out.")
-        is_other = stored and stored["command"] != self.settings.get("command")
-        if stored and is_other and self._names_needing_a_config() != {self._config.name}:
-            raise InputError(f"{self.path} holds the output of `tablehand {stored['command']}`. Choose another out.")
+        if stored and stored.command != self.config.command and self._names_needing_a_config() != {self._config.name}:
+            raise InputError(f"{self.path} holds the output of `tablehand {stored.command}`. Choose another out.")
 
     def _check_same_settings(self) -> None:
-        stored = self._stored_settings()
+        stored = read_config(self._config)
         # A folder in which nothing was done, as after a mistyped model name, holds no run to protect.
         if stored is None or not any(any(self.path.glob(pattern)) for pattern in self.work):
             return
-        if stored["format_version"] != self.format_version:
+        if stored.format_version != self.format_version:
             raise InputError(f"{self.path} was written by a newer tablehand. Upgrade, or choose another out.")
-        old, new = flatten(without_secrets(stored)), flatten(self.settings)
+        old, new = stored.flat(), self._stored.flat()
         # A file can be held to its fingerprint only where both sides have taken one.
         free = self.free_settings | {key for key in old.keys() ^ new.keys() if key == "fingerprints.model_source"}
         changes = [key for key in {**new, **old} if old.get(key) != new.get(key) and key not in free]
@@ -114,31 +140,13 @@ class OutputFolder:
             raise InputError(f"{self.path} holds a run with other settings:{listed}\nChoose another out.")
 
 
-def read_config(path: Path) -> dict[str, Any] | None:
+def read_config(path: Path) -> StoredConfig | None:
     """A stored config.yaml, or None if it is missing, damaged or somebody else's. All readers come through here."""
     try:
         text = read_text(path, "settings file")
         # We write no aliases of aliases, which can stand for billions of values.
         if sum(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.SafeLoader)) > 8:
             return None
-        stored = check_depth(yaml.safe_load(text))
+        return StoredConfig.model_validate(check_depth(yaml.safe_load(text))).migrated()
     except (ValueError, yaml.YAMLError, RecursionError):
         return None
-    return _migrated(stored) if isinstance(stored, dict) and isinstance(stored.get("format_version"), int) else None
-
-
-def _migrated(stored: dict[str, Any]) -> dict[str, Any]:
-    """With the settings that format version 1 had no choice of."""
-    if stored["format_version"] == 1 and stored.get("command") in ("run", "eval"):
-        return {"rules": "original", "max_steps": 15} | stored | {"format_version": 2}
-    if stored.get("command") == "data" and stored.get("actions"):
-        return {"viewpoint": "camera", "rules": "original"} | stored
-    return stored
-
-
-def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Nested settings under their dotted keys."""
-    flat: dict[str, Any] = {}
-    for key, value in settings.items():
-        flat.update(flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value})
-    return flat

@@ -1,6 +1,6 @@
 """The base of the typed documents that commands store."""
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -10,6 +10,10 @@ class Record(BaseModel):
 
     # Each schema is built on first use, which keeps a command's start short.
     model_config = ConfigDict(defer_build=True, serialize_by_alias=True, validate_by_name=True)
+
+    def but(self, **changes: object) -> Self:
+        """A copy with these fields changed, unchecked."""
+        return self.model_copy(update=changes)
 
 
 def omitted_if_none(**options: Any) -> Any:

@@ -13,11 +13,12 @@ _VARIABLES = ("OPENAI_API_KEY", "HF_TOKEN")
 # These match a setting's name, in lower case and with an underscore between its words.
 _SECRET_NAME = re.compile(
     r"((?<!mon)(?<!don)(?<!tur)(?<!hot)key|token|secret|password|passwd|passphrase|authorization|api_?keys"
-    r"|(^|_)(pwd|auth|bearer|cookies?|credentials?|secrets|headers|signature|sig))(_?(v?\d+|value))?$"
+    r"|(^|_)(pwd|auth|bearer|cookies?|credentials?|secrets|headers|signature|sig)|^code)(_?(v?\d+|value))?$"
 )
 _PART_OF_A_MODEL = re.compile(r"(eos|bos|pad|stop|image|sort|cache|answer|input|output|action|norm)_(key|token)$")
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|-")
 _KEY_SHAPE = re.compile(r"(?:(?:Bearer|Basic) |sk-|hf_)(?=\S*[A-Z\d])[\w.~+/=-]{20,}")
+_RANDOM = re.compile(r"(?=[\w+=-]{0,200}\d)[\w+=-]{12}")
 _LOGIN = re.compile(r"""(?<=://)([^\s/:@"\\]*+:)?([^\s/"\\]{1,500})(?=@)""")
 _QUERY = re.compile(r"""(?<=[?&])([\w-]{1,40}=)([^\s&#"'\\]++)""")
 # Local servers' manuals tell their users to set these.
@@ -38,7 +39,8 @@ def remember(settings: Any, name: str = "", is_hidden: bool = False) -> None:
         for key, value in settings.items():
             # Most headers hold no secret, and nor does the user's name beside a password.
             is_plain = _words(name).endswith("headers") or _words(str(key)).startswith(("user", "type"))
-            remember(value, str(key), is_secret(str(key)) or (is_hidden and not is_plain))
+            is_random = _words(name).endswith("headers") and bool(_RANDOM.search(str(value)))
+            remember(value, str(key), is_secret(str(key)) or is_random or (is_hidden and not is_plain))
     elif isinstance(settings, list | tuple):
         for value in settings:
             remember(value, name, is_hidden)

@@ -14,7 +14,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from queue import SimpleQueue
+from queue import LifoQueue, SimpleQueue
 from typing import IO, Any, TypeVar
 
 from tablehand.errors import TablehandError
@@ -22,6 +22,7 @@ from tablehand.errors import TablehandError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+MAX_WORKERS = 256
 _ATTEMPTS = 3
 # Each takes about 400 MB, and a laptop must have room for the model too.
 _MOST_BY_DEFAULT = 4
@@ -111,12 +112,13 @@ class Worker:
 
 
 class Pool:
-    """With a size of one there is no other process."""
+    """With a size of one there is no other process, unless it `is_apart`."""
 
-    def __init__(self, size: int) -> None:
-        self._workers = [Worker() for _ in range(size if size > 1 else 0)]
+    def __init__(self, size: int, in_background: bool = False, is_apart: bool = False) -> None:
+        self._workers = [Worker(in_background) for _ in range(size if size > 1 or is_apart else 0)]
         self._threads = ThreadPoolExecutor(size)
-        self._idle: SimpleQueue[Worker] = SimpleQueue()
+        # The one that was used last comes first, so that no more processes start than the work needs.
+        self._idle: LifoQueue[Worker] = LifoQueue()
         for worker in self._workers:
             self._idle.put(worker)
 
@@ -124,29 +126,51 @@ class Pool:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
         for worker in self._workers:
             worker.close()
 
+    def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        """With no other process, the call is made now."""
+        if self._workers:
+            return self._threads.submit(self._call, function, *arguments)
+        future: Future[Result] = Future()
+        future.set_result(function(*arguments))
+        return future
+
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """The results in order. Only a few items are taken ahead of them, so `items` may be endless."""
-        if not self._workers:
-            yield from map(function, items)
-            return
         under_way: deque[Future[Result]] = deque()
         for item in items:
-            under_way.append(self._threads.submit(self._call, function, item))
+            under_way.append(self.submit(function, item))
             if len(under_way) > len(self._workers):
                 yield under_way.popleft().result()
         while under_way:
             yield under_way.popleft().result()
 
-    def _call(self, function: Callable[[Item], Result], item: Item) -> Result:
+    def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         worker = self._idle.get()
         try:
-            return worker.call(function, item)
+            return worker.call(function, *arguments)
         finally:
             self._idle.put(worker)
+
+
+def in_thread(function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    """In a daemon thread. An executor's would hold up Ctrl-C until a server had answered."""
+    future: Future[Result] = Future()
+
+    def call() -> None:
+        try:
+            future.set_result(function(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=call, daemon=True).start()
+    return future
 
 
 def serve() -> None:

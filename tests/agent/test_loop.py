@@ -1,14 +1,13 @@
 import numpy as np
 import pytest
 from solver import TextSolver
-from tables import Replies, play_with, scene, thing
+from tables import Replies, play_with, prompter_for, scene, thing
 
 from tablehand.agent.loop import play
 from tablehand.agent.scripts import expert_policy
 from tablehand.agent.simulation import Simulator
 from tablehand.envs.suites.suite import EpisodeSpec, Suite
 from tablehand.errors import InputError
-from tablehand.prompts.prompter import Prompter
 
 SPEC = EpisodeSpec(0, scene(thing("cube", 40, 30), thing("container", 55, 70)))
 GRASP, LIFT, RELEASE = [40, 30, 17, 0, 60, 60, 0], [55, 70, 30, 0, 60, 60, 0], [55, 70, 20, 0, 60, 60, 1]
@@ -73,7 +72,7 @@ def test_a_model_that_answers_in_the_wrong_form_is_told_the_right_one():
 def test_the_expert_meets_several_goals_in_a_workable_order():
     objects = thing("star", 40, 30), thing("cube", 60, 35), thing("cylinder", 50, 20), thing("sponge", 40, 80, yaw=70)
     tower = scene(*objects, thing("rectangle area", 62, 70, yaw=80), goals=((0, 1), (1, 2), (3, 4)))
-    (episode,) = play([EpisodeSpec(0, tower)], expert_policy(Prompter(n_shots=0)))
+    (episode,) = play([EpisodeSpec(0, tower)], expert_policy(prompter_for(n_shots=0)))
     assert (episode.success, len(episode.turns)) == (True, 3)
 
 

@@ -2,14 +2,11 @@
 
 import json
 
-from tables import read_json
+from tables import hf_model, prompter_for, read_json, vlm_policy
 
 from tablehand.agent.loop import play
-from tablehand.agent.models.hf import HfModel
 from tablehand.agent.models.training_record import TUNED, folder_of, training_record
-from tablehand.agent.policy import Sampling, VlmPolicy
 from tablehand.envs.suites.suite import Suite
-from tablehand.prompts.prompter import Prompter
 
 DEV = Suite(split="dev", viewpoint="camera")
 
@@ -48,9 +45,9 @@ def test_it_replans_after_a_missed_grasp_and_after_a_drop():
     def drop(plan):
         return [plan[0], [plan[0][0] - 8, plan[0][1], 24, 0, 60, 60, 1]]
 
-    model = Clumsy(HfModel(TUNED, dtype="float32"), [miss, drop])
-    policy = VlmPolicy(model, Prompter("sip", 0, suite=DEV), Sampling(384), TUNED)
-    missed, dropped = sorted(play(map(DEV.episode, (0, 4)), policy, 2), key=lambda episode: episode.spec.index)
+    model = Clumsy(hf_model(TUNED, dtype="float32"), [miss, drop])
+    policy = vlm_policy(model, prompter_for("sip", 0, suite=DEV), max_tokens=384)
+    missed, dropped = sorted(play(map(DEV.episode, (0, 4)), policy), key=lambda episode: episode.spec.index)
     assert (
         "closed and empty" in missed.turns[1].answer.prompt.text and "Released" in dropped.turns[1].answer.prompt.text
     )

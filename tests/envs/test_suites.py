@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from chat_server import completion
-from tables import CLOSE, OPEN, ROOT, go, read_json, table, thing
+from tables import CLOSE, OPEN, ROOT, go, prompter_for, read_json, table, thing
 
 from tablehand.agent.loop import play
 from tablehand.agent.scripts import expert_policy
@@ -16,8 +16,6 @@ from tablehand.eval.record import episode_record
 from tablehand.files import fingerprint
 from tablehand.perception.observation import observe
 from tablehand.prompts.feedback import History
-from tablehand.prompts.prompter import Prompter
-from tablehand.prompts.style import Style
 
 
 def scenes(name, count, **options):
@@ -35,10 +33,10 @@ def test_the_spatial_episodes_and_their_prompts_never_change():
         assert fingerprint([suite.episode(index).scene.to_dict() for index in range(count)]) == expected
     released = Suite(viewpoint="camera", rules="original")
     prompters = {
-        "175c346bdf6ba54e": Prompter("op", suite=released),
-        "4f03147ce88a3c4f": Prompter("sip", suite=released),
-        "4e66cc890f2ae8c0": Prompter("op_closeups", 0, suite=released),
-        "08266a2048a1342b": Prompter("op_closeups", 0, ask_first=True, suite=released),
+        "175c346bdf6ba54e": prompter_for("op", suite=released),
+        "4f03147ce88a3c4f": prompter_for("sip", suite=released),
+        "4e66cc890f2ae8c0": prompter_for("op_closeups", 0, suite=released),
+        "08266a2048a1342b": prompter_for("op_closeups", 0, ask_first=True, suite=released),
     }
     texts = {expected: [] for expected in prompters}
     for index in range(4):
@@ -113,12 +111,12 @@ def test_precise_ranks_are_as_worded_from_either_side():
 @pytest.mark.parametrize(("name", "count"), [("base", 4), ("visual", 3), ("precise", 16)])
 def test_the_expert_wins_each_kind_of_episode(name, count):
     suite = Suite(name, "dev")
-    played = play(map(suite.episode, range(count)), expert_policy(Prompter(n_shots=0, suite=suite)))
+    played = play(map(suite.episode, range(count)), expert_policy(prompter_for(n_shots=0, suite=suite)))
     assert [episode.outcome for episode in played] == ["success"] * count
 
 
 def test_the_expert_wins_one_action_at_a_time():
-    prompter = Prompter(n_shots=0, style=Style(actions_per_turn=1))
+    prompter = prompter_for(n_shots=0, actions_per_turn=1)
     for episode in play(map(Suite(split="dev").episode, (2, 3)), expert_policy(prompter)):
         assert (episode.outcome, {len(turn.results) for turn in episode.turns}) == ("success", {1})
 
@@ -185,7 +183,7 @@ def test_a_task_with_goals_needs_no_rule_and_is_the_same_in_every_run(tmp_path):
     (tmp_path / "tray.py").write_text("\ufeff" + text, newline="")
     specs = [Suite("tray.py").episode(index) for index in (0, 1, 2, 0)]
     assert specs[0] == specs[3] and len({spec.scene for spec in specs}) > 1
-    policy = expert_policy(Prompter(n_shots=0))
+    policy = expert_policy(prompter_for(n_shots=0))
     (episode,) = play(specs[:1], policy)
     assert [episode_record(episode, policy)[key] for key in ("task", "task_success")] == ["tray", 1]
 

@@ -5,14 +5,13 @@ from pathlib import Path
 from chat_server import completion
 from PIL import Image
 from solver import TextSolver
-from tables import play_with, read_json
+from tables import play_with, prompter_for, read_json
 
 from tablehand.agent.reply import parse_reply
 from tablehand.agent.scripts import expert_policy, guess_policy
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.eval.controls import Controls
-from tablehand.prompts.prompter import Prompter
 
 DEV = Suite(split="dev")
 SETTINGS = "episodes=2", "split=dev", "prompt=op_closeups", "n_shots=0", "video=none", "workers=1"
@@ -87,7 +86,7 @@ def test_the_baselines_are_no_models_and_repeat_with_their_seed(cli):
 
 def test_a_guess_is_any_of_the_right_kinds_with_the_experts_moves():
     with Tabletop(DEV.episode(0).scene) as tabletop:
-        replies = {guess_policy(Prompter(n_shots=0), seed).peek(tabletop)[0] for seed in range(24)}
-        expert = expert_policy(Prompter(n_shots=0)).peek(tabletop)[0]
+        replies = {guess_policy(prompter_for(n_shots=0), seed).oracle(tabletop) for seed in range(24)}
+        expert = expert_policy(prompter_for(n_shots=0)).oracle(tabletop)
     plans = [parse_reply(reply).plan for reply in replies]
     assert len(plans) == 4 and parse_reply(expert).plan in plans

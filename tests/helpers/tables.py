@@ -3,11 +3,14 @@
 import json
 from pathlib import Path
 
+from tablehand.agent.interface import VlmAgent
 from tablehand.agent.loop import play
-from tablehand.agent.policy import Sampling, VlmPolicy
+from tablehand.agent.models.config import choose_model
+from tablehand.agent.policy import Policy
 from tablehand.envs.scene.data import Goal, Scene, SceneObject
 from tablehand.envs.sim.action import Action
 from tablehand.envs.tabletop import Tabletop
+from tablehand.prompts.config import PromptingConfig
 from tablehand.prompts.prompter import Prompter
 
 ROOT = Path(__file__).parents[2]
@@ -51,8 +54,23 @@ class Replies:
         return [self._replies.pop(0) for _ in requests]
 
 
+def prompter_for(name="op", n_shots=4, template=None, ask_first=False, suite=None, **settings):
+    prompt = {"name": name, "template": template, "ask_first": ask_first}
+    return Prompter(PromptingConfig(prompt=prompt, n_shots=n_shots, **settings), suite)
+
+
+def vlm_policy(model, prompter, **settings):
+    return Policy(VlmAgent(), prompter, model, choose_model({"_target_": "test", **settings}))
+
+
+def hf_model(name=None, **settings):
+    from tablehand.agent.models.hf import HfModel
+
+    return HfModel(choose_model(settings | ({"name": name} if name else {})))
+
+
 def play_with(model, specs, prompt="sip", batch_size=1, **options):
-    return play(specs, VlmPolicy(model, Prompter(prompt, n_shots=0), Sampling(), "test"), batch_size, **options)
+    return play(specs, vlm_policy(model, prompter_for(prompt, n_shots=0), batch_size=batch_size), **options)
 
 
 def read_json(path):

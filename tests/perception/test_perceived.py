@@ -9,10 +9,10 @@ from tables import CLOSE, OPEN, carry, go, read_json, table, thing
 from tablehand.envs.sim.action import Action
 from tablehand.envs.sim.kinematics import HOME, forward, inverse
 from tablehand.perception import sensor
+from tablehand.perception.config import ObservationConfig
 from tablehand.perception.observation import observe
-from tablehand.perception.sight import Sight
 
-RGBD = Sight("rgbd")
+RGBD = ObservationConfig(perception="rgbd")
 
 
 def cells(objects):

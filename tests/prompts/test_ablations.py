@@ -8,11 +8,9 @@ from functools import cache
 import numpy as np
 import pytest
 from chat_server import completion
-from tables import Replies, read_json
+from tables import Replies, read_json, vlm_policy
 
 from tablehand.agent.loop import play
-from tablehand.agent.policy import Sampling, VlmPolicy
-from tablehand.cli.assemble import make_episodes, make_prompter
 from tablehand.cli.overrides import compose_variants
 from tablehand.envs.scene.camera import FRONT
 from tablehand.envs.scene.grid import to_point
@@ -38,8 +36,8 @@ def sent(*settings):
     (variant,) = compose_variants("eval", ["model=hf", "n_shots=2", "split=dev", *settings], sweep=False)
     describes = "marks=description" in settings
     model = Chatty(*(["A star [1].", PLAN, "It moved.", []] if describes else [PLAN, []]))
-    policy = VlmPolicy(model, make_prompter(variant.settings), Sampling(), "test")
-    list(play([make_episodes(variant.settings)(2)], policy))
+    policy = vlm_policy(model, variant.config.make_prompter())
+    list(play([variant.config.make_episode(2)], policy))
     return [
         Sent(
             "".join(part if isinstance(part, str) else "<image>" for part in request.parts).splitlines(),

@@ -7,12 +7,11 @@ import numpy as np
 import pytest
 from chat_server import completion, failure, text_of
 from PIL import Image
-from tables import read_json, table, thing
+from tables import prompter_for, read_json, table, thing
 
 from tablehand.errors import InputError
 from tablehand.perception.observation import observe
 from tablehand.prompts.feedback import History
-from tablehand.prompts.prompter import Prompter
 
 RUN = "run", "episode=2", "split=dev", "prompt=op_closeups", "n_shots=0", "video=none", "out=run"
 EPISODE = Path("run/episodes/0002")
@@ -86,13 +85,13 @@ def test_an_outage_over_a_close_up_leaves_no_verdict(cli, server):
 def test_an_object_out_of_view_has_no_close_up_and_keeps_its_number():
     with table(thing("cube", 80, 3), thing("star", 50, 50), goals=()) as tabletop:
         seen = observe(tabletop)
-    prompt = Prompter("op_closeups", 0).build("Go.", seen, History())
+    prompt = prompter_for("op_closeups", 0).build("Go.", seen, History())
     assert "\n1. (not seen)\n2. <image>\n" in prompt.text and len(prompt.images) == 2
-    assert [bool(each) for each in Prompter("op_closeups", 0, ask_first=True).questions(seen)] == [False, True]
+    assert [bool(each) for each in prompter_for("op_closeups", 0, ask_first=True).questions(seen)] == [False, True]
 
 
 @pytest.mark.parametrize("ask_first", [False, True])
 def test_a_template_that_leaves_the_close_ups_out_is_refused(ask_first):
     Path("mine.j2").write_text('{% extends "op.j2" %}')
     with pytest.raises(InputError, match="never shows the close-ups"):
-        Prompter("op_closeups", 0, "mine.j2", ask_first)
+        prompter_for("op_closeups", 0, "mine.j2", ask_first)

@@ -3,7 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
-from tables import CLOSE, OPEN, go, table, thing
+from tables import CLOSE, OPEN, go, prompter_for, table, thing
 
 from tablehand.agent.reply import parse_reply
 from tablehand.envs.suites.suite import Suite
@@ -12,7 +12,6 @@ from tablehand.errors import InputError
 from tablehand.perception.observation import observe
 from tablehand.prompts.feedback import History
 from tablehand.prompts.names import _ordinal
-from tablehand.prompts.prompter import Prompter
 
 INSTRUCTION = "Put the rear star into the shape sorter."
 FIRST_TURN = History()
@@ -26,7 +25,7 @@ def sort():
 
 def with_template(source, name="op"):
     Path("mine.j2").write_bytes(source if isinstance(source, bytes) else source.encode())
-    return Prompter(name, 0, "mine.j2")
+    return prompter_for(name, 0, "mine.j2")
 
 
 @pytest.mark.parametrize(
@@ -37,13 +36,13 @@ def with_template(source, name="op"):
     ],
 )
 def test_the_prompt_ends_with_the_episode(sort, name, listed):
-    text = Prompter(name).build(INSTRUCTION, observe(sort), FIRST_TURN).text
+    text = prompter_for(name).build(INSTRUCTION, observe(sort), FIRST_TURN).text
     assert text.endswith(f"\nHuman Instruction: {INSTRUCTION}\nInput: {listed}")
     assert text.count("\nOutput: ") == 4
 
 
 def test_all_that_never_changes_comes_before_the_image(sort):
-    prompter, later = Prompter(), History((go(sort, 38, 30, 17, CLOSE),), ("No plan.",))
+    prompter, later = prompter_for(), History((go(sort, 38, 30, 17, CLOSE),), ("No plan.",))
     with Tabletop(Suite().episode(3).scene) as other:
         first = prompter.build(other.scene.instruction, observe(other), FIRST_TURN)
     second = prompter.build(INSTRUCTION, observe(sort), later)
@@ -54,7 +53,7 @@ def test_all_that_never_changes_comes_before_the_image(sort):
 def test_a_later_turn_has_the_history_and_both_sets_of_coordinates(sort):
     moves = [(45, 45, 17, CLOSE), (38, 30, 27, OPEN), (38, 30, 17, CLOSE), (99, 99, 99, OPEN), (40, 15, 9, OPEN)]
     results = tuple(go(sort, *move) for move in moves)
-    text = Prompter("op", 0).build(INSTRUCTION, observe(sort), History(results, ("Too short.",))).parts[2]
+    text = prompter_for("op", 0).build(INSTRUCTION, observe(sort), History(results, ("Too short.",))).parts[2]
     assert text.splitlines()[1:] == [
         'The instruction refers to the starting positions: {"object 1": [61, 22, 17], "object 2": [38, 30, 17], '
         '"object 3": [52, 70, 37]}',
@@ -74,14 +73,14 @@ def test_a_later_turn_has_the_history_and_both_sets_of_coordinates(sort):
 def test_the_goals_do_not_reach_the_prompt(sort):
     with table(*sort.scene.objects, goals=((2, 1),)) as other:
         prompts = [
-            Prompter("sip", 0).build(INSTRUCTION, observe(each), History((go(each, 38, 30, 17, CLOSE),)))
+            prompter_for("sip", 0).build(INSTRUCTION, observe(each), History((go(each, 38, 30, 17, CLOSE),)))
             for each in (sort, other)
         ]
     assert prompts[0] == prompts[1]
 
 
 def test_each_example_wins_its_own_scene(sort):
-    text = Prompter("op", 8).build(INSTRUCTION, observe(sort), FIRST_TURN).text
+    text = prompter_for("op", 8).build(INSTRUCTION, observe(sort), FIRST_TURN).text
     outputs = re.findall("^Output: (.*)$", text, re.MULTILINE)
     assert len(outputs) == 8
     for index, output in enumerate(outputs):
@@ -93,7 +92,7 @@ def test_each_example_wins_its_own_scene(sort):
 
 def test_an_instruction_stays_text(sort):
     instruction = "{{ 7 * 7 }} <image> {% raw %}"
-    prompt = Prompter("op", 0).build(instruction, observe(sort), FIRST_TURN)
+    prompt = prompter_for("op", 0).build(instruction, observe(sort), FIRST_TURN)
     assert len(prompt.images) == 1
     assert instruction in prompt.parts[2]
 

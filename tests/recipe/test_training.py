@@ -16,11 +16,10 @@ from packs import check_packs_against_transformers
 from PIL import Image
 from runs import TABLEHAND, wait_until
 from safetensors.torch import load_file
-from tables import read_json
+from tables import hf_model, read_json
 from tiny_models import save_smolvlm
 
 from tablehand.agent.models import Request
-from tablehand.agent.models.hf import HfModel
 from tablehand.cli.overrides import compose_variants
 from tablehand.recipe.training.muon import Muon
 from tablehand.recipe.training.settings import Settings
@@ -62,7 +61,7 @@ def test_the_real_model_learns_to_use_the_image_and_loads_as_it_was_trained(cli)
     assert cli("train", "data=data", *settings, "qa=data", "out=model")[0] == 0
     assert [each["reply"] for each in read_lines("model/qa/answers.jsonl")] == ["red indeed", "blue indeed"] * 2
     assert re.fullmatch("[0-9a-f]{40}", read_json(Path("model/adapter_config.json"))["revision"])
-    small, whole = HfModel("model").generate([Request((Image.new("RGB", (side, side)),), 1) for side in (256, 500)])
+    small, whole = hf_model("model").generate([Request((Image.new("RGB", (side, side)),), 1) for side in (256, 500)])
     assert whole.prompt_tokens - small.prompt_tokens == 64 - 16
 
 
@@ -82,7 +81,7 @@ def test_a_killed_training_resumes_to_the_same_weights(cli, quick, method):
         entry["loss"] for entry in read_lines("whole/log.jsonl")
     ]
     assert not Path("broken/unfinished").exists()
-    assert HfModel("broken").generate([Request(("Hello",), 2)])[0].completion_tokens > 0
+    assert hf_model("broken").generate([Request(("Hello",), 2)])[0].completion_tokens > 0
 
 
 def test_two_processes_under_accelerate_launch_train_as_one_does(cli, quick):

@@ -7,10 +7,10 @@ import pytest
 from baseline import MIXED, expected_replies
 from inference import one_at_a_time
 from safetensors.torch import load_file, save_file
+from tables import hf_model
 from tiny_models import save_smolvlm
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
-from tablehand.agent.models.hf import HfModel
 from tablehand.errors import InputError
 
 CONFIG, WEIGHTS = Path("adapter/adapter_config.json"), Path("adapter/adapter_model.safetensors")
@@ -29,14 +29,14 @@ def edit_config(**changes):
 
 
 def test_an_adapter_is_merged_and_answers_as_it_does_unmerged(unmerged):
-    model, requests = HfModel("adapter", dtype="float32"), MIXED[::2]
+    model, requests = hf_model("adapter", dtype="float32"), MIXED[::2]
     replies = [reply.text for reply in model.generate(requests)]
     assert replies == one_at_a_time(AutoProcessor.from_pretrained("base"), unmerged, requests)
     assert replies != expected_replies("base", requests)
     assert [name for name, _ in model._model.named_modules() if "lora" in name] == []
     assert (model.info["decoder"], model.info["weights"].count("sha256:")) == ("packed", 2)
     edit_config(lora_alpha=99)
-    assert HfModel("adapter").info["weights"] != model.info["weights"]
+    assert hf_model("adapter").info["weights"] != model.info["weights"]
 
 
 @pytest.mark.parametrize(
@@ -55,4 +55,4 @@ def test_an_adapter_is_merged_and_answers_as_it_does_unmerged(unmerged):
 def test_a_damaged_adapter_says_why(unmerged, damage, message):
     damage()
     with pytest.raises(InputError, match=message):
-        HfModel("adapter")
+        hf_model("adapter")

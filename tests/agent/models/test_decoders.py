@@ -6,11 +6,11 @@ import pytest
 import torch
 import transformers
 from baseline import BLUE, MIXED, RED, START, expected_replies
+from tables import hf_model
 from tiny_models import save_smolvlm
 
 from tablehand.agent.models import Request
-from tablehand.agent.models.hf import HfModel
-from tablehand.agent.models.packed_attention import BatchReader, KeyValues
+from tablehand.agent.models.packed_attention import DecodeAttention, KeyValues
 from tablehand.agent.reply import CONSTRAINED_SCHEMA, parse_reply
 from tablehand.errors import TablehandError
 
@@ -24,7 +24,7 @@ def checkpoint(tmp_path_factory):
 
 @pytest.fixture
 def model(checkpoint):
-    return HfModel(checkpoint, dtype="float32")
+    return hf_model(checkpoint, dtype="float32")
 
 
 def texts(model, requests):
@@ -56,7 +56,7 @@ def watch(model, on_pass=lambda tokens: None):
 )
 def test_a_batch_answers_as_generate_does_alone(options, decoder):
     name = save_smolvlm("model", **options)
-    model = HfModel(name, dtype="float32")
+    model = hf_model(name, dtype="float32")
     expected = expected_replies(name, MIXED)
     assert (model.info["decoder"], texts(model, MIXED)) == (decoder, expected)
     assert not expected[2].startswith(expected[0]), "The image must matter, or a mix-up of images would not show."
@@ -87,11 +87,11 @@ def test_forced_tokens_go_in_together_and_change_nothing(checkpoint, model, monk
     # The four field names alone are 20 tokens.
     assert len(passes) < max(reply.completion_tokens for reply in replies) - 15
     monkeypatch.setattr("tablehand.agent.models.hf.can_pack", lambda model: False)
-    assert HfModel(checkpoint, dtype="float32").generate(CONSTRAINED) == replies
+    assert hf_model(checkpoint, dtype="float32").generate(CONSTRAINED) == replies
 
 
 def test_bfloat16_decodes(checkpoint):
-    replies = HfModel(checkpoint, dtype="bfloat16").generate(CONSTRAINED[:2])
+    replies = hf_model(checkpoint, dtype="bfloat16").generate(CONSTRAINED[:2])
     assert [parse_reply(reply.text).reading for reply in replies] == ["strict"] * 2
 
 
@@ -103,7 +103,7 @@ def test_attention_scores_are_float32_on_every_device(device, dtype, monkeypatch
 
     scores, softmax = [], torch.Tensor.softmax
     monkeypatch.setattr(torch.Tensor, "softmax", lambda self, **how: scores.append(self.dtype) or softmax(self, **how))
-    reader = BatchReader([memory(5)], rows=1, tokens=3)
+    reader = DecodeAttention([memory(5)], rows=1, tokens=3)
     reader.add([memory(3)])
     reader.expect([1])
     output = reader.attend(0, torch.ones(4, 1, 8, device=device, dtype=dtype), memory(1), scale=1.0)

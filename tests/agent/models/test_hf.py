@@ -8,10 +8,10 @@ from baseline import MIXED, expected_replies
 from huggingface_hub import snapshot_download
 from PIL import Image
 from safetensors.torch import save_file
+from tables import hf_model
 from torch import zeros
 
 from tablehand.agent.models import Completion, Request
-from tablehand.agent.models.hf import HfModel
 from tablehand.agent.reply import CONSTRAINED_SCHEMA, parse_reply
 from tablehand.errors import InputError
 
@@ -21,7 +21,7 @@ STORY = Request(("Write a long story about a robot.",), max_tokens=12)
 
 @pytest.fixture(scope="module")
 def model():
-    return HfModel(dtype="float32", device="cpu")
+    return hf_model(dtype="float32", device="cpu")
 
 
 def test_the_real_model_sees_each_image_of_a_batch(model):
@@ -38,7 +38,7 @@ def test_the_real_model_sees_each_image_of_a_batch(model):
 
 
 def test_a_large_image_is_shrunk_and_a_small_one_is_left_alone():
-    small = HfModel(dtype="float32", device="cpu", enlarge_images=False, max_image_size=192)
+    small = hf_model(dtype="float32", device="cpu", enlarge_images=False, max_image_size=192)
     replies = small.generate([Request((Image.new("RGB", (side, side)), "Hi."), 1) for side in (500, 192, 128)])
     assert [reply.prompt_tokens - replies[2].prompt_tokens for reply in replies] == [9 - 4, 9 - 4, 0]
 
@@ -102,7 +102,7 @@ def folder_with(**files):
 )
 def test_a_model_that_cannot_load_says_why(options, message):
     with pytest.raises(InputError, match=message):
-        HfModel(**options())
+        hf_model(**options())
 
 
 @pytest.fixture
@@ -117,7 +117,7 @@ def without_weights(model):
 def test_missing_weights_are_not_made_up(without_weights):
     save_file({"unrelated": zeros(1)}, without_weights / "model.safetensors")
     with pytest.raises(InputError, match=r"lacks \d+ of its weights"):
-        HfModel(str(without_weights))
+        hf_model(str(without_weights))
 
 
 @pytest.mark.skipif(importlib.util.find_spec("torchvision") is not None, reason="torchvision is installed")
@@ -129,4 +129,4 @@ def test_the_missing_extra_is_named_before_the_weights_load(model):
     )
     model._processor.tokenizer.save_pretrained(name)
     with pytest.raises(InputError, match=r"needs torchvision.*\[vision\]"):
-        HfModel(name)
+        hf_model(name)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from tables import read_json
+from tables import hf_model, read_json
 
 from tablehand.agent.models import Request
 
@@ -14,7 +14,6 @@ from data_sets import color_set
 from packs import check_packs_against_transformers
 from tiny_models import save_internvl, save_qwen2_5_vl, save_qwen3_vl
 
-from tablehand.agent.models.hf import HfModel
 from tablehand.agent.reply import CONSTRAINED_SCHEMA, parse_reply
 
 
@@ -29,7 +28,7 @@ def checkpoint(request, tmp_path_factory):
 def test_a_batch_generates_from_text_and_images(checkpoint, dtype):
     image = Image.new("RGB", (500, 500), "red")
     requests = [Request(("Look:", image, "what?"), 6), Request(("Look:", image, "what is it?"), 6)]
-    model = HfModel(checkpoint, dtype=dtype)
+    model = hf_model(checkpoint, dtype=dtype)
     short, long = model.generate(requests)
     assert (short.completion_tokens, long.prompt_tokens - short.prompt_tokens) == (6, 6)
     assert short.prompt_tokens > 256
@@ -37,14 +36,14 @@ def test_a_batch_generates_from_text_and_images(checkpoint, dtype):
 
 
 def test_the_packed_decoder_answers_as_generate_does(checkpoint):
-    model = HfModel(checkpoint, dtype="float32")
+    model = hf_model(checkpoint, dtype="float32")
     assert model.info["decoder"] == "packed"
     assert [reply.text for reply in model.generate(MIXED)] == expected_replies(checkpoint, MIXED)
 
 
 def test_constrained_replies_are_valid(checkpoint):
     requests = [replace(request, max_tokens=256, schema=CONSTRAINED_SCHEMA) for request in MIXED[:2]]
-    assert [parse_reply(reply.text).reading for reply in HfModel(checkpoint).generate(requests)] == ["strict"] * 2
+    assert [parse_reply(reply.text).reading for reply in hf_model(checkpoint).generate(requests)] == ["strict"] * 2
 
 
 def test_episodes_are_played_through_the_preset(cli, checkpoint):

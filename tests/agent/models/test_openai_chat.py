@@ -12,7 +12,7 @@ from jsonschema import Draft202012Validator
 from PIL import Image
 
 from tablehand.agent.models import Completion, Outage, Request
-from tablehand.agent.models.openai_chat import OpenAIModel
+from tablehand.agent.models.config import choose_model
 from tablehand.agent.reply import CONSTRAINED_SCHEMA
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
@@ -26,9 +26,13 @@ REQUEST = Request(("before", IMAGE, "after"), max_tokens=50, temperature=0.5)
 SOON = {"Retry-After": "0.01"}
 
 
+def served(base_url, name, **settings):
+    return choose_model({"base_url": base_url, "name": name, **settings}).load()
+
+
 def ask(server, *script, **options):
     server.script = list(script)
-    return OpenAIModel(server.url, "scripted", **options).generate([REQUEST])[0]
+    return served(server.url, "scripted", **options).generate([REQUEST])[0]
 
 
 def test_the_request_has_the_parts_in_order_and_the_image_unchanged(server, monkeypatch):
@@ -43,7 +47,7 @@ def test_the_request_has_the_parts_in_order_and_the_image_unchanged(server, monk
 
 def test_the_rate_limit_spaces_requests_from_all_threads_and_their_retries(server):
     server.script, server.answer = [failure(503, headers=SOON)], lambda body: completion("ok")
-    model, started = OpenAIModel(server.url, "scripted", requests_per_minute=300), time.monotonic()
+    model, started = served(server.url, "scripted", requests_per_minute=300), time.monotonic()
     with ThreadPoolExecutor() as threads:
         assert [reply.text for (reply,) in threads.map(model.generate, [[REQUEST]] * 4)] == ["ok"] * 4
     assert [arrival - started >= 0.2 * n for n, arrival in enumerate(sorted(server.times))] == [True] * 5
@@ -51,7 +55,7 @@ def test_the_rate_limit_spaces_requests_from_all_threads_and_their_retries(serve
 
 def test_a_schema_is_sent_in_the_form_that_strict_mode_takes(server):
     server.answer = lambda body: completion("ok")
-    OpenAIModel(server.url, "scripted").generate([replace(REQUEST, schema=CONSTRAINED_SCHEMA)])
+    served(server.url, "scripted").generate([replace(REQUEST, schema=CONSTRAINED_SCHEMA)])
     sent = server.bodies[0]["response_format"]
     schema = sent["json_schema"]["schema"]
     assert (sent["type"], sent["json_schema"]["strict"], schema["additionalProperties"]) == ("json_schema", True, False)
@@ -66,7 +70,7 @@ def test_a_schema_is_sent_in_the_form_that_strict_mode_takes(server):
 def test_a_server_that_refuses_the_schema_is_not_asked_without_it(server):
     server.script = [failure(400, "response_format is not supported.")]
     with pytest.raises(InputError, match="response_format"):
-        OpenAIModel(server.url, "scripted").generate([replace(REQUEST, schema=CONSTRAINED_SCHEMA)])
+        served(server.url, "scripted").generate([replace(REQUEST, schema=CONSTRAINED_SCHEMA)])
     assert len(server.bodies) == 1
 
 
@@ -137,7 +141,7 @@ def test_what_waiting_cannot_cure_stops_at_once(server, monkeypatch, answer, kin
 
 def test_one_refused_request_among_good_ones_costs_only_its_episode(server):
     server.script = [completion("ok"), failure(400, "Too long.")]
-    model = OpenAIModel(server.url, "scripted")
+    model = served(server.url, "scripted")
     assert [model.generate([REQUEST])[0] for _ in range(2)] == [Completion("ok", 11, 7), Outage("HTTP 400: Too long.")]
 
 
@@ -147,7 +151,7 @@ def test_a_reasoning_model_gets_the_parameters_that_it_takes(server):
         failure(400, "Unsupported value: 'temperature' does not support 0.5 with this model."),
     ]
     server.answer = lambda body: completion("ok")
-    model = OpenAIModel(server.url, "scripted")
+    model = served(server.url, "scripted")
     assert [model.generate([REQUEST])[0].text for _ in range(2)] == ["ok", "ok"]
     assert [sorted(body) for body in server.bodies[2:]] == [["max_completion_tokens", "messages", "model"]] * 2
     assert model.info["refused_parameters"] == ["max_tokens", "temperature"]
@@ -197,7 +201,7 @@ def test_an_error_inside_a_200_counts_as_its_own_status(server):
 )
 def test_a_limit_that_the_models_replies_brought_about_is_its_own(server, answer, limit):
     server.script = [answer]
-    (reply,) = OpenAIModel(server.url, "scripted").generate([replace(REQUEST, follows_replies=True)])
+    (reply,) = served(server.url, "scripted").generate([replace(REQUEST, follows_replies=True)])
     assert (reply.stopped_by, len(server.bodies)) == (limit, 1)
 
 
@@ -240,12 +244,12 @@ OLLAMA = {"system_fingerprint": "fp_ollama"}
 def test_a_prompt_that_the_server_cut_in_silence_stops_the_run(server, answer, request_):
     server.answer = answer
     with pytest.raises(InputError, match="OLLAMA_CONTEXT_LENGTH"):
-        OpenAIModel(server.url, "scripted").generate([request_])
+        served(server.url, "scripted").generate([request_])
 
 
 def test_a_whole_prompt_of_a_round_size_is_checked_once_and_passes(server):
     server.answer = counting(4096, 2050, **OLLAMA)
-    replies = OpenAIModel(server.url, "scripted").generate([Request(("a " * n,)) for n in (2050, 2050, 3100, 4095)])
+    replies = served(server.url, "scripted").generate([Request(("a " * n,)) for n in (2050, 2050, 3100, 4095)])
     assert ([reply.prompt_tokens for reply in replies], len(server.bodies)) == ([2050, 2050, 3100, 4095], 6)
 
 
@@ -254,5 +258,5 @@ def test_a_whole_prompt_of_a_round_size_is_checked_once_and_passes(server):
 )
 def test_a_wrong_address_is_refused_without_being_shown(url):
     with pytest.raises(InputError, match=r"model\.base_url") as raised:
-        OpenAIModel(url, "scripted")
+        served(url, "scripted")
     assert "secret" not in str(raised.value)

@@ -1,12 +1,11 @@
 import pytest
 from faults import causes_given
-from tables import CLOSE, OPEN, Replies, play_with, scene, thing
+from tables import CLOSE, OPEN, Replies, play_with, prompter_for, scene, thing
 
 from tablehand.agent.scripts import expert_policy
 from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.eval.compare.causes import GROUP_OF, cause_of
 from tablehand.eval.record import episode_record
-from tablehand.prompts.prompter import Prompter
 
 CUBE, TWIN, TRAY, OTHER_TRAY = (40, 30), (60, 30), (40, 70), (62, 70)
 OBJECTS = thing("cube", *CUBE), thing("container", *TRAY), thing("cube", *TWIN), thing("container", *OTHER_TRAY)
@@ -35,7 +34,7 @@ def move(source, target, z=17):
 )
 def test_of_several_mistakes_the_one_that_lost_is_the_cause(replies, goals, cause):
     (episode,) = play_with(Replies(*replies), [EpisodeSpec(0, scene(*OBJECTS, goals=goals))])
-    record = episode_record(episode, expert_policy(Prompter(n_shots=0)))
+    record = episode_record(episode, expert_policy(prompter_for(n_shots=0)))
     assert (episode.success, cause_of(record, episode.spec.scene, episode.frames)) == (False, cause)
 
 
@@ -45,7 +44,7 @@ def test_wiping_the_wrong_area_from_beside_it_is_a_wrong_destination(stroke):
     # No action ends over the wrong area, and the last ends at the right one.
     plan = [[*cell, 0, 60, 60, CLOSE] for cell in ((60, 25, 17), (*stroke, 17), (*stroke, 30), (40, 77, 19))]
     (episode,) = play_with(Replies(plan, []), [EpisodeSpec(0, scene(*objects))])
-    record = episode_record(episode, expert_policy(Prompter(n_shots=0)))
+    record = episode_record(episode, expert_policy(prompter_for(n_shots=0)))
     assert cause_of(record, episode.spec.scene, episode.frames) == "wrong_destination"
 
 
@@ -55,6 +54,6 @@ def test_a_sponge_that_closed_fingers_catch_does_not_hide_the_mistake():
     mixed_up = [[*area, z, 0, 60, 60, CLOSE] for z in (17, 27)] + [[*sponge, 17, 0, 60, y, CLOSE] for y in (40, 60, 80)]
     replies = Replies(mixed_up, [[*area, 27, 0, 60, 60, OPEN]], [])
     (episode,) = play_with(replies, [EpisodeSpec(0, scene(*objects, goals=[(1, 2)]))])
-    record = episode_record(episode, expert_policy(Prompter(n_shots=0)))
+    record = episode_record(episode, expert_policy(prompter_for(n_shots=0)))
     assert record["turns"][0]["results"][-1]["holding"] == 1
     assert cause_of(record, episode.spec.scene, episode.frames) == "wrong_kind"

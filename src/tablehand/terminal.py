@@ -1,9 +1,10 @@
-"""What every command shows in the terminal."""
+"""Messages, tables and progress, in a terminal, a log or a notebook."""
 
 import shlex
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rich import box
@@ -12,21 +13,42 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
+from tablehand.errors import InputError
 from tablehand.text import printable
 
 _SECONDS_BETWEEN_LINES = 30
+_SAVED = {
+    "episodes/*/episode.json": "The finished episodes are saved.",
+    "unfinished/step-*": "The training is saved up to a recent step.",
+    ".replies.sqlite": "The replies so far are saved.",
+    "images/*": "The images so far are saved.",
+}
 
 
 def say(text: str = "") -> None:
     print(printable(text), flush=True)
 
 
-def note(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+def note(text: str, end: str = "\n") -> None:
+    print(printable(text), end=end, file=sys.stderr, flush=True)
 
 
 def how_to_resume(out: Path) -> str:
     return f"To go on, run the same command with {shlex.quote(f'out={out}')}"
+
+
+@contextmanager
+def resumable(out: Path) -> Iterator[None]:
+    """Whatever stops the block gets a note on what is saved, and how to go on."""
+    try:
+        yield
+    except BaseException as error:
+        with suppress(OSError):
+            saved = next((sentence for pattern, sentence in _SAVED.items() if any(out.rglob(pattern))), None)
+            # An error in the settings would only come again.
+            if saved and not isinstance(error, InputError):
+                error.add_note(f"{saved} {how_to_resume(out)}")
+        raise
 
 
 def say_table(headings: Sequence[str], *sections: Iterable[Sequence[str]]) -> None:
@@ -38,12 +60,12 @@ def say_table(headings: Sequence[str], *sections: Iterable[Sequence[str]]) -> No
         for row in section:
             table.add_row(*(Text(printable(cell)) for cell in row))
         table.add_section()
-    Console(highlight=False, width=400).print(table, crop=False)
+    Console(highlight=False, width=400, force_jupyter=False).print(table, crop=False)
 
 
 def new_progress() -> Progress:
     """It shows nothing where stderr is no terminal."""
-    console = Console(stderr=True)
+    console = Console(stderr=True, force_jupyter=False)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
     return Progress(
         *columns, TimeElapsedColumn(), TimeRemainingColumn(), console=console, disable=not console.is_terminal

@@ -1,0 +1,83 @@
+"""The configured model, as an agent is handed it for one turn."""
+
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
+
+from PIL import Image
+
+from tablehand.agent.models import Completion, Outage, Request
+from tablehand.errors import InputError, TablehandError
+from tablehand.pixels import as_rgb
+from tablehand.prompts.prompter import Prompt
+
+Generate = Callable[[Sequence[Request]], list[Completion | Outage]]
+Asked = Prompt | str | Sequence[str | Image.Image]
+
+
+@dataclass(frozen=True)
+class Call:
+    prompt: Prompt
+    completion: Completion
+
+
+class NoReply(TablehandError):
+    """The model had an outage."""
+
+
+class ModelHandle:
+    """It records each call. After an outage or a model's error the turn is void, even if the agent catches that."""
+
+    def __init__(
+        self, generate: Generate, request: Callable[[Prompt, str], Request], key: str, is_concurrent: bool
+    ) -> None:
+        self.calls: list[Call] = []
+        self.failure: Exception | None = None
+        self._generate, self._request = generate, request
+        self._keys = map(lambda number: f"{key}/call-{number}" if number else key, count())  # noqa: C417
+        self._lock: AbstractContextManager[object] = nullcontext() if is_concurrent else threading.Lock()
+
+    def ask(self, prompt: Asked, **sampling: Any) -> Completion:
+        """`prompt` is `observation.prompt`, a text, or a list of texts and images. `sampling` overrides `model.*`."""
+        return self.sample(prompt, 1, **sampling)[0]
+
+    def sample(self, prompt: Asked, n: int, **sampling: Any) -> list[Completion]:
+        """Several replies, each with a seed of its own."""
+        own = prompt if isinstance(prompt, Prompt) else _own_prompt(prompt)
+        requests = [replace(self._request(own, next(self._keys)), **sampling) for _ in range(n)]
+        return self.send([own] * n, requests)
+
+    def generate(self, requests: Sequence[Request]) -> list[Completion]:
+        """As a Model does. The requests go as they are, without the `model.*` settings."""
+        return self.send([_own_prompt(each.parts) for each in requests], requests)
+
+    def send(self, prompts: Sequence[Prompt], requests: Sequence[Request]) -> list[Completion]:
+        with self._lock:
+            if self.failure:
+                raise self.failure
+            try:
+                replies = list(map(_answered, self._generate(requests)))
+            except Exception as error:
+                self.failure = error
+                raise
+            self.calls += list(map(Call, prompts, replies))
+            return replies
+
+
+def _answered(reply: Completion | Outage) -> Completion:
+    if isinstance(reply, Outage):
+        raise NoReply(reply.reason)
+    return reply
+
+
+def _own_prompt(parts: str | Sequence[object]) -> Prompt:
+    """With copies of the images, on which the agent may go on drawing."""
+    checked: list[str | Image.Image] = []
+    for part in [parts] if isinstance(parts, str) else parts:
+        if not isinstance(part, str | Image.Image):
+            raise InputError(f"A prompt is made of texts and PIL images, not of a {type(part).__name__}.")
+        checked.append(part if isinstance(part, str) else as_rgb(part))
+    return Prompt(tuple(checked))

@@ -1,0 +1,148 @@
+"""The `model.*` settings, with a class for each back end."""
+
+from dataclasses import fields
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, SerializeAsAny, model_validator
+
+from tablehand.agent.models.interface import MIN_CONSTRAINED_TOKENS, GenerateConfig, Model, Parts, Request, seed_for
+from tablehand.agent.models.training_record import TUNED, training_record
+from tablehand.config import CHOICE, Config, as_group, optional, setting
+from tablehand.errors import InputError, unknown
+from tablehand.redaction import scrub
+from tablehand.user_code import construct, import_target
+
+SCRIPTS = {
+    name: f"tablehand.agent.scripts.{name}_policy"
+    for name in ("expert", "random", "guess", "exhaustive", "central", "copy")
+}
+
+
+class ModelConfig(Config, GenerateConfig):
+    """The settings of every model. `target` is the dotted name of its class."""
+
+    prefix = "model."
+    target: str = Field(alias="_target_")
+    seed: int | None = optional("of the sampling (default: seed, and none is sent to a server)", 0, 2**63 - 1)
+    batch_size: int = setting(8, "requests at once", 1, 4096)
+    constrained: bool = setting(False, "true holds each plan to the JSON schema")
+
+    @property
+    def label(self) -> str:
+        return scrub(str(getattr(self, "name", self.target)))
+
+    def load(self) -> Model:
+        model: Model = import_target(self.target, "model")(self)
+        return model
+
+    def request(self, parts: Parts, seed: int, key: str) -> Request:
+        """`key` names the request, and so gives it a seed of its own."""
+        sampling = {each.name: getattr(self, each.name) for each in fields(GenerateConfig)}
+        return Request(parts, seed=seed_for(seed if self.seed is None else self.seed, key), **sampling)
+
+    @model_validator(mode="after")
+    def _check_room(self) -> Self:
+        if self.constrained and self.max_tokens < MIN_CONSTRAINED_TOKENS:
+            raise InputError(f"model.constrained needs a model.max_tokens of at least {MIN_CONSTRAINED_TOKENS}.")
+        return self
+
+
+class HfConfig(ModelConfig):
+    """A transformers image-text model or adapter, run here. It is chosen wherever model.name alone is given."""
+
+    name: str = setting("HuggingFaceTB/SmolVLM-256M-Instruct", "its ID on the Hub, or its folder")
+    revision: str | None = setting(None, "a branch, tag or commit on the Hub")
+    device: str = setting("auto", "cpu, cuda, cuda:N or mps")
+    dtype: str = setting("auto", "float32, bfloat16 or float16")
+    image_splitting: bool | None = setting(None, "cut images into tiles (default: as trained, or false)")
+    enlarge_images: bool | None = setting(None, "to the tower's size (default: as trained, or true)")
+    max_image_size: int | None = setting(None, "in pixels (default: as trained, or no limit)", 16, 16384)
+    trust_remote_code: bool = setting(False, "true runs code that comes with the model")
+
+    def image_settings(self) -> dict[str, Any]:
+        """Those that are given, or else those that the model was trained with."""
+        stored = training_record(self.name).get("images", {})
+        splits = stored.get("image_splitting", False) if self.image_splitting is None else self.image_splitting
+        enlarges = splits or stored.get("enlarge_images", True) if self.enlarge_images is None else self.enlarge_images
+        size = self.max_image_size or stored.get("max_image_size")
+        return {"image_splitting": splits, "enlarge_images": enlarges, "max_image_size": size}
+
+
+class OpenAIConfig(ModelConfig):
+    """A chat-completions server. Its key is $OPENAI_API_KEY."""
+
+    base_url: str = setting(..., "such as http://localhost:8000/v1")
+    name: str = setting(..., "what the server calls the model")
+    timeout: float = setting(300.0, "seconds for one request", 0.01, 86_400)
+    retries: int = setting(5, "after a failure that may clear", 0, 100)
+    requests_per_minute: float | None = setting(None, "the most to send", 0.1, 1_000_000)
+    reasoning_effort: str | None = optional("such as low, medium or high")
+    image_detail: Literal["auto", "low", "high", "original"] | None = optional("sent with each image")
+    extra_body: dict[str, JsonValue] = optional("more fields of each request", default={})
+    headers: dict[str, str] = optional("more HTTP headers, which are never saved", default={})
+    query: dict[str, str] = optional("query parameters, such as Azure's api-version", default={})
+
+
+class CustomConfig(ModelConfig):
+    """Your own class, as model._target_=module.Class. Other model.* settings go to its constructor."""
+
+    model_config = ConfigDict(extra="allow")
+
+    def load(self) -> Model:
+        offered = {"top_p": self.top_p, "seed": self.seed}
+        return checked_model(construct(self.target, "model", self.model_extra or {}, offered))
+
+
+class ScriptConfig(ModelConfig):
+    """Scripts, which are no models: the expert, and the blind baselines."""
+
+
+def checked_model(model: Any) -> Model:
+    if not callable(getattr(model, "generate", None)):
+        raise InputError(f"{type(model).__name__} has no method generate(requests). Add one.")
+    checked: Model = model
+    return checked
+
+
+_HF = {"_target_": "tablehand.agent.models.hf.HfModel", "batch_size": 24}
+_OPENAI = {"_target_": "tablehand.agent.models.openai_chat.OpenAIModel", "max_tokens": 2048, "batch_size": 16}
+# For an agent that asks no model.
+NO_MODEL = "none"
+# What `model=NAME` chooses, with the defaults that it changes.
+MODELS: dict[str, tuple[type[ModelConfig], dict[str, Any]]] = {
+    "hf": (HfConfig, _HF),
+    # Its longest replies take about 320 tokens.
+    "tuned": (HfConfig, _HF | {"name": TUNED, "max_tokens": 384}),
+    "sensenova": (HfConfig, _HF | {"name": "sensenova/SenseNova-SI-1.1-Qwen3-VL-8B"}),
+    "openai": (OpenAIConfig, _OPENAI),
+    "custom": (CustomConfig, {}),
+    **{name: (ScriptConfig, {"_target_": target, "batch_size": 1}) for name, target in SCRIPTS.items()},
+    NO_MODEL: (ScriptConfig, {"_target_": NO_MODEL, "batch_size": 1}),
+}
+
+
+def choose_model(value: object, default: str = "hf") -> ModelConfig:
+    """From a name in MODELS, from `model.*` settings, or from both."""
+    if isinstance(value, ModelConfig):
+        return value
+    given = as_group(value)
+    name = str(given.pop(CHOICE, "openai" if "base_url" in given else "hf" if "name" in given else default))
+    if name not in MODELS:
+        raise unknown("model", name, MODELS)
+    if "_target_" in given:
+        fitting = (each for each in (name, *MODELS) if MODELS[each][1].get("_target_") == given["_target_"])
+        name = next(fitting, "custom")
+    kind, defaults = MODELS[name]
+    return kind(**defaults | given)
+
+
+def model_for_questions(value: object) -> ModelConfig:
+    config = choose_model(value)
+    if isinstance(config, ScriptConfig):
+        raise InputError("The expert and the baselines only play episodes. Choose a model.")
+    if config.constrained:
+        raise InputError("model.constrained holds a reply to a plan's schema, and these are questions. Leave it out.")
+    return config
+
+
+QuestionModel = Annotated[SerializeAsAny[ModelConfig], BeforeValidator(model_for_questions)]

@@ -1,0 +1,43 @@
+"""Comparing runs into a folder, for the command and for `tablehand.compare`."""
+
+from pydantic import field_validator
+
+from tablehand.config import setting
+from tablehand.envs.suites.own import is_task_file
+from tablehand.envs.tasks import TASKS
+from tablehand.errors import InputError, unknown
+from tablehand.eval.compare.comparison import Comparison, compare
+from tablehand.eval.compare.exports import write_exports
+from tablehand.eval.compare.report import write_report
+from tablehand.eval.compare.scored_run import ScoredRun
+from tablehand.eval.run import RunsConfig, find_runs
+from tablehand.folders import OutputFolder
+
+
+class CompareConfig(RunsConfig):
+    command = "compare"
+    tasks: str = setting("all", "or count only some, as in pick+stack")
+
+    @field_validator("tasks", mode="before")
+    @classmethod
+    def _joined(cls, value: object) -> object:
+        return "+".join(map(str, value)) if isinstance(value, list | tuple) else value
+
+
+def write_comparison(config: CompareConfig) -> Comparison:
+    tasks, runs = None if config.tasks == "all" else config.tasks.split("+"), find_runs(config.runs)
+    has_own_tasks = any(run.config and is_task_file(str(run.config.get("suite"))) for run in runs)
+    for task in tasks or ():
+        if task not in TASKS and not has_own_tasks:
+            raise unknown("task", task, ["all", *TASKS])
+    folder = OutputFolder(config.by_name(runs))
+    folder.check()
+    scored = [ScoredRun(run, tasks) for run in runs]
+    comparison = compare(scored, tasks, folder.path)
+    if not any(run.played for run in scored):
+        raise InputError("\n".join(["There is no finished episode to compare.", *comparison.notes]))
+    with folder, folder.writing():
+        folder.write_config()
+        write_exports(comparison, scored, folder.path)
+        write_report(comparison, scored, folder.path)
+    return comparison

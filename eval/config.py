@@ -1,0 +1,168 @@
+"""The settings of a run, which the command and `tablehand.evaluate` share."""
+
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import SerializeAsAny, field_validator, model_validator
+
+from tablehand.agent.config import ChosenAgent
+from tablehand.agent.models.config import NO_MODEL, HfConfig, ModelConfig, ScriptConfig, choose_model
+from tablehand.agent.models.training_record import folder_of, template_files, training_record
+from tablehand.config import CommandConfig, optional, setting
+from tablehand.envs.scene.file import checked_instruction, load_scene
+from tablehand.envs.sim.action import MAX_ACTIONS
+from tablehand.envs.suites.stored.folder import subsets_in
+from tablehand.envs.suites.suite import MAX_EPISODES, MOST_STEPS, EpisodeSpec, Suite, parse_indexes
+from tablehand.envs.tabletop import Tabletop
+from tablehand.errors import InputError, check_range
+from tablehand.eval.controls import CONTROLS, Controls
+from tablehand.prompts.config import PromptingConfig, prompt_group
+from tablehand.prompts.prompter import Prompter
+from tablehand.workers import MAX_WORKERS
+
+
+class PlayConfig(PromptingConfig, CommandConfig):
+    """What `eval`, `run` and `prompt` share."""
+
+    model: SerializeAsAny[ModelConfig] = setting(..., "who plays (default: tuned, or none for an agent)")
+    agent: ChosenAgent = optional("module.Class, with act(observation) or act(observation, model)")
+    suite: str = setting("spatial", "base, common_sense, complex, visual, precise, a task's FILE.py, or for eval all")
+    original: str | None = setting(None, "the data folder of EmbodiedBench's stored episodes, to play those")
+    task: str | None = setting(None, "only pick, stack, sort or wipe")
+    viewpoint: str = setting("original", "front is nearer the robot; camera: nearer the viewer; robot: as it sees")
+    rules: str | None = setting(None, "strict: a wrong placement loses (default if generated); original: it does not")
+    max_steps: int = setting(MAX_ACTIONS, "actions in an episode", 1, MOST_STEPS)
+    split: str = setting("test", "train, dev or test")
+    seed: int = setting(0, "draws other scenes", 0, 2**63 - 1)
+    control: str = setting("none", f"{', '.join(CONTROLS)}; join several with +")
+    video: Literal["all", "failures", "none"] = setting("all", "which episodes get one")
+    workers: int | None = setting(None, "processes that simulate and draw (default: up to 4)", 1, MAX_WORKERS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_implied(cls, given: Any) -> Any:
+        """A checkpoint's own prompt replaces the defaults, and so does the one suite in a folder of stored episodes."""
+        model = choose_model(given.get("model"), NO_MODEL if given.get("agent") else "tuned")
+        implied, prompt = dict[str, object](), prompt_group(given.get("prompt"))
+        if given.get("original") and len(stored := subsets_in(str(given["original"]))) == 1:
+            (implied["suite"],) = stored
+        if isinstance(model, HfConfig) and (trained := training_record(model.name).get("prompt")):
+            prompt = {"name": trained["name"], "ask_first": trained.get("ask_first", False)} | prompt
+            implied["n_shots"] = trained["n_shots"]
+            # Stored instructions have their own reading. A checkpoint of format 1 was taught the camera's.
+            if not given.get("original"):
+                implied["viewpoint"] = trained.get("viewpoint", "camera")
+            # A stored template belongs to the prompt that it was stored with.
+            if trained["template"] and prompt["name"] == trained["name"]:
+                prompt.setdefault("template", next(iter(template_files(folder_of(model.name), trained))))
+        return implied | given | {"model": model, "prompt": prompt}
+
+    @model_validator(mode="after")
+    def _check_player(self) -> Self:
+        check_range("model.batch_size", self.model.batch_size, 1, 256)
+        if self.model.target == NO_MODEL and not self.agent:
+            raise InputError("model=none is for an agent. Add agent._target_=module.Class, or choose a model.")
+        if isinstance(self.model, ScriptConfig) and self.model.constrained:
+            raise InputError("A script decodes nothing. Leave out model.constrained.")
+        if self.controls.blank_images and not self.images:
+            raise InputError("images=false plans without images, and control=blank_images needs them. Leave one out.")
+        return self
+
+    @property
+    def controls(self) -> Controls:
+        return Controls.named(self.control)
+
+    def make_suite(self) -> Suite:
+        return Suite(self.suite, self.split, self.seed, self.viewpoint, self._rules(), self.original, self.max_steps)
+
+    def make_prompter(self) -> Prompter:
+        return Prompter(self, self.make_suite(), self.controls.blank_images, not self.controls.shuffled_list)
+
+    def make_episode(self, index: int) -> EpisodeSpec:
+        return self.controls.episode(self.make_suite(), index)
+
+    def _rules(self) -> str:
+        return self.rules or ""
+
+
+class RunConfig(PlayConfig):
+    """Many episodes of a suite."""
+
+    command = "eval"
+    episodes: int = setting(48, "how many; a smaller count is a prefix of a larger", 1, MAX_EPISODES)
+    indexes: str | None = setting(None, "only these episodes, as in 0-3+17")
+    shards: int = setting(1, "cut the run into this many jobs for a launcher, and merge them", 1, 1000)
+    shard: int | None = setting(None, "play only this one of them, from 0")
+
+    @field_validator("indexes", mode="before")
+    @classmethod
+    def _joined(cls, value: object) -> object:
+        return "+".join(map(str, value)) or "[]" if isinstance(value, list | tuple | range) else value
+
+    @model_validator(mode="after")
+    def _check_selection(self) -> Self:
+        check_range(f"With shards={self.shards}, shard", self.shard or 0, 0, self.shards - 1)
+        if self.shard is not None and not self.out:
+            raise InputError("One shard needs the out that all shards share. Give out, or leave out shard.")
+        if self.indexes and self.task:
+            raise InputError("indexes and task both choose the episodes. Leave one out.")
+        if self.suite == "all":
+            raise InputError("suite=all is a sweep, which only the command makes. Evaluate one suite at a time.")
+        return self
+
+    def chosen_indexes(self) -> list[int]:
+        if self.indexes:
+            return parse_indexes(self.indexes, "indexes", MAX_EPISODES)
+        return list(islice(self.make_suite().indexes(self.task), self.episodes))
+
+
+class EpisodeConfig(PlayConfig):
+    """One episode, of a suite or from a scene file."""
+
+    command = "run"
+    episode: int | None = setting(None, "its index in the suite (default: the first of task)", 0, MAX_EPISODES - 1)
+    scene: str | None = setting(None, "your own scene, as a JSON or YAML file")
+    instruction: str | None = setting(None, "your own words for it, which leave the episode unjudged")
+    judge: bool = setting(False, "true judges those words by the scene's goals all the same")
+    plans: int | None = setting(None, "end after this many (default: no limit, or 1 if unjudged)", 1, MOST_STEPS)
+    window: bool = setting(False, "true also plays it in a PyBullet window, given a display")
+    workers: int | None = setting(1, "processes that simulate and draw", 1, MAX_WORKERS)
+
+    def chosen_episode(self) -> EpisodeSpec:
+        spec = self._suite_episode() if self.scene is None else self._own_scene(Path(self.scene).expanduser())
+        check_range("plans", self.plans or 1, 1, spec.max_steps)
+        if self.instruction is None:
+            return replace(spec, max_plans=self.plans)
+        if self.controls.reworded or self.controls.opposite:
+            raise InputError("That control rewrites the instruction. Leave out instruction, or the control.")
+        scene = replace(spec.scene, instruction=checked_instruction(self.instruction))
+        if self.judge and spec.is_judged:
+            return replace(spec, scene=scene, max_plans=self.plans)
+        # The scene's goals belong to other words. And with no judge, nothing would stop a model that has finished.
+        return replace(spec, scene=replace(scene, goals=()), relations=(), judge=None, max_plans=self.plans or 1)
+
+    def _rules(self) -> str:
+        # A user's own scene may ask for anything, and a typed instruction has no goal.
+        is_own = self.scene is not None or (self.instruction is not None and not self.judge)
+        return self.rules or ("original" if is_own else "")
+
+    def _own_scene(self, path: Path) -> EpisodeSpec:
+        if self.task is not None or self.episode is not None or self.original:
+            raise InputError("A scene file is no episode of a suite. Leave out task, episode and original.")
+        scene = load_scene(path)
+        try:
+            Tabletop(scene).close()
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        spec = EpisodeSpec(0, scene, rules=self.make_suite().rules, max_steps=self.max_steps)
+        return self.controls.own_scene(spec, self.seed)
+
+    def _suite_episode(self) -> EpisodeSpec:
+        of_task = list(islice(self.make_suite().indexes(self.task), 3))
+        spec = self.make_episode(of_task[0] if self.episode is None else self.episode)
+        if self.task not in (None, spec.scene.task):
+            examples = f"The {self.task} episodes are {', '.join(map(str, of_task))} and so on."
+            raise InputError(f"Episode {self.episode} is a {spec.scene.task} task. {examples}")
+        return spec

@@ -1,0 +1,81 @@
+"""The functions that `import tablehand` gives. Each does what the command of the same job does."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from tablehand.agent.reply import parse_reply
+from tablehand.config import CHOICE, as_group, nest
+from tablehand.errors import InputError
+from tablehand.eval.config import RunConfig
+from tablehand.eval.evaluation import Evaluation
+from tablehand.eval.progress import ProgressBar, conclude, say_if_partial
+from tablehand.eval.run import Run, find_runs
+from tablehand.terminal import resumable
+from tablehand.user_code import target_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from tablehand.eval.compare.comparison import Comparison
+
+__all__ = ["compare", "evaluate", "load", "parse_reply", "to_pandas"]
+_Runs = Run | str | os.PathLike[str] | Iterable[Run | str | os.PathLike[str]]
+
+
+def evaluate(**settings: Any) -> Run:
+    """Play a suite, as `tablehand eval` does with the same settings. The same call with the same `out` resumes.
+
+    `model` is a name, a dict of `model.*` settings, or an object with `generate(requests)`. `agent` is a dotted name,
+    a dict of `agent.*` settings, or an object with `act(observation)`. Raises InputError if a setting is wrong.
+    """
+    settings = nest(settings)
+    model, agent = (_take_object(settings, group) for group in ("model", "agent"))
+    evaluation = Evaluation(RunConfig(**settings).placed(), model, agent)
+    out = evaluation.config.path
+    if evaluation.indexes:
+        with resumable(out), ProgressBar(len(evaluation.indexes)) as progress:
+            conclude(evaluation.run(progress), out)
+        say_if_partial(evaluation.suite)
+    return load(out)
+
+
+def load(path: str | os.PathLike[str]) -> Run:
+    """The run in a folder, finished or not."""
+    first, *others = find_runs([os.fspath(path)])
+    if others:
+        raise InputError(f"{path} holds a sweep of {len(others) + 1} runs. Load one of them, such as {first.path}.")
+    return first
+
+
+def compare(runs: _Runs, **settings: Any) -> "Comparison":
+    """Write paired statistics and a report, as `tablehand compare` does. `runs` has runs, or their folders."""
+    from tablehand.eval.compare.job import CompareConfig, write_comparison
+
+    return write_comparison(CompareConfig(runs=_folders(runs), **settings).placed())
+
+
+def to_pandas(runs: _Runs) -> "DataFrame":
+    """A row for each episode of each run, with its cause if it was lost."""
+    from tablehand.eval.compare.exports import episode_frame
+
+    return episode_frame(find_runs(_folders(runs)))
+
+
+def _folders(runs: _Runs) -> list[str]:
+    listed = [runs] if isinstance(runs, Run | str | os.PathLike) else runs
+    return [os.fspath(each.path if isinstance(each, Run) else each) for each in listed]
+
+
+def _take_object(settings: Any, group: str) -> Any:
+    """If the group's choice is an object, return it, and leave the name of its class in its place."""
+    own = as_group(settings.get(group))
+    if isinstance(own.get(CHOICE), str | Mapping | None):
+        return None
+    chosen = own.pop(CHOICE)
+    if isinstance(chosen, type):
+        raise InputError(f"{group} is the class {chosen.__name__}. Pass an object: {group}={chosen.__name__}()")
+    if group == "model" and not hasattr(chosen, "generate"):
+        raise InputError("model must be a name, a dict of model.* settings, or an object with generate(requests).")
+    settings[group] = own | {"_target_": target_of(chosen)}
+    return chosen

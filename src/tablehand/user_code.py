@@ -1,0 +1,52 @@
+"""A user's own model or agent class: finding it by its dotted name, and building it."""
+
+import inspect
+import pkgutil
+import sys
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from tablehand.errors import InputError
+from tablehand.text import one_line
+
+
+def look_in_working_folder() -> None:
+    """A console script, unlike `python`, does not look for modules there."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+
+
+def import_target(target: str, group: str) -> Any:
+    """`group` is model or agent."""
+    if not target.startswith("tablehand."):
+        look_in_working_folder()
+    try:
+        # First, since resolve_name would report a module that fails to import as a missing attribute.
+        try:
+            import_module(target.rpartition(".")[0])
+        except ModuleNotFoundError as error:
+            if not target.startswith(f"{error.name}."):
+                raise
+        return pkgutil.resolve_name(target)
+    except Exception as error:  # Importing runs the user's code.
+        cause = one_line(str(error), 200)
+        raise InputError(f"Cannot import {target}: {cause}. Write {group}._target_ as module.ClassName.") from None
+
+
+def construct(target: str, group: str, arguments: Mapping[str, object], offered: Mapping[str, object] = {}) -> Any:
+    """Those of `offered` that have a value are passed too, if the constructor takes them."""
+    factory = import_target(target, group)
+    try:
+        signature = inspect.signature(factory)
+        takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
+        taken = {k: v for k, v in offered.items() if v is not None and (takes_any or k in signature.parameters)}
+        signature.bind(**arguments, **taken)
+    except TypeError as error:
+        raise InputError(f"{target} does not fit the {group}.* settings: {error}.") from None
+    return factory(**arguments, **taken)
+
+
+def target_of(instance: object) -> str:
+    return f"{type(instance).__module__}.{type(instance).__qualname__}"
