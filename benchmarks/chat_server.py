@@ -24,7 +24,9 @@ def failure(status, message="Something went wrong.", headers=None, **fields):
 
 
 def text_of(body):
-    return "".join(part.get("text", "<image>") for part in body["messages"][0]["content"])
+    return "".join(
+        part.get("text", "<image>") for part in next(m for m in body["messages"] if m["role"] == "user")["content"]
+    )
 
 
 def solve(body):
@@ -41,7 +43,7 @@ class ChatServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.settings = ["model=openai", f"model.base_url={self.url}", "model.name=scripted"]
         self.script, self.answer = [], solve
-        self.bodies, self.keys, self.times = [], [], []
+        self.bodies, self.keys, self.times, self.heads = [], [], [], []
         self.closing = threading.Event()
 
     def __enter__(self):
@@ -63,6 +65,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         server.bodies.append(body)
         server.keys.append(self.headers["Authorization"])
+        server.heads.append((self.path, self.headers))
         server.times.append(time.monotonic())
         answer = server.script.pop(0) if server.script else server.answer(body)
         if answer == HANG:

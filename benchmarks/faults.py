@@ -88,15 +88,12 @@ def _shifted(action: Action, x: float, y: float) -> Action:
 
 def causes_given(fault: str, episodes: int, split: str = "dev") -> Counter[str]:
     """An episode that is won in spite of the fault counts as `won`."""
-    suite, policy = (
-        Suite(split=split),
-        scripted_policy(fault, Prompter(PromptingConfig(n_shots=0)), partial(faulty_reply, fault)),
-    )
+    suite, prompter = Suite(split=split), Prompter(PromptingConfig(n_shots=0))
+    policy = scripted_policy(fault, prompter, partial(faulty_reply, fault))
     specs = islice((spec for spec in map(suite.episode, count()) if spec.scene.task != _NO_TWIN.get(fault)), episodes)
     specs = (replace(spec, max_plans=1 if fault == "out_of_plans" else None) for spec in specs)
     return Counter(
-        "won" if each.success else cause_of(episode_record(each, policy), each.spec.scene, each.frames)
-        for each in play(specs, policy)
+        "won" if each.success else cause_of(episode_record(each, policy), each.frames) for each in play(specs, policy)
     )
 
 

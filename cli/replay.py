@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
+from tablehand.config import flatten
 from tablehand.errors import InputError
 from tablehand.folders import StoredConfig, read_config
 from tablehand.redaction import HIDDEN
@@ -27,9 +28,8 @@ def stored_settings(command: str, arguments: Sequence[str]) -> tuple[dict[str, o
         return {}, own
     given = dict(each.lstrip("+").partition("=")[::2] for each in own)
     dropped = [*_NOT_REPLAYED, *given, *(key for each in given for key in _DISPLACES.get(each, ()))]
-    stored = _read(command, path, given.get("out")).flat()
-    kept = {key: value for key, value in stored.items() if not any(_is_within(key, each) for each in dropped)}
-    if hidden := next((key for key, value in kept.items() if HIDDEN in str(value)), None):
+    kept = _without(_read(command, path, given.get("out")).model_dump(), dropped)
+    if hidden := next((key for key, value in flatten(kept).items() if HIDDEN in str(value)), None):
         raise InputError(f"{path} has {hidden} without its secret. Give {hidden}=... again.")
     return kept, own
 
@@ -65,5 +65,9 @@ def _read(command: str, path: Path, out: str | None) -> StoredConfig:
     return stored
 
 
-def _is_within(key: str, other: str) -> bool:
-    return key == other or key.startswith(f"{other}.")
+def _without(settings: dict[str, object], dropped: Sequence[str], prefix: str = "") -> dict[str, object]:
+    return {
+        key: _without(value, dropped, f"{prefix}{key}.") if isinstance(value, dict) else value
+        for key, value in settings.items()
+        if f"{prefix}{key}" not in dropped
+    }

@@ -59,7 +59,7 @@ class ProgressBar(Callbacks):
             self._errors.add(record.error)
         if not self._is_live:
             line = f"[{self._ended}/{self._total}] {record.id} {record.task}: {record.verdict}. {score}"
-            self._line_is_open = "ipykernel" in sys.modules
+            self._line_is_open = self._progress.console.is_jupyter
             sys.stderr.write("\r" * self._line_is_open)
             note(line.ljust(100) if self._line_is_open else line, end="" if self._line_is_open else "\n")
 

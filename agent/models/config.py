@@ -110,13 +110,13 @@ _OPENAI = {"_target_": "tablehand.agent.models.openai_chat.OpenAIModel", "max_to
 NO_MODEL = "none"
 # What `model=NAME` chooses, with the defaults that it changes.
 MODELS: dict[str, tuple[type[ModelConfig], dict[str, Any]]] = {
-    "hf": (HfConfig, _HF),
     # Its longest replies take about 320 tokens.
     "tuned": (HfConfig, _HF | {"name": TUNED, "max_tokens": 384}),
+    "hf": (HfConfig, _HF),
     "sensenova": (HfConfig, _HF | {"name": "sensenova/SenseNova-SI-1.1-Qwen3-VL-8B"}),
     "openai": (OpenAIConfig, _OPENAI),
-    "custom": (CustomConfig, {}),
     **{name: (ScriptConfig, {"_target_": target, "batch_size": 1}) for name, target in SCRIPTS.items()},
+    "custom": (CustomConfig, {}),
     NO_MODEL: (ScriptConfig, {"_target_": NO_MODEL, "batch_size": 1}),
 }
 
@@ -130,10 +130,13 @@ def choose_model(value: object, default: str = "hf") -> ModelConfig:
     if name not in MODELS:
         raise unknown("model", name, MODELS)
     if "_target_" in given:
-        fitting = (each for each in (name, *MODELS) if MODELS[each][1].get("_target_") == given["_target_"])
+        fitting = (each for each in (name, "hf", *MODELS) if MODELS[each][1].get("_target_") == given["_target_"])
         name = next(fitting, "custom")
     kind, defaults = MODELS[name]
-    return kind(**defaults | given)
+    try:
+        return kind(**defaults | given)
+    except InputError as error:
+        raise InputError(str(error).replace("Unknown setting ", f"Unknown setting for model={name}: ")) from None
 
 
 def model_for_questions(value: object) -> ModelConfig:

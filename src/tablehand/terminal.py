@@ -64,12 +64,11 @@ def say_table(headings: Sequence[str], *sections: Iterable[Sequence[str]]) -> No
 
 
 def new_progress() -> Progress:
-    """It shows nothing where stderr is no terminal."""
-    console = Console(stderr=True, force_jupyter=False)
+    """It shows nothing where stderr is no terminal, as in a notebook."""
+    console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
-    return Progress(
-        *columns, TimeElapsedColumn(), TimeRemainingColumn(), console=console, disable=not console.is_terminal
-    )
+    is_hidden = console.is_jupyter or not console.is_terminal
+    return Progress(*columns, TimeElapsedColumn(), TimeRemainingColumn(), console=console, disable=is_hidden)
 
 
 class Bar:

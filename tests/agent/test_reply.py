@@ -185,13 +185,48 @@ def test_a_whole_reply_is_read_and_no_part_of_one_is(plan, reasoning, data):
     assert parse_reply(text[: data.draw(st.integers(0, len(text) - 1))]).plan is None
 
 
-_pieces = [*"{}[]\"',:\\ \n", '"executable_plan":', '"properties":', '"action":', str(A), "1.0", "<think>", "</think>"]
+_GAPS = ["", " ", "\n", "\t", " // a [1, 2] }\n", "/* ] */", " # 3,\n"]
 
 
-@given(st.lists(st.sampled_from(_pieces), max_size=30).map("".join))
-def test_a_jumble_gives_a_reason_or_only_actions_that_it_contains(text):
-    parsed = parse_reply('{"executable_plan":' + text)
-    assert parsed.refusal or all(list(action) == A for action in parsed.plan)
+@st.composite
+def _written(draw, plan):
+    """A plan as a model may write it: with comments, either quote, 17.0 for 17, trailing commas and wrapped actions."""
+
+    def gap():
+        return draw(st.sampled_from(_GAPS))
+
+    def listed(items):
+        return "[" + ",".join(gap() + item + gap() for item in items) + draw(st.sampled_from(["", ","])) + "]"
+
+    def keyed(key, value):
+        quote = draw(st.sampled_from("\"'"))
+        return f"{{{gap()}{quote}{key}{quote}:{gap()}{value}{gap()}}}"
+
+    actions = [
+        listed([f"{value}{draw(st.sampled_from(['', '.0'])) * isinstance(value, int)}" for value in each])
+        for each in plan
+    ]
+    return keyed(
+        "executable_plan", listed([keyed("action", each) if draw(st.booleans()) else each for each in actions])
+    )
+
+
+_before = st.sampled_from(["", "Sure.\n```json\n", f"<think>{GOOD}</think>", f"First {GOOD}. No, rather: "])
+_after = st.sampled_from(["", "\n```", " Done {really}.", f"<think>{GOOD}"])
+
+
+@given(_plans, _before, _after, st.data())
+def test_the_last_plan_is_read_however_it_is_written(plan, before, after, data):
+    assert list(parse_reply(before + data.draw(_written(plan)) + after).plan) == plan
+
+
+@given(_plans, _before, st.data())
+def test_one_wrong_value_refuses_the_whole_reply_and_no_earlier_plan_stands_in(plan, before, data):
+    plan, row, place = list(map(list, plan)), data.draw(st.integers(0, len(plan) - 1)), data.draw(st.integers(0, 6))
+    wrong = [[-1], [ACTION_MAXIMA[place] + 1], [0.5], ["true"], ["null"], ["1 + 0"], ['"1"'], [], [0, 0]]
+    plan[row][place : place + 1] = data.draw(st.sampled_from(wrong))
+    parsed = parse_reply(before + data.draw(_written(plan)))
+    assert (parsed.plan, f"Action {row + 1}" in parsed.refusal) == (None, True)
 
 
 _leaves = st.none() | st.booleans() | st.integers(-(10**20), 10**20) | st.text(st.characters(max_codepoint=0xD7FF))

@@ -2,12 +2,11 @@ import json
 from pathlib import Path
 
 import pytest
-from omegaconf import OmegaConf
 from tables import ROOT, read_json, scene, thing
 
-from tablehand.cli import configs
+from tablehand.agent.models.config import HfConfig, OpenAIConfig
 from tablehand.cli.overrides import compose_variants
-from tablehand.folders import flatten
+from tablehand.config import flatten
 
 QUICK = ["n_shots=0", "video=none"]
 # A model that cannot load: a message about anything else shows that the mistake was found first.
@@ -48,7 +47,7 @@ def test_a_sweep_makes_a_folder_for_each_run(cli):
 @pytest.mark.parametrize("name", ["my run, v=2 (é)", "it's ${x}", "007", "a\\b"])
 def test_a_path_is_taken_as_typed(name):
     (variant,) = compose_variants("run", [f"scene={name}", f"out={name}"], sweep=False)
-    assert variant.settings["scene"] == variant.settings["out"] == name
+    assert variant.config.scene == variant.config.out == name
 
 
 def test_a_scene_without_a_goal_is_played_unjudged(cli):
@@ -81,6 +80,13 @@ def test_a_model_of_ones_own_is_one_class_in_the_working_folder(cli):
         (["eval", "episodes="], "Give episodes a value"),
         (["eval", "episodes=many"], "episodes must be a whole number, not many"),
         (["eval", "episodes=null"], "episodes must be a whole number"),
+        (["eval", "episodes=true"], "episodes must be a whole number, not true"),
+        (["eval", "images=maybe"], "images must be true or false"),
+        (["eval", "model.top_p=2"], "model.top_p must be between 0 and 1"),
+        (["eval", "model.reasoning_effort=low"], "Unknown setting for model=hf"),
+        (["eval", "prompt.system=none.txt"], "Cannot read the system prompt none.txt"),
+        (["eval", "prompt.system=file"], "is empty"),
+        (["eval", "agent.size=2"], "also needs agent._target_"),
         (["eval", "episodes=0"], "episodes must be between 1 and"),
         (["eval", "episodes=[1"], "Cannot read the value of episodes"),
         (["eval", "episodes=${nothing}"], "nothing"),
@@ -154,8 +160,6 @@ def test_a_wrong_model_setting_is_named(cli, arguments, message):
 def test_the_help_lists_every_setting(cli, command):
     text = cli(command, "--help")[1]
     (variant,) = compose_variants(command, ["data=DIR"] * (command in ("train", "qa")), sweep=False)
-    keys = set(flatten(variant.settings)) - {"prompt.name"}
-    for config in configs.GROUPS["model"].values() if command != "train" else ():
-        keys |= {f"model.{key}" for key in OmegaConf.structured(config)}
-    keys -= set() if command in ("run", "eval") else {"model.constrained", "model._target_"}
-    assert [key for key in keys if f"{key}=" not in text] == []
+    keys = {key.removesuffix(".name") for key in flatten(variant.config.model_dump())} - {"model._target_"}
+    keys |= {f"model.{key}" for config in (HfConfig, OpenAIConfig) for key in config.model_fields if key != "target"}
+    assert [key for key in keys if f" {key}=" not in text and f" {key}.NAME=" not in text] == []

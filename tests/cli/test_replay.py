@@ -10,8 +10,8 @@ import yaml
 from runs import contents
 
 from tablehand.cli.overrides import compose_variants
-from tablehand.cli.replay import with_stored_settings
-from tablehand.folders import OutputFolder
+from tablehand.cli.replay import stored_settings
+from tablehand.eval.run_folder import RunFolder
 
 QUICK = ["n_shots=0", "video=none", "workers=1", "episodes=1"]
 AGAIN = ["--config-dir", "my run", "--config-name", "config"]
@@ -24,12 +24,13 @@ def stored(folder):
 def store(command, *arguments):
     (variant,) = compose_variants(command, arguments, sweep=False)
     Path("my run").mkdir()
-    OutputFolder(Path("my run"), {"command": command, **variant.settings}).write_config()
-    return variant.settings
+    RunFolder(variant.config, path=Path("my run")).write_config()
+    return variant.config.model_dump()
 
 
 def replayed(command, *arguments):
-    return compose_variants(command, with_stored_settings(command, [*AGAIN, *arguments]), sweep=False)[0].settings
+    settings, own = stored_settings(command, [*AGAIN, *arguments])
+    return compose_variants(command, own, stored=settings)[0].config.model_dump()
 
 
 def test_a_stored_run_is_played_again(cli):
@@ -45,6 +46,8 @@ def test_a_stored_run_is_played_again(cli):
         ["eval"],
         ["eval", "model=openai", "model.base_url=http://127.0.0.1:1/v1", "model.name=a,b ${c}", "indexes=1,3"],
         ["eval", "model._target_=a.B", "model.deep={a:[1,'2',{b:null}],c:{},d:1e-7}", "model.n='007'"],
+        ["eval", "model.base_url=http://127.0.0.1:1", "model.name=a", "+model.extra_body.bias={a.b:1}", "model.seed=0"],
+        ["eval", "agent._target_=a.B", "agent.votes=3"],
         ["run", "model=expert", 'instruction=It\'s "left", no?'],
         ["qa", "my data", "circular=true"],
         ["data", "weights.count=2", "selection.per_scene=3"],

@@ -29,7 +29,7 @@ def test_it_opens_with_its_own_rules_and_viewpoint_and_pairs_with_a_new_run(cli)
     assert (status, old["damaged"], old["total_num_tasks"], comparison["pairs"][0]["episodes"]) == (0, [], 2, 2)
     assert [old[key] for key in ("rules", "viewpoint", "source", "strict")] == ["original", "camera", "generated", None]
     assert "differ in their rules" in out and "differ in their viewpoint" in out
-    assert Film(Path("old/episodes/0002"), VideoStyle()).record["instruction"].endswith("shape sorter.")
+    assert Film(Path("old/episodes/0002"), VideoStyle()).record.instruction.endswith("shape sorter.")
     assert cli("export", "old", "out=e")[0] == 0 and contents() == before
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import filelock
 import hydra
 import pytest
-import yaml
 from chat_server import completion, failure
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,7 +14,9 @@ from runs import EPISODES, SETTINGS, asked, contents, finished, start
 from tables import read_json
 
 from tablehand.cli.launchers import Launcher
-from tablehand.eval.run_folder import RunFolder
+from tablehand.cli.replay import stored_settings
+from tablehand.eval.config import RunConfig
+from tablehand.eval.evaluation import Evaluation
 from tablehand.eval.shards import merge_shards, share_of
 
 
@@ -90,7 +91,8 @@ def test_a_kill_at_any_step_of_a_merge_loses_nothing(quick, server, monkeypatch)
     quick("episodes=1", "model.retries=0")
     for cut in ("shards=2", "shard=0"), ("shards=2", "shard=1"), ("shards=3", "shard=1"):
         quick(*cut)
-    settings, moments = yaml.safe_load(Path("run/config.yaml").read_text()), []
+    stored, _ = stored_settings("eval", ["--config-dir", "run"])
+    whole, moments = Evaluation(RunConfig.from_settings(stored | {"out": "run"})).folder, []
 
     def after_a_copy(operation):
         def run(*arguments, **options):
@@ -100,7 +102,7 @@ def test_a_kill_at_any_step_of_a_merge_loses_nothing(quick, server, monkeypatch)
         return run
 
     def merged(path):
-        with RunFolder(Path(path), settings) as folder:
+        with whole.part(Path(path)) as folder:
             merge_shards(folder)
         return {name: value for name, value in contents(path).items() if name.startswith("episodes/")}
 

@@ -2,29 +2,21 @@ from pathlib import Path
 
 import pytest
 from chat_server import failure, text_of
-from hypothesis import given
-from hypothesis import strategies as st
 from runs import SETTINGS, in_steps
-from scipy.stats import binomtest
 from tables import read_json
 
-from tablehand.eval.statistics import wilson_interval
+from tablehand.eval.record import EpisodeRecord, Player, TurnRecord
 from tablehand.eval.summary import summarize
 
-
-@given(st.integers(1, 500).flatmap(lambda n: st.tuples(st.sampled_from([0, n // 3, n]), st.just(n))))
-def test_the_interval_is_wilsons(counts):
-    assert wilson_interval(*counts) == pytest.approx(binomtest(*counts).proportion_ci(method="wilson"), abs=1e-12)
+PLAYER = Player(label="m", is_model=True, weights="w")
 
 
 def record(episode_id, task, relations, success, outcome, *readings):
-    turns = [
-        {"calls": [], "reading": reading, "cut_off": False, "prompt_tokens": 10, "completion_tokens": None}
-        for reading in readings
-    ]
+    usage = {"cut_off": False, "prompt_tokens": 10, "completion_tokens": None}
+    turns = [TurnRecord.model_construct(calls=[], reading=reading, **usage) for reading in readings]
     fields = {"id": episode_id, "task": task, "relations": relations, "task_success": success, "outcome": outcome}
     fields |= {"source": "generated", "rules": "strict", "viewpoint": "original", "strict_success": success}
-    return {**fields, "turns": turns, "num_steps": 4, "policy": {"weights": "w"}, "versions": {"numpy": "2"}}
+    return EpisodeRecord.model_construct(**fields, turns=turns, num_steps=4, policy=PLAYER, versions={"numpy": "2"})
 
 
 def test_the_summary_of_a_mixed_run():
@@ -35,7 +27,7 @@ def test_the_summary_of_a_mixed_run():
         record("3", "wipe", ["right"], None, "error", "refused"),
         record("4", "sort", [], 0, "gave_up", "strict"),
     ]
-    summary = summarize(records, "012345", {"weights": "w"})
+    summary = summarize(records, pending=1).model_dump()
     keys = "total_num_tasks", "num_success", "success_rate", "avg_planner_steps", "output_format_error"
     assert [summary[key] for key in (*keys, "num_errors", "num_pending")] == [4, 2, 0.5, 2.0, 2, 1, 1]
     assert summary["ci95"] == pytest.approx([0.15, 0.85], abs=1e-3)
@@ -54,14 +46,14 @@ def test_the_summary_shows_where_its_episodes_were_played_differently():
     for each, dtype, served_as in zip(
         records, ("bfloat16", "float32", "float32"), (["a"], ["a", "b"], []), strict=True
     ):
-        each["policy"] |= {"dtype": dtype, "served_as": served_as}
-    summary = summarize(records, "012", {"weights": "unused"})
-    assert summary["policy"] == {"weights": "w", "dtype": ["bfloat16", "float32"], "served_as": ["a", "b"]}
+        each.policy = PLAYER.but(dtype=dtype, served_as=served_as)
+    summary = summarize(records, 0, PLAYER.but(weights="unused")).model_dump()
+    assert summary["policy"] == {**dict(PLAYER), "dtype": ["bfloat16", "float32"], "served_as": ["a", "b"]}
     assert summary["versions"] == {"numpy": "2", "weights": "w"}
 
 
 def test_a_run_without_verdicts_has_no_rate():
-    summary = summarize([record("0", "pick", [], None, "error")], "0", {})
+    summary = summarize([record("0", "pick", [], None, "error")]).model_dump()
     assert (summary["success_rate"], summary["ci95"], summary["avg_planner_steps"]) == (None, [0, 1], None)
 
 

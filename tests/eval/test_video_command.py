@@ -8,7 +8,7 @@ from studies import HOSTILE, copy_run
 
 from tablehand.agent.reply import reasoning_of
 from tablehand.envs.scene.grid import to_point
-from tablehand.eval.video.cameras import CAMERAS, camera_at
+from tablehand.eval.video.cameras import camera_at
 from tablehand.eval.video.caption import Caption
 from tablehand.eval.video.film import Film, VideoStyle
 from tablehand.eval.video.strip import key_frames
@@ -52,7 +52,7 @@ def test_a_strip_shows_the_start_the_grasp_and_the_end(cli, study):
     assert np.abs(np.asarray(Image.open("strip.png"), int)[:200, 408:] - expected).mean() < 0.1
 
 
-@pytest.mark.parametrize("name", CAMERAS)
+@pytest.mark.parametrize("name", ["front", "side", "orbit"])
 @pytest.mark.parametrize("size", [(500, 500), (1280, 600), (300, 600)])
 def test_every_camera_keeps_the_objects_part_of_the_table_in_view(name, size):
     places = [to_point((x, y, 17)) for x, y in ((27, 12), (27, 86), (62, 12), (62, 86), (75, 50))]
@@ -63,11 +63,11 @@ def test_every_camera_keeps_the_objects_part_of_the_table_in_view(name, size):
 
 def test_the_caption_gives_the_reasoning_of_the_plan_under_way(study):
     record = Film(study / "model.fault=none/episodes/0000", VideoStyle()).record
-    (turn,) = record["turns"]
-    assert reasoning_of(turn["reply"]) == HOSTILE
+    (turn,) = record.turns
+    assert reasoning_of(turn.reply) == HOSTILE
     assert [reasoning_of(text) for text in ("```{'reasoning_and_reflection': 'Left.',", "Hm.")] == ["Left.", ""]
-    later = record | {"turns": [turn, turn | {"reply": '{"reasoning_and_reflection": "Again."}'}]}
-    same = record | {"turns": [turn, turn]}
+    later = record.but(turns=[turn, turn.but(reply='{"reasoning_and_reflection": "Again."}')])
+    same = record.but(turns=[turn, turn])
     bands = [[Caption(each, 500, "reasoning").draw(step, False).tobytes() for each in (later, same)] for step in (3, 4)]
     assert [first == second for first, second in bands] == [True, False]
 

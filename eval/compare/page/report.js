@@ -94,7 +94,7 @@ function turnView(turn, number, isModel) {
   const tokens = turn.completion_tokens === null ? "" : `, ${turn.completion_tokens} tokens`;
   const facts = `${turn.reading}${turn.cut_off ? ", cut off" : ""}${tokens}, ${turn.seconds.toFixed(1)} s`;
   const others = turn.images.filter((image) => image !== turn.view).map((src) => thumbnail(src, ""));
-  const answers = turn.calls.flatMap((call) => call.images.map((src) => thumbnail(src, call.reply)));
+  const answers = turn.calls.flatMap((call) => call.images.map((src) => thumbnail(src, shortened(call.reply))));
   return make(
     "article",
     {},
@@ -106,12 +106,24 @@ function turnView(turn, number, isModel) {
       make("div", {}, make("h4", {}, "Raw reply"), make("pre", { class: "reply" }, turn.reply)),
       make("div", {}, make("h4", {}, "Parsed plan, and each result"), planList(turn)),
     ),
-    make("details", {}, make("summary", {}, "Prompt"), make("pre", { class: "prompt" }, turn.prompt)),
+    turn.reasoning && folded("Reasoning", turn.reasoning),
+    folded("Prompt", turn.prompt),
+    turn.calls.map((call, index) =>
+      folded(`Call ${index + 1} to the model`, [call.prompt, call.reasoning, call.reply].filter(Boolean).join("\n\n---\n\n")),
+    ),
   );
 }
 
+function folded(title, text) {
+  return make("details", {}, make("summary", {}, title), make("pre", { class: "prompt" }, text));
+}
+
+function shortened(text) {
+  return text.length > 120 ? `${text.slice(0, 120)}…` : text;
+}
+
 function thumbnail(src, words) {
-  return make("figure", {}, make("img", { src, alt: "A close-up", loading: "lazy" }), make("figcaption", {}, words));
+  return make("figure", {}, make("img", { src, alt: "An image that the model got", loading: "lazy" }), make("figcaption", {}, words));
 }
 
 function planPicture(turn, isModel) {

@@ -35,7 +35,7 @@ def move(source, target, z=17):
 def test_of_several_mistakes_the_one_that_lost_is_the_cause(replies, goals, cause):
     (episode,) = play_with(Replies(*replies), [EpisodeSpec(0, scene(*OBJECTS, goals=goals))])
     record = episode_record(episode, expert_policy(prompter_for(n_shots=0)))
-    assert (episode.success, cause_of(record, episode.spec.scene, episode.frames)) == (False, cause)
+    assert (episode.success, cause_of(record, episode.frames)) == (False, cause)
 
 
 @pytest.mark.parametrize("stroke", [(60, 60), (60, 42)], ids=["all of it", "less than half"])
@@ -45,7 +45,7 @@ def test_wiping_the_wrong_area_from_beside_it_is_a_wrong_destination(stroke):
     plan = [[*cell, 0, 60, 60, CLOSE] for cell in ((60, 25, 17), (*stroke, 17), (*stroke, 30), (40, 77, 19))]
     (episode,) = play_with(Replies(plan, []), [EpisodeSpec(0, scene(*objects))])
     record = episode_record(episode, expert_policy(prompter_for(n_shots=0)))
-    assert cause_of(record, episode.spec.scene, episode.frames) == "wrong_destination"
+    assert cause_of(record, episode.frames) == "wrong_destination"
 
 
 def test_a_sponge_that_closed_fingers_catch_does_not_hide_the_mistake():
@@ -55,5 +55,5 @@ def test_a_sponge_that_closed_fingers_catch_does_not_hide_the_mistake():
     replies = Replies(mixed_up, [[*area, 27, 0, 60, 60, OPEN]], [])
     (episode,) = play_with(replies, [EpisodeSpec(0, scene(*objects, goals=[(1, 2)]))])
     record = episode_record(episode, expert_policy(prompter_for(n_shots=0)))
-    assert record["turns"][0]["results"][-1]["holding"] == 1
-    assert cause_of(record, episode.spec.scene, episode.frames) == "wrong_kind"
+    assert record.turns[0].results[-1].holding == 1
+    assert cause_of(record, episode.frames) == "wrong_kind"

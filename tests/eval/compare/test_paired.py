@@ -10,7 +10,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 from tablehand.eval.compare.paired import difference_interval, episodes_needed, holm, mcnemar_p, power
-from tablehand.eval.statistics import rate
+from tablehand.intervals import wilson_interval
 
 counts = st.integers(0, 12) | st.integers(0, 2000)
 
@@ -20,7 +20,7 @@ counts = st.integers(0, 12) | st.integers(0, 2000)
 @example(48, 0)
 def test_rates_agree_with_statsmodels(won, lost):
     expected = proportion_confint(won, won + lost, method="wilson") if won + lost else (0, 1)
-    assert rate([True] * won + [False] * lost)["ci95"] == pytest.approx(expected, abs=1e-12)
+    assert wilson_interval(won, won + lost) == pytest.approx(expected, abs=1e-12)
 
 
 @given(counts, counts)
