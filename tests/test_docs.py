@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 from chat_server import completion
 from tables import ROOT
+from tiny_models import save_smolvlm
 
 import tablehand
 
-SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 EXAMPLES = {
     f"{page.name}-{number}": code
@@ -39,7 +39,7 @@ def test_an_example_runs(name, server, monkeypatch):
             server.script = [completion("Four.")]
             player = {"agent": f"{module}.{title}", **asks}
         elif isinstance(kind, type) and hasattr(kind, "generate"):
-            player = {"model": {"_target_": f"{module}.{title}", "checkpoint": SMOLVLM, "max_tokens": 2}}
+            player = {"model": {"_target_": f"{module}.{title}", "checkpoint": save_smolvlm(Path("tiny")), "max_tokens": 2}}
         else:
             continue
         run = tablehand.evaluate(**player, prompt="sip", episodes=1, n_shots=0, video="none", workers=1)
