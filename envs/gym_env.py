@@ -3,7 +3,7 @@
 import string
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import gymnasium
 import numpy as np
@@ -14,17 +14,22 @@ from tablehand.envs.gym_text import SharedText
 from tablehand.envs.render.renderer import render
 from tablehand.envs.render.window import Window, has_display
 from tablehand.envs.scene.camera import FRONT
-from tablehand.envs.scene.file import MAX_INSTRUCTION_CHARS, load_scene
 from tablehand.envs.scene.grid import NUM_CELLS
+from tablehand.envs.scene_file import MAX_INSTRUCTION_CHARS, load_scene
 from tablehand.envs.sim.action import ACTION_MAXIMA, Action
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, Snapshot
-from tablehand.envs.suites.suite import Suite
+from tablehand.envs.suites.suite import EpisodeSpec, Suite, default_rules
 from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError, unknown
 
-Observation = dict[str, Any]
 _SUITE_OBJECTS = 4
 _RANDOM_EPISODES = 2**31
+
+
+class Observation(TypedDict):
+    image: NDArray[np.uint8]
+    instruction: str
+    objects: NDArray[np.int64]
 
 
 class SpatialEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
@@ -48,7 +53,7 @@ class SpatialEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise unknown("render_mode", render_mode, self.metadata["render_modes"])
         self.render_mode = render_mode
-        rules = rules or ("strict" if scene is None else "original")
+        rules = rules or default_rules("spatial", is_own_scene=scene is not None)
         self._numbered = Suite("spatial", split or "test", suite_seed, viewpoint, rules)
         self._random = replace(self._numbered, split=split or "train")
         self._scene = None if scene is None else load_scene(scene)
@@ -58,7 +63,7 @@ class SpatialEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
         # In order, since the workers of a vector environment must number them alike.
         characters = "".join(sorted({*string.printable, *(self._scene.instruction if self._scene else "")}))
         self.action_space = spaces.MultiDiscrete(np.add(ACTION_MAXIMA, 1))
-        self.observation_space = spaces.Dict(
+        self.observation_space = spaces.Dict(  # type: ignore[assignment]
             image=spaces.Box(0, 255, (FRONT.height, FRONT.width, 3), np.uint8),
             instruction=SharedText(MAX_INSTRUCTION_CHARS, charset=characters),
             objects=spaces.Box(-1, NUM_CELLS - 1, (self._rows, 3), np.int64),
@@ -75,7 +80,8 @@ class SpatialEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
         index = int(options["episode"] if options else self.np_random.integers(_RANDOM_EPISODES))
         if self._table:
             self._table.close()
-        self._table = table = Tabletop(self._scene or suite.episode(index).scene, rules=suite.rules)
+        spec = EpisodeSpec(0, self._scene, rules=suite.rules) if self._scene else suite.episode(index)
+        self._table = table = spec.tabletop()
         self._show(table.world.frames)
         return self._observe(table), {"task": table.scene.task}
 
@@ -86,14 +92,13 @@ class SpatialEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
         seen = len(table.world.frames)
         result = table.execute(Action(*map(int, action)))
         self._show(table.world.frames[seen:])
-        won = table.is_won()
-        ended = won or table.is_lost()
+        won, terminated = table.is_won(), table.is_decided()
         info = {"is_success": won, "status": result.status, "holding": result.holding is not None}
-        return self._observe(table), float(won), ended, not ended and table.actions_left <= 0, info
+        return self._observe(table), float(won), terminated, table.is_over() and not terminated, info
 
     def render(self) -> Any:
         table = self._started()
-        return np.array(render(table.scene.objects, table.snapshot)) if self.render_mode == "rgb_array" else None
+        return np.array(render(table.scene, table.snapshot)) if self.render_mode == "rgb_array" else None
 
     def close(self) -> None:
         for part in (self._table, self._window):
@@ -109,7 +114,7 @@ class SpatialEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
     def _observe(self, table: Tabletop) -> Observation:
         cells = [entry.cell for entry in table.listed_objects()]
         return {
-            "image": np.array(render(table.scene.objects, table.snapshot)),
+            "image": np.array(render(table.scene, table.snapshot)),
             "instruction": table.scene.instruction,
             "objects": np.array(cells + [(-1, -1, -1)] * (self._rows - len(cells)), dtype=np.int64),
         }

@@ -1,6 +1,7 @@
 """One episode's table: a world, its judge, its numbered object list and its budget of actions."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 from tablehand.envs.scene.data import Goal, Scene
@@ -9,7 +10,7 @@ from tablehand.envs.scene.placement import listed_cell, world_hull
 from tablehand.envs.sim.action import MAX_ACTIONS, Action, ActionResult
 from tablehand.envs.sim.motion import Snapshot
 from tablehand.envs.sim.world import World
-from tablehand.envs.tasks import TASK_BY_DESTINATION
+from tablehand.envs.tasks import task_for
 from tablehand.envs.tasks.rules import WrongPlacement, placements, wrong_placement
 from tablehand.errors import InputError
 
@@ -25,12 +26,12 @@ class ListedObject:
     hull: Floats
 
 
-# It takes the place of the goals' rules.
+# A task file's own test for a win, in place of the goals' rules.
 Judge = Callable[[World], bool]
 
 
-class Tabletop:
-    """`wrong_placement` is the episode's first, under either set of rules. A task with its own judge has none."""
+class Tabletop(AbstractContextManager["Tabletop"]):
+    """The environment that evaluation and Gymnasium both step."""
 
     def __init__(
         self,
@@ -43,6 +44,7 @@ class Tabletop:
         self.scene, self.listing, self._judge = scene, listing, judge
         self._is_strict, self._max_steps = rules == "strict", max_steps
         self.world = World(scene.objects)
+        # The episode's first, under either set of rules. A task with its own judge has none.
         self.wrong_placement: WrongPlacement | None = None
         self._placed_at_start = placements(self.world, scene)
         self._starts = [listed_cell(item, self.world.pose(index)) for index, item in enumerate(scene.objects)]
@@ -50,9 +52,6 @@ class Tabletop:
         if self.is_won():
             self.close()
             raise InputError("The scene's goals hold before the robot has moved. Move an object, or change a goal.")
-
-    def __enter__(self) -> "Tabletop":
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
@@ -75,13 +74,16 @@ class Tabletop:
         return result
 
     def is_met(self, goal: Goal) -> bool:
-        return TASK_BY_DESTINATION[self.scene.objects[goal.to].geometry.kind].is_met(self.world, self.scene, goal)
+        return task_for(self.scene, goal).is_met(self.world, self.scene, goal)
 
     def is_lost(self) -> bool:
         return self._is_strict and self.wrong_placement is not None
 
+    def is_decided(self) -> bool:
+        return self.is_lost() or self.is_won()
+
     def is_over(self) -> bool:
-        return self.is_lost() or self.is_won() or self.actions_left <= 0
+        return self.is_decided() or self.actions_left <= 0
 
     def is_won(self) -> bool:
         if self.is_lost():

@@ -20,7 +20,7 @@ _AXIS_SMOOTHING = 4
 
 
 class Box(NamedTuple):
-    """Pixels; `right` and `bottom` are just outside."""
+    """A rectangle of pixels. `right` and `bottom` are just outside."""
 
     left: int
     top: int
@@ -37,7 +37,7 @@ def box_round(camera: Camera, corners: Floats) -> Box | None:
     """The box round an object's corners, hidden or not. None if it is outside the image."""
     pixels = camera.project(corners)
     size = camera.width, camera.height
-    if (pixels.max(axis=0) <= 0).any() or (pixels.min(axis=0) >= size).any():
+    if not camera.faces(corners) or (pixels.max(axis=0) <= 0).any() or (pixels.min(axis=0) >= size).any():
         return None
     low, high = np.floor(pixels.min(axis=0)) - _BOX_PADDING, np.ceil(pixels.max(axis=0)) + _BOX_PADDING
     return Box(*np.clip([low, high], 0, size).astype(int).ravel().tolist())
@@ -51,7 +51,7 @@ def mark(image: Image.Image, camera: Camera, boxes: Sequence[Box | None]) -> Ima
 
 
 def draw_boxes(image: Image.Image, boxes: Sequence[Box | None], avoid: Box | None = None) -> None:
-    """Number them from 1, keeping the numbers off `avoid`."""
+    """Draw boxes and number them from 1, keeping the numbers off `avoid`."""
     draw = ImageDraw.Draw(image)
     for box in filter(None, boxes):
         draw.rectangle((box.left, box.top, box.right - 1, box.bottom - 1), outline=RED, width=_LINE_WIDTH)
@@ -96,12 +96,14 @@ def _places_beside(box: Box, width: int) -> Iterator[Box]:
     return (Box(x, y, x + width, y + _TAG_HEIGHT) for x, y in corners)
 
 
-def _draw_axes(image: Image.Image, camera: Camera) -> Box:
-    """Arrows at the table's far left corner. Returns the region that they take."""
+def _draw_axes(image: Image.Image, camera: Camera) -> Box | None:
+    """Draw arrows at the table's far left corner, if the camera sees all three. Returns the region that they take."""
     corner = np.array([*TABLE_MIN, TABLE_Z])
     # X runs toward the viewer and is foreshortened, so its arrow is longer.
-    origin, *tips = camera.project([corner, *(corner + np.diag([1.6, 1, 1]) * _AXIS_METRES)])
-    region = _grown(Box(*np.rint([np.min([origin, *tips], 0), np.max([origin, *tips], 0)]).astype(int).ravel()), 18)
+    origin, *tips = ends = camera.project([corner, *(corner + np.diag([1.6, 1, 1]) * _AXIS_METRES)])
+    if not camera.faces(corner) or (ends < 0).any() or (ends > image.size).any():
+        return None
+    region = _grown(Box(*np.rint([ends.min(axis=0), ends.max(axis=0)]).astype(int).ravel()), 18)
     size = region.right - region.left, region.bottom - region.top
     ink = Image.new("L", (size[0] * _AXIS_SMOOTHING, size[1] * _AXIS_SMOOTHING))
     draw = ImageDraw.Draw(ink)
@@ -110,7 +112,7 @@ def _draw_axes(image: Image.Image, camera: Camera) -> Box:
         return list(((np.array(points) - region[:2]) * _AXIS_SMOOTHING).ravel())
 
     for name, tip in zip("XYZ", tips, strict=True):
-        along = (tip - origin) / np.linalg.norm(tip - origin)
+        along = (tip - origin) / (np.linalg.norm(tip - origin) or 1)
         neck, across = tip - 8 * along, 4 * along[::-1] * [1, -1]
         draw.line(at(origin, neck), fill=255, width=_LINE_WIDTH * _AXIS_SMOOTHING)
         draw.polygon(at(tip, neck + across, neck - across), fill=255)

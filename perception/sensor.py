@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from tablehand.envs.render import studio
-from tablehand.envs.scene.camera import Camera
+from tablehand.envs.render import stills
+from tablehand.envs.scene.camera import DAYLIGHT, Camera, Light
 from tablehand.envs.scene.data import SceneObject
 from tablehand.envs.scene.grid import TABLE_Z, Floats
 from tablehand.envs.sim.kinematics import forward
@@ -27,14 +27,16 @@ _EDGE, _ARM_MARGIN = 0.02, 0.012
 _WRIST_MOUNT, _WRIST_FOV = (0.065, 0.0, -0.1), 75.0
 
 
-def capture(objects: tuple[SceneObject, ...], snapshot: Snapshot, count: int, noise: float, seed: int) -> list[View]:
-    """Colour, depth and calibration. The arm is ignored where its joint angles say that it must be."""
+def capture(
+    objects: tuple[SceneObject, ...], snapshot: Snapshot, count: int, noise: float, seed: int, light: Light = DAYLIGHT
+) -> list[View]:
+    """The views of the first `count` depth cameras. The arm is ignored where its joint angles say that it must be."""
     random, views = np.random.default_rng(seed), []
     for number, camera in enumerate(CAMERAS[:count], start=1):
-        image, depth = studio.rgbd(objects, snapshot, camera)
+        image, depth = stills.rgbd(objects, snapshot, camera, light)
         if noise:
             image, depth = _noisy(image, depth, noise, random)
-        arm = ndimage.minimum_filter(studio.arm_depth(snapshot.joints, camera), size=3)
+        arm = ndimage.minimum_filter(stills.arm_depth(snapshot.joints, camera, light), size=3)
         is_arm = depth > arm - _ARM_MARGIN * max(1, noise)
         views.append(View(f"view-{number}", image, depth, camera.intrinsics, camera.pose, ignored=is_arm))
     return views
@@ -52,7 +54,7 @@ def _noisy(
 
 
 def wrist_camera(joints: Floats, size: int) -> Camera:
-    """It looks along the fingers, with the fingertips at the bottom of its picture."""
+    """A camera that looks along the fingers, with the fingertips at the bottom of its image."""
     position, rotation = forward(joints[:7])
     up, ahead = rotation[:, 0], rotation[:, 2]
     x, y, z = (position + rotation @ _WRIST_MOUNT).tolist()

@@ -17,7 +17,7 @@ def candidates(scene: Scene, index: int) -> list[int]:
     shape = scene.objects[index].geometry
     if scene.twins(index) and re.search(rf"\b{shape.label}\b", scene.instruction, re.IGNORECASE):
         return sorted([index, *scene.twins(index)])
-    return [n for n, item in enumerate(scene.objects) if item.geometry.kind == shape.kind]
+    return scene.indexes_of(shape.kind)
 
 
 def readings(scene: Scene, ranking: Ranking = sorted) -> Iterator[tuple[Goal, ...]]:

@@ -9,10 +9,10 @@ import shapely
 from PIL import Image
 from scipy.ndimage import gaussian_filter1d
 
-from tablehand.envs.scene.camera import Camera
+from tablehand.envs.render.rasterizer import Rasterizer
+from tablehand.envs.scene.camera import Camera, Light
 from tablehand.envs.scene.grid import TABLE_MAX, TABLE_MIN, TABLE_Z, Floats
 from tablehand.envs.scene.meshes import Mesh, cap, walls
-from tablehand.envs.sim.bullet import Bullet
 
 TABLE_OUTLINE = shapely.box(*TABLE_MIN, *TABLE_MAX)
 WALL_COLOR = (126, 142, 162)
@@ -21,23 +21,21 @@ _ROOM_RADIUS = 3.2
 _WOOD = (205, 170, 125)
 
 
-def build_room(bullet: Bullet) -> None:
-    legs = [shapely.Point(corner).buffer(0.025) for corner in shapely.get_coordinates(TABLE_OUTLINE.buffer(-0.07))[:4]]
-    for mesh, color in (
-        (walls(TABLE_OUTLINE, TABLE_Z - _TOP_THICKNESS, TABLE_Z), (170, 135, 95)),
-        *((walls(leg, 0.0, TABLE_Z - _TOP_THICKNESS), (70, 72, 78)) for leg in legs),
-    ):
-        bullet.set_color(bullet.add_visual(bullet.visual_shape(mesh)), color)
+def build_room(world: Rasterizer) -> Rasterizer:
+    world.add_mesh(walls(TABLE_OUTLINE, TABLE_Z - _TOP_THICKNESS, TABLE_Z), (170, 135, 95))
+    for corner in shapely.get_coordinates(TABLE_OUTLINE.buffer(-0.07))[:4]:
+        world.add_mesh(walls(shapely.Point(corner).buffer(0.025), 0.0, TABLE_Z - _TOP_THICKNESS), (70, 72, 78))
     # PyBullet takes textures only from files.
     with tempfile.TemporaryDirectory() as folder:
-        for name, mesh, pixels in (("wood", _table_top(), _wood()), ("backdrop", _backdrop(), _gradient())):
+        for name, mesh, pixels in (("wood", _table_top(), _wood()), ("wall", _floor_and_wall(), _gradient())):
             path = Path(folder) / f"{name}.png"
             Image.fromarray(np.clip(pixels, 0, 255).astype(np.uint8)).save(path, compress_level=0)
-            bullet.set_color(bullet.add_visual(bullet.visual_shape(mesh), path), (255, 255, 255))
+            world.add_mesh(mesh, texture=path)
+    return world
 
 
-def photograph_room(bullet: Bullet, camera: Camera, samples: int, forget: bool) -> Image.Image:
-    rgba, bodies, _ = bullet.photograph(camera, (0, 0, camera.width, camera.height), samples, forget)
+def draw_room(room: Rasterizer, camera: Camera, light: Light, samples: int) -> Image.Image:
+    rgba, bodies, _ = room.draw(camera, light, samples)
     rgba[bodies < 0, :3] = WALL_COLOR
     return Image.fromarray(rgba).convert("RGB").reduce(samples)
 
@@ -47,8 +45,8 @@ def _table_top() -> Mesh:
     return Mesh(top.vertices, top.normals, (top.vertices[:, :2] - TABLE_MIN) / np.subtract(TABLE_MAX, TABLE_MIN))
 
 
-def _backdrop() -> Mesh:
-    """A round studio: the floor curves up into the wall, with no corner to draw the eye."""
+def _floor_and_wall() -> Mesh:
+    """A round room, whose floor curves up into the wall, with no corner to draw the eye."""
     bend = np.linspace(0, np.pi / 2, 7)
     profile = [(0.01, 0.0), *((r, 0.0) for r in (0.6, 1.2, 1.8))]
     profile += [(_ROOM_RADIUS - 0.8 + 0.8 * np.sin(angle), 0.8 - 0.8 * np.cos(angle)) for angle in bend]
@@ -80,7 +78,7 @@ def _blurred_downward(image: Floats, sigma: float) -> Floats:
 
 @cache
 def _wood(size: int = 768, planks: int = 8) -> Floats:
-    """Planks that run along Y."""
+    """The table top's texture: planks that run along Y."""
     # The legacy generator, because its stream is frozen across NumPy versions.
     noise = np.random.RandomState(0)
     shade = np.ones((size, size))

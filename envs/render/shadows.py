@@ -7,26 +7,25 @@ import shapely
 from PIL import Image, ImageDraw, ImageFilter
 
 from tablehand.envs.render.room import TABLE_OUTLINE
-from tablehand.envs.scene.camera import Camera
-from tablehand.envs.scene.grid import TABLE_Z, Floats
-from tablehand.envs.sim.bullet import LIGHT
+from tablehand.envs.scene.camera import Camera, Light
+from tablehand.envs.scene.grid import TABLE_MIDDLE, TABLE_Z, Floats
 
 # For what is near the table and for what is high above it: darkness (0..255) and blur in metres.
 _NEAR, _HIGH = (88, 0.003), (52, 0.012)
 _HIGH_ABOVE = TABLE_Z + 0.1
 
 
-def shadow_mask(camera: Camera, hulls: Iterable[Floats]) -> Image.Image:
+def shadow_mask(camera: Camera, light: Light, hulls: Iterable[Floats]) -> Image.Image:
     """How much the table is darkened at each pixel by convex bodies, given by their corners."""
     size = camera.width, camera.height
     layers = {_NEAR: Image.new("L", size), _HIGH: Image.new("L", size)}
     for corners in hulls:
         if corners[:, 2].max() > TABLE_Z:
             heights = np.maximum(corners[:, 2:] - TABLE_Z, 0)
-            cast = corners[:, :2] - heights * np.array(LIGHT[:2]) / LIGHT[2]
+            on_table = corners[:, :2] - heights * np.array(light.direction[:2]) / light.direction[2]
             style = _HIGH if corners[:, 2].min() > _HIGH_ABOVE else _NEAR
-            _fill(layers[style], camera, shapely.convex_hull(shapely.linestrings(cast)), style[0])
-    pixels_per_metre = camera.focal / float(np.linalg.norm(np.subtract(camera.position, (0.2, 0.0, TABLE_Z))))
+            _fill(layers[style], camera, shapely.LineString(on_table).convex_hull, round(style[0] * light.shadow))
+    pixels_per_metre = camera.focal / float(np.linalg.norm(np.subtract(camera.position, TABLE_MIDDLE)))
     blurred = [_blurred(layer, blur * pixels_per_metre) for (_, blur), layer in layers.items()]
     table = Image.new("L", size)
     _fill(table, camera, TABLE_OUTLINE, 255)
@@ -34,7 +33,7 @@ def shadow_mask(camera: Camera, hulls: Iterable[Floats]) -> Image.Image:
 
 
 def _blurred(layer: Image.Image, radius: float) -> Image.Image:
-    """Only round what is drawn, which is a small part of the picture."""
+    """A Gaussian blur, computed only round what is drawn, which is a small part of the image."""
     if box := layer.getbbox():
         reach = round(3 * radius) + 4
         left, top = max(box[0] - reach, 0), max(box[1] - reach, 0)

@@ -10,10 +10,9 @@ from dataclasses import replace
 from functools import cache
 
 from tablehand.envs.render.room import build_room
-from tablehand.envs.render.stage import Stage
+from tablehand.envs.render.visuals import Visuals
 from tablehand.envs.scene.camera import FRONT
 from tablehand.envs.scene.data import SceneObject
-from tablehand.envs.sim.bullet import Bullet
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, Snapshot
 
 # The window has a much wider field of view than the front camera, and so stands closer.
@@ -28,30 +27,26 @@ def has_display() -> bool:
 
 @cache
 def _opens_on(display: str) -> bool:
-    """Tried in another process, because PyBullet ends the one in which a display is dead or lacks OpenGL."""
-    trial = "from tablehand.envs.sim.bullet import Bullet; Bullet(window=True).close(); print('opened')"
+    """Whether a window opens. Another process tries: on a dead display, or with no OpenGL, PyBullet would exit."""
+    trial = "from tablehand.envs.sim.connection import Connection; Connection(window=True).close(); print('opened')"
     with suppress(subprocess.TimeoutExpired):
         return b"opened" in subprocess.run([sys.executable, "-c", trial], capture_output=True, timeout=60).stdout
     return False
 
 
-class Window:
+class Window(Visuals):
     def __init__(self) -> None:
-        self._bullet = Bullet(window=True)
-        self._bullet.aim_window(_VIEW, distance=0.9)
-        build_room(self._bullet)
-        self._stage = Stage(self._bullet)
+        super().__init__(window=True)
+        self.aim_window(_VIEW, distance=0.9)
+        build_room(self)
 
     def play(self, objects: tuple[SceneObject, ...], frames: Sequence[Snapshot]) -> None:
-        """In real time: where drawing is slow, frames are left out, though never the last."""
+        """Show frames in real time. Where drawing is slow, frames are left out, though never the last."""
         start = time.monotonic()
         for number, frame in enumerate(frames, start=1):
-            if not self._bullet.is_open():
+            if not self.is_open():
                 return
             due = start + number / FRAMES_PER_SECOND
             if time.monotonic() < due or number == len(frames):
-                self._stage.show(objects, frame)
+                self.show(objects, frame)
             time.sleep(max(0.0, due - time.monotonic()))
-
-    def close(self) -> None:
-        self._bullet.close()

@@ -1,1 +1,1 @@
-"""Scenes as data: shapes, colours, layouts, cameras and scene files. Nothing here simulates or draws."""
+"""Scenes as data: shapes, colours, layouts and cameras. Nothing here simulates or draws."""

@@ -1,4 +1,4 @@
-"""A pinhole camera with square pixels."""
+"""A scene's camera and its light."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tablehand.envs.scene.grid import Floats
+from tablehand.projection import project
 
 NEAR, FAR = 0.05, 12.0
 
 
 @dataclass(frozen=True)
 class Camera:
-    """Angles are degrees: `heading` about Z from +X, `pitch` below the horizon, `fov` from top to bottom.
+    """A pinhole camera with square pixels. Its position is in metres, and its angles are in degrees.
 
-    `roll` turns the camera anticlockwise about its line of sight.
+    `heading` is about Z from +X, `pitch` below the horizon, `fov` from top to bottom, and `roll` anticlockwise.
     """
 
     position: tuple[float, float, float]
@@ -66,9 +67,13 @@ class Camera:
 
     def project(self, points: ArrayLike) -> Floats:
         """Column and row of each point, with (0, 0) at the top left corner of the top left pixel."""
-        local = (np.asarray(points) - self.position) @ self.axes.T
-        depth = np.maximum(-local[..., 2:], NEAR)
-        return np.asarray(local[..., :2] * [self.focal, -self.focal] / depth + [self.width / 2, self.height / 2])
+        intrinsics = self.intrinsics
+        intrinsics[:2, 2] += 0.5
+        return project(points, self.pose, intrinsics, NEAR)[0]
+
+    def faces(self, points: ArrayLike) -> bool:
+        """Whether any of the points is ahead of the camera."""
+        return bool((project(points, self.pose, self.intrinsics, NEAR)[1] > NEAR).any())
 
     def view_matrix(self) -> Floats:
         view = np.eye(4)
@@ -89,4 +94,16 @@ class Camera:
         )
 
 
+@dataclass(frozen=True)
+class Light:
+    """A distant light. `direction` points toward it, and `shadow` scales the darkness of the shadows on the table."""
+
+    direction: tuple[float, float, float]
+    ambient: float
+    diffuse: float
+    shadow: float
+
+
+# From above, the viewer's side and the left.
+DAYLIGHT = Light(direction=(0.35, -0.55, 1.0), ambient=0.56, diffuse=0.5, shadow=1.0)
 FRONT = Camera(position=(1.35, 0.0, 1.58), heading=180.0, pitch=25.0, fov=40.0, width=500, height=500)

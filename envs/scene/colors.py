@@ -1,10 +1,11 @@
-"""The benchmark's colours."""
+"""The named colours."""
 
 import math
 
 Rgb = tuple[int, int, int]
 
-COLORS: dict[str, Rgb] = {
+# EmbodiedBench's. Released suites draw from these, so a new colour goes into COLORS.
+ORIGINAL_COLORS: dict[str, Rgb] = {
     "red": (235, 25, 25),
     "maroon": (128, 10, 10),
     "lime": (40, 245, 40),
@@ -26,6 +27,7 @@ COLORS: dict[str, Rgb] = {
     "black": (26, 26, 28),
     "white": (255, 255, 255),
 }
+COLORS: dict[str, Rgb] = {**ORIGINAL_COLORS}
 # A viewer might call a colour by the name of another in its group.
 _ALIKE = (
     {"red", "maroon", "rose"},
@@ -48,11 +50,11 @@ _ALIKE = (
 
 
 def are_alike(first: str, second: str) -> bool:
-    return any({first, second} <= group for group in _ALIKE)
+    return first == second or any({first, second} <= group for group in _ALIKE)
 
 
 def nearest_name(color: Rgb) -> str:
-    return min(COLORS, key=lambda name: math.dist(COLORS[name], color))
+    return min(ORIGINAL_COLORS, key=lambda name: math.dist(COLORS[name], color))
 
 
 def is_dark(color: Rgb) -> bool:

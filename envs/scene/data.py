@@ -1,18 +1,40 @@
-"""A scene: what stands on the table, the instruction, and the goals that judge it."""
+"""A scene: what stands on the table, the instruction, the goals that judge it, and how it is seen."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import NotRequired, TypedDict
 
 from shapely import Polygon, affinity
 
+from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera, Light
 from tablehand.envs.scene.colors import COLORS, Rgb
 from tablehand.envs.scene.grid import Floats, to_point
-from tablehand.envs.scene.shapes import ORIGINAL_SHAPES, SHAPES, Shape
+from tablehand.envs.scene.shapes import ORIGINAL_SHAPES, SHAPES, Kind, Shape
+
+
+class ObjectDict(TypedDict):
+    shape: str
+    color: str
+    at: list[float]
+    yaw: float
+    scale: float
+    rgb: NotRequired[list[int]]
+    original: NotRequired[bool]
+
+
+class SceneDict(TypedDict):
+    """The form of a scene file. It has a camera or a light only where that is not the usual one."""
+
+    task: str
+    instruction: str
+    objects: list[ObjectDict]
+    goals: list[dict[str, int]]
+    camera: NotRequired[dict[str, float | list[float]]]
+    light: NotRequired[dict[str, float | list[float]]]
 
 
 @dataclass(frozen=True)
 class SceneObject:
-    """`rgb` is drawn in place of the colour's usual shade. An `original` has the form of EmbodiedBench's own."""
+    """An object at its start. `rgb` replaces the colour's usual shade, and an `original` has EmbodiedBench's form."""
 
     shape: str
     color: str
@@ -47,14 +69,16 @@ class SceneObject:
         scaled = affinity.scale(outline, self.scale, self.scale, origin=(0, 0))
         return affinity.translate(affinity.rotate(scaled, self.yaw, origin=(0, 0)), *self.xy)
 
-    def to_dict(self) -> dict[str, Any]:
-        usual = {"shape": self.shape, "color": self.color, "at": list(self.at), "yaw": self.yaw, "scale": self.scale}
-        return usual | ({"rgb": list(self.rgb)} if self.rgb else {}) | ({"original": True} if self.original else {})
+    def to_dict(self) -> ObjectDict:
+        entry = ObjectDict(shape=self.shape, color=self.color, at=list(self.at), yaw=self.yaw, scale=self.scale)
+        if self.rgb:
+            entry["rgb"] = list(self.rgb)
+        return entry | {"original": True} if self.original else entry
 
 
 @dataclass(frozen=True)
 class Goal:
-    """Indexes into the scene's objects. The destination's kind decides the rule."""
+    """An object to move and its destination, as indexes into the scene's objects."""
 
     move: int
     to: int
@@ -66,16 +90,23 @@ class Scene:
     instruction: str
     objects: tuple[SceneObject, ...]
     goals: tuple[Goal, ...] = ()
+    camera: Camera = FRONT
+    light: Light = DAYLIGHT
+
+    def indexes_of(self, *kinds: Kind) -> list[int]:
+        return [index for index, item in enumerate(self.objects) if item.geometry.kind in kinds]
 
     def twins(self, index: int) -> list[int]:
         """The other objects of the same shape."""
         return [n for n, other in enumerate(self.objects) if other.shape == self.objects[index].shape and n != index]
 
-    def to_dict(self) -> dict[str, Any]:
-        """The form of a scene file."""
-        return {
-            "task": self.task,
-            "instruction": self.instruction,
-            "objects": [item.to_dict() for item in self.objects],
-            "goals": [{"move": goal.move, "to": goal.to} for goal in self.goals],
-        }
+    def to_dict(self) -> SceneDict:
+        objects, goals = [item.to_dict() for item in self.objects], list(map(asdict, self.goals))
+        document = SceneDict(task=self.task, instruction=self.instruction, objects=objects, goals=goals)
+        if self.camera != FRONT:
+            # The image's size is a setting of the run.
+            camera = {key: value for key, value in asdict(self.camera).items() if key not in ("width", "height")}
+            document["camera"] = camera | {"position": list(self.camera.position)}
+        if self.light != DAYLIGHT:
+            document["light"] = asdict(self.light) | {"direction": list(self.light.direction)}
+        return document

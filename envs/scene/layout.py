@@ -12,7 +12,6 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from tablehand.envs.scene.camera import FRONT
-from tablehand.envs.scene.colors import COLORS
 from tablehand.envs.scene.data import Goal, Scene, SceneObject
 from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_MAX, to_point
 from tablehand.envs.scene.placement import pose_on, world_hull
@@ -29,12 +28,10 @@ _FINGER_RADIUS = 0.07
 _HAND_RADIUS, _WRIST_LENGTH = 0.125, 0.13
 _VIEW_MARGIN_PIXELS, _GAP_PIXELS = 6, 5
 _TRIES_PER_GROUP = 30
-# Published scores rest on the spatial suite's scenes, and one more colour to draw from would change them all.
-_SPATIAL_COLORS = tuple(color for color in COLORS if color != "orange")
 
 
 class Rng:
-    """Draws that are the same in every process and Python version: only `random()` is promised to be."""
+    """A random generator that is the same in every Python version, as it rests on `random()` alone."""
 
     def __init__(self, seed: str) -> None:
         self._random = random.Random(seed).random
@@ -50,6 +47,15 @@ class Rng:
 
 
 @dataclass(frozen=True)
+class Assets:
+    """The names of the shapes and colours that a suite draws from."""
+
+    pieces: tuple[str, ...]
+    areas: tuple[str, ...]
+    colors: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Group:
     """One object or, with a relation, two like ones that the relation tells apart."""
 
@@ -60,11 +66,11 @@ class Group:
     color: str | None = None
 
 
-def draw_scene(rng: Rng, task: str, instruction: str, move: Group, to: Group) -> Scene:
+def draw_scene(rng: Rng, assets: Assets, task: str, instruction: str, move: Group, to: Group) -> Scene:
     """Lay out two groups. The goal is to take the named object of one to the named object of the other."""
     while True:
-        destinations = _draw_group(rng, to, [])
-        movers = _draw_group(rng, move, destinations) if destinations else []
+        destinations = _draw_group(rng, assets, to, [])
+        movers = _draw_group(rng, assets, move, destinations) if destinations else []
         if movers:
             break
     objects = [spot.item for spot in movers + destinations]
@@ -72,12 +78,12 @@ def draw_scene(rng: Rng, task: str, instruction: str, move: Group, to: Group) ->
     return scene_of(task, instruction, objects, goal)
 
 
-def scatter(rng: Rng, items: Sequence[SceneObject], carried: Sequence[float] = ()) -> list[SceneObject]:
-    """The items at random places, with their own yaws. The first ones leave room in the view for `carried` metres."""
+def scatter(rng: Rng, items: Sequence[SceneObject], headroom: Sequence[float] = ()) -> list[SceneObject]:
+    """The items at random places, with their own yaws. `headroom` keeps metres in view above the first."""
     spots: list[_Spot] = []
     while len(spots) < len(items):
-        item, load = items[len(spots)], (*carried, *[0.0] * len(items))[len(spots)]
-        spot = _first_free(spots, item, any_cells(rng), load)
+        item, above = items[len(spots)], (*headroom, *[0.0] * len(items))[len(spots)]
+        spot = _first_free(spots, item, any_cells(rng), above)
         spots = [*spots, spot] if spot else []
     return [spot.item for spot in spots]
 
@@ -85,7 +91,7 @@ def scatter(rng: Rng, items: Sequence[SceneObject], carried: Sequence[float] = (
 def added(
     placed: Sequence[SceneObject], item: SceneObject, cells: Iterable[tuple[float, ...]]
 ) -> list[SceneObject] | None:
-    """With the item on the first of the cells that has room for it. None if none has."""
+    """The placed objects and one more, on the first of the cells that has room for it. None if none has."""
     spot = _first_free(list(map(_Spot, placed)), item, filter(_is_in_reach, cells))
     return [*placed, spot.item] if spot else None
 
@@ -99,7 +105,7 @@ def any_yaw(rng: Rng, limit: int = 180) -> int:
 
 
 def scene_of(task: str, instruction: str, objects: Sequence[SceneObject], *goals: tuple[int, int]) -> Scene:
-    """Sorting leaves no trace of the order in which the objects were drawn. `goals` are indexes into `objects`."""
+    """A scene with its objects sorted, which hides the order they were drawn in. `goals` index into `objects`."""
     order = sorted(range(len(objects)), key=lambda index: objects[index].at[1:])
     sorted_goals = tuple(Goal(order.index(move), order.index(to)) for move, to in goals)
     return Scene(task, instruction, tuple(objects[index] for index in order), sorted_goals)
@@ -107,8 +113,10 @@ def scene_of(task: str, instruction: str, objects: Sequence[SceneObject], *goals
 
 @dataclass(frozen=True)
 class _Spot:
+    """An object at a place that is being tried."""
+
     item: SceneObject
-    carried: float = 0.0
+    headroom: float = 0.0
 
     @cached_property
     def footprint(self) -> shapely.Polygon:
@@ -117,7 +125,7 @@ class _Spot:
     @cached_property
     def silhouette(self) -> BaseGeometry:
         hull = world_hull(self.item, pose_on(self.item))
-        return shapely.LineString(FRONT.project([*hull, *np.add(hull, (0, 0, self.carried))])).convex_hull
+        return shapely.LineString(FRONT.project([*hull, *np.add(hull, (0, 0, self.headroom))])).convex_hull
 
     def is_usable(self) -> bool:
         left, top, right, bottom = shapely.bounds(self.silhouette)
@@ -145,9 +153,9 @@ class _Spot:
 
 
 def _first_free(
-    spots: Sequence[_Spot], item: SceneObject, cells: Iterable[tuple[float, ...]], load: float = 0.0
+    spots: Sequence[_Spot], item: SceneObject, cells: Iterable[tuple[float, ...]], headroom: float = 0.0
 ) -> _Spot | None:
-    tries = (_Spot(replace(item, at=cell), load) for cell in cells)
+    tries = (_Spot(replace(item, at=cell), headroom) for cell in cells)
     return next((each for each in tries if each.is_usable() and all(map(each.is_apart_from, spots))), None)
 
 
@@ -159,13 +167,13 @@ def _named(group: Group, spots: list[_Spot]) -> SceneObject:
     return spots[0 if group.relation is None else choose(group.relation, spots[0].item.at, spots[1].item.at)].item
 
 
-def _draw_group(rng: Rng, group: Group, placed: list[_Spot]) -> list[_Spot]:
-    """Twins are drawn and rejected together, so that neither is placed by a different rule. Empty on failure."""
+def _draw_group(rng: Rng, assets: Assets, group: Group, placed: list[_Spot]) -> list[_Spot]:
+    """A group's places, or none on failure. Twins are drawn and rejected together, so that one rule places both."""
     for _ in range(_TRIES_PER_GROUP):
         spots: list[_Spot] = []
         for cell in _draw_cells(rng, group.relation):
             taken = [spot.item.color for spot in placed + spots]
-            color = group.color or rng.choice([color for color in _SPATIAL_COLORS if color not in taken])
+            color = group.color or rng.choice([color for color in assets.colors if color not in taken])
             yaw = any_yaw(rng, group.max_yaw)
             spot = _Spot(SceneObject(group.shape, color, cell, yaw, group.scale))
             if not (spot.is_usable() and all(spot.is_apart_from(other) for other in placed + spots)):

@@ -31,7 +31,7 @@ class Prism:
 
 @dataclass(frozen=True)
 class Shape:
-    """A keyed sorter's hole takes only the piece `key`, and only at the sorter's own yaw."""
+    """An object's geometry. A sorter with a `key` takes only that piece, and only at the sorter's own yaw."""
 
     name: str
     kind: Kind
@@ -110,8 +110,8 @@ def _sorter(name: str, hole: Polygon, key: str | None = None, side: float = 0.22
     return Shape(name, "sorter", (*_hollow(outline, SORTER_WALL, 0.004, lid.bottom), lid), key)
 
 
-def _pointing(outline: Polygon, degrees: float) -> Polygon:
-    """Turned, and with the middle of its bounding box at the origin."""
+def _turned(outline: Polygon, degrees: float) -> Polygon:
+    """The outline turned, with the middle of its bounding box at the origin."""
     turned = affinity.rotate(outline, degrees, origin=(0, 0))
     middle = turned.envelope.centroid
     return affinity.translate(turned, -middle.x, -middle.y)
@@ -145,17 +145,17 @@ ORIGINAL_SHAPES: dict[str, Shape] = {
     for shape in (
         _solid("cube", "piece", _SQUARE, 0.042),
         _solid("cylinder", "piece", _disc(0.0455), 0.042),
-        _solid("triangular prism", "piece", _pointing(_TRIANGLE, 90), 0.039),
-        _solid("star", "piece", _pointing(_star(0.0573, waist=0.38), 90), 0.035),
-        _solid("moon", "piece", _pointing(_cut(_disc(0.059), _disc(0.0734, x=-0.03)), 90), 0.039),
+        _solid("triangular prism", "piece", _turned(_TRIANGLE, 90), 0.039),
+        _solid("star", "piece", _turned(_star(0.0573, waist=0.38), 90), 0.035),
+        _solid("moon", "piece", _turned(_cut(_disc(0.059), _disc(0.0734, x=-0.03)), 90), 0.039),
         Shape("container", "container", _hollow(_rectangle(0.20, 0.125), CONTAINER_WALL, 0.003, 0.05)),
         _sorter("sorter", _disc(2 * SORTER_OPENING_RADIUS), side=0.213),
         _solid("sponge", "sponge", _rectangle(0.058, 0.125, corner=0.008), 0.033),
         _solid("rectangle area", "area", _rectangle(0.30, 0.10), _FLAT),
         _solid("triangle area", "area", Polygon([(-0.15, -0.10), (0.15, 0.0), (-0.15, 0.10)]), _FLAT),
         _solid("round area", "area", _disc(0.30), _FLAT),
-        _solid("star area", "area", _pointing(_star(0.34, waist=0.38), -90), _FLAT),
+        _solid("star area", "area", _turned(_star(0.34, waist=0.38), -90), _FLAT),
     )
 }
-PIECES = tuple(name for name, shape in SHAPES.items() if shape.kind == "piece")
-AREAS = tuple(name for name, shape in SHAPES.items() if shape.kind == "area")
+ORIGINAL_PIECES = tuple(name for name, shape in ORIGINAL_SHAPES.items() if shape.kind == "piece")
+ORIGINAL_AREAS = tuple(name for name, shape in ORIGINAL_SHAPES.items() if shape.kind == "area")

@@ -7,13 +7,14 @@ from typing import Literal
 import numpy as np
 
 from tablehand.envs.scene.grid import Floats
-from tablehand.envs.sim.bullet import STEPS_PER_SECOND, Bullet
 from tablehand.envs.sim.kinematics import HOME, forward
+from tablehand.envs.sim.physics import STEPS_PER_SECOND, Physics
 from tablehand.envs.sim.trajectory import equivalent_grasps, plan_path, sample
 
 ARM_JOINTS = (0, 1, 2, 3, 4, 5, 6)
 FINGERS = (9, 10)
 FINGER_TRAVEL = 0.04
+HOME_JOINTS = (*HOME, FINGER_TRAVEL, FINGER_TRAVEL)
 
 _TORQUES = (87, 87, 87, 87, 12, 12, 12)
 _GRIP_FORCE = 20.0
@@ -28,23 +29,23 @@ _SAME_TILT = 0.1
 
 
 class Panda:
-    """Its motions are generators that yield once for each physics step that they need."""
+    """The robot. Its motions are generators that yield once for each physics step that they need."""
 
-    def __init__(self, bullet: Bullet) -> None:
-        self._bullet = bullet
-        self.body = bullet.load_panda(visible=False)
+    def __init__(self, physics: Physics) -> None:
+        self._physics = physics
+        self.body = physics.load_panda(visible=False)
         self.status: Literal["reached", "blocked", "unreachable"] = "reached"
         self.is_open = True
-        bullet.set_joint_positions(self.body, ARM_JOINTS + FINGERS, [*HOME, FINGER_TRAVEL, FINGER_TRAVEL])
-        bullet.gear(self.body, *FINGERS, force=50.0)
+        physics.set_joint_positions(self.body, ARM_JOINTS + FINGERS, HOME_JOINTS)
+        physics.gear(self.body, *FINGERS, force=50.0)
         for finger in FINGERS:
-            bullet.set_dynamics(self.body, finger, lateralFriction=_FINGER_FRICTION)
+            physics.set_dynamics(self.body, finger, lateralFriction=_FINGER_FRICTION)
         self._drive_arm(HOME)
         self._drive_fingers()
 
     def joints(self) -> list[float]:
         """The seven arm joints, then the two fingers."""
-        return self._bullet.joint_positions(self.body, ARM_JOINTS + FINGERS)
+        return self._physics.joint_positions(self.body, ARM_JOINTS + FINGERS)
 
     def position(self) -> Floats:
         return forward(np.array(self.joints()[:7]))[0]
@@ -52,7 +53,7 @@ class Panda:
     def gripped_bodies(self) -> set[int]:
         if self.is_open:
             return set()
-        contacts = self._bullet.contacts(self.body)
+        contacts = self._physics.contacts(self.body)
         left, right = ({contact.other for contact in contacts if contact.link == finger} for finger in FINGERS)
         return left & right
 
@@ -64,11 +65,11 @@ class Panda:
             return
         path = np.vstack([self._target, *(sample(leg, STEPS_PER_SECOND) for leg in legs)])
         # A force that is there from the start, as from closing on a wall, must not stop the arm from leaving.
-        limit = _STOP_FORCE + self._bullet.net_contact_force(self.body)
+        limit = _STOP_FORCE + self._physics.net_contact_force(self.body)
         for step in range(1, len(path)):
             self._drive_arm(path[step], (path[step] - path[step - 1]) * STEPS_PER_SECOND)
             yield
-            if self._bullet.net_contact_force(self.body) > limit:
+            if self._physics.net_contact_force(self.body) > limit:
                 yield from self._retreat(path[max(0, step - _MAX_RETREAT_STEPS) : step])
                 break
         self._drive_arm(self._target)
@@ -100,15 +101,15 @@ class Panda:
             self._drive_arm(joints)
             for _ in range(4):
                 yield
-            if self._bullet.net_contact_force(self.body) < _RELAXED_FORCE:
+            if self._physics.net_contact_force(self.body) < _RELAXED_FORCE:
                 return
 
     def _drive_arm(self, joints: Floats, velocities: Floats | None = None) -> None:
         self._target = joints
         speeds = [0.0] * 7 if velocities is None else velocities.tolist()
-        self._bullet.drive(self.body, ARM_JOINTS, joints.tolist(), speeds, _TORQUES)
+        self._physics.drive(self.body, ARM_JOINTS, joints.tolist(), speeds, _TORQUES)
 
     def _drive_fingers(self) -> None:
         target = FINGER_TRAVEL if self.is_open else 0.0
         for finger in FINGERS:
-            self._bullet.drive_slowly(self.body, finger, target, _GRIP_FORCE, _FINGER_SPEED)
+            self._physics.drive_slowly(self.body, finger, target, _GRIP_FORCE, _FINGER_SPEED)

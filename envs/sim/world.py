@@ -11,9 +11,9 @@ from tablehand.envs.scene.grid import TABLE_MAX, TABLE_MIN, TABLE_Z, Floats, to_
 from tablehand.envs.scene.meshes import convex_parts
 from tablehand.envs.scene.placement import describe, starting_poses
 from tablehand.envs.sim.action import OPEN, Action, ActionResult
-from tablehand.envs.sim.bullet import STEPS_PER_SECOND, Bullet
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, Snapshot
 from tablehand.envs.sim.panda import Panda
+from tablehand.envs.sim.physics import STEPS_PER_SECOND, Physics
 from tablehand.errors import InputError
 
 _MASS = 0.05
@@ -31,16 +31,15 @@ _SUPPORT_FORCE = 0.2 * _MASS * 9.81
 
 
 class World:
-    """Objects are indexes into `objects`. Each world has a simulator of its own, so none depends on an earlier one."""
+    """A scene's simulation, in an engine of its own so that no earlier one shows. Objects are given by index."""
 
     def __init__(self, objects: tuple[SceneObject, ...]) -> None:
         self.objects = objects
         self.starting_poses = starting_poses(objects)
-        self._bullet = bullet = Bullet()
-        bullet.start_physics()
-        self._table = bullet.add_box((*TABLE_MIN, TABLE_Z - 0.05), (*TABLE_MAX, TABLE_Z), _SURFACE_FRICTION)
-        bullet.add_box((-20, -20, -1), (20, 20, 0), _SURFACE_FRICTION)
-        self._panda = Panda(bullet)
+        self._physics = physics = Physics()
+        physics.add_box((*TABLE_MIN, TABLE_Z - 0.05), (*TABLE_MAX, TABLE_Z), _SURFACE_FRICTION)
+        physics.add_box((-20, -20, -1), (20, 20, 0), _SURFACE_FRICTION)
+        self._panda = Panda(physics)
         self._bodies = [self._add(item, pose) for item, pose in zip(objects, self.starting_poses, strict=True)]
         self._movable = {index: self._bodies[index][0] for index, item in enumerate(objects) if item.geometry.movable}
         self._dirt_points, self._dirt_areas = dirt.scatter(objects)
@@ -54,7 +53,7 @@ class World:
         self.frames = self.frames[-1:]
 
     def close(self) -> None:
-        self._bullet.close()
+        self._physics.close()
 
     def execute(self, action: Action) -> ActionResult:
         self.steps += 1
@@ -78,7 +77,7 @@ class World:
 
     def pose(self, index: int) -> Floats:
         return np.array(
-            self._bullet.pose(self._movable[index]) if index in self._movable else self.starting_poses[index]
+            self._physics.pose(self._movable[index]) if index in self._movable else self.starting_poses[index]
         )
 
     def gripper_position(self) -> Floats:
@@ -93,14 +92,14 @@ class World:
 
     def lies_free(self, index: int) -> bool:
         """Whether an object is at rest, and neither gripped nor propped up by the robot."""
-        contacts = self._bullet.contacts(self._movable[index])
+        contacts = self._physics.contacts(self._movable[index])
         from_robot = sum(contact.force for contact in contacts if contact.other == self._panda.body)
         return self._still_frames[index] >= _REST_FRAMES and from_robot < _SUPPORT_FORCE
 
     def supports(self, index: int) -> set[int | None]:
         """The objects that push this one upward. None stands for the table, the floor or the robot."""
         owners = {body: owner for owner, bodies in enumerate(self._bodies) for body in bodies}
-        contacts = self._bullet.contacts(self._movable[index])
+        contacts = self._physics.contacts(self._movable[index])
         return {owners.get(contact.other) for contact in contacts if contact.normal[2] > 0.5}
 
     def swept_share(self, area: int) -> float:
@@ -111,12 +110,12 @@ class World:
             return []
         parts = [part * item.scale for part in convex_parts(item.geometry, interlocks=item.original)]
         if item.geometry.movable:
-            return [self._bullet.add_hulls(parts, pose, _MASS, _OBJECT_FRICTION)]
-        return [self._bullet.add_hulls([part], pose, 0.0, _SURFACE_FRICTION) for part in parts]
+            return [self._physics.add_hulls(parts, pose, _MASS, _OBJECT_FRICTION)]
+        return [self._physics.add_hulls([part], pose, 0.0, _SURFACE_FRICTION) for part in parts]
 
     def _simulate(self, steps: Iterable[object]) -> None:
         for _ in steps:
-            self._bullet.step()
+            self._physics.step()
             self._ticks += 1
             if self._ticks % _STEPS_PER_SWEEP == 0 and self._dirt.any():
                 self._sweep()
@@ -134,7 +133,7 @@ class World:
         poses = np.array([self.pose(index) for index in range(len(self.objects))])
         self.frames.append(Snapshot(self.steps, np.array(self._panda.joints()), poses, self._dirt))
         for index, body in self._movable.items():
-            linear, angular = self._bullet.velocity(body)
+            linear, angular = self._physics.velocity(body)
             still = math.hypot(*linear) < _REST_SPEED and math.hypot(*angular) < _REST_SPIN
             self._still_frames[index] = self._still_frames[index] + 1 if still else 0
 

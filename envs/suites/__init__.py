@@ -1,1 +1,1 @@
-"""How each suite draws its scenes and words its instructions."""
+"""The suites. Any `SuiteSpec` that a module of this package defines is in `suite.SUITES`."""

@@ -1,25 +1,37 @@
 """A user's own task: one Python file with `scene(random)` and, if it has a rule of its own, `is_won(objects)`."""
 
 import math
-import os
 import random
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TypedDict
 
 from tablehand.documents import read_text
 from tablehand.envs.scene.data import Scene
-from tablehand.envs.scene.file import scene_from_dict
 from tablehand.envs.scene.grid import CELL_SIZE, to_point
 from tablehand.envs.scene.placement import rotation_of
+from tablehand.envs.scene_file import scene_from_dict
 from tablehand.envs.sim.world import World
 from tablehand.errors import InputError
 from tablehand.text import one_line
 
 _TRIES = 100
+
+
+class ObjectState(TypedDict):
+    """One of the objects that `is_won` is given."""
+
+    shape: str
+    color: str
+    at: list[float]
+    yaw: float
+    is_upright: bool
+    is_free: bool
+    swept: float
 
 
 def is_task_file(suite: str) -> bool:
@@ -31,25 +43,26 @@ def source_of(path: str) -> str:
 
 
 def draw(path: str, key: str) -> tuple[Scene, Callable[[World], bool] | None]:
-    """A layout that cannot stand, as where two objects overlap, is drawn again."""
+    """A scene from a task file, and its own rule if it has one. A scene that cannot stand is drawn again."""
     source, rng = source_of(path), random.Random(f"own/{key}")
-    names = _run(path, source)
+    module = _load(path, source)
+    has_rule = hasattr(module, "is_won")
     for _ in range(_TRIES):
         with _explained(path):
-            document = names["scene"](rng)
+            document = module.scene(rng)
         try:
             scene = scene_from_dict({"task": Path(path).stem, **_checked(document)}, is_own_task=True)
         except InputError as error:
             problem = error
             continue
-        if not scene.goals and "is_won" not in names:
+        if not scene.goals and not has_rule:
             raise InputError(f"{path} has no rule. Give its scene goals, or define is_won(objects).")
         # The source travels with it, so that a worker needs no file and an edit cannot change a run under way.
-        return scene, partial(_is_won, path, source) if "is_won" in names else None
+        return scene, partial(_is_won, path, source) if has_rule else None
     raise InputError(f"{path} gave no usable scene in {_TRIES} tries. The last: {problem}")
 
 
-def _checked(document: object) -> dict[str, Any]:
+def _checked(document: object) -> dict[str, object]:
     if not isinstance(document, dict):
         raise InputError(f"scene must return a dict with the keys of a scene file, not {type(document).__name__}.")
     return document
@@ -57,12 +70,12 @@ def _checked(document: object) -> dict[str, Any]:
 
 def _is_won(path: str, source: str, world: World) -> bool:
     objects = [_state(world, index) for index in range(len(world.objects))]
-    is_won = _run(path, source)["is_won"]
+    is_won = _load(path, source).is_won
     with _explained(path):
         return bool(is_won(objects))
 
 
-def _state(world: World, index: int) -> dict[str, Any]:
+def _state(world: World, index: int) -> ObjectState:
     item, pose = world.objects[index], world.pose(index)
     rotation = rotation_of(pose)
     return {
@@ -77,14 +90,15 @@ def _state(world: World, index: int) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=8)
-def _run(path: str, source: str) -> dict[str, Any]:
-    # Dataclasses look their module up by this name, so it must be one that exists.
-    names: dict[str, Any] = {"__name__": __package__, "__file__": os.path.expanduser(path)}  # noqa: PTH111
+def _load(path: str, source: str) -> ModuleType:
+    # Dataclasses look their module up by its name, so that must be one that exists.
+    module = ModuleType(__name__)
+    module.__file__ = str(Path(path).expanduser())
     with _explained(path):
-        exec(compile(source, path, "exec"), names)
-    if not callable(names.get("scene")):
+        exec(compile(source, path, "exec"), vars(module))
+    if not callable(getattr(module, "scene", None)):
         raise InputError(f"{path} defines no function scene(random). Add one.")
-    return names
+    return module
 
 
 @contextmanager

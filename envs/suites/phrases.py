@@ -1,6 +1,6 @@
 """The words of the suites that name objects by their look. Alternatives are parted by | or by a line break."""
 
-ORDERS = {
+INSTRUCTIONS = {
     "pick": "Move the {a} into the {b}.",
     "stack": "Set the {a} on top of the {b}.",
     "sort": "Drop the {a} into the {b}.",

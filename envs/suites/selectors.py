@@ -24,7 +24,7 @@ _NEARER_RATIO = 1.3
 
 
 def by_rank(rng: Rng, alikes: Sequence[SceneObject]) -> list[Choice]:
-    """Never the first or the last, which a plain relation would name."""
+    """The second and third from a side: never the first or the last, which a plain relation would name."""
     side = rng.choice(RELATIONS)
     values = [item.at[axis_of(side)] for item in alikes]
     if min(after - before for before, after in pairwise(sorted(values))) < _RANK_GAP:
@@ -49,7 +49,7 @@ def by_distance(alikes: Sequence[SceneObject], anchor: SceneObject, name: str) -
 
 
 def between(rng: Rng, alikes: Sequence[SceneObject], ends: Sequence[SceneObject]) -> list[Choice]:
-    """Between two of `ends`, which are named by their colours."""
+    """The look-alikes that stand between two of `ends`, which are named by their colours."""
     found = {}
     for first, second in rng.shuffled(combinations(ends, 2)):
         line = shapely.LineString([first.at, second.at])

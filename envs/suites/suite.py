@@ -5,21 +5,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 
+from tablehand.envs.discovery import discover
+from tablehand.envs.scene.colors import ORIGINAL_COLORS
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.relations import VIEWPOINTS, relations_in, word_for, worded_for
 from tablehand.envs.sim.action import MAX_ACTIONS
-from tablehand.envs.suites import by_look, own, precise, spatial
+from tablehand.envs.suites import own
+from tablehand.envs.suites.base import SuiteSpec
 from tablehand.envs.suites.stored.folder import StoredEpisode, stored_episodes
 from tablehand.envs.tabletop import Judge, Tabletop
-from tablehand.envs.tasks import TASKS
 from tablehand.envs.tasks.rules import RULES
 from tablehand.errors import InputError, check_range, unknown
 from tablehand.text import one_line
 
-# EmbodiedBench's five, and then ours.
+# EmbodiedBench's.
 ORIGINAL_SUITES = ("base", "common_sense", "complex", "spatial", "visual")
-SUITES = (*ORIGINAL_SUITES, "precise")
-SPATIAL_SUITES = ("spatial", "precise")
+_SPECS: dict[str, SuiteSpec] = discover("tablehand.envs.suites", SuiteSpec, first=(*ORIGINAL_SUITES, "precise"))
+SUITES = tuple(_SPECS)
+SPATIAL_SUITES = tuple(name for name in SUITES if _SPECS[name].has_directions)
 SPLITS = ("train", "dev", "test")
 MAX_EPISODES = 1_000_000
 MOST_STEPS = 200
@@ -27,9 +30,9 @@ MOST_STEPS = 200
 
 @dataclass(frozen=True)
 class EpisodeSpec:
-    """`listing` orders the object list, in place of Y. With `pictured`, every image shows that scene's start.
+    """All that defines one episode. `stored_as` is the folder of one of EmbodiedBench's own.
 
-    `stored_as` is the folder of one of EmbodiedBench's own episodes.
+    `listing` orders the object list, in place of Y. With `pictured`, every image shows that scene's start.
     """
 
     index: int
@@ -77,13 +80,14 @@ def parse_indexes(text: str, setting: str, most: int) -> list[int]:
     return list(dict.fromkeys(indexes))
 
 
-def default_rules(suite: str, original: str | None) -> str:
-    return "original" if original or own.is_task_file(suite) else "strict"
+def default_rules(suite: str, original: str | None = None, is_own_scene: bool = False) -> str:
+    """The rules where none are given: strict, but not for stored episodes or a user's scene, which may ask anything."""
+    return "original" if original or is_own_scene or own.is_task_file(suite) else "strict"
 
 
 @dataclass(frozen=True)
 class Suite:
-    """`name` is one of SUITES, or the path of a user's own task. `original` is the folder of the stored episodes."""
+    """A sequence of episodes. `name` is one of SUITES or a task file; `original` is the folder of stored episodes."""
 
     name: str = "spatial"
     split: str = "test"
@@ -106,7 +110,8 @@ class Suite:
         if self.original and self.viewpoint != "original":
             raise InputError(f"A stored instruction is never reworded. Leave out viewpoint={self.viewpoint}.")
         if self.viewpoint == "robot" and self.name not in SPATIAL_SUITES and not self.is_own:
-            raise InputError(f"suite={self.name} names no directions. viewpoint=robot is for spatial and precise.")
+            spatial = " and ".join(SPATIAL_SUITES)
+            raise InputError(f"suite={self.name} names no directions. viewpoint=robot is for {spatial}.")
 
     @property
     def is_own(self) -> bool:
@@ -114,7 +119,7 @@ class Suite:
 
     @property
     def stored(self) -> tuple[StoredEpisode, ...]:
-        """Empty unless the episodes are stored ones."""
+        """The stored episodes. A generated suite has none."""
         return stored_episodes(self.original, self.name) if self.original else ()
 
     @property
@@ -123,10 +128,15 @@ class Suite:
             return (self.episode(0).scene.task,)
         if self.original:
             return tuple(dict.fromkeys(each.scene.task for each in self.stored))
-        return tuple(task for task in TASKS if (self.name, task) != ("visual", "wipe"))
+        return _SPECS[self.name].tasks
+
+    @property
+    def colors(self) -> list[str]:
+        """The colours that a prompt lists: EmbodiedBench's, and any other that the suite draws."""
+        return list(dict.fromkeys([*ORIGINAL_COLORS, *(() if self.is_own else _SPECS[self.name].assets.colors)]))
 
     def indexes(self, task: str | None = None) -> Iterator[int]:
-        """In order, those of one task or of all. Only stored episodes come to an end."""
+        """The episodes' indexes in order, of one task or of all. Only stored episodes come to an end."""
         if task is not None and task not in self.tasks:
             raise unknown("task", task, self.tasks)
         if self.original:
@@ -157,10 +167,10 @@ class Suite:
             scene, judge = own.draw(self.name, key)
             return EpisodeSpec(index, scene, suite="own", judge=judge)
         cycle, position = divmod(index, len(self.tasks))
-        task = self.tasks[position]
-        if self.name in by_look.SUITES:
-            return EpisodeSpec(index, by_look.draw(self.name, key, task, cycle), suite=self.name)
-        scene, relations = (precise if self.name == "precise" else spatial).draw(key, task, cycle + position)
+        spec = _SPECS[self.name]
+        scene, relations = spec.draw(spec, key, self.tasks[position], cycle)
+        if not spec.has_directions:
+            return EpisodeSpec(index, scene, relations, suite=self.name)
         # The scene and its goal are the same from every viewpoint, so that runs can be paired.
         scene = replace(scene, instruction=worded_for(scene.instruction, self.viewpoint))
         return EpisodeSpec(index, scene, tuple(word_for(each, self.viewpoint) for each in relations), suite=self.name)

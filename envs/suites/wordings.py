@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.layout import Rng
 from tablehand.envs.scene.relations import relation_of, word_for
+from tablehand.envs.suites.selectors import noun
 
 
 @dataclass(frozen=True)
 class Wordings:
-    """A task's `sentences` have {a} for what moves and {b} for where it goes. `relations` have {} for a noun.
+    """A set of phrasings. `sentences` have {a} for what moves and {b} for where it goes; `relations`, {} for a noun.
 
     `distances` name the image's front and rear without those words, and so mean the same from every viewpoint.
     """
@@ -27,12 +28,12 @@ class Wordings:
         return replace(scene, instruction=text[0].upper() + text[1:])
 
     def _phrase(self, scene: Scene, index: int, rng: Rng, viewpoint: str) -> str:
-        noun, relation = noun_of(scene, index), relation_to_twin(scene, index)
-        noun = rng.choice(choices(self.nouns.get(noun, noun))).format(scene.objects[index].geometry.label)
+        usual, relation = noun_of(scene, index), relation_to_twin(scene, index)
+        name = rng.choice(choices(self.nouns.get(usual, usual))).format(scene.objects[index].geometry.label)
         if relation is None:
-            return f"the {noun}"
+            return f"the {name}"
         phrases = choices(self.distances.get(relation, "")) + choices(self.relations[word_for(relation, viewpoint)])
-        return "the " + rng.choice(phrases).format(noun)
+        return "the " + rng.choice(phrases).format(name)
 
 
 def choices(text: str) -> list[str]:
@@ -41,10 +42,7 @@ def choices(text: str) -> list[str]:
 
 def noun_of(scene: Scene, index: int) -> str:
     """What the task's own instruction calls an object."""
-    shape = scene.objects[index].geometry
-    if shape.kind == "piece" and scene.task == "pick":
-        return "object"
-    return "area" if shape.kind == "area" else shape.label
+    return "object" if scene.task == "pick" and index in scene.indexes_of("piece") else noun(scene.objects[index])
 
 
 def relation_to_twin(scene: Scene, index: int) -> str | None:

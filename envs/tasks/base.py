@@ -1,32 +1,28 @@
 """What a task consists of."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
 
+from tablehand.envs.scene.data import Goal, Scene, SceneObject
+from tablehand.envs.scene.grid import Floats
+from tablehand.envs.scene.layout import Assets, Rng
 from tablehand.envs.scene.placement import rotation_of
-
-if TYPE_CHECKING:
-    from tablehand.envs.scene.data import Goal, Scene, SceneObject
-    from tablehand.envs.scene.grid import Floats
-    from tablehand.envs.scene.layout import Rng
-    from tablehand.envs.scene.shapes import Kind
-    from tablehand.envs.sim.world import World
+from tablehand.envs.scene.shapes import Kind
+from tablehand.envs.sim.world import World
 
 
 @dataclass(frozen=True)
 class Task:
-    """`draw` gets `num_relations` relations. `is_met` judges any goal whose destination is of the kind `to`."""
+    """A way to `draw` scenes with `num_relations` relations, and the rule for goals of the kinds `move` and `to`."""
 
     name: str
     move: Kind
     to: Kind
     num_relations: int
-    draw: Callable[[Rng, tuple[str, ...]], Scene]
+    draw: Callable[[Rng, Assets, tuple[str, ...]], Scene]
     is_met: Callable[[World, Scene, Goal], bool]
 
 
@@ -40,13 +36,7 @@ def is_within(point: Floats, box: SceneObject, box_pose: Floats, depth: float = 
 
 def holds_only_its_own(world: World, scene: Scene, goal: Goal, depth: float) -> bool:
     """Whether the goal's piece lies free in the box, and no piece has been put there without a goal."""
-    box, box_pose = scene.objects[goal.to], world.pose(goal.to)
-    wanted = {other.move for other in scene.goals if other.to == goal.to}
-    if not (is_within(world.pose(goal.move)[:3], box, box_pose, depth) and world.lies_free(goal.move)):
-        return False
-    return not any(
-        is_within(world.pose(index)[:3], box, box_pose, depth)
-        and not is_within(world.starting_poses[index, :3], box, box_pose, depth)
-        for index, item in enumerate(scene.objects)
-        if item.geometry.kind == "piece" and index not in wanted
-    )
+    strays = set(scene.indexes_of("piece")) - {other.move for other in scene.goals if other.to == goal.to}
+    is_inside = partial(is_within, box=scene.objects[goal.to], box_pose=world.pose(goal.to), depth=depth)
+    has_stray = any(is_inside(world.pose(n)[:3]) and not is_inside(world.starting_poses[n, :3]) for n in strays)
+    return is_inside(world.pose(goal.move)[:3]) and world.lies_free(goal.move) and not has_stray

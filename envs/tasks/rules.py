@@ -1,6 +1,5 @@
 """The two sets of rules, and the wrong placement that sets them apart."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from tablehand.envs.scene.data import Goal, Scene
@@ -13,7 +12,7 @@ RULES = ("strict", "original")
 
 
 class WrongPlacement(NamedTuple):
-    """After the action `step`, from 1, the object `move` was in or on `to`, or had wiped it."""
+    """A mistake: after the action `step`, from 1, the object `move` was in or on `to`, or had wiped it."""
 
     step: int
     move: int
@@ -22,32 +21,30 @@ class WrongPlacement(NamedTuple):
 
 def placements(world: World, scene: Scene) -> set[Goal]:
     """Each object that rests in or on a destination, and each area that is half wiped, whether asked for or not."""
-    movable = [index for index, item in enumerate(scene.objects) if item.geometry.movable]
-    sponges = [goal.move for goal in scene.goals if scene.objects[goal.move].geometry.kind == "sponge"]
-    areas = [index for index, item in enumerate(scene.objects) if item.geometry.kind == "area"]
-    wiped = {Goal(sponge, area) for sponge in sponges for area in areas if world.swept_share(area) >= WIPED}
-    return wiped | {Goal(move, to) for move in movable if world.lies_free(move) for to in _under(world, scene, move)}
+    sponges = [goal.move for goal in scene.goals if goal.move in scene.indexes_of("sponge")]
+    wiped = [area for area in scene.indexes_of("area") if world.swept_share(area) >= WIPED]
+    resting = [index for index, item in enumerate(scene.objects) if item.geometry.movable and world.lies_free(index)]
+    placed = {Goal(move, to) for move in resting for to in _destinations_under(world, scene, move)}
+    return placed | {Goal(sponge, area) for sponge in sponges for area in wiped}
 
 
 def wrong_placement(world: World, scene: Scene, at_start: set[Goal]) -> WrongPlacement | None:
-    """What stood so from the start is no placement. Nor is it wrong to touch a neighbour of the right destination."""
+    """The first placement that no goal asks for, and that was not there from the start."""
     made, allowed = placements(world, scene), {*scene.goals, *at_start}
+    areas, extra = set(scene.indexes_of("area")), [(each.move, each.to) for each in made - allowed]
+    # An object that is in its right place may also touch a neighbour.
     in_place = {each.move for each in made & allowed}
-    for move, to in sorted((each.move, each.to) for each in made - allowed):
-        is_area = scene.objects[to].geometry.kind == "area"
-        if all(goal.to != to for goal in scene.goals) if is_area else move not in in_place:
-            return WrongPlacement(world.steps, move, to)
-    return None
+    wrong = [(move, to) for move, to in extra if to not in areas and move not in in_place]
+    # Any sponge may wipe an area that a goal names.
+    wrong += [(move, to) for move, to in extra if to in areas - {goal.to for goal in scene.goals}]
+    return WrongPlacement(world.steps, *min(wrong)) if wrong else None
 
 
-def _under(world: World, scene: Scene, move: int) -> Iterator[int]:
-    """A box is always a destination, and a piece is one where the scene asks for a stack."""
-    is_stacking = any(scene.objects[goal.to].geometry.kind == "piece" for goal in scene.goals)
+def _destinations_under(world: World, scene: Scene, move: int) -> set[int]:
+    """What an object lies in or on. A box always counts, and a piece does where the scene asks for a stack."""
+    boxes, pieces = scene.indexes_of("container", "sorter"), scene.indexes_of("piece")
+    destinations = boxes + pieces if any(goal.to in pieces for goal in scene.goals) else boxes
     supports, centre = world.supports(move), world.pose(move)[:3]
-    for index, item in enumerate(scene.objects):
-        # What leans with an edge on the table has not been placed.
-        is_on = index in supports and None not in supports
-        if item.geometry.kind in ("container", "sorter"):
-            yield from [index] * (is_on or is_within(centre, item, world.pose(index)))
-        elif item.geometry.kind == "piece" and is_stacking and is_on:
-            yield index
+    # What leans with an edge on the table has not been placed.
+    below = {index for index in destinations if index in supports and None not in supports}
+    return below | {box for box in boxes if is_within(centre, scene.objects[box], world.pose(box))}

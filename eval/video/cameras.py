@@ -11,13 +11,16 @@ _TARGET, _DISTANCE, _PITCH = (0.13, 0.0, 0.98), 1.68, 27.0
 _SWING = 60
 
 
-def camera_at(name: str, size: tuple[int, int], progress: float) -> Camera:
-    """`progress` goes from 0 to 1 over the video. A picture of any shape takes in all that a square one does."""
-    width, height = size
-    fov = FRONT.fov
+def camera_at(name: str, size: tuple[int, int], progress: float, front: Camera = FRONT) -> Camera:
+    """A video's camera when `progress` has gone from 0 to 1. `front` is the scene's own camera.
+
+    A picture of any shape takes in all that a square one does.
+    """
+    (width, height), camera = size, front if name == "front" else FRONT
+    fov = camera.fov
     if height > width:
         fov = 2 * math.degrees(math.atan(math.tan(math.radians(fov) / 2) * height / width))
-    camera = replace(FRONT, fov=fov, width=width, height=height)
+    camera = replace(camera, fov=fov, width=width, height=height)
     if name == "front":
         return camera
     heading = 90.0 if name == "side" else FRONT.heading - _SWING * math.cos(math.pi * progress)

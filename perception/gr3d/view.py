@@ -11,6 +11,7 @@ from PIL import Image
 from shapely.geometry.base import BaseGeometry
 
 from tablehand.envs.scene.grid import Floats
+from tablehand.projection import project
 
 Mask = NDArray[np.bool_]
 Labels = NDArray[np.int64]
@@ -18,7 +19,7 @@ Labels = NDArray[np.int64]
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """As in OpenCV, the camera's X is right, Y down and Z ahead, and the first pixel's centre is (0, 0).
+    """An RGB-D image, with a camera as in OpenCV: X is right, Y down, Z ahead, and the first pixel's centre (0, 0).
 
     `depth` is along Z, and NaN where it is missing. `pose` takes the camera to the world. `labels` are 0 for no object.
     `ignored` pixels can hide an object, and are never part of one.
@@ -50,9 +51,8 @@ class View:
 
     def project(self, points: ArrayLike) -> tuple[NDArray[np.int64], Floats, Mask]:
         """Each point's column and row, its depth, and whether it is in the picture."""
-        local = (np.atleast_2d(np.asarray(points, float)) - self.position) @ self.pose[:3, :3]
-        depths = local[:, 2]
-        pixels = np.rint((local @ self.intrinsics.T)[:, :2] / np.maximum(depths, 1e-6)[:, None]).astype(np.int64)
+        exact, depths = project(np.atleast_2d(points), self.pose, self.intrinsics, near=1e-6)
+        pixels = np.rint(exact).astype(np.int64)
         return pixels, depths, (depths > 0) & ((pixels >= 0) & (pixels < self.image.size)).all(axis=1)
 
     def moved(self, transform: Floats) -> "View":

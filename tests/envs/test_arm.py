@@ -10,8 +10,8 @@ from tables import CLOSE, OPEN, go, table, thing
 from tablehand.envs.scene.grid import TABLE_Z, to_point
 from tablehand.envs.scene.placement import rotation_of
 from tablehand.envs.sim.action import ACTION_MAXIMA, Action
-from tablehand.envs.sim.bullet import Bullet
 from tablehand.envs.sim.kinematics import LOWER, UPPER, forward, rotation_vector
+from tablehand.envs.sim.physics import Physics
 
 
 @pytest.fixture
@@ -25,11 +25,11 @@ def path_of(tabletop, step):
 
 
 def test_forward_kinematics_agree_with_pybullet():
-    bullet = Bullet()
-    panda = bullet.load_panda(visible=False)
+    physics = Physics()
+    panda = physics.load_panda(visible=False)
     for joints in np.random.default_rng(0).uniform(LOWER, UPPER, (20, 7)):
-        bullet.set_joint_positions(panda, range(7), joints)
-        pose, (position, rotation) = bullet.link_pose(panda, 11), forward(joints)
+        physics.set_joint_positions(panda, range(7), joints)
+        pose, (position, rotation) = np.array(physics.pose(panda, 11)), forward(joints)
         assert position == pytest.approx(pose[:3], abs=1e-5)
         assert rotation == pytest.approx(rotation_of(pose), abs=1e-5)
 
@@ -103,7 +103,7 @@ def test_a_piece_that_is_knocked_from_the_grip_is_reported_dropped():
         go(tabletop, 50, 30, 19, CLOSE, yaw=90)
         go(tabletop, 50, 30, 23, CLOSE, yaw=90)
         # The test takes it away, because the arm stops before a wall could.
-        tabletop.world._bullet.set_pose(tabletop.world._movable[0], (0.4, -0.3, 0.78, 0, 0, 0, 1))
+        tabletop.world._physics.set_pose(tabletop.world._movable[0], (0.4, -0.3, 0.78, 0, 0, 0, 1))
         result = go(tabletop, 50, 30, 30, CLOSE, yaw=90)
         assert (result.dropped, result.holding, result.released) == (0, None, None)
 

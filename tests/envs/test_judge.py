@@ -3,7 +3,7 @@ import pytest
 from tables import CLOSE, OPEN, carry, go, table, thing
 
 from tablehand.envs.scene import dirt
-from tablehand.envs.scene.shapes import AREAS, PIECES
+from tablehand.envs.scene.shapes import ORIGINAL_AREAS, ORIGINAL_PIECES
 from tablehand.errors import InputError
 
 
@@ -62,7 +62,7 @@ def test_a_piece_that_falls_off_is_not_stacked():
         assert not tabletop.is_won()
 
 
-@pytest.mark.parametrize("shape", PIECES)
+@pytest.mark.parametrize("shape", ORIGINAL_PIECES)
 @pytest.mark.parametrize(("offset", "wins"), [((2, 0), True), ((0, -2), True), ((8, 0), False), ((-6, -5), False)])
 def test_the_sorter_takes_a_piece_2_cm_off_and_not_8(shape, offset, wins):
     with table(thing(shape, 50, 25, yaw=45), thing("sorter", 50, 65, yaw=10)) as tabletop:
@@ -103,7 +103,7 @@ def test_a_pushed_sponge_sweeps_nothing(wipe):
     assert wipe.listed_objects()[0].cell[1] > 45
 
 
-@pytest.mark.parametrize("shape", AREAS)
+@pytest.mark.parametrize("shape", ORIGINAL_AREAS)
 def test_dirt_lies_on_its_area(shape):
     area = thing(shape, 50, 50, yaw=90)
     offsets = dirt.scatter([area])[0] - area.xy

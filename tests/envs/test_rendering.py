@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 from tables import CLOSE, go, table, thing
 
-from tablehand.envs.render.renderer import draw_layer, filming, render, shared_stage
-from tablehand.envs.scene.camera import FRONT, Camera
+from tablehand.envs.render.renderer import draw_layer, render, shared_visuals, video_renderer
+from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera
 from tablehand.envs.scene.grid import TABLE_Z, to_point
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 
 
 def picture(tabletop, camera=FRONT):
-    return np.asarray(render(tabletop.scene.objects, tabletop.snapshot, camera)).astype(int)
+    return np.asarray(render(tabletop.scene, tabletop.snapshot, camera)).astype(int)
 
 
 @pytest.mark.parametrize("camera", [FRONT, Camera((0.3, 1.0, 1.5), -90, 40, 50, 320, 240)])
@@ -43,7 +43,7 @@ def test_swept_dirt_is_gone_from_the_picture():
 
 
 def test_a_picture_does_not_depend_on_earlier_scenes():
-    shared_stage.cache_clear()
+    shared_visuals.cache_clear()
     pictures = {}
     for index in 3, 7, 19, 1, 3, 19:
         with Tabletop(Suite(split="dev").episode(index).scene) as tabletop:
@@ -57,7 +57,8 @@ def test_no_pixel_of_the_arm_changes_from_one_picture_to_the_next():
     # In this scene the renderer's rounding shows, unless its passes are paired.
     with Tabletop(Suite(split="dev").episode(1).scene) as tabletop:
         layers = [
-            draw_layer(shared_stage(with_arm=True), tabletop.scene.objects, tabletop.snapshot, FRONT) for _ in range(3)
+            draw_layer(shared_visuals(with_arm=True), tabletop.scene.objects, tabletop.snapshot, FRONT, DAYLIGHT)
+            for _ in range(3)
         ]
     assert len({layer.image.tobytes() for layer in layers}) == 1
 
@@ -65,19 +66,19 @@ def test_no_pixel_of_the_arm_changes_from_one_picture_to_the_next():
 @pytest.mark.parametrize("camera", [FRONT, Camera((-0.9, 0.1, 1.5), 0, 30, 50, 320, 240)], ids=["front", "behind"])
 def test_the_parked_arm_is_drawn_as_a_moving_one_and_hides_what_is_behind_it(camera):
     objects = thing("sorter", 55, 55, color="blue"), thing("round area", 35, 25)
-    with table(*objects, goals=()) as tabletop, filming(objects) as film:
+    with table(*objects, goals=()) as tabletop, video_renderer(tabletop.scene) as film:
         difference = np.abs(picture(tabletop, camera) - np.asarray(film(tabletop.snapshot, camera))).max(axis=2)
     # A few samples on an edge may fall to the other side.
     assert (difference > 8).sum() < 20
 
 
 def test_at_home_no_object_is_hidden_or_cut_off():
-    stage = shared_stage(with_arm=True)
+    visuals = shared_visuals(with_arm=True)
 
     def visible(objects, snapshot):
-        stage.show(objects, snapshot)
-        bodies = stage.bullet.photograph(FRONT, (0, 0, 500, 500), 1)[1]
-        return [np.isin(bodies, parts) for parts in stage._parts]
+        visuals.show(objects, snapshot)
+        bodies = visuals.draw(FRONT, DAYLIGHT).bodies
+        return [np.isin(bodies, parts) for parts in visuals._parts]
 
     for index in range(16):
         with Tabletop(Suite(split="dev").episode(index).scene) as tabletop:

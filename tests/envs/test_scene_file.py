@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tables import scene, thing
 
-from tablehand.envs.scene.file import load_scene, scene_from_dict
 from tablehand.envs.scene.placement import starting_poses
+from tablehand.envs.scene_file import load_scene, scene_from_dict
 from tablehand.errors import InputError
 
 DOCUMENT = {

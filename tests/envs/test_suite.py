@@ -7,7 +7,7 @@ import pytest
 from tables import ROOT, read_json
 
 from tablehand.envs.expert import planner
-from tablehand.envs.scene.file import load_scene, scene_from_dict
+from tablehand.envs.scene_file import load_scene, scene_from_dict
 from tablehand.envs.sim.action import Action
 from tablehand.envs.suites.suite import SPLITS, Suite
 from tablehand.envs.tabletop import Tabletop

@@ -7,7 +7,7 @@ from tables import CLOSE, OPEN, ROOT, go, read_json, table, thing
 
 from tablehand.agent.loop import play
 from tablehand.agent.scripts import expert_policy
-from tablehand.envs.scene.file import scene_from_dict
+from tablehand.envs.scene_file import scene_from_dict
 from tablehand.envs.suites import phrases
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.suites.wordings import choices

@@ -6,11 +6,12 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from tablehand.documents import read_bytes
 from tablehand.envs.scene.colors import nearest_name
-from tablehand.envs.scene.data import Scene
-from tablehand.envs.scene.file import scene_from_dict
+from tablehand.envs.scene.data import ObjectDict, Scene
 from tablehand.envs.scene.grid import CELL_SIZE, Floats, to_point
 from tablehand.envs.scene.shapes import ORIGINAL_SHAPES
+from tablehand.envs.scene_file import scene_from_dict
 from tablehand.envs.suites.stored.ttm import ModelObject, read_model
 from tablehand.envs.tasks import TASKS
 from tablehand.errors import InputError
@@ -36,7 +37,7 @@ _WAYPOINT_REACH = 0.12
 
 
 def read_episode(folder: Path, task: str) -> Scene:
-    """Raises InputError, naming the file, if one is missing, cut short or of another kind."""
+    """An episode's scene. Raises InputError, naming the file, if one is missing, cut short or of another kind."""
     base, waypoints = folder / "task_base.ttm", folder / "waypoint_sets.ttm"
     model, instruction = read_model(base), read_instruction(folder / "configs.pkl")
     found = [each for each in model.values() if _shape(each) and each.position[2] >= _PARKED_BELOW]
@@ -59,14 +60,8 @@ def read_episode(folder: Path, task: str) -> Scene:
 
 
 def read_instruction(path: Path) -> str:
-    """The pickle's opcodes are only listed, never run."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_PICKLE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    if len(data) > MAX_PICKLE_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_PICKLE_BYTES // 2**20} MB.")
+    """The instruction in a pickle, whose opcodes are only listed, never run."""
+    data = read_bytes(path, "episode file", MAX_PICKLE_BYTES)
     opcodes = zip(range(_MAX_OPCODES), pickletools.genops(data), strict=False)
     strings = (value for _, (opcode, value, _) in opcodes if "UNICODE" in opcode.name)
     try:
@@ -85,8 +80,8 @@ def _shape(item: ModelObject) -> str:
     return _SHAPES.get(item.name.rstrip("0123456789"), "")
 
 
-def _entry(item: ModelObject, model: Mapping[str, ModelObject]) -> dict[str, object]:
-    """In the form of a scene file."""
+def _entry(item: ModelObject, model: Mapping[str, ModelObject]) -> ObjectDict:
+    """An object in the form of a scene file."""
     shown = next((each for each in model.values() if each.parent == item.name and "_visual" in each.name), item)
     red, green, blue = (round(255 * channel) for channel in shown.rgb or item.rgb or ())
     left, _, right, _ = ORIGINAL_SHAPES[_shape(item)].footprint.bounds
@@ -103,7 +98,7 @@ def _entry(item: ModelObject, model: Mapping[str, ModelObject]) -> dict[str, obj
 
 
 def _waypoints(path: Path) -> list[Floats]:
-    """From the grasp to the release."""
+    """The waypoints' positions, from the grasp to the release."""
     numbered = {
         int(number[1]): each.position
         for name, each in read_model(path).items()

@@ -18,7 +18,7 @@ _EPISODE = re.compile(rf"({'|'.join(_TASKS)})_\w+/variation([0-9]+)/episodes/epi
 
 @dataclass(frozen=True)
 class StoredEpisode:
-    """`name` is its folder's path under `eval`."""
+    """One of EmbodiedBench's episodes. `name` is its folder's path under `eval`."""
 
     name: str
     scene: Scene
@@ -43,7 +43,7 @@ def subsets_in(folder: str) -> dict[str, Path]:
 
 @lru_cache(maxsize=len(SIZES))
 def stored_episodes(folder: str, suite: str) -> tuple[StoredEpisode, ...]:
-    """All are read at once, so that a bad file shows before any is played."""
+    """A suite's episodes. All are read at once, so that a bad file shows before any is played."""
     subsets = subsets_in(folder)
     if suite not in subsets:
         raise InputError(f"{folder} has no episodes of suite={suite}. It has: {', '.join(subsets)}.")

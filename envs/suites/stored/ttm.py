@@ -11,6 +11,7 @@ import numpy as np
 from bitarray import bitarray, decodetree
 from scipy.spatial.transform import Rotation
 
+from tablehand.documents import read_bytes
 from tablehand.envs.scene.grid import Floats
 from tablehand.errors import InputError
 
@@ -27,7 +28,7 @@ _VERTICES_FRAME = re.compile(rb"Ppf\x1c\0\0\0(.{28})", re.DOTALL)
 
 @dataclass(frozen=True)
 class ModelObject:
-    """The pose is in the world's frame, and `size` is along the object's own axes. `rgb` runs from 0 to 1."""
+    """An object of a model, posed in the world's frame. `size` is along its own axes, and `rgb` runs from 0 to 1."""
 
     name: str
     parent: str | None
@@ -39,16 +40,12 @@ class ModelObject:
 
 def read_model(path: Path) -> dict[str, ModelObject]:
     """The objects by name. Raises InputError, naming the file, if it is missing, cut short or something else."""
-    try:
-        with path.open("rb") as file:
-            packed = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    packed = read_bytes(path, "episode file", MAX_BYTES)
     if not packed.startswith(_MAGIC):
         raise InputError(f"{path} is not a CoppeliaSim model. Download it again.")
     size = int.from_bytes(packed[_SIZE_AT : _SIZE_AT + 4], "little")
-    if max(size, len(packed)) > MAX_BYTES:
-        raise InputError(f"{path} is, or unpacks to, more than the limit of {MAX_BYTES // 2**20} MB.")
+    if size > MAX_BYTES:
+        raise InputError(f"{path} unpacks to more than the limit of {MAX_BYTES // 2**20} MB.")
     try:
         return _objects(_unpacked(packed[_DATA_AT:], size))
     except (ValueError, LookupError, struct.error):
@@ -56,7 +53,7 @@ def read_model(path: Path) -> dict[str, ModelObject]:
 
 
 def _unpacked(packed: bytes, size: int) -> bytes:
-    """A Huffman tree comes first: 1 and a byte is a leaf, and 0 is followed by two subtrees."""
+    """Undo the Huffman coding. The tree comes first: 1 and a byte is a leaf, and 0 is followed by two subtrees."""
     bits, at = bitarray(packed, endian="big"), 0
     codes: dict[int, bitarray] = {}
     pending = [bitarray()]
@@ -76,7 +73,7 @@ def _unpacked(packed: bytes, size: int) -> bytes:
 
 
 def _chunks(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
-    """Each is a tag of three letters, a length and a body. The last tag stands alone."""
+    """The chunks' tags and bodies. Each is stored as three letters, a length and a body, and the last as a tag."""
     at = 0
     for _ in range(_MAX_CHUNKS):
         if (tag := bytes(data[at : at + 3])) in _ENDS:

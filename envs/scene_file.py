@@ -4,15 +4,18 @@ import math
 import re
 import reprlib
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from tablehand.documents import read_document
+from tablehand.envs.scene.camera import DAYLIGHT, FRONT
 from tablehand.envs.scene.colors import COLORS, Rgb
 from tablehand.envs.scene.data import Goal, Scene, SceneObject
-from tablehand.envs.scene.placement import describe, starting_poses
+from tablehand.envs.scene.grid import TABLE_MIDDLE
+from tablehand.envs.scene.placement import starting_poses
 from tablehand.envs.scene.shapes import ORIGINAL_SHAPES, SHAPES
-from tablehand.envs.tasks import TASK_BY_DESTINATION, TASKS
+from tablehand.envs.tasks import TASKS, task_for
 from tablehand.errors import InputError, check_range, unknown
 from tablehand.text import one_line
 
@@ -20,7 +23,23 @@ FORMAT_VERSION = 1
 MAX_OBJECTS = 32
 MAX_INSTRUCTION_CHARS = 4000
 _TASK_NAME = re.compile(r"(?!all$|first_plan$)\w[\w-]{0,39}")
+_OPTIONAL_KEYS = ("goals", "camera", "light", "format_version")
 _SYNONYMS = {"shape sorter": "sorter", "grey": "gray", "colour": "color"}
+_Bounds = dict[str, list[tuple[float, float]]]
+# The bounds of each number. They keep the camera above the table and inside the room, and the light above the horizon.
+_CAMERA: _Bounds = {
+    "position": [(-2, 2), (-2, 2), (0.85, 3)],
+    "heading": [(-360, 360)],
+    "pitch": [(-90, 90)],
+    "fov": [(10, 120)],
+    "roll": [(-180, 180)],
+}
+_LIGHT: _Bounds = {
+    "direction": [(-1, 1), (-1, 1), (0.1, 1)],
+    "ambient": [(0, 1)],
+    "diffuse": [(0, 1)],
+    "shadow": [(0, 2)],
+}
 
 
 def load_scene(path: Path | str) -> Scene:
@@ -33,20 +52,24 @@ def load_scene(path: Path | str) -> Scene:
 
 
 def scene_from_dict(document: object, is_own_task: bool = False) -> Scene:
-    """A user's own task may have any short name."""
-    fields = _fields(document, "the scene", ("task", "instruction", "objects"), ("goals", "format_version"))
+    """A checked scene, from the form of a scene file. With `is_own_task`, its task may have any short name."""
+    fields = _fields(document, "the scene", ("task", "instruction", "objects"), _OPTIONAL_KEYS)
     if _number(fields.get("format_version", FORMAT_VERSION), "format_version") > FORMAT_VERSION:
         raise InputError("The scene was written for a newer tablehand. Upgrade to read it.")
     instruction = checked_instruction(fields["instruction"])
     entries = _list(fields["objects"], "objects", 1, MAX_OBJECTS)
     objects = tuple(_object(entry, f"objects[{index}]") for index, entry in enumerate(entries))
     starting_poses(objects)
-    entries = _list(fields.get("goals", []), "goals", 0, MAX_OBJECTS)
-    goals = tuple(_goal(entry, f"goals[{index}]", objects) for index, entry in enumerate(entries))
     task = fields["task"] if is_own_task else _name(fields["task"], "task", TASKS)
     if not isinstance(task, str) or not _TASK_NAME.fullmatch(task):
         raise InputError(f"A task's name is 1 to 40 letters, digits, hyphens or underscores, not {reprlib.repr(task)}.")
-    return Scene(task, instruction, objects, goals)
+    camera = replace(FRONT, **_bounded(fields.get("camera", {}), "camera", _CAMERA))
+    if not camera.faces(TABLE_MIDDLE):
+        raise InputError("The camera faces away from the table. Change its heading or its pitch.")
+    light = replace(DAYLIGHT, **_bounded(fields.get("light", {}), "light", _LIGHT))
+    scene = Scene(task, instruction, objects, (), camera, light)
+    entries = _list(fields.get("goals", []), "goals", 0, MAX_OBJECTS)
+    return replace(scene, goals=tuple(_goal(entry, f"goals[{index}]", scene) for index, entry in enumerate(entries)))
 
 
 def checked_instruction(text: object) -> str:
@@ -62,8 +85,7 @@ def _object(entry: object, where: str) -> SceneObject:
     shape = _name(fields["shape"], f"shape in {where}:", ORIGINAL_SHAPES if original else SHAPES)
     color = _name(fields["color"], f"color in {where}:", COLORS)
     at = tuple(_number(value, f"{where}.at") for value in _list(fields["at"], f"{where}.at", 2, 3))
-    scale = _number(fields.get("scale", 1.0), f"{where}.scale")
-    check_range(f"{where}.scale", scale, 0.25, 4)
+    scale = _number(fields.get("scale", 1.0), f"{where}.scale", (0.25, 4))
     rgb = _rgb(fields["rgb"], f"{where}.rgb") if "rgb" in fields else None
     return SceneObject(shape, color, at, _number(fields.get("yaw", 0), f"{where}.yaw"), scale, rgb, original)
 
@@ -75,18 +97,25 @@ def _rgb(value: object, where: str) -> Rgb:
     return int(red), int(green), int(blue)
 
 
-def _goal(entry: object, where: str, objects: tuple[SceneObject, ...]) -> Goal:
-    fields = _fields(entry, where, ("move", "to"), ())
+def _goal(entry: object, where: str, scene: Scene) -> Goal:
+    fields, count = _fields(entry, where, ("move", "to"), ()), len(scene.objects)
     move, to = (_number(fields[key], f"{where}.{key}") for key in ("move", "to"))
-    if move == to or not all(index in range(len(objects)) for index in (move, to)):
-        raise InputError(f"{where} needs two different indexes into objects, from 0 to {len(objects) - 1}.")
-    goal = Goal(int(move), int(to))
-    task = TASK_BY_DESTINATION.get(objects[goal.to].geometry.kind)
-    if task is None or task.move != objects[goal.move].geometry.kind:
-        rules = ", ".join(f"{task.move} to {task.to}" for task in TASKS.values())
-        pair = f"{describe(objects, goal.move)} to {describe(objects, goal.to)}"
-        raise InputError(f"{where} moves {pair}, for which there is no rule. The rules are: {rules}.")
+    if move == to or not all(index in range(count) for index in (move, to)):
+        raise InputError(f"{where} needs two different indexes into objects, from 0 to {count - 1}.")
+    task_for(scene, goal := Goal(int(move), int(to)), where)
     return goal
+
+
+def _bounded(entry: object, where: str, bounds: _Bounds) -> dict[str, Any]:
+    """Keyword arguments from a mapping of optional numbers and vectors. A vector has three bounds."""
+    given = _fields(entry, where, (), tuple(bounds))
+    for key, value in given.items():
+        name, limits = f"{where}.{key}", bounds[key]
+        if len(limits) == 1:
+            given[key] = _number(value, name, limits[0])
+        else:
+            given[key] = tuple(_number(x, f"{name}[{n}]", limits[n]) for n, x in enumerate(_list(value, name, 3, 3)))
+    return given
 
 
 def _normal(word: object) -> str:
@@ -103,7 +132,8 @@ def _name(value: object, what: str, choices: Iterable[str]) -> str:
 
 def _fields(entry: object, where: str, required: tuple[str, ...], optional: tuple[str, ...]) -> dict[str, Any]:
     if not isinstance(entry, dict):
-        raise InputError(f"Expected {where} to be a mapping with {', '.join(required)}, not {reprlib.repr(entry)}.")
+        keys = ", ".join(required or optional)
+        raise InputError(f"Expected {where} to be a mapping with {keys}, not {reprlib.repr(entry)}.")
     fields = {_name(key, f"key in {where}:", required + optional): value for key, value in entry.items()}
     if len(fields) < len(entry):
         raise InputError(f"A key is given twice in {where}, in different spellings. Keep one.")
@@ -115,15 +145,18 @@ def _fields(entry: object, where: str, required: tuple[str, ...], optional: tupl
 
 def _list(value: object, where: str, shortest: int, longest: int) -> list[Any]:
     if not isinstance(value, list) or not shortest <= len(value) <= longest:
-        raise InputError(f"{where} must be a list of {shortest} to {longest} entries, not {reprlib.repr(value)}.")
+        length = f"{shortest} to {longest}" if shortest < longest else longest
+        raise InputError(f"{where} must be a list of {length} entries, not {reprlib.repr(value)}.")
     return value
 
 
-def _number(value: object, where: str) -> float:
+def _number(value: object, where: str, bounds: tuple[float, float] = (-math.inf, math.inf)) -> float:
     try:
         number = float(value) if isinstance(value, int | float | str) and not isinstance(value, bool) else math.nan
     except (ValueError, OverflowError):
         number = math.nan
     if not abs(number) < 1e6:
         raise InputError(f"{where} must be a number, not {reprlib.repr(value)}.")
-    return int(number) if number.is_integer() else number
+    number = int(number) if number.is_integer() else number
+    check_range(where, number, *bounds)
+    return number

@@ -1,0 +1,117 @@
+"""PyBullet's physics engine."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tablehand.envs.scene.grid import Floats
+from tablehand.envs.sim.connection import Connection, pybullet
+
+STEPS_PER_SECOND = 240
+Numbers = Sequence[float]
+
+
+class Contact(NamedTuple):
+    link: int
+    other: int
+    force: float
+    normal: tuple[float, float, float]
+
+
+class Physics(Connection):
+    """A world that is simulated, and never drawn."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._call("setGravity", 0, 0, -9.81)
+        self._call(
+            "setPhysicsEngineParameter",
+            fixedTimeStep=1 / STEPS_PER_SECOND,
+            numSolverIterations=100,
+            deterministicOverlappingPairs=1,
+            # The cache never lets go of a file, and each compound body has a new one.
+            enableFileCaching=0,
+        )
+
+    def add_box(self, low: ArrayLike, high: ArrayLike, friction: float) -> int:
+        half = (np.asarray(high) - low) / 2
+        shape = self._call("createCollisionShape", pybullet.GEOM_BOX, halfExtents=half.tolist())
+        body = int(self._call("createMultiBody", 0, shape, -1, (half + low).tolist(), useMaximalCoordinates=True))
+        self.set_dynamics(body, lateralFriction=friction)
+        return body
+
+    def add_hulls(self, parts: Sequence[Floats], pose: Floats, mass: float, friction: float) -> int:
+        """One body, made of the convex hull of each set of points."""
+        place = pose[:3].tolist(), pose[3:].tolist()
+        with _mesh_source(parts) as source:
+            shape = self._call("createCollisionShape", pybullet.GEOM_MESH, **source)
+            body = self._call("createMultiBody", mass, shape, -1, *place, useMaximalCoordinates=mass == 0)
+        # The default margin would make every hull 1 mm larger than it is drawn.
+        self.set_dynamics(body, lateralFriction=friction, collisionMargin=1e-4)
+        if mass:
+            # Otherwise a dropped cylinder spins on its rim for many seconds.
+            self.set_dynamics(body, spinningFriction=1e-3, angularDamping=0.9)
+        return int(body)
+
+    def velocity(self, body: int) -> tuple[Numbers, Numbers]:
+        linear, angular = self._call("getBaseVelocity", body)
+        return linear, angular
+
+    def step(self) -> None:
+        pybullet.stepSimulation(self._id)
+
+    def set_dynamics(self, body: int, link: int = -1, **properties: float) -> None:
+        self._call("changeDynamics", body, link, **properties)
+
+    def contacts(self, body: int) -> list[Contact]:
+        """What presses on a body; normals point toward it."""
+        points = self._call("getContactPoints", body)
+        return [Contact(point[3], point[2], point[9], point[7]) for point in points if point[9] > 0]
+
+    def net_contact_force(self, body: int) -> float:
+        """The size of the sum of all contact forces, friction included. The two sides of a grip cancel."""
+        x = y = z = 0.0
+        for point in pybullet.getContactPoints(body, physicsClientId=self._id):
+            for size, direction in ((point[9], point[7]), point[10:12], point[12:14]):
+                x, y, z = x + size * direction[0], y + size * direction[1], z + size * direction[2]
+        return float((x * x + y * y + z * z) ** 0.5)
+
+    def joint_positions(self, body: int, joints: Sequence[int]) -> list[float]:
+        return [state[0] for state in self._call("getJointStates", body, joints)]
+
+    def drive(self, body: int, joints: Sequence[int], targets: Numbers, speeds: Numbers, forces: Numbers) -> None:
+        pybullet.setJointMotorControlArray(
+            body, joints, pybullet.POSITION_CONTROL, targets, speeds, forces, physicsClientId=self._id
+        )
+
+    def drive_slowly(self, body: int, joint: int, position: float, force: float, speed: float) -> None:
+        mode = pybullet.POSITION_CONTROL
+        self._call("setJointMotorControl2", body, joint, mode, position, force=force, maxVelocity=speed)
+
+    def gear(self, body: int, first: int, second: int, force: float) -> None:
+        """Make two joints move as one."""
+        zero = (0, 0, 0)
+        gear = self._call("createConstraint", body, first, body, second, pybullet.JOINT_GEAR, (1, 0, 0), zero, zero)
+        self._call("changeConstraint", gear, gearRatio=-1, erp=0.1, maxForce=force)
+
+
+@contextmanager
+def _mesh_source(parts: Sequence[Floats]) -> Iterator[dict[str, object]]:
+    """PyBullet joins hulls only where they are the objects of an OBJ file, and counts only the corners of faces."""
+    if len(parts) == 1:
+        yield {"vertices": parts[0].tolist()}
+        return
+    lines, first = [], 1
+    for number, points in enumerate(parts):
+        lines += [f"o part{number}", *(f"v {x} {y} {z}" for x, y, z in points.tolist())]
+        lines += [f"f {n} {n + 1} {n + 2}" for n in range(first, first + len(points) - 2)]
+        first += len(points)
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "parts.obj"
+        path.write_text("\n".join(lines) + "\n", encoding="ascii")
+        yield {"fileName": str(path)}

@@ -1,0 +1,22 @@
+"""What a generated suite consists of."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tablehand.envs.scene.data import Scene
+from tablehand.envs.scene.layout import Assets
+
+
+@dataclass(frozen=True)
+class SuiteSpec:
+    """A generated suite. Its episodes take `tasks` in turn, and draw only from `assets`.
+
+    `draw(suite, key, task, cycle)` gives a scene and the relations to report it under. `key` seeds it, and `cycle`
+    counts the task's earlier episodes. With `has_directions`, the viewpoint rewords left, right, front and rear.
+    """
+
+    name: str
+    tasks: tuple[str, ...]
+    assets: Assets
+    draw: Callable[["SuiteSpec", str, str, int], tuple[Scene, tuple[str, ...]]]
+    has_directions: bool = False
