@@ -15,7 +15,7 @@ import psutil
 from chat_server import ChatServer, solve
 
 from tablehand.cli.main import run_command
-from tablehand.envs.sim import bullet
+from tablehand.envs.sim import connection
 
 EXPERT = "model=expert", "split=dev"
 REPLY_SECONDS = 2
@@ -77,8 +77,8 @@ def overhead(episodes: int) -> Iterator[str]:
 
         return call
 
-    calls = {name: timed(getattr(bullet.pybullet, name)) for name in ("stepSimulation", "getCameraImage")}
-    with patch.multiple(bullet.pybullet, **calls), redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+    calls = {name: timed(getattr(connection.pybullet, name)) for name in ("stepSimulation", "getCameraImage")}
+    with patch.multiple(connection.pybullet, **calls), redirect_stdout(StringIO()), redirect_stderr(StringIO()):
         # The first round only pays for the imports and the room, which are no episode's cost.
         for count in 1, episodes:
             with tempfile.TemporaryDirectory() as out:

@@ -14,9 +14,9 @@ from tablehand.cli.configs import SCRIPTS
 from tablehand.cli.model_source import source_fingerprint
 from tablehand.cli.models import label_of, load_model
 from tablehand.cli.overrides import Settings
-from tablehand.envs.scene.file import checked_instruction, load_scene
+from tablehand.envs.scene_file import checked_instruction, load_scene
 from tablehand.envs.suites.own import source_of
-from tablehand.envs.suites.suite import MAX_EPISODES, EpisodeSpec, Suite
+from tablehand.envs.suites.suite import MAX_EPISODES, EpisodeSpec, Suite, default_rules
 from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError, check_range
 from tablehand.eval.controls import Controls
@@ -33,7 +33,7 @@ def make_suite(settings: Settings) -> Suite:
     check_range("seed", settings["seed"], 0, 2**63 - 1)
     # A user's own scene may ask for anything, and a typed instruction has no goal.
     is_own = settings.get("scene") is not None or (settings.get("instruction") is not None and not settings["judge"])
-    rules = settings["rules"] or ("original" if is_own else "")
+    rules = settings["rules"] or default_rules(settings["suite"], settings.get("original"), is_own)
     return Suite(settings["suite"], **_given(Suite, {**settings, "rules": rules}))
 
 

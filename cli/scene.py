@@ -12,7 +12,7 @@ from tablehand.agent.models.interface import generate, seed_for
 from tablehand.cli.models import make_asker
 from tablehand.cli.overrides import Settings
 from tablehand.cli.terminal import note, say, say_table
-from tablehand.envs.scene.file import MAX_INSTRUCTION_CHARS
+from tablehand.envs.scene_file import MAX_INSTRUCTION_CHARS
 from tablehand.errors import InputError, TablehandError, check_range
 from tablehand.files import as_json, write_text
 from tablehand.folders import OutputFolder

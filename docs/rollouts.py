@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from tablehand.cli.main import run_command
-from tablehand.envs.tasks import TASKS
+from tablehand.envs.tasks import ORIGINAL_TASKS
 from tablehand.eval.run_folder import RunFolder
 
 VIDEOS = Path(__file__).parents[1] / "videos"
@@ -15,7 +15,7 @@ def main(run: RunFolder) -> None:
     for record in run.records():
         if record["task_success"] is not None:
             first.setdefault(record["task"] if record["task_success"] else "lost", record["id"])
-    if missing := [name for name in (*TASKS, "lost") if name not in first]:
+    if missing := [name for name in (*ORIGINAL_TASKS, "lost") if name not in first]:
         raise SystemExit(f"{run.path} has no episode to show for: {', '.join(missing)}. Play more episodes.")
     for name, episode in first.items():
         (out := VIDEOS / f"tuned-{name}.gif").unlink(missing_ok=True)

@@ -12,8 +12,8 @@ import numpy as np
 from tablehand.agent.episode import Outcome
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.dirt import scatter
-from tablehand.envs.scene.file import scene_from_dict
 from tablehand.envs.scene.relations import VIEWPOINTS
+from tablehand.envs.scene_file import scene_from_dict
 from tablehand.envs.sim.action import ACTION_MAXIMA
 from tablehand.envs.sim.motion import Snapshot, load_motion
 from tablehand.envs.tasks.rules import RULES

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from PIL import Image
 
-from tablehand.envs.render import studio
+from tablehand.envs.render import stills
 from tablehand.envs.render.renderer import render
 from tablehand.envs.scene.camera import FRONT, Camera
 from tablehand.envs.suites.suite import EpisodeSpec
@@ -63,16 +63,16 @@ def observe(table: Tabletop, sight: Sight = _PLAIN, memory: TrackerState | None 
     things, now, camera = (
         table.scene.objects,
         table.snapshot,
-        replace(FRONT, width=sight.resolution, height=sight.resolution),
+        replace(table.scene.camera, width=sight.resolution, height=sight.resolution),
     )
     memory, views = perceive(table, sight, memory) if sight.perception == "rgbd" else (None, [])
     objects = memory.listed(table) if memory else table.listed_objects()
     is_seen = [track.is_seen for track in memory.tracks] if memory else [True] * len(objects)
     boxes = tuple(box_round(camera, each.hull) if seen else None for each, seen in zip(objects, is_seen, strict=True))
-    unmarked, views = render(things, now, camera), views if sight.shows_views else []
+    unmarked, views = render(table.scene, now, camera), views if sight.shows_views else []
     pictures = [mark(unmarked, camera, boxes if sight.marks == "boxes" else ()), *(view.image for view in views)]
     if sight.marks in ("ids", "description"):
-        front = View("front", pictures[0], studio.rgbd(things, now, camera)[1], camera.intrinsics, camera.pose)
+        front = View("front", pictures[0], stills.rgbd(things, now, camera)[1], camera.intrinsics, camera.pose)
         pictures = [_with_ids(view, objects, is_seen) for view in (front, *views)]
     last_frames = {frame.step: frame for frame in table.world.frames}
     steps = range(max(table.world.steps - sight.earlier_images, 0), table.world.steps)
@@ -84,8 +84,8 @@ def observe(table: Tabletop, sight: Sight = _PLAIN, memory: TrackerState | None 
         boxes=boxes,
         cameras=(camera, *sensor.CAMERAS[: len(views)]),
         views=tuple(pictures[1:]),
-        wrist=studio.photograph(things, now, wrist) if wrist else None,
-        earlier=tuple(render(things, last_frames[step], camera) for step in steps),
+        wrist=stills.rgb(things, now, wrist, table.scene.light) if wrist else None,
+        earlier=tuple(render(table.scene, last_frames[step], camera) for step in steps),
         memory=memory,
     )
 

@@ -36,7 +36,7 @@ class TrackerState:
 
 def perceive(table: Tabletop, sight: Sight, memory: TrackerState | None) -> tuple[TrackerState, list[View]]:
     seed = int(fingerprint([table.scene.to_dict()["objects"], table.world.steps]), 16)
-    views = sensor.capture(table.scene.objects, table.snapshot, sight.views, sight.noise, seed)
+    views = sensor.capture(table.scene.objects, table.snapshot, sight.views, sight.noise, seed, table.scene.light)
     scene = analyse(views)
     if memory:
         return TrackerState(tuple(follow(memory.tracks, scene)), memory.matches), views

@@ -9,7 +9,6 @@ from typing import Any
 from PIL import Image
 
 from tablehand.envs.scene.camera import FRONT
-from tablehand.envs.scene.colors import COLORS
 from tablehand.envs.sim.action import Action, ActionResult
 from tablehand.envs.suites.suite import Suite
 from tablehand.errors import InputError, check_range, unknown
@@ -174,7 +173,7 @@ class Prompter:
             "actions_left": self.suite.max_steps - len(history.results),
             "actions_per_turn": self.style.actions_per_turn,
             "max_actions": self.suite.max_steps,
-            "colors": list(COLORS),
+            "colors": self.suite.colors,
         }
         return variables, images
 

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from tablehand.projection import project
+
 Floats = NDArray[np.float64]
 
 FORMAT_VERSION = 1
@@ -97,11 +99,7 @@ class View:
 
     def project(self, points: ArrayLike) -> Floats:
         """A point behind the camera lands far outside the image."""
-        local = (np.asarray(points) - self.position) @ self.pose[:3, :3]
-        return np.asarray(
-            local[..., :2] / np.maximum(local[..., 2:], _NEAREST_DEPTH) @ self.intrinsics[:2, :2].T
-            + self.intrinsics[:2, 2]
-        )
+        return project(points, self.pose, self.intrinsics, _NEAREST_DEPTH)[0]
 
     def bounds(self, points: ArrayLike) -> Rectangle:
         pixels = self.project(points)

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import jinja2
 
-from tablehand.envs.scene.camera import FRONT
+from tablehand.envs.scene.camera import Camera
 from tablehand.envs.sim.action import Action
 from tablehand.eval.compare.causes import GROUP_OF, GROUPS
 from tablehand.eval.compare.scored_run import Played, ScoredRun
 from tablehand.eval.compare.tables import range_text, rate_text, spoken, tables
 from tablehand.eval.record import Record, verdict
-from tablehand.eval.record_reader import read_record
+from tablehand.eval.record_reader import read_record, scene_of
 from tablehand.eval.run_folder import PICTURES
 from tablehand.eval.video import VIDEO_NAME
 from tablehand.files import write_text
@@ -82,7 +82,7 @@ def _write_episode(played: Played, out: Path, place: str) -> None:
             "images": list(filter(None, map(carried, each["images"]))),
         }
 
-    turns = []
+    turns, camera = [], scene_of(record, played.folder).camera
     for turn in record["turns"]:
         shown = exchange(turn)
         turns.append(
@@ -90,7 +90,7 @@ def _write_episode(played: Played, out: Path, place: str) -> None:
                 **shown,
                 **{key: turn[key] for key in ("reading", "refusal", "cut_off", "plan", "seconds", "completion_tokens")},
                 "view": next(filter(_FRONT_VIEW.search, shown["images"]), None),
-                "path": [_in_picture(Action(*action)) for action in turn["plan"] or ()],
+                "path": [_in_picture(Action(*action), camera) for action in turn["plan"] or ()],
                 "results": [result["feedback"] for result in turn["results"]],
                 "calls": list(map(exchange, turn["calls"])),
             }
@@ -116,7 +116,7 @@ def _link_or_copy(source: Path, target: Path) -> None:
         shutil.copyfile(source, target)
 
 
-def _in_picture(action: Action) -> list[float]:
+def _in_picture(action: Action, camera: Camera) -> list[float]:
     """Column and row, in percent of the picture."""
-    column, row = FRONT.project(action.position).tolist()
-    return [round(100 * column / FRONT.width, 2), round(100 * row / FRONT.height, 2)]
+    column, row = camera.project(action.position).tolist()
+    return [round(100 * column / camera.width, 2), round(100 * row / camera.height, 2)]

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from tablehand.envs.render.renderer import filming
+from tablehand.envs.render.renderer import video_renderer
 from tablehand.envs.scene.camera import FRONT, Camera
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, UNMOVED, Snapshot
 from tablehand.eval.record_reader import motion_of, read_record, scene_of
@@ -49,7 +49,8 @@ class Film:
         """With a greater `length`, the end is held for longer."""
         numbers, band = range(length or self.length), cache(self._caption.draw)
         shots = [self.motion[min(int(max(n - self._opening, 0) * self._stride), len(self.motion) - 1)] for n in numbers]
-        cameras = [camera_at(self._style.camera, self._style.size, n / len(numbers)) for n in numbers]
+        front = self.scene.camera
+        cameras = [camera_at(self._style.camera, self._style.size, n / len(numbers), front) for n in numbers]
         for number, picture in enumerate(self.pictures(zip(shots, cameras, strict=True))):
             frame = Image.new("RGB", (picture.width, picture.height + self._caption.height))
             frame.paste(picture)
@@ -58,7 +59,7 @@ class Film:
 
     def pictures(self, shots: Iterable[tuple[Snapshot, Camera]]) -> Iterator[Image.Image]:
         drawn: tuple[Snapshot, Camera, Image.Image] | None = None
-        with filming(self.scene.objects) as render:
+        with video_renderer(self.scene) as render:
             for snapshot, camera in shots:
                 if drawn is None or camera != drawn[1] or _has_moved(drawn[0], snapshot):
                     drawn = snapshot, camera, render(snapshot, camera)

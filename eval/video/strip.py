@@ -55,7 +55,8 @@ def write_strip(
     for row, tile in enumerate(tiles):
         film, corners = Film(tile.folder, style), layout.corners[row * count : (row + 1) * count]
         record, numbers = film.record, key_frames(film.record, film.motion, count)
-        shots = [(film.motion[n], camera_at(style.camera, layout.picture, n / len(film.motion))) for n in numbers]
+        cameras = [camera_at(style.camera, layout.picture, n / len(film.motion), film.scene.camera) for n in numbers]
+        shots = [(film.motion[n], camera) for n, camera in zip(numbers, cameras, strict=True)]
         for number, corner, picture in zip(numbers, corners, film.pictures(shots), strict=True):
             sheet.paste(picture, corner)
             if style.caption != "none":

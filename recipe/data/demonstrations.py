@@ -11,7 +11,7 @@ from tablehand.agent.reply import parse_reply
 from tablehand.envs.expert import planner
 from tablehand.envs.expert.short_plan import short_plan
 from tablehand.envs.scene.layout import Rng
-from tablehand.envs.scene.shapes import PIECES
+from tablehand.envs.scene.shapes import ORIGINAL_PIECES
 from tablehand.envs.sim.action import Action, ActionResult
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.suites.wordings import TRAINING
@@ -152,5 +152,5 @@ def _executed(table: Tabletop, plan: Iterable[Action]) -> list[ActionResult]:
 
 def _as_answered(table: Tabletop, index: int, rng: Rng) -> str:
     item = table.scene.objects[index]
-    is_misnamed = item.shape in PIECES and rng.uniform() < _MISNAMED
-    return f"{item.color} {rng.choice(PIECES)}" if is_misnamed else description(table, index)
+    is_misnamed = item.shape in ORIGINAL_PIECES and rng.uniform() < _MISNAMED
+    return f"{item.color} {rng.choice(ORIGINAL_PIECES)}" if is_misnamed else description(table, index)

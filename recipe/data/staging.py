@@ -10,13 +10,13 @@ from tablehand.envs.scene.camera import Camera
 from tablehand.envs.scene.data import SceneObject
 from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_MAX, TABLE_Z, WORKSPACE_MIN, Floats, to_cell
 from tablehand.envs.scene.layout import Rng
-from tablehand.envs.scene.shapes import PIECES
+from tablehand.envs.scene.shapes import ORIGINAL_PIECES
 
 # Only those that nobody would call by another one's name.
 _COLORS = ("red", "green", "blue", "yellow", "purple", "cyan", "black", "white")
 # Sizes vary, so that a name does not give one away. They come in steps because each needs a mesh of its own.
 _SCALES = {
-    **dict.fromkeys(PIECES, (1.3, 1.6, 2.0, 2.4, 2.9)),
+    **dict.fromkeys(ORIGINAL_PIECES, (1.3, 1.6, 2.0, 2.4, 2.9)),
     "sponge": (0.9, 1.2, 1.5),
     "container": (0.6, 0.8, 1.0),
 }
