@@ -73,9 +73,8 @@ class SpatialEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        for key in options or {}:
-            if key != "episode":
-                raise unknown("option", key, ["episode"])
+        for key in (options or {}).keys() - {"episode"}:
+            raise unknown("option", key, ["episode"])
         suite = self._numbered if options else self._random
         index = int(options["episode"] if options else self.np_random.integers(_RANDOM_EPISODES))
         if self._table:

@@ -4,6 +4,7 @@ Gymnasium reads a Text space's shared memory once, before any observation is in 
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from gymnasium import spaces
@@ -17,22 +18,17 @@ class SharedText(spaces.Text):
 class _Texts(Sequence[str]):
     """A view of the memory, as the arrays of the other spaces are. A copy is a plain tuple."""
 
-    def __init__(self, space: SharedText, memory: Any, n: int) -> None:
-        self._space, self._memory, self._n = space, memory, n
-
-    def _read(self) -> tuple[str, ...]:
-        return tuple(read_from_shared_memory.dispatch(spaces.Text)(self._space, self._memory, self._n))
+    def __init__(self, space: SharedText, shared_memory: Any, n: int = 1) -> None:
+        self._read = partial(read_from_shared_memory.dispatch(spaces.Text), space, shared_memory, n)
 
     def __getitem__(self, index: Any) -> Any:
         return self._read()[index]
 
     def __len__(self) -> int:
-        return self._n
+        return len(self._read())
 
     def __deepcopy__(self, memo: object) -> tuple[str, ...]:
-        return self._read()
+        return tuple(self._read())
 
 
-@read_from_shared_memory.register(SharedText)
-def _view(space: SharedText, shared_memory: Any, n: int = 1) -> Any:
-    return _Texts(space, shared_memory, n)
+read_from_shared_memory.register(SharedText, _Texts)  # type: ignore[arg-type]

@@ -4,12 +4,14 @@ import math
 import re
 import reprlib
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
 
 from tablehand.documents import read_document
-from tablehand.envs.scene.camera import DAYLIGHT, FRONT
+from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera, Light
 from tablehand.envs.scene.colors import COLORS, Rgb
 from tablehand.envs.scene.data import Goal, Scene, SceneObject
 from tablehand.envs.scene.grid import TABLE_MIDDLE
@@ -25,21 +27,7 @@ MAX_INSTRUCTION_CHARS = 4000
 _TASK_NAME = re.compile(r"(?!all$|first_plan$)\w[\w-]{0,39}")
 _OPTIONAL_KEYS = ("goals", "camera", "light", "format_version")
 _SYNONYMS = {"shape sorter": "sorter", "grey": "gray", "colour": "color"}
-_Bounds = dict[str, list[tuple[float, float]]]
-# The bounds of each number. They keep the camera above the table and inside the room, and the light above the horizon.
-_CAMERA: _Bounds = {
-    "position": [(-2, 2), (-2, 2), (0.85, 3)],
-    "heading": [(-360, 360)],
-    "pitch": [(-90, 90)],
-    "fov": [(10, 120)],
-    "roll": [(-180, 180)],
-}
-_LIGHT: _Bounds = {
-    "direction": [(-1, 1), (-1, 1), (0.1, 1)],
-    "ambient": [(0, 1)],
-    "diffuse": [(0, 1)],
-    "shadow": [(0, 2)],
-}
+_Setting = TypeVar("_Setting", Camera, Light)
 
 
 def load_scene(path: Path | str) -> Scene:
@@ -63,11 +51,10 @@ def scene_from_dict(document: object, is_own_task: bool = False) -> Scene:
     task = fields["task"] if is_own_task else _name(fields["task"], "task", TASKS)
     if not isinstance(task, str) or not _TASK_NAME.fullmatch(task):
         raise InputError(f"A task's name is 1 to 40 letters, digits, hyphens or underscores, not {reprlib.repr(task)}.")
-    camera = replace(FRONT, **_bounded(fields.get("camera", {}), "camera", _CAMERA))
+    camera = _changed(FRONT, fields.get("camera", {}), "camera")
     if not camera.faces(TABLE_MIDDLE):
         raise InputError("The camera faces away from the table. Change its heading or its pitch.")
-    light = replace(DAYLIGHT, **_bounded(fields.get("light", {}), "light", _LIGHT))
-    scene = Scene(task, instruction, objects, (), camera, light)
+    scene = Scene(task, instruction, objects, (), camera, _changed(DAYLIGHT, fields.get("light", {}), "light"))
     entries = _list(fields.get("goals", []), "goals", 0, MAX_OBJECTS)
     return replace(scene, goals=tuple(_goal(entry, f"goals[{index}]", scene) for index, entry in enumerate(entries)))
 
@@ -85,7 +72,8 @@ def _object(entry: object, where: str) -> SceneObject:
     shape = _name(fields["shape"], f"shape in {where}:", ORIGINAL_SHAPES if original else SHAPES)
     color = _name(fields["color"], f"color in {where}:", COLORS)
     at = tuple(_number(value, f"{where}.at") for value in _list(fields["at"], f"{where}.at", 2, 3))
-    scale = _number(fields.get("scale", 1.0), f"{where}.scale", (0.25, 4))
+    scale = _number(fields.get("scale", 1.0), f"{where}.scale")
+    check_range(f"{where}.scale", scale, 0.25, 4)
     rgb = _rgb(fields["rgb"], f"{where}.rgb") if "rgb" in fields else None
     return SceneObject(shape, color, at, _number(fields.get("yaw", 0), f"{where}.yaw"), scale, rgb, original)
 
@@ -106,16 +94,18 @@ def _goal(entry: object, where: str, scene: Scene) -> Goal:
     return goal
 
 
-def _bounded(entry: object, where: str, bounds: _Bounds) -> dict[str, Any]:
-    """Keyword arguments from a mapping of optional numbers and vectors. A vector has three bounds."""
-    given = _fields(entry, where, (), tuple(bounds))
-    for key, value in given.items():
-        name, limits = f"{where}.{key}", bounds[key]
-        if len(limits) == 1:
-            given[key] = _number(value, name, limits[0])
-        else:
-            given[key] = tuple(_number(x, f"{name}[{n}]", limits[n]) for n, x in enumerate(_list(value, name, 3, 3)))
-    return given
+def _changed(usual: _Setting, entry: object, where: str) -> _Setting:
+    """The usual camera or light, with the fields that the entry gives."""
+    adapter, values = TypeAdapter(type(usual)), asdict(usual)
+    for key, value in _fields(entry, where, (), tuple(adapter.dump_python(usual))).items():
+        name, is_vector = f"{where}.{key}", isinstance(values[key], tuple)
+        values[key] = [_number(each, name) for each in _list(value, name, 3, 3)] if is_vector else _number(value, name)
+    try:
+        return adapter.validate_python(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        name = f"{where}.{first['loc'][0]}" + "".join(f"[{index}]" for index in first["loc"][1:])
+        raise InputError(f"{name} {first['msg'].removeprefix('Input ')}, not {first['input']}.") from None
 
 
 def _normal(word: object) -> str:
@@ -150,13 +140,11 @@ def _list(value: object, where: str, shortest: int, longest: int) -> list[Any]:
     return value
 
 
-def _number(value: object, where: str, bounds: tuple[float, float] = (-math.inf, math.inf)) -> float:
+def _number(value: object, where: str) -> float:
     try:
         number = float(value) if isinstance(value, int | float | str) and not isinstance(value, bool) else math.nan
     except (ValueError, OverflowError):
         number = math.nan
     if not abs(number) < 1e6:
         raise InputError(f"{where} must be a number, not {reprlib.repr(value)}.")
-    number = int(number) if number.is_integer() else number
-    check_range(where, number, *bounds)
-    return number
+    return int(number) if number.is_integer() else number

@@ -44,6 +44,7 @@ class Tabletop(AbstractContextManager["Tabletop"]):
         self.scene, self.listing, self._judge = scene, listing, judge
         self._is_strict, self._max_steps = rules == "strict", max_steps
         self.world = World(scene.objects)
+        self.close = self.world.close
         # The episode's first, under either set of rules. A task with its own judge has none.
         self.wrong_placement: WrongPlacement | None = None
         self._placed_at_start = placements(self.world, scene)
@@ -55,9 +56,6 @@ class Tabletop(AbstractContextManager["Tabletop"]):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def close(self) -> None:
-        self.world.close()
 
     @property
     def actions_left(self) -> int:

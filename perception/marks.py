@@ -71,12 +71,9 @@ def place_numbers(boxes: Sequence[Box | None], frame: Box, avoid: Box | None) ->
         # Growing the obstacles by a little keeps a number from touching a box that is not its own.
         others = [_grown(other, 3) for n, other in enumerate([avoid, *boxes]) if other and n != number]
         for distance in count(0, _TAG_HEIGHT // 2):
-            free = [
-                tag
-                for tag in _places_beside(_grown(box, distance), width)
-                if tag.overlap(frame) == width * _TAG_HEIGHT
-                and not any(_grown(tag, 1).overlap(t) for t in tags.values())
-            ]
+            places = _places_beside(_grown(box, distance), width)
+            framed = (tag for tag in places if tag.overlap(frame) == width * _TAG_HEIGHT)
+            free = [tag for tag in framed if not any(map(_grown(tag, 1).overlap, tags.values()))]
             if free or distance > frame.right:
                 break
         inside = Box(box.left, box.top, box.left + width, box.top + _TAG_HEIGHT)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from tablehand.envs.render import stills
+from tablehand.envs.render import renderer
 from tablehand.envs.scene.camera import DAYLIGHT, Camera, Light
 from tablehand.envs.scene.data import SceneObject
 from tablehand.envs.scene.grid import TABLE_Z, Floats
@@ -33,10 +33,10 @@ def capture(
     """The views of the first `count` depth cameras. The arm is ignored where its joint angles say that it must be."""
     random, views = np.random.default_rng(seed), []
     for number, camera in enumerate(CAMERAS[:count], start=1):
-        image, depth = stills.rgbd(objects, snapshot, camera, light)
+        image, depth = renderer.rgbd(objects, snapshot, camera, light)
         if noise:
             image, depth = _noisy(image, depth, noise, random)
-        arm = ndimage.minimum_filter(stills.arm_depth(snapshot.joints, camera, light), size=3)
+        arm = ndimage.minimum_filter(renderer.arm_depth(snapshot.joints, camera, light), size=3)
         is_arm = depth > arm - _ARM_MARGIN * max(1, noise)
         views.append(View(f"view-{number}", image, depth, camera.intrinsics, camera.pose, ignored=is_arm))
     return views

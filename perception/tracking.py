@@ -9,9 +9,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
-from shapely.geometry.base import BaseGeometry
 
-from tablehand.envs.scene.grid import TABLE_Z, Cell, Floats, to_cell
+from tablehand.envs.scene.grid import TABLE_Z, Cell, Floats, at_heights, to_cell
 from tablehand.perception.gr3d import clusters
 from tablehand.perception.gr3d.analysis import Description, extent
 from tablehand.perception.gr3d.clusters import Cluster
@@ -27,7 +26,7 @@ _COLOURS_PER_METRE, _SAMPLE = 5.0, 400
 
 @dataclass(frozen=True)
 class Track:
-    """In the world's axes, as last seen. `height` and `palette` are from the start, when nothing was in the way."""
+    """An object as last seen, in the world's axes. `height` and `palette` are from the start, when nothing hid it."""
 
     points: Floats
     top: float
@@ -39,32 +38,25 @@ class Track:
     @property
     def cell(self) -> Cell:
         # Unlike a box's centre, the enclosing circle's is the middle of a triangle or a star.
-        x, y = shapely.get_coordinates(shapely.minimum_bounding_circle(self._outline).centroid)[0]
+        x, y = shapely.get_coordinates(shapely.minimum_bounding_circle(outline_of(self.points)).centroid)[0]
         return to_cell([x, y, self.top if self.height >= _TALL else self.top - self.height / 2])
 
     @property
     def hull(self) -> Floats:
-        ring = shapely.get_coordinates(self._outline)
-        return np.vstack([np.column_stack([ring, np.full(len(ring), z)]) for z in (self.top - self.height, self.top)])
-
-    @property
-    def _outline(self) -> BaseGeometry:
-        return outline_of(self.points)
+        return at_heights(shapely.get_coordinates(outline_of(self.points)), self.top - self.height, self.top)
 
 
 def start_tracks(scene: Description) -> list[Track]:
     tracks = []
     for cluster in scene.clusters:
         bottom, top = extent(cluster, scene.surface)
-        track = _placed(
-            Track(cluster.points, top, top - bottom, _sample(cluster.colours.astype(float))), cluster, scene
-        )
+        track = _placed(Track(cluster.points, top, top - bottom, _sample(cluster.colours)), cluster, scene)
         tracks.append(replace(track, start=track.cell))
     return tracks
 
 
 def follow(tracks: Sequence[Track], scene: Description) -> list[Track]:
-    """What has not left its place stays. The other points are shared out among the rest by colour.
+    """The tracks in a later scene. Those that have left their place are matched to the new points by colour.
 
     An object that is not found, as in the sorter, keeps the place where it was last seen.
     """
@@ -75,7 +67,7 @@ def follow(tracks: Sequence[Track], scene: Description) -> list[Track]:
     found = _unexplained(scene, transformed(np.vstack([np.empty((0, 3)), *still]), scene.surface.from_world))
     followed = [replace(track, is_seen=not is_gone) for track, is_gone in zip(tracks, has_left, strict=True)]
     sought = [n for n, is_gone in enumerate(has_left) if is_gone]
-    costs = np.array([[_unlikeness(tracks[n], each, scene) for each in found] for n in sought])
+    costs = np.array([[_match_cost(tracks[n], each, scene) for each in found] for n in sought])
     for row, column in zip(*linear_sum_assignment(costs.reshape(len(sought), len(found))), strict=True):
         if costs[row, column] < _SAME_COLOUR:
             followed[sought[row]] = _placed(tracks[sought[row]], found[column], scene)
@@ -106,19 +98,18 @@ def _unexplained(scene: Description, known: Floats) -> list[Cluster]:
     for cluster in scene.clusters:
         is_new = np.isinf(tree.query(cluster.points, distance_upper_bound=_SAME_POINT)[0])
         if not clusters.is_flat(cluster, scene.surface):
-            parts += clusters.split(Cluster(cluster.points[is_new], cluster.colours[is_new]), scene.grain)
+            parts += clusters.split(Cluster(cluster.points[is_new], cluster.colours[is_new]), scene.resolution)
     return parts
 
 
-def _unlikeness(track: Track, cluster: Cluster, scene: Description) -> float:
-    """By colour. Of two alike the larger wins, and then the nearer."""
-    colour = np.median(KDTree(track.palette).query(_sample(cluster.colours.astype(float)))[0])
-    moved = np.linalg.norm(
-        transformed(track.points.mean(axis=0), scene.surface.from_world) - cluster.points.mean(axis=0)
-    )
+def _match_cost(track: Track, cluster: Cluster, scene: Description) -> float:
+    """The cost of a match, by colour. Of two alike the larger wins, and then the nearer."""
+    colour = np.median(KDTree(track.palette).query(_sample(cluster.colours))[0])
+    last_seen = transformed(track.points.mean(axis=0), scene.surface.from_world)
+    moved = np.linalg.norm(last_seen - cluster.points.mean(axis=0))
     missing = max(0.0, 1 - len(cluster.points) / len(track.points))
     return float(colour + _COLOURS_PER_METRE * (moved + 3 * missing))
 
 
-def _sample(rows: Floats) -> Floats:
-    return rows[:: max(1, len(rows) // _SAMPLE)]
+def _sample(rows: Floats | NDArray[np.uint8]) -> Floats:
+    return rows[:: max(1, len(rows) // _SAMPLE)].astype(float)

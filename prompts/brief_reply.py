@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tablehand.envs.expert.short_plan import short_plan
-from tablehand.envs.scene.data import Goal, Scene
+from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.grid import Cell
 from tablehand.envs.scene.relations import axis_of, word_for, worded_for
 from tablehand.envs.suites.wordings import noun_of, relation_to_twin
@@ -20,22 +20,19 @@ _ENDINGS = {"container": "drop in", "sorter": "drop in", "piece": "stack on", "a
 
 
 def brief_reply(table: Tabletop, viewpoint: str, reflection: str = "") -> str:
-    """For an episode of the suite. `reflection` says what went wrong on the turn before."""
+    """The expert's brief reply in a spatial episode. `reflection` says what went wrong on the turn before."""
     scene, objects = table.scene, table.listed_objects()
     (goal,), names = scene.goals, brief_names(objects)
+    now = {entry.index: placed(names[entry.index], entry.cell) for entry in objects}
     # The instruction refers to the start.
-    seen = [
-        placed(names[entry.index], entry.cell) + (f" was {_xy(entry.start)}" if table.world.steps else "")
-        for entry in objects
-    ]
+    seen = [now[entry.index] + (f" was {_xy(entry.start)}" if table.world.steps else "") for entry in objects]
     comparisons = [comparison(scene, objects, index, viewpoint) for index in (goal.move, goal.to)]
+    reasoning = [reflection, restatement(scene, viewpoint), *comparisons]
     return json.dumps(
         {
             "visual_state_description": "; ".join(seen),
-            "reasoning_and_reflection": " ".join(
-                filter(None, [reflection, restatement(scene, viewpoint), *comparisons])
-            ),
-            "language_plan": _in_words(scene, goal, objects, names),
+            "reasoning_and_reflection": " ".join(filter(None, reasoning)),
+            "language_plan": f"Grasp {now[goal.move]}; {_ENDINGS[scene.objects[goal.to].geometry.kind]} {now[goal.to]}",
             "executable_plan": [step.action for step in short_plan(table, goal)],
         },
         separators=(",", ":"),
@@ -43,7 +40,7 @@ def brief_reply(table: Tabletop, viewpoint: str, reflection: str = "") -> str:
 
 
 def brief_kind(label: str) -> str:
-    """No instruction tells areas apart by their outline."""
+    """An object's label without an area's outline, which no instruction names."""
     return "area" if label.endswith(" area") else label
 
 
@@ -56,14 +53,14 @@ def placed(name: str, cell: Cell) -> str:
 
 
 def restatement(scene: Scene, viewpoint: str) -> str:
-    """The same words, however the instruction was worded."""
+    """The instruction in fixed words, however it was worded."""
     (goal,) = scene.goals
     move, to = (" ".join(filter(None, [relation_to_twin(scene, i), noun_of(scene, i)])) for i in (goal.move, goal.to))
     return worded_for(f"Move {move} to {to}.", viewpoint)
 
 
 def comparison(scene: Scene, objects: Sequence[ListedObject], index: int, viewpoint: str) -> str:
-    """Empty unless the object is the front or the rear one: left and right follow from the order of the list."""
+    """Which twin is the front or the rear one. Empty for left and right, which follow from the list's order."""
     relation, label = relation_to_twin(scene, index), scene.objects[index].geometry.label
     if relation is None or axis_of(relation) == 1:
         return ""
@@ -72,12 +69,6 @@ def comparison(scene: Scene, objects: Sequence[ListedObject], index: int, viewpo
     size = "larger" if relation == "front" else "smaller"
     rule = f"The {word_for(relation, viewpoint)} {brief_kind(label)} has {size} X"
     return f"{rule}: {first.start[0]} or {second.start[0]}, so {chosen.start[0]}, {ordinal}."
-
-
-def _in_words(scene: Scene, goal: Goal, objects: Sequence[ListedObject], names: Names) -> str:
-    cells = {entry.index: entry.cell for entry in objects}
-    move, to = (placed(names[index], cells[index]) for index in (goal.move, goal.to))
-    return f"Grasp {move}; {_ENDINGS[scene.objects[goal.to].geometry.kind]} {to}"
 
 
 def _xy(cell: Cell) -> str:

@@ -4,7 +4,7 @@ import json
 import re
 
 from tablehand.envs.expert import planner
-from tablehand.envs.scene.relations import RELATIONS, axis_of, choose, is_clear, word_for
+from tablehand.envs.scene.relations import axis_of, relation_of, word_for
 from tablehand.envs.tabletop import ListedObject, Tabletop
 from tablehand.prompts.names import Names, with_article
 
@@ -53,18 +53,10 @@ def _single_out(target: ListedObject, table: Tabletop, names: Names, viewpoint: 
     if len(twins) != 2:
         return ""
     first, second = (twin.start for twin in twins)
-    for relation in RELATIONS:
-        word = word_for(relation, viewpoint)
-        is_named = re.search(rf"\b{word}\b", table.scene.instruction, re.IGNORECASE)
-        if (
-            is_named
-            and is_clear(relation, first, second)
-            and twins[choose(relation, first, second)].index == target.index
-        ):
-            axis = axis_of(relation)
-            size = "larger" if target.start[axis] == max(first[axis], second[axis]) else "smaller"
-            return (
-                f"The {word} {target.label} has the {size} {'XY'[axis]}: of {first[axis]} and {second[axis]} "
-                f"that is {target.start[axis]}, {with_article(names[target.index])}."
-            )
-    return ""
+    relation = relation_of(target.start, second if twins[0].index == target.index else first)
+    word = word_for(relation, viewpoint) if relation else ""
+    if not relation or not re.search(rf"\b{word}\b", table.scene.instruction, re.IGNORECASE):
+        return ""
+    axis, size = axis_of(relation), "larger" if relation in ("right", "front") else "smaller"
+    rule, name = f"The {word} {target.label} has the {size} {'XY'[axis]}", with_article(names[target.index])
+    return f"{rule}: of {first[axis]} and {second[axis]} that is {target.start[axis]}, {name}."

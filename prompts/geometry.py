@@ -14,13 +14,10 @@ from tablehand.prompts.references import camera_text
 
 
 def sizes_line(names: Names, objects: Sequence[ListedObject]) -> str:
-    boxes = {names[entry.index]: box_of(entry) for entry in objects}
-    return json.dumps(
-        {
-            name: {"size": [round(side / CELL_SIZE) for side in box.lengths], "yaw": 60 + round(box.yaw / 3)}
-            for name, box in boxes.items()
-        }
-    )
+    sizes = {}
+    for name, box in ((names[entry.index], box_of(entry)) for entry in objects):
+        sizes[name] = {"size": [round(x / CELL_SIZE) for x in box.lengths], "yaw": 60 + round(box.yaw / 3)}
+    return json.dumps(sizes)
 
 
 def camera_on_grid(camera: Camera) -> str:

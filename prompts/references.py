@@ -1,9 +1,6 @@
 """A scene's description as a model gets it: images, and geometry by ID in centimetres. No object is named."""
 
-import json
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -12,9 +9,9 @@ from tablehand.envs.scene.grid import Floats
 from tablehand.errors import unknown
 from tablehand.perception.gr3d.analysis import Description
 from tablehand.perception.gr3d.ids import id_pixels, with_ids
-from tablehand.perception.gr3d.solids import Solid
 from tablehand.perception.gr3d.view import View
 from tablehand.prompts.template import BUILT_IN, Template
+from tablehand.records import Record, omitted_if_none
 from tablehand.text import one_line
 from tablehand.thinking import without_thinking
 
@@ -26,18 +23,39 @@ DESCRIBE = (
 MAX_DESCRIPTION = 4000
 
 
+class ObjectRecord(Record):
+    """An entry of `objects.json`, in centimetres. `pixels` has the place of its ID in each view that shows it."""
+
+    id: int
+    type: str
+    center: list[float]
+    lengths: list[float]
+    yaw: int
+    radius: float | None = omitted_if_none()
+    height: float | None = omitted_if_none()
+    pixels: dict[str, list[int]]
+
+
 def checked_marks(marks: str) -> str:
     if marks not in SCENE_MARKS:
         raise unknown("marks", marks, SCENE_MARKS)
     return marks
 
 
-def object_records(scene: Description) -> list[dict[str, Any]]:
-    """The form of `objects.json`."""
+def object_records(scene: Description) -> list[ObjectRecord]:
     pixels = {view.name: id_pixels(view, scene.solids) for view in scene.views}
     return [
-        {"id": n, **_geometry(solid), "pixels": {name: list(own[n]) for name, own in pixels.items() if n in own}}
-        for n, solid in enumerate(scene.solids, start=1)
+        ObjectRecord(
+            id=number,
+            type=solid.type,
+            center=_rounded(100 * np.array(solid.center), 1),
+            lengths=(lengths := _rounded(100 * np.array(solid.lengths), 1)),
+            yaw=round(solid.yaw),
+            radius=None if solid.type == "box" else round(100 * solid.radius, 1),
+            height=lengths[2] if solid.type == "cylinder" else None,
+            pixels={name: list(own[number]) for name, own in pixels.items() if number in own},
+        )
+        for number, solid in enumerate(scene.solids, start=1)
     ]
 
 
@@ -47,10 +65,10 @@ def pictures(scene: Description, marks: str) -> list[Image.Image]:
 
 
 def reference_text(scene: Description, marks: str) -> str:
-    return _template().fill(
+    return Template(BUILT_IN / "scene.j2").fill(
         {
             "marks": marks,
-            "objects": [_reference(_geometry(solid)) for solid in scene.solids],
+            "objects": list(map(_reference, object_records(scene))),
             "area": round(scene.surface.outline.area, 2),
             "cameras": [camera_text(view.intrinsics, pose_in_centimetres(view)) for view in scene.views],
         }
@@ -71,23 +89,11 @@ def camera_text(intrinsics: Floats, pose: Floats) -> str:
     return f"focal length {focal}; principal point {principal}; extrinsic matrix {extrinsic}"
 
 
-def _geometry(solid: Solid) -> dict[str, Any]:
-    center, lengths = (_rounded(100 * np.array(values), 1) for values in (solid.center, solid.lengths))
-    radius = {} if solid.type == "box" else {"radius": round(100 * solid.radius, 1)}
-    height = {"height": lengths[2]} if solid.type == "cylinder" else {}
-    return {"type": solid.type, "center": center, "lengths": lengths, "yaw": round(solid.yaw), **radius, **height}
-
-
-def _reference(geometry: dict[str, Any]) -> str:
-    keys = ("center", "lengths", "yaw") if geometry["type"] == "box" else ("center", "radius", "height")
-    return "; ".join([geometry["type"], *(f"{key} {json.dumps(geometry[key])}" for key in keys if key in geometry)])
+def _reference(record: ObjectRecord) -> str:
+    keys = {"center", "lengths", "yaw"} if record.type == "box" else {"center", "radius", "height"}
+    return "; ".join([record.type, *(f"{key} {value}" for key, value in record.model_dump(include=keys).items())])
 
 
 def _rounded(values: Sequence[float] | Floats, digits: int) -> list[float]:
     # Adding zero turns -0.0 into 0.0.
     return [round(float(value), digits) + 0.0 for value in values]
-
-
-@cache
-def _template() -> Template:
-    return Template(BUILT_IN / "scene.j2")

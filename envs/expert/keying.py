@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from tablehand.envs.scene.data import Goal
-from tablehand.envs.scene.grid import Floats, to_cell, to_point
+from tablehand.envs.scene.grid import Floats, to_cell, to_point, turned_axes
 from tablehand.envs.scene.placement import rotation_of, world_hull
 from tablehand.envs.sim.action import to_degrees
 from tablehand.envs.sim.kinematics import forward
@@ -21,7 +21,7 @@ _TURNS_PER_METRE = 100_000
 
 
 class Fit(NamedTuple):
-    """Yaws and a cell of the action grid."""
+    """The Yaw to grasp a piece at, and the Yaw and the cell to release it at."""
 
     grasp_yaw: int
     yaw: int
@@ -41,7 +41,7 @@ def fit(world: World, goal: Goal) -> Fit:
     for grasp_yaw, corners in _grips(world, goal.move):
         yaws = [yaw for yaw in _YAWS if abs(yaw - grasp_yaw) <= _MAX_TURN]
         for yaw, cell in product(yaws, product((x - 1, x, x + 1), (y - 1, y, y + 1))):
-            placed = _turned(corners, to_degrees(yaw)) + to_point(cell)
+            placed = corners @ turned_axes(to_degrees(yaw)) + to_point(cell)
             room = ((placed[:, None] - ring[:-1]) * inward).sum(axis=2).min()
             scored.append((room * _TURNS_PER_METRE - abs(yaw - 60) - abs(grasp_yaw - 60), Fit(grasp_yaw, yaw, *cell)))
     return max(scored)[1]
@@ -53,18 +53,13 @@ def _grips(world: World, index: int) -> list[tuple[int, Floats]]:
     if world.held() == index:
         position, rotation = forward(world.frames[-1].joints[:7])
         heading = (math.degrees(math.atan2(rotation[1, 0], rotation[0, 0])) + 90) % 180 - 90
-        return [(60 + round(heading / 3), _turned(corners - position[:2], -heading))]
+        return [(60 + round(heading / 3), (corners - position[:2]) @ turned_axes(-heading))]
     outline = shapely.get_coordinates(world.objects[index].geometry.footprint) * world.objects[index].scale
     sides = np.diff(outline, axis=0) @ rotation_of(world.pose(index))[:2, :2].T
     grips = []
     for along_x, along_y in sides[np.linalg.norm(sides, axis=1) > 0.01]:
         heading = (math.degrees(math.atan2(along_y, along_x)) + 90) % 180 - 90
         # The fingers square the piece up, and push it to the middle between them.
-        held = _turned(corners - world.pose(index)[:2], -heading)
+        held = (corners - world.pose(index)[:2]) @ turned_axes(-heading)
         grips.append((60 + round(heading / 3), held - [0, (held[:, 1].min() + held[:, 1].max()) / 2]))
     return grips
-
-
-def _turned(points: Floats, degrees: float) -> Floats:
-    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-    return np.asarray(points @ np.array([[cos, sin], [-sin, cos]]))

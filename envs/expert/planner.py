@@ -60,9 +60,9 @@ def plan(table: Tabletop, goal: Goal) -> list[Step]:
 
 def _is_done(table: Tabletop, step: Step) -> bool:
     world = table.world
-    offset = np.abs(np.subtract(to_cell(world.gripper_position()), step.action[:3]))
+    offset = np.abs(np.subtract(to_cell(world.panda.position()), step.action[:3]))
     if step.verb == "approach":
-        return world.is_open() and world.held() is None and not offset[:2].any() and offset[2] < _HOVER_CELLS * 3
+        return world.panda.is_open and world.held() is None and not offset[:2].any() and offset[2] < _HOVER_CELLS * 3
     return step.verb in ("lift", "carry", "turn", "lower") and world.held() is not None and bool(offset.max() <= 1)
 
 
@@ -80,11 +80,11 @@ def _whole_plan(table: Tabletop, goal: Goal) -> list[Step]:
 
     held = world.held()
     if held not in (None, goal.move):
-        add("release", held, to_cell(world.gripper_position()), OPEN)
+        add("release", held, to_cell(world.panda.position()), OPEN)
     if held != goal.move:
         # From a low start the arm would travel at the hovering height, through whatever stands taller.
         clear_z = _travel_z(table, goal, at_least=z + _HOVER_CELLS)
-        is_high = to_cell(world.gripper_position())[2] >= clear_z
+        is_high = to_cell(world.panda.position())[2] >= clear_z
         add("approach", goal.move, (x, y, z + _HOVER_CELLS if is_high else clear_z), OPEN)
         add("grasp", goal.move, (x, y, z), CLOSE)
 
@@ -110,7 +110,7 @@ def _whole_plan(table: Tabletop, goal: Goal) -> list[Step]:
 
 
 def _stroke_end(centre: Floats, offset: Floats) -> Cell:
-    """As far along the offset as the arm reaches."""
+    """The cell that is as far along the offset as the arm reaches."""
     for share in np.linspace(1, 0, 11):
         x, y = np.clip(np.rint(centre + share * offset), 0, 99).astype(int).tolist()
         if _MIN_REACH <= math.dist(to_point((x, y)), ROBOT_BASE[:2]) <= _MAX_REACH:

@@ -1,21 +1,23 @@
-"""Images of a snapshot, with no display and no GPU."""
+"""Colour, depth and segmentation images of a snapshot, with no display and no GPU. Not thread-safe."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import cache, lru_cache
+from dataclasses import replace
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageChops
 
-from tablehand.envs.render.rasterizer import Box, Rasterizer
-from tablehand.envs.render.room import build_room, draw_room
+from tablehand.envs.render.rasterizer import Box, Buffers, Rasterizer
+from tablehand.envs.render.room import WALL_COLOR, build_room, draw_room
 from tablehand.envs.render.shadows import shadow_mask
 from tablehand.envs.render.visuals import Visuals
 from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera, Light
 from tablehand.envs.scene.data import Scene, SceneObject
 from tablehand.envs.scene.grid import Floats
-from tablehand.envs.scene.placement import world_hull
+from tablehand.envs.scene.placement import pose_on, world_hull
 from tablehand.envs.sim.motion import UNMOVED, Snapshot
 from tablehand.envs.sim.panda import HOME_JOINTS
 
@@ -23,7 +25,7 @@ from tablehand.envs.sim.panda import HOME_JOINTS
 _SAMPLES = 2
 # The hulls that bound the drawn region are the collision shapes, a little smaller than the visual ones.
 _REGION_MARGIN = 0.02
-PARKED = Snapshot(0, np.array(HOME_JOINTS), np.empty((0, 7)), np.empty(0, bool))
+_PARKED = Snapshot(0, np.array(HOME_JOINTS), np.empty((0, 7)), np.empty(0, bool))
 
 
 class _Layer(NamedTuple):
@@ -36,17 +38,17 @@ class _Layer(NamedTuple):
 
 
 def render(scene: Scene, snapshot: Snapshot, camera: Camera | None = None) -> Image.Image:
-    """An image in the scene's light, by default from its camera. Not thread-safe: a process shares its `Visuals`."""
+    """An image in the scene's light, by default from its camera."""
     camera, light, cached = camera or scene.camera, scene.light, []
     # The arm is nine tenths of an image's cost, and stands in the same place on every first turn.
-    if is_parked(snapshot.joints):
+    if _is_parked(snapshot.joints):
         arm = _parked_arm(camera, light)
         links = [_extent(camera, corners, _REGION_MARGIN) for corners, _ in arm.hulls]
         things = [_extent(camera, corners, 0) for corners in map(world_hull, scene.objects, snapshot.poses)]
         if not any(_may_hide(link, thing) for link in links for thing in things):
             cached = [arm]
-    layer = draw_layer(shared_visuals(with_arm=not cached), scene.objects, snapshot, camera, light)
-    return compose(_background(camera, light), [*cached, layer], camera, light)
+    layer = _draw_layer(_visuals(with_arm=not cached), scene.objects, snapshot, camera, light)
+    return _compose(_background(camera, light), [*cached, layer], camera, light)
 
 
 @contextmanager
@@ -54,9 +56,52 @@ def video_renderer(scene: Scene) -> Iterator[Callable[[Snapshot, Camera], Image.
     """A quicker `render` for a moving arm. It has worlds of its own, so no earlier video can change a pixel."""
     with closing(Visuals(is_repeatable=False)) as visuals, closing(build_room(Rasterizer(is_repeatable=False))) as room:
         background = lru_cache(maxsize=1)(lambda camera: draw_room(room, camera, scene.light, _SAMPLES))
-        yield lambda snapshot, camera: compose(
-            background(camera), [draw_layer(visuals, scene.objects, snapshot, camera, scene.light)], camera, scene.light
-        )
+        draw, light = partial(_draw_layer, visuals, scene.objects), scene.light
+        yield lambda frame, camera: _compose(background(camera), [draw(frame, camera, light)], camera, light)
+
+
+def at_rest(objects: tuple[SceneObject, ...]) -> Snapshot:
+    """A snapshot that needs no physics: of solid objects that stand apart, with the arm parked."""
+    return replace(_PARKED, poses=np.array([pose_on(item) for item in objects]))
+
+
+def rgb(objects: tuple[SceneObject, ...], snapshot: Snapshot, camera: Camera, light: Light = DAYLIGHT) -> Image.Image:
+    """A colour image. Unlike `render`, it is quick for a new camera."""
+    # The room has few edges, and smoothing them would be half of the image's cost.
+    room = draw_room(_room(), camera, light, samples=1)
+    return _compose(room, [_draw_layer(_visuals(with_arm=True), objects, snapshot, camera, light)], camera, light)
+
+
+def segmentation(objects: tuple[SceneObject, ...], snapshot: Snapshot, camera: Camera) -> NDArray[np.int64]:
+    """The index of the object at each pixel. It is `len(objects)` for the arm, and -1 for the table and the room."""
+    visuals = _visuals(with_arm=True)
+    visuals.show(objects, snapshot)
+    bodies, owners = visuals.draw(camera, DAYLIGHT).bodies, visuals.bodies()
+    return np.select([np.isin(bodies, parts) for parts in owners], range(len(owners)), default=-1)
+
+
+def rgbd(
+    objects: tuple[SceneObject, ...], snapshot: Snapshot, camera: Camera, light: Light = DAYLIGHT
+) -> tuple[Image.Image, NDArray[np.float32]]:
+    """What a perfect depth camera would give. The depth is NaN where there is nothing."""
+    visuals = _visuals(with_arm=False)
+    visuals.show(objects, snapshot)
+    things, (arm, arm_hulls) = visuals.draw(camera, light), _arm(_cache_key(snapshot.joints), camera, light)
+    layers = _empty_room(camera, light), things, arm
+    depths = np.array([layer.depth for layer in layers])
+    nearest, depth = depths.argmin(axis=0), depths.min(axis=0)
+    colours = np.choose(nearest[..., None], [layer.rgba[..., :3] for layer in layers])
+    colours[np.isinf(depth)] = WALL_COLOR
+    shadow = shadow_mask(camera, light, (hull for hull, is_solid in arm_hulls + visuals.hulls(snapshot) if is_solid))
+    is_on_table = (nearest == 0) | ((nearest == 1) & np.isin(things.bodies, visuals.flat_bodies))
+    picture = Image.fromarray(colours)
+    picture.paste((0, 0, 0), mask=Image.fromarray(np.asarray(shadow) * is_on_table))
+    return picture, np.where(np.isinf(depth), np.nan, depth)
+
+
+def arm_depth(joints: Floats, camera: Camera, light: Light) -> NDArray[np.float32]:
+    """The depth of the arm alone, and infinite elsewhere. In the `light` of `rgbd`, the arm is not drawn again."""
+    return _arm(_cache_key(joints), camera, light)[0].depth
 
 
 def warm_up() -> None:
@@ -65,11 +110,11 @@ def warm_up() -> None:
     _parked_arm(FRONT, DAYLIGHT)
 
 
-def is_parked(joints: Floats) -> bool:
-    return bool(np.abs(joints - PARKED.joints).max() < UNMOVED)
+def _is_parked(joints: Floats) -> bool:
+    return bool(np.abs(joints - _PARKED.joints).max() < UNMOVED)
 
 
-def draw_layer(
+def _draw_layer(
     visuals: Visuals, objects: tuple[SceneObject, ...], snapshot: Snapshot, camera: Camera, light: Light
 ) -> _Layer:
     visuals.show(objects, snapshot)
@@ -86,7 +131,7 @@ def draw_layer(
     return _Layer(hulls, box, Image.fromarray(rgba).reduce(_SAMPLES), flat and flat.reduce(_SAMPLES))
 
 
-def compose(room: Image.Image, layers: Sequence[_Layer], camera: Camera, light: Light) -> Image.Image:
+def _compose(room: Image.Image, layers: Sequence[_Layer], camera: Camera, light: Light) -> Image.Image:
     shadow = shadow_mask(camera, light, (corners for layer in layers for corners, is_solid in layer.hulls if is_solid))
     picture = room.copy()
     picture.paste((0, 0, 0), mask=shadow)
@@ -99,20 +144,41 @@ def compose(room: Image.Image, layers: Sequence[_Layer], camera: Camera, light: 
 
 
 @cache
-def shared_visuals(with_arm: bool) -> Visuals:
+def _visuals(with_arm: bool) -> Visuals:
     return Visuals(with_arm)
 
 
 @lru_cache(maxsize=8)
 def _parked_arm(camera: Camera, light: Light) -> _Layer:
     with closing(Visuals(is_repeatable=False)) as visuals:
-        return draw_layer(visuals, (), PARKED, camera, light)
+        return _draw_layer(visuals, (), _PARKED, camera, light)
 
 
 @lru_cache(maxsize=8)
 def _background(camera: Camera, light: Light) -> Image.Image:
     with closing(build_room(Rasterizer(is_repeatable=False))) as room:
         return draw_room(room, camera, light, _SAMPLES)
+
+
+def _cache_key(joints: Floats) -> tuple[float, ...]:
+    return tuple(_PARKED.joints if _is_parked(joints) else joints)
+
+
+@lru_cache(maxsize=8)
+def _arm(joints: tuple[float, ...], camera: Camera, light: Light) -> tuple[Buffers, list[tuple[Floats, bool]]]:
+    visuals, alone = _visuals(with_arm=True), replace(_PARKED, joints=np.array(joints))
+    visuals.show((), alone)
+    return visuals.draw(camera, light), visuals.hulls(alone)
+
+
+@lru_cache(maxsize=4)
+def _empty_room(camera: Camera, light: Light) -> Buffers:
+    return _room().draw(camera, light)
+
+
+@cache
+def _room() -> Rasterizer:
+    return build_room(Rasterizer())
 
 
 def _extent(camera: Camera, corners: Floats, margin: float) -> Floats:
@@ -123,5 +189,5 @@ def _extent(camera: Camera, corners: Floats, margin: float) -> Floats:
 
 
 def _may_hide(first: Floats, second: Floats) -> bool:
-    """False where one extent is sure to cover none of another: it is all behind it, or beside it in the picture."""
+    """Whether one extent can cover some of another: it is neither all behind it, nor beside it in the image."""
     return bool((first[0] < second[1]).all() and (second[0, :2] < first[1, :2]).all())

@@ -25,9 +25,11 @@ def build_room(world: Rasterizer) -> Rasterizer:
     world.add_mesh(walls(TABLE_OUTLINE, TABLE_Z - _TOP_THICKNESS, TABLE_Z), (170, 135, 95))
     for corner in shapely.get_coordinates(TABLE_OUTLINE.buffer(-0.07))[:4]:
         world.add_mesh(walls(shapely.Point(corner).buffer(0.025), 0.0, TABLE_Z - _TOP_THICKNESS), (70, 72, 78))
+    top = cap(TABLE_OUTLINE, TABLE_Z)
+    top = Mesh(top.vertices, top.normals, (top.vertices[:, :2] - TABLE_MIN) / np.subtract(TABLE_MAX, TABLE_MIN))
     # PyBullet takes textures only from files.
     with tempfile.TemporaryDirectory() as folder:
-        for name, mesh, pixels in (("wood", _table_top(), _wood()), ("wall", _floor_and_wall(), _gradient())):
+        for name, mesh, pixels in (("wood", top, _wood()), ("wall", _floor_and_wall(), _gradient())):
             path = Path(folder) / f"{name}.png"
             Image.fromarray(np.clip(pixels, 0, 255).astype(np.uint8)).save(path, compress_level=0)
             world.add_mesh(mesh, texture=path)
@@ -40,11 +42,6 @@ def draw_room(room: Rasterizer, camera: Camera, light: Light, samples: int) -> I
     return Image.fromarray(rgba).convert("RGB").reduce(samples)
 
 
-def _table_top() -> Mesh:
-    top = cap(TABLE_OUTLINE, TABLE_Z)
-    return Mesh(top.vertices, top.normals, (top.vertices[:, :2] - TABLE_MIN) / np.subtract(TABLE_MAX, TABLE_MIN))
-
-
 def _floor_and_wall() -> Mesh:
     """A round room, whose floor curves up into the wall, with no corner to draw the eye."""
     bend = np.linspace(0, np.pi / 2, 7)
@@ -53,12 +50,11 @@ def _floor_and_wall() -> Mesh:
     profile += [(_ROOM_RADIUS, z) for z in (1.4, 2.0, 3.0)]
     turns = np.linspace(0, 2 * np.pi, 49)
     vertices, uvs = [], []
-    for ring in range(len(profile) - 1):
-        for spoke in range(len(turns) - 1):
-            for out, round_ in ((0, 0), (1, 0), (1, 1), (0, 0), (1, 1), (0, 1)):
-                (radius, z), turn = profile[ring + out], turns[spoke + round_]
-                vertices.append((radius * np.cos(turn), radius * np.sin(turn), z))
-                uvs.append((0.01 + 0.98 * (ring + out) / (len(profile) - 1), 0.5))
+    for ring, spoke in np.ndindex(len(profile) - 1, len(turns) - 1):
+        for out, round_ in ((0, 0), (1, 0), (1, 1), (0, 0), (1, 1), (0, 1)):
+            (radius, z), turn = profile[ring + out], turns[spoke + round_]
+            vertices.append((radius * np.cos(turn), radius * np.sin(turn), z))
+            uvs.append((0.01 + 0.98 * (ring + out) / (len(profile) - 1), 0.5))
     # Upward normals light it evenly, so that the texture alone shades it.
     return Mesh(np.array(vertices), np.tile([0.0, 0.0, 1.0], (len(vertices), 1)), np.array(uvs))
 

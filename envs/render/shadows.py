@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFilter
 
 from tablehand.envs.render.room import TABLE_OUTLINE
 from tablehand.envs.scene.camera import Camera, Light
-from tablehand.envs.scene.grid import TABLE_MIDDLE, TABLE_Z, Floats
+from tablehand.envs.scene.grid import TABLE_MIDDLE, TABLE_Z, Floats, at_heights
 
 # For what is near the table and for what is high above it: darkness (0..255) and blur in metres.
 _NEAR, _HIGH = (88, 0.003), (52, 0.012)
@@ -43,6 +43,5 @@ def _blurred(layer: Image.Image, radius: float) -> Image.Image:
 
 
 def _fill(image: Image.Image, camera: Camera, outline: shapely.Geometry, value: int) -> None:
-    corners = shapely.get_coordinates(outline)
-    pixels = camera.project(np.column_stack([corners, np.full(len(corners), TABLE_Z)]))
+    pixels = camera.project(at_heights(shapely.get_coordinates(outline), TABLE_Z))
     ImageDraw.Draw(image).polygon(pixels.ravel().tolist(), fill=value)

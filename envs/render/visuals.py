@@ -10,7 +10,7 @@ from tablehand.envs.scene import dirt
 from tablehand.envs.scene.colors import Rgb, is_dark
 from tablehand.envs.scene.data import SceneObject
 from tablehand.envs.scene.grid import TABLE_Z, Floats
-from tablehand.envs.scene.meshes import cap, visual_meshes
+from tablehand.envs.scene.meshes import Mesh, cap, visual_meshes
 from tablehand.envs.scene.placement import rotation_of, world_hull
 from tablehand.envs.scene.shapes import Shape
 from tablehand.envs.sim.motion import Snapshot
@@ -85,10 +85,8 @@ class Visuals(Rasterizer):
 
     def _body(self, key: _Key, color: Rgb) -> int:
         shape, scale, part = key
-        if self._spare[key]:
-            body = self._spare[key].pop()
-        else:
-            body = self.add_mesh(visual_meshes(shape)[part].scaled(scale) if shape else _SPECK_MESH)
+        mesh = visual_meshes(shape)[part] if shape else _SPECK_MESH
+        body = self._spare[key].pop() if self._spare[key] else self.add_mesh(Mesh(mesh.vertices * scale, mesh.normals))
         self.set_color(body, color)
         self._in_use.append((key, body))
         return body

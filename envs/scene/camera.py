@@ -2,15 +2,20 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import Field
 
-from tablehand.envs.scene.grid import Floats
+from tablehand.envs.scene.grid import Floats, turned_axes
 from tablehand.projection import project
 
 NEAR, FAR = 0.05, 12.0
+# The bounds are checked in scene files. They keep the camera inside the room, and it and the light above the table.
+_InRoom = Annotated[float, Field(ge=-2, le=2)]
+_Signed = Annotated[float, Field(ge=-1, le=1)]
+_SetByRun = Annotated[int, Field(exclude=True)]
 
 
 @dataclass(frozen=True)
@@ -20,13 +25,13 @@ class Camera:
     `heading` is about Z from +X, `pitch` below the horizon, `fov` from top to bottom, and `roll` anticlockwise.
     """
 
-    position: tuple[float, float, float]
-    heading: float
-    pitch: float
-    fov: float
-    width: int
-    height: int
-    roll: float = 0.0
+    position: tuple[_InRoom, _InRoom, Annotated[float, Field(ge=0.85, le=3)]]
+    heading: Annotated[float, Field(ge=-360, le=360)]
+    pitch: Annotated[float, Field(ge=-90, le=90)]
+    fov: Annotated[float, Field(ge=10, le=120)]
+    width: _SetByRun
+    height: _SetByRun
+    roll: Annotated[float, Field(ge=-180, le=180)] = 0.0
 
     @classmethod
     def looking_at(
@@ -42,27 +47,26 @@ class Camera:
 
     @property
     def axes(self) -> Floats:
-        """Rows: the image's right, its up, and the direction toward the viewer."""
+        """The camera's axes, as rows: the image's right, its up, and the direction toward the viewer."""
         heading, pitch = math.radians(self.heading), math.radians(self.pitch)
         cos_h, sin_h, cos_p, sin_p = math.cos(heading), math.sin(heading), math.cos(pitch), math.sin(pitch)
         level = np.array(
             [[sin_h, -cos_h, 0.0], [cos_h * sin_p, sin_h * sin_p, cos_p], [-cos_h * cos_p, -sin_h * cos_p, sin_p]]
         )
         if self.roll:
-            cos, sin = math.cos(math.radians(self.roll)), math.sin(math.radians(self.roll))
-            level[:2] = np.array([[cos, sin], [-sin, cos]]) @ level[:2]
+            level[:2] = turned_axes(self.roll) @ level[:2]
         return level
 
     @property
     def pose(self) -> Floats:
-        """From the camera to the world, as in OpenCV: the camera's X is right, Y down and Z ahead."""
+        """The transform from the camera to the world, as in OpenCV: its X is right, Y down and Z ahead."""
         pose = np.eye(4)
         pose[:3, :3], pose[:3, 3] = (self.axes * [[1], [-1], [-1]]).T, self.position
         return pose
 
     @property
     def intrinsics(self) -> Floats:
-        """As in OpenCV, where the first pixel's centre is (0, 0)."""
+        """The camera matrix as in OpenCV, where the first pixel's centre is (0, 0)."""
         return np.array([[self.focal, 0, (self.width - 1) / 2], [0, self.focal, (self.height - 1) / 2], [0, 0, 1]])
 
     def project(self, points: ArrayLike) -> Floats:
@@ -76,10 +80,7 @@ class Camera:
         return bool((project(points, self.pose, self.intrinsics, NEAR)[1] > NEAR).any())
 
     def view_matrix(self) -> Floats:
-        view = np.eye(4)
-        view[:3, :3] = self.axes
-        view[:3, 3] = -self.axes @ self.position
-        return view
+        return np.vstack([np.column_stack([self.axes, -self.axes @ self.position]), [0, 0, 0, 1]])
 
     def projection_matrix(self, left: float, top: float, right: float, bottom: float) -> Floats:
         """OpenGL's projection for one rectangle of the image, given in pixels."""
@@ -98,10 +99,10 @@ class Camera:
 class Light:
     """A distant light. `direction` points toward it, and `shadow` scales the darkness of the shadows on the table."""
 
-    direction: tuple[float, float, float]
-    ambient: float
-    diffuse: float
-    shadow: float
+    direction: tuple[_Signed, _Signed, Annotated[float, Field(ge=0.1, le=1)]]
+    ambient: Annotated[float, Field(ge=0, le=1)]
+    diffuse: Annotated[float, Field(ge=0, le=1)]
+    shadow: Annotated[float, Field(ge=0, le=2)]
 
 
 # From above, the viewer's side and the left.

@@ -1,8 +1,11 @@
 """A scene: what stands on the table, the instruction, the goals that judge it, and how it is seen."""
 
-from dataclasses import asdict, dataclass
-from typing import NotRequired, TypedDict
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated
 
+from pydantic import Field, JsonValue, TypeAdapter
+from pydantic_core import to_jsonable_python
 from shapely import Polygon, affinity
 
 from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera, Light
@@ -11,25 +14,9 @@ from tablehand.envs.scene.grid import Floats, to_point
 from tablehand.envs.scene.shapes import ORIGINAL_SHAPES, SHAPES, Kind, Shape
 
 
-class ObjectDict(TypedDict):
-    shape: str
-    color: str
-    at: list[float]
-    yaw: float
-    scale: float
-    rgb: NotRequired[list[int]]
-    original: NotRequired[bool]
-
-
-class SceneDict(TypedDict):
-    """The form of a scene file. It has a camera or a light only where that is not the usual one."""
-
-    task: str
-    instruction: str
-    objects: list[ObjectDict]
-    goals: list[dict[str, int]]
-    camera: NotRequired[dict[str, float | list[float]]]
-    light: NotRequired[dict[str, float | list[float]]]
+def _stored_unless(usual: object) -> object:
+    """Leaves a field out of `to_dict` at its usual value, so that a new field changes no earlier scene's form."""
+    return Field(exclude_if=lambda value: value == usual)
 
 
 @dataclass(frozen=True)
@@ -41,8 +28,8 @@ class SceneObject:
     at: tuple[float, ...]
     yaw: float = 0.0
     scale: float = 1.0
-    rgb: Rgb | None = None
-    original: bool = False
+    rgb: Annotated[Rgb | None, _stored_unless(None)] = None
+    original: Annotated[bool, _stored_unless(False)] = False
 
     @property
     def geometry(self) -> Shape:
@@ -60,7 +47,7 @@ class SceneObject:
     def xy(self) -> Floats:
         return to_point(self.at[:2])
 
-    @property
+    @cached_property
     def footprint(self) -> Polygon:
         return self.placed(self.geometry.footprint)
 
@@ -68,12 +55,6 @@ class SceneObject:
         """Where one of the shape's own outlines starts on the table."""
         scaled = affinity.scale(outline, self.scale, self.scale, origin=(0, 0))
         return affinity.translate(affinity.rotate(scaled, self.yaw, origin=(0, 0)), *self.xy)
-
-    def to_dict(self) -> ObjectDict:
-        entry = ObjectDict(shape=self.shape, color=self.color, at=list(self.at), yaw=self.yaw, scale=self.scale)
-        if self.rgb:
-            entry["rgb"] = list(self.rgb)
-        return entry | {"original": True} if self.original else entry
 
 
 @dataclass(frozen=True)
@@ -90,8 +71,8 @@ class Scene:
     instruction: str
     objects: tuple[SceneObject, ...]
     goals: tuple[Goal, ...] = ()
-    camera: Camera = FRONT
-    light: Light = DAYLIGHT
+    camera: Annotated[Camera, _stored_unless(FRONT)] = FRONT
+    light: Annotated[Light, _stored_unless(DAYLIGHT)] = DAYLIGHT
 
     def indexes_of(self, *kinds: Kind) -> list[int]:
         return [index for index, item in enumerate(self.objects) if item.geometry.kind in kinds]
@@ -100,13 +81,10 @@ class Scene:
         """The other objects of the same shape."""
         return [n for n, other in enumerate(self.objects) if other.shape == self.objects[index].shape and n != index]
 
-    def to_dict(self) -> SceneDict:
-        objects, goals = [item.to_dict() for item in self.objects], list(map(asdict, self.goals))
-        document = SceneDict(task=self.task, instruction=self.instruction, objects=objects, goals=goals)
-        if self.camera != FRONT:
-            # The image's size is a setting of the run.
-            camera = {key: value for key, value in asdict(self.camera).items() if key not in ("width", "height")}
-            document["camera"] = camera | {"position": list(self.camera.position)}
-        if self.light != DAYLIGHT:
-            document["light"] = asdict(self.light) | {"direction": list(self.light.direction)}
-        return document
+    def to_dict(self) -> dict[str, JsonValue]:
+        """The form of a scene file."""
+        # In two steps, since pydantic's JSON mode would write a whole number in a float field as 40.0.
+        return dict(to_jsonable_python(_ADAPTER.dump_python(self)))
+
+
+_ADAPTER = TypeAdapter(Scene)

@@ -11,7 +11,7 @@ import shapely
 from numpy.typing import NDArray
 
 from tablehand.envs.scene.data import Scene, SceneObject
-from tablehand.envs.scene.grid import TABLE_Z, Floats
+from tablehand.envs.scene.grid import TABLE_Z, Floats, at_heights
 from tablehand.envs.scene.placement import pose_on, rotation_of
 from tablehand.envs.scene.shapes import Shape
 
@@ -41,32 +41,25 @@ def swept_shares(scene: Scene, remaining: NDArray[np.bool_]) -> tuple[float, flo
     return min(shares[area] for area in named & shares.keys()), max(others, default=0.0)
 
 
-def is_near(points: Floats, sponge: SceneObject, pose: Floats) -> bool:
-    """A quick test that must pass before any point can be under the sponge."""
-    reach = math.hypot(*_half_size(sponge.geometry)) * sponge.scale
-    return bool(pose[2] - reach <= TABLE_Z + SWEEP_HEIGHT and np.hypot(*(points - pose[:2]).T).min() <= reach)
-
-
-def under_sponge(points: Floats, sponge: SceneObject, pose: Floats) -> NDArray[np.bool_]:
-    """Which points have some of the sponge within the sweeping height above them, however it is tilted."""
+def after_sweep(points: Floats, remaining: NDArray[np.bool_], sponge: SceneObject, pose: Floats) -> NDArray[np.bool_]:
+    """Which points remain: not those with some of the sponge within the sweeping height, however it is tilted."""
+    half = np.array([*sponge.geometry.footprint.bounds[2:], sponge.geometry.height / 2]) * sponge.scale
+    # A quick test first, since the sponge is mostly far from the dirt.
+    reach = math.hypot(*half)
+    if pose[2] - reach > TABLE_Z + SWEEP_HEIGHT or np.hypot(*(points[remaining] - pose[:2]).T).min() > reach:
+        return remaining
     rotation = rotation_of(pose)
-    half = np.array(_half_size(sponge.geometry)) * sponge.scale
-    origins = (np.column_stack([points, np.full(len(points), TABLE_Z)]) - pose[:3]) @ rotation
+    origins = (at_heights(points, TABLE_Z) - pose[:3]) @ rotation
     up = np.where(np.abs(rotation[2]) < 1e-9, 1e-9, rotation[2])
     # The heights at which a vertical ray from each point crosses the sponge's three pairs of faces.
     first, second = (-half - origins) / up, (half - origins) / up
     enters, leaves = np.minimum(first, second).max(axis=1), np.maximum(first, second).min(axis=1)
-    return np.asarray((enters <= leaves) & (enters <= SWEEP_HEIGHT) & (leaves >= 0))
+    return np.asarray(remaining & ~((enters <= leaves) & (enters <= SWEEP_HEIGHT) & (leaves >= 0)))
 
 
 def is_long(shape: Shape) -> bool:
     """Whether an area's dirt lies along its centre line, not round its centre."""
     return shape.name in ("rectangle area", "triangle area")
-
-
-@cache
-def _half_size(shape: Shape) -> tuple[float, ...]:
-    return *shape.footprint.bounds[2:], shape.height / 2
 
 
 @cache

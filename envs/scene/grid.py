@@ -1,5 +1,6 @@
 """The workspace and its grid of 1 cm cells. Lengths are metres, with Z up."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -30,3 +31,14 @@ def to_cell(point: ArrayLike) -> Cell:
 def to_point(cell: Sequence[float]) -> Floats:
     """The centre of a cell, given as X, Y or as X, Y, Z."""
     return np.array([low + (value + 0.5) * CELL_SIZE for low, value in zip(WORKSPACE_MIN, cell, strict=False)])
+
+
+def turned_axes(degrees: float) -> Floats:
+    """The X and Y axes turned anticlockwise, as rows. Multiplied from the right, it turns rows of points."""
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    return np.array([[cos, sin], [-sin, cos]])
+
+
+def at_heights(points: Floats, *heights: float) -> Floats:
+    """Rows of X and Y, repeated with each height as Z."""
+    return np.vstack([np.column_stack([points, np.full(len(points), z)]) for z in heights])

@@ -18,6 +18,7 @@ from tablehand.envs.scene.placement import pose_on, world_hull
 from tablehand.envs.scene.relations import choose, is_clear
 
 T = TypeVar("T")
+Cells = Iterable[tuple[float, ...]]
 
 X_CELLS, Y_CELLS = range(27, 79), range(12, 87)
 _MIN_REACH, _MAX_REACH = 0.28, 0.73
@@ -68,13 +69,12 @@ class Group:
 
 def draw_scene(rng: Rng, assets: Assets, task: str, instruction: str, move: Group, to: Group) -> Scene:
     """Lay out two groups. The goal is to take the named object of one to the named object of the other."""
-    while True:
+    movers: list[_Spot] = []
+    while not movers:
         destinations = _draw_group(rng, assets, to, [])
         movers = _draw_group(rng, assets, move, destinations) if destinations else []
-        if movers:
-            break
     objects = [spot.item for spot in movers + destinations]
-    goal = objects.index(_named(move, movers)), objects.index(_named(to, destinations))
+    goal = _named(move, movers), len(movers) + _named(to, destinations)
     return scene_of(task, instruction, objects, goal)
 
 
@@ -88,9 +88,7 @@ def scatter(rng: Rng, items: Sequence[SceneObject], headroom: Sequence[float] = 
     return [spot.item for spot in spots]
 
 
-def added(
-    placed: Sequence[SceneObject], item: SceneObject, cells: Iterable[tuple[float, ...]]
-) -> list[SceneObject] | None:
+def added(placed: Sequence[SceneObject], item: SceneObject, cells: Cells) -> list[SceneObject] | None:
     """The placed objects and one more, on the first of the cells that has room for it. None if none has."""
     spot = _first_free(list(map(_Spot, placed)), item, filter(_is_in_reach, cells))
     return [*placed, spot.item] if spot else None
@@ -119,10 +117,6 @@ class _Spot:
     headroom: float = 0.0
 
     @cached_property
-    def footprint(self) -> shapely.Polygon:
-        return self.item.footprint
-
-    @cached_property
     def silhouette(self) -> BaseGeometry:
         hull = world_hull(self.item, pose_on(self.item))
         return shapely.LineString(FRONT.project([*hull, *np.add(hull, (0, 0, self.headroom))])).convex_hull
@@ -130,12 +124,12 @@ class _Spot:
     def is_usable(self) -> bool:
         left, top, right, bottom = shapely.bounds(self.silhouette)
         in_view = min(left, top, FRONT.width - right, FRONT.height - bottom) >= _VIEW_MARGIN_PIXELS
-        return bool(in_view) and np.abs(self.footprint.bounds[1::2]).max() < TABLE_MAX[1] - 0.01
+        return bool(in_view) and np.abs(self.item.footprint.bounds[1::2]).max() < TABLE_MAX[1] - 0.01
 
     def is_apart_from(self, other: "_Spot") -> bool:
         return (
             self.item.at[1] != other.item.at[1]
-            and self.footprint.distance(other.footprint) >= _MIN_GAP
+            and self.item.footprint.distance(other.item.footprint) >= _MIN_GAP
             and self.silhouette.distance(other.silhouette) >= _GAP_PIXELS
             and self._can_be_grasped_beside(other)
             and other._can_be_grasped_beside(self)
@@ -146,15 +140,13 @@ class _Spot:
             return True
         centre = self.item.xy
         if other.item.geometry.kind != "sorter":
-            return other.footprint.distance(shapely.Point(centre)) >= _FINGER_RADIUS
+            return other.item.footprint.distance(shapely.Point(centre)) >= _FINGER_RADIUS
         to_base = ROBOT_BASE[:2] - centre
         wrist = centre + to_base * _WRIST_LENGTH / np.linalg.norm(to_base)
-        return other.footprint.distance(shapely.LineString([centre, wrist])) >= _HAND_RADIUS
+        return other.item.footprint.distance(shapely.LineString([centre, wrist])) >= _HAND_RADIUS
 
 
-def _first_free(
-    spots: Sequence[_Spot], item: SceneObject, cells: Iterable[tuple[float, ...]], headroom: float = 0.0
-) -> _Spot | None:
+def _first_free(spots: Sequence[_Spot], item: SceneObject, cells: Cells, headroom: float = 0.0) -> _Spot | None:
     tries = (_Spot(replace(item, at=cell), headroom) for cell in cells)
     return next((each for each in tries if each.is_usable() and all(map(each.is_apart_from, spots))), None)
 
@@ -163,8 +155,8 @@ def _is_in_reach(cell: Sequence[float]) -> bool:
     return _MIN_REACH <= math.dist(to_point(cell), ROBOT_BASE[:2]) <= _MAX_REACH
 
 
-def _named(group: Group, spots: list[_Spot]) -> SceneObject:
-    return spots[0 if group.relation is None else choose(group.relation, spots[0].item.at, spots[1].item.at)].item
+def _named(group: Group, spots: list[_Spot]) -> int:
+    return 0 if group.relation is None else choose(group.relation, spots[0].item.at, spots[1].item.at)
 
 
 def _draw_group(rng: Rng, assets: Assets, group: Group, placed: list[_Spot]) -> list[_Spot]:

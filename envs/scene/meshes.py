@@ -9,7 +9,7 @@ import shapely
 from shapely import Polygon
 from shapely.geometry.base import BaseGeometry
 
-from tablehand.envs.scene.grid import Floats
+from tablehand.envs.scene.grid import Floats, at_heights
 from tablehand.envs.scene.shapes import Prism, Shape
 
 # Neighbouring walls that meet at less than about 25 degrees are shaded as one curved surface.
@@ -22,17 +22,11 @@ _PART_GAP = 0.0002
 
 @dataclass(frozen=True)
 class Mesh:
-    """Every three rows are one triangle, anticlockwise as seen from outside."""
+    """A triangle mesh. Every three rows are one triangle, anticlockwise as seen from outside."""
 
     vertices: Floats
     normals: Floats
     uvs: Floats | None = None
-
-    def __add__(self, other: "Mesh") -> "Mesh":
-        return Mesh(np.vstack([self.vertices, other.vertices]), np.vstack([self.normals, other.normals]))
-
-    def scaled(self, scale: float) -> "Mesh":
-        return Mesh(self.vertices * scale, self.normals, self.uvs)
 
 
 def _triangles(outline: Polygon) -> list[Floats]:
@@ -40,12 +34,8 @@ def _triangles(outline: Polygon) -> list[Floats]:
     return [shapely.get_coordinates(triangle)[:3] for triangle in triangles]
 
 
-def _at_height(points: Floats, z: float) -> Floats:
-    return np.column_stack([points, np.full(len(points), z)])
-
-
 def cap(outline: Polygon, z: float, facing_up: bool = True) -> Mesh:
-    vertices = _at_height(np.vstack(_triangles(outline)), z)
+    vertices = at_heights(np.vstack(_triangles(outline)), z)
     side = 1 if facing_up else -1
     return Mesh(vertices[::side], np.tile([0.0, 0.0, side], (len(vertices), 1)))
 
@@ -70,12 +60,11 @@ def visual_meshes(shape: Shape) -> tuple[Mesh, Mesh]:
     """The top face and all the rest, about the shape's centre. The top is tinted apart, to show the outline."""
     half = shape.height / 2
     *lower, highest = shape.prisms
-    rest = cap(shape.footprint, -half, facing_up=False)
-    for prism in shape.prisms:
-        rest += walls(prism.outline, prism.bottom - half, prism.top - half)
-    for prism in lower[:1]:
-        rest += cap(prism.outline, prism.top - half)
-    return cap(highest.outline, half), rest
+    rest = [cap(shape.footprint, -half, facing_up=False)]
+    rest += [walls(prism.outline, prism.bottom - half, prism.top - half) for prism in shape.prisms]
+    rest += [cap(prism.outline, prism.top - half) for prism in lower[:1]]
+    vertices, normals = np.vstack([each.vertices for each in rest]), np.vstack([each.normals for each in rest])
+    return cap(highest.outline, half), Mesh(vertices, normals)
 
 
 @cache
@@ -83,7 +72,7 @@ def convex_parts(shape: Shape, interlocks: bool) -> tuple[Floats, ...]:
     """Point sets, about the shape's centre, whose hulls together fill it, and its notches too unless it interlocks."""
     half = shape.height / 2
     return tuple(
-        np.vstack([_at_height(outline, prism.bottom - half), _at_height(outline, prism.top - half)])
+        at_heights(outline, prism.bottom - half, prism.top - half)
         for prism in shape.prisms
         for outline in _convex_outlines(prism, interlocks)
     )

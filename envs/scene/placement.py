@@ -73,22 +73,20 @@ def _underside(objects: Sequence[SceneObject], index: int, placed: dict[int, flo
     given_z = item.at[2] if len(item.at) == 3 else None
     if given_z is not None and given_z > resting_z + _Z_TOLERANCE_CELLS:
         raise InputError(f"{describe(objects, index)} would float. It rests at Z {resting_z}.")
-    if support is not None and (
-        given_z is None or given_z < resting_z - _Z_TOLERANCE_CELLS or not item.geometry.movable
-    ):
+    is_too_low = given_z is not None and given_z < resting_z - _Z_TOLERANCE_CELLS
+    if support is not None and (given_z is None or is_too_low or not item.geometry.movable):
         stacking = f", or give it Z {resting_z} to stand it there" if item.geometry.movable else ""
         raise InputError(f"{describe(objects, index)} overlaps {describe(objects, support)}. Move it{stacking}.")
-    if given_z is not None and given_z < resting_z - _Z_TOLERANCE_CELLS:
+    if is_too_low:
         raise InputError(f"{describe(objects, index)} is inside the table. It rests at Z {resting_z}.")
     return underside
 
 
 def _highest_support(objects: Sequence[SceneObject], index: int, placed: dict[int, float]) -> tuple[float, int | None]:
     """What the object would land on if it were lowered from above."""
-    height, support = TABLE_Z, None
-    if objects[index].geometry.kind == "area":
+    item, height, support = objects[index], TABLE_Z, None
+    if item.geometry.kind == "area":
         return height, support
-    item = objects[index]
     footprint = item.footprint.buffer(-_ORIGINAL_SLACK) if item.original else item.footprint.convex_hull
     for other, underside in placed.items():
         below = objects[other]

@@ -12,13 +12,8 @@ MIN_GAP_RATIO = 1.5
 _RELATION = re.compile(rf"\b({'|'.join(RELATIONS)})\b")
 
 
-def turned_round(text: str) -> str:
-    """With each relation's opposite in its place."""
-    return _RELATION.sub(lambda word: OPPOSITES[word[0]], text)
-
-
 def word_for(relation: str, viewpoint: str) -> str:
-    """It is its own inverse, so it also gives the relation that a word means."""
+    """A viewpoint's word for a relation. It is its own inverse, so it also gives the relation that a word means."""
     return OPPOSITES[relation] if relation in VIEWPOINTS[viewpoint] else relation
 
 

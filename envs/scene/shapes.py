@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal, cast
 
-import numpy as np
 import shapely
 from shapely import Point, Polygon, affinity
 
-from tablehand.envs.scene.grid import Floats
+from tablehand.envs.scene.grid import Floats, at_heights
 
 Kind = Literal["piece", "container", "sorter", "sponge", "area"]
 
@@ -44,6 +43,11 @@ class Shape:
         return "shape sorter" if self.kind == "sorter" else self.name
 
     @property
+    def noun(self) -> str:
+        """The label without an area's outline, which no instruction names."""
+        return "area" if self.kind == "area" else self.label
+
+    @property
     def height(self) -> float:
         return max(prism.top for prism in self.prisms)
 
@@ -64,8 +68,7 @@ class Shape:
 @cache
 def hull_points(shape: Shape) -> Floats:
     """The corners of the shape's convex hull, about its centre."""
-    ring = shapely.get_coordinates(shape.footprint.convex_hull)[:-1]
-    return np.vstack([np.column_stack([ring, np.full(len(ring), side * shape.height / 2)]) for side in (-1, 1)])
+    return at_heights(shapely.get_coordinates(shape.footprint.convex_hull)[:-1], -shape.height / 2, shape.height / 2)
 
 
 def _rectangle(length: float, width: float, corner: float = 0.0) -> Polygon:
@@ -117,45 +120,43 @@ def _turned(outline: Polygon, degrees: float) -> Polygon:
     return affinity.translate(turned, -middle.x, -middle.y)
 
 
+def _by_name(*shapes: Shape) -> dict[str, Shape]:
+    return {shape.name: shape for shape in shapes}
+
+
 _SQUARE, _TRIANGLE = _rectangle(0.042, 0.042), _spokes([0.046 / math.sqrt(3)] * 3)
 _FLAT = 0.001
-SHAPES: dict[str, Shape] = {
-    shape.name: shape
-    for shape in (
-        _solid("cube", "piece", _SQUARE, PIECE_HEIGHT),
-        _solid("cylinder", "piece", _disc(0.046), PIECE_HEIGHT),
-        _solid("triangular prism", "piece", _TRIANGLE, PIECE_HEIGHT),
-        _solid("star", "piece", _star(0.055, waist=0.45), PIECE_HEIGHT),
-        _solid("moon", "piece", _moon(0.054), PIECE_HEIGHT),
-        Shape("container", "container", _hollow(_rectangle(0.20, 0.14), CONTAINER_WALL, 0.003, 0.05)),
-        _sorter("sorter", _disc(2 * SORTER_OPENING_RADIUS)),
-        # A grasp shifts a prism in the hand, and the 1 cm grid cannot always make up for it, so its hole is looser.
-        _sorter("cube sorter", _SQUARE.buffer(0.0035, join_style="mitre"), "cube"),
-        _sorter("prism sorter", _TRIANGLE.buffer(0.005, join_style="mitre"), "triangular prism"),
-        _solid("sponge", "sponge", _rectangle(0.125, 0.058, corner=0.008), 0.04),
-        _solid("rectangle area", "area", _rectangle(0.28, 0.10), _FLAT),
-        _solid("triangle area", "area", Polygon([(-0.14, -0.05), (0.14, 0.0), (-0.14, 0.05)]), _FLAT),
-        _solid("round area", "area", _disc(0.16), _FLAT),
-        _solid("star area", "area", _star(0.17, waist=0.5), _FLAT),
-    )
-}
+SHAPES = _by_name(
+    _solid("cube", "piece", _SQUARE, PIECE_HEIGHT),
+    _solid("cylinder", "piece", _disc(0.046), PIECE_HEIGHT),
+    _solid("triangular prism", "piece", _TRIANGLE, PIECE_HEIGHT),
+    _solid("star", "piece", _star(0.055, waist=0.45), PIECE_HEIGHT),
+    _solid("moon", "piece", _moon(0.054), PIECE_HEIGHT),
+    Shape("container", "container", _hollow(_rectangle(0.20, 0.14), CONTAINER_WALL, 0.003, 0.05)),
+    _sorter("sorter", _disc(2 * SORTER_OPENING_RADIUS)),
+    # A grasp shifts a prism in the hand, and the 1 cm grid cannot always make up for it, so its hole is looser.
+    _sorter("cube sorter", _SQUARE.buffer(0.0035, join_style="mitre"), "cube"),
+    _sorter("prism sorter", _TRIANGLE.buffer(0.005, join_style="mitre"), "triangular prism"),
+    _solid("sponge", "sponge", _rectangle(0.125, 0.058, corner=0.008), 0.04),
+    _solid("rectangle area", "area", _rectangle(0.28, 0.10), _FLAT),
+    _solid("triangle area", "area", Polygon([(-0.14, -0.05), (0.14, 0.0), (-0.14, 0.05)]), _FLAT),
+    _solid("round area", "area", _disc(0.16), _FLAT),
+    _solid("star area", "area", _star(0.17, waist=0.5), _FLAT),
+)
 # The sizes and axes that EmbodiedBench's stored episodes have, so that their places and yaws mean the same here.
-ORIGINAL_SHAPES: dict[str, Shape] = {
-    shape.name: shape
-    for shape in (
-        _solid("cube", "piece", _SQUARE, 0.042),
-        _solid("cylinder", "piece", _disc(0.0455), 0.042),
-        _solid("triangular prism", "piece", _turned(_TRIANGLE, 90), 0.039),
-        _solid("star", "piece", _turned(_star(0.0573, waist=0.38), 90), 0.035),
-        _solid("moon", "piece", _turned(_cut(_disc(0.059), _disc(0.0734, x=-0.03)), 90), 0.039),
-        Shape("container", "container", _hollow(_rectangle(0.20, 0.125), CONTAINER_WALL, 0.003, 0.05)),
-        _sorter("sorter", _disc(2 * SORTER_OPENING_RADIUS), side=0.213),
-        _solid("sponge", "sponge", _rectangle(0.058, 0.125, corner=0.008), 0.033),
-        _solid("rectangle area", "area", _rectangle(0.30, 0.10), _FLAT),
-        _solid("triangle area", "area", Polygon([(-0.15, -0.10), (0.15, 0.0), (-0.15, 0.10)]), _FLAT),
-        _solid("round area", "area", _disc(0.30), _FLAT),
-        _solid("star area", "area", _turned(_star(0.34, waist=0.38), -90), _FLAT),
-    )
-}
+ORIGINAL_SHAPES = _by_name(
+    _solid("cube", "piece", _SQUARE, 0.042),
+    _solid("cylinder", "piece", _disc(0.0455), 0.042),
+    _solid("triangular prism", "piece", _turned(_TRIANGLE, 90), 0.039),
+    _solid("star", "piece", _turned(_star(0.0573, waist=0.38), 90), 0.035),
+    _solid("moon", "piece", _turned(_cut(_disc(0.059), _disc(0.0734, x=-0.03)), 90), 0.039),
+    Shape("container", "container", _hollow(_rectangle(0.20, 0.125), CONTAINER_WALL, 0.003, 0.05)),
+    _sorter("sorter", _disc(2 * SORTER_OPENING_RADIUS), side=0.213),
+    _solid("sponge", "sponge", _rectangle(0.058, 0.125, corner=0.008), 0.033),
+    _solid("rectangle area", "area", _rectangle(0.30, 0.10), _FLAT),
+    _solid("triangle area", "area", Polygon([(-0.15, -0.10), (0.15, 0.0), (-0.15, 0.10)]), _FLAT),
+    _solid("round area", "area", _disc(0.30), _FLAT),
+    _solid("star area", "area", _turned(_star(0.34, waist=0.38), -90), _FLAT),
+)
 ORIGINAL_PIECES = tuple(name for name, shape in ORIGINAL_SHAPES.items() if shape.kind == "piece")
 ORIGINAL_AREAS = tuple(name for name, shape in ORIGINAL_SHAPES.items() if shape.kind == "area")

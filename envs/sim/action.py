@@ -36,7 +36,7 @@ def to_degrees(value: int) -> int:
 
 @dataclass(frozen=True)
 class ActionResult:
-    """Objects are indexes into the scene's `objects`."""
+    """What an action did. Objects are indexes into the scene's `objects`."""
 
     action: Action
     status: Literal["reached", "blocked", "unreachable"]

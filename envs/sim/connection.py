@@ -14,7 +14,7 @@ from tablehand.envs.scene.grid import ROBOT_BASE
 
 @contextmanager
 def _silenced() -> Iterator[None]:
-    """PyBullet prints from C, so the file descriptors themselves must be redirected."""
+    """Discard stdout and stderr. PyBullet prints from C, so the file descriptors themselves are redirected."""
     for stream in (sys.stdout, sys.stderr):
         stream.flush()
     saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}

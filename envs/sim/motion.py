@@ -18,7 +18,7 @@ UNMOVED = 2e-4
 
 @dataclass(frozen=True)
 class Snapshot:
-    """`step` is the action under way, from 1; it is 0 before the first. `dirt` is True where dirt remains."""
+    """The state in one frame. `step` is the action under way, from 1, or 0. `dirt` is True where dirt remains."""
 
     step: int
     joints: Floats
@@ -42,7 +42,5 @@ def load_motion(path: Path) -> list[Snapshot]:
     with np.load(path) as stored:
         if stored["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path} was written by a newer tablehand. Upgrade to read it.")
-        rows = zip(stored["step"], stored["joints"], stored["poses"], stored["dirt"], strict=True)
-        return [
-            Snapshot(int(step), joints.astype(float), poses.astype(float), dirt) for step, joints, poses, dirt in rows
-        ]
+        joints, poses = stored["joints"].astype(float), stored["poses"].astype(float)
+        return [Snapshot(*row) for row in zip(map(int, stored["step"]), joints, poses, stored["dirt"], strict=True)]

@@ -1,7 +1,7 @@
 """The Panda's motors and fingers."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from tablehand.envs.scene.grid import Floats
 from tablehand.envs.sim.kinematics import HOME, forward
 from tablehand.envs.sim.physics import STEPS_PER_SECOND, Physics
-from tablehand.envs.sim.trajectory import equivalent_grasps, plan_path, sample
+from tablehand.envs.sim.trajectory import plan_path, sample
 
 ARM_JOINTS = (0, 1, 2, 3, 4, 5, 6)
 FINGERS = (9, 10)
@@ -26,6 +26,7 @@ _RELAXED_FORCE = 5.0
 _MAX_RETREAT_STEPS = 40
 _ARRIVED_METRES = 0.005
 _SAME_TILT = 0.1
+_HALF_TURN = np.diag([-1.0, -1.0, 1.0])
 
 
 class Panda:
@@ -67,7 +68,7 @@ class Panda:
         # A force that is there from the start, as from closing on a wall, must not stop the arm from leaving.
         limit = _STOP_FORCE + self._physics.net_contact_force(self.body)
         for step in range(1, len(path)):
-            self._drive_arm(path[step], (path[step] - path[step - 1]) * STEPS_PER_SECOND)
+            self._drive_arm(path[step], ((path[step] - path[step - 1]) * STEPS_PER_SECOND).tolist())
             yield
             if self._physics.net_contact_force(self.body) > limit:
                 yield from self._retreat(path[max(0, step - _MAX_RETREAT_STEPS) : step])
@@ -87,9 +88,9 @@ class Panda:
             yield
 
     def _grasps(self, rotation: Floats) -> list[Floats]:
-        """The two ways to take a rotation, the better first."""
+        """The rotation, and the same grasp half a turn about the fingers' axis: the better first."""
         facing = forward(self._target)[1]
-        grasps = sorted(equivalent_grasps(rotation), key=lambda grasp: -round(float(np.trace(grasp @ facing.T)), 6))
+        grasps = sorted([rotation, rotation @ _HALF_TURN], key=lambda each: -round(float(np.trace(each @ facing.T)), 6))
         # To an object in a tilted grip the two are not the same: one keeps it level, and the other tips it.
         if self.gripped_bodies():
             grasps.sort(key=lambda grasp: round(math.dist(grasp[2], facing[2]) / _SAME_TILT))
@@ -104,9 +105,8 @@ class Panda:
             if self._physics.net_contact_force(self.body) < _RELAXED_FORCE:
                 return
 
-    def _drive_arm(self, joints: Floats, velocities: Floats | None = None) -> None:
+    def _drive_arm(self, joints: Floats, speeds: Sequence[float] = (0.0,) * 7) -> None:
         self._target = joints
-        speeds = [0.0] * 7 if velocities is None else velocities.tolist()
         self._physics.drive(self.body, ARM_JOINTS, joints.tolist(), speeds, _TORQUES)
 
     def _drive_fingers(self) -> None:

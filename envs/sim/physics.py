@@ -58,9 +58,8 @@ class Physics(Connection):
             self.set_dynamics(body, spinningFriction=1e-3, angularDamping=0.9)
         return int(body)
 
-    def velocity(self, body: int) -> tuple[Numbers, Numbers]:
-        linear, angular = self._call("getBaseVelocity", body)
-        return linear, angular
+    def velocities(self, body: int) -> list[Numbers]:
+        return list(self._call("getBaseVelocity", body))
 
     def step(self) -> None:
         pybullet.stepSimulation(self._id)
@@ -85,9 +84,7 @@ class Physics(Connection):
         return [state[0] for state in self._call("getJointStates", body, joints)]
 
     def drive(self, body: int, joints: Sequence[int], targets: Numbers, speeds: Numbers, forces: Numbers) -> None:
-        pybullet.setJointMotorControlArray(
-            body, joints, pybullet.POSITION_CONTROL, targets, speeds, forces, physicsClientId=self._id
-        )
+        self._call("setJointMotorControlArray", body, joints, pybullet.POSITION_CONTROL, targets, speeds, forces)
 
     def drive_slowly(self, body: int, joint: int, position: float, force: float, speed: float) -> None:
         mode = pybullet.POSITION_CONTROL
@@ -102,7 +99,7 @@ class Physics(Connection):
 
 @contextmanager
 def _mesh_source(parts: Sequence[Floats]) -> Iterator[dict[str, object]]:
-    """PyBullet joins hulls only where they are the objects of an OBJ file, and counts only the corners of faces."""
+    """A mesh shape's arguments. PyBullet joins hulls only as an OBJ file's objects, from their faces' corners."""
     if len(parts) == 1:
         yield {"vertices": parts[0].tolist()}
         return

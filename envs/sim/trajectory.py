@@ -21,13 +21,7 @@ _MEAN_JOINT_SPEED = 1.5
 _MIN_LEG_SECONDS = 0.2
 # A larger jump between neighbouring waypoints means that the arm would flip into another posture.
 _MAX_JOINT_JUMP = 0.8
-_HALF_TURN = np.diag([-1.0, -1.0, 1.0])
 _COLUMN_RADIUS, _COLUMN_TOP = 0.17, TABLE_Z + 0.45
-
-
-def equivalent_grasps(rotation: Floats) -> tuple[Floats, Floats]:
-    """The rotation as given, and half a turn about the fingers' axis, which is the same grasp."""
-    return rotation, rotation @ _HALF_TURN
 
 
 def plan_path(start: Floats, position: Floats, grasps: Sequence[Floats]) -> list[Leg] | None:
@@ -94,7 +88,7 @@ def _flips(leg: Leg) -> bool:
 
 
 def _strains_wrist(joints: Floats) -> bool:
-    """At its limit, the last joint leaves the turn to the rest of the arm, which then leans over."""
+    """Whether the last joint is at its limit. It then leaves the turn to the rest of the arm, which leans over."""
     return not LOWER[6] + 0.05 < joints[6] < UPPER[6] - 0.05
 
 

@@ -37,9 +37,10 @@ class World:
         self.objects = objects
         self.starting_poses = starting_poses(objects)
         self._physics = physics = Physics()
+        self.close = physics.close
         physics.add_box((*TABLE_MIN, TABLE_Z - 0.05), (*TABLE_MAX, TABLE_Z), _SURFACE_FRICTION)
         physics.add_box((-20, -20, -1), (20, 20, 0), _SURFACE_FRICTION)
-        self._panda = Panda(physics)
+        self.panda = Panda(physics)
         self._bodies = [self._add(item, pose) for item, pose in zip(objects, self.starting_poses, strict=True)]
         self._movable = {index: self._bodies[index][0] for index, item in enumerate(objects) if item.geometry.movable}
         self._dirt_points, self._dirt_areas = dirt.scatter(objects)
@@ -52,23 +53,20 @@ class World:
         self._check_standing()
         self.frames = self.frames[-1:]
 
-    def close(self) -> None:
-        self._physics.close()
-
     def execute(self, action: Action) -> ActionResult:
         self.steps += 1
         held_before, dirt_before = self.held(), int(self._dirt.sum())
-        self._simulate(self._panda.move(action.position, action.rotation))
+        self._simulate(self.panda.move(action.position, action.rotation))
         held_on_arrival = self.held()
-        if self._panda.status != "unreachable":
-            self._simulate(self._panda.set_gripper(action.gripper == OPEN))
+        if self.panda.status != "unreachable":
+            self._simulate(self.panda.set_gripper(action.gripper == OPEN))
         self._settle()
         holding = self.held()
-        let_go = held_on_arrival if self._panda.is_open else None
+        let_go = held_on_arrival if self.panda.is_open else None
         return ActionResult(
             action=action,
-            status=self._panda.status,
-            gripper_at=to_cell(self._panda.position()),
+            status=self.panda.status,
+            gripper_at=to_cell(self.panda.position()),
             holding=holding,
             released=let_go,
             dropped=held_before if held_before not in (holding, let_go) else None,
@@ -76,24 +74,17 @@ class World:
         )
 
     def pose(self, index: int) -> Floats:
-        return np.array(
-            self._physics.pose(self._movable[index]) if index in self._movable else self.starting_poses[index]
-        )
-
-    def gripper_position(self) -> Floats:
-        return self._panda.position()
-
-    def is_open(self) -> bool:
-        return self._panda.is_open
+        body = self._movable.get(index)
+        return np.array(self.starting_poses[index] if body is None else self._physics.pose(body))
 
     def held(self) -> int | None:
-        gripped = self._panda.gripped_bodies()
+        gripped = self.panda.gripped_bodies()
         return next((index for index, body in self._movable.items() if body in gripped), None)
 
     def lies_free(self, index: int) -> bool:
         """Whether an object is at rest, and neither gripped nor propped up by the robot."""
         contacts = self._physics.contacts(self._movable[index])
-        from_robot = sum(contact.force for contact in contacts if contact.other == self._panda.body)
+        from_robot = sum(contact.force for contact in contacts if contact.other == self.panda.body)
         return self._still_frames[index] >= _REST_FRAMES and from_robot < _SUPPORT_FORCE
 
     def supports(self, index: int) -> set[int | None]:
@@ -125,16 +116,14 @@ class World:
     def _sweep(self) -> None:
         held = self.held()
         if held is not None and self.objects[held].geometry.kind == "sponge":
-            sponge, pose = self.objects[held], self.pose(held)
-            if dirt.is_near(self._dirt_points[self._dirt], sponge, pose):
-                self._dirt = self._dirt & ~dirt.under_sponge(self._dirt_points, sponge, pose)
+            self._dirt = dirt.after_sweep(self._dirt_points, self._dirt, self.objects[held], self.pose(held))
 
     def _record(self) -> None:
         poses = np.array([self.pose(index) for index in range(len(self.objects))])
-        self.frames.append(Snapshot(self.steps, np.array(self._panda.joints()), poses, self._dirt))
+        self.frames.append(Snapshot(self.steps, np.array(self.panda.joints()), poses, self._dirt))
         for index, body in self._movable.items():
-            linear, angular = self._physics.velocity(body)
-            still = math.hypot(*linear) < _REST_SPEED and math.hypot(*angular) < _REST_SPIN
+            speed, spin = (math.hypot(*each) for each in self._physics.velocities(body))
+            still = speed < _REST_SPEED and spin < _REST_SPIN
             self._still_frames[index] = self._still_frames[index] + 1 if still else 0
 
     def _settle(self) -> None:

@@ -11,10 +11,10 @@ from tablehand.envs.suites import phrases
 from tablehand.envs.suites.base import SuiteSpec
 from tablehand.envs.suites.wordings import choices
 from tablehand.envs.tasks import ORIGINAL_TASKS
+from tablehand.envs.tasks.stack import STACKING_SCALE
 
 SUITES = ("base", "common_sense", "complex", "visual")
 _ASSETS = Assets(ORIGINAL_PIECES, ("rectangle area", "triangle area"), tuple(ORIGINAL_COLORS))
-_STACKING_SCALE = 1.25
 # As seen in the image, where Y runs across.
 _LYING = {"horizontal": 90, "vertical": 0}
 _ASKEW = 8
@@ -53,7 +53,7 @@ def _placing(rng: Rng, assets: Assets, task: str, is_visual: bool) -> tuple[list
         looks = list(product(shapes[:2], colours[:2]))
     else:
         looks = [(shapes[0], colour) for colour in colours[: 4 if task == "stack" else 3]]
-    scale = _STACKING_SCALE if task == "stack" else 1.0
+    scale = STACKING_SCALE if task == "stack" else 1.0
     looks = [("sorter", colours[-1])] * (task == "sort") + looks
     # What is placed first has the most room. So the goal is drawn last, and no place gives it away.
     objects = scatter(rng, [SceneObject(shape, colour, (), any_yaw(rng), scale) for shape, colour in looks])

@@ -51,7 +51,10 @@ def draw(path: str, key: str) -> tuple[Scene, Callable[[World], bool] | None]:
         with _explained(path):
             document = module.scene(rng)
         try:
-            scene = scene_from_dict({"task": Path(path).stem, **_checked(document)}, is_own_task=True)
+            if not isinstance(document, dict):
+                kind = type(document).__name__
+                raise InputError(f"scene must return a dict with the keys of a scene file, not {kind}.")
+            scene = scene_from_dict({"task": Path(path).stem, **document}, is_own_task=True)
         except InputError as error:
             problem = error
             continue
@@ -60,12 +63,6 @@ def draw(path: str, key: str) -> tuple[Scene, Callable[[World], bool] | None]:
         # The source travels with it, so that a worker needs no file and an edit cannot change a run under way.
         return scene, partial(_is_won, path, source) if has_rule else None
     raise InputError(f"{path} gave no usable scene in {_TRIES} tries. The last: {problem}")
-
-
-def _checked(document: object) -> dict[str, object]:
-    if not isinstance(document, dict):
-        raise InputError(f"scene must return a dict with the keys of a scene file, not {type(document).__name__}.")
-    return document
 
 
 def _is_won(path: str, source: str, world: World) -> bool:

@@ -1,15 +1,19 @@
 """The precise suite: more look-alikes, relations between objects, colours that only the image shows, and yaw."""
 
+import math
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
+
+import numpy as np
+import shapely
 
 from tablehand.envs.scene.data import Scene, SceneObject
 from tablehand.envs.scene.layout import Assets, Rng, added, any_cells, any_yaw, scatter, scene_of
 from tablehand.envs.scene.placement import listed_cell, pose_on
+from tablehand.envs.scene.relations import RELATIONS, axis_of
 from tablehand.envs.scene.shapes import ORIGINAL_PIECES, SHAPES
-from tablehand.envs.suites import selectors
 from tablehand.envs.suites.base import SuiteSpec
-from tablehand.envs.suites.selectors import Choice, noun
+from tablehand.envs.tasks.stack import STACKING_SCALE
 
 _RELATIONS = {
     "pick": ("rank", "nearest", "between", "on_top"),
@@ -18,11 +22,18 @@ _RELATIONS = {
     "wipe": ("rank", "nearest", "between"),
 }
 _SORTERS = ("cube sorter", "prism sorter")
-_SMALL, _STACKING_SCALE = 0.75, 1.25
+_SMALL = 0.75
 # Only colours that nobody would call by another one's name.
 _COLOURS = ("red", "green", "blue", "yellow", "purple", "gray", "black", "white")
 _TRIES_ON_A_SIDE = 6
+_ORDINALS = ("second", "third")
+# Each relation has a margin, in cells, so that it has one reading.
+_RANK_GAP, _NEARER, _ON_THE_LINE, _OFF_THE_LINE = 6, 7, 4, 9
+_NEARER_RATIO = 1.3
+
 Objects = list[SceneObject]
+# A look-alike that a relation could name: its index among them, and the words that follow the noun.
+Choice = tuple[int, str]
 
 
 def draw(suite: SuiteSpec, key: str, task: str, cycle: int) -> tuple[Scene, tuple[str, ...]]:
@@ -33,9 +44,9 @@ def draw(suite: SuiteSpec, key: str, task: str, cycle: int) -> tuple[Scene, tupl
     while not (laid := _lay_out(rng, relation, others, alikes)):
         pass
     others, alikes, (chosen, which) = laid
-    target, named = len(others) + chosen, f"the {noun(alikes[chosen])} {which}"
+    target, noun = len(others) + chosen, alikes[chosen].geometry.noun
     to, second = (*rng.shuffled(range(len(others))), 0)[:2]
-    place, goals = f"the {others[to].color} {noun(others[to])}", [(target, to)]
+    named, place, goals = f"the {noun} {which}", f"the {_with_colour(others[to])}", [(target, to)]
     instruction = {
         "pick": f"Take {named}, and put it into {place}.",
         "stack": f"Take {named}, and stand it on {place}.",
@@ -43,8 +54,7 @@ def draw(suite: SuiteSpec, key: str, task: str, cycle: int) -> tuple[Scene, tupl
         "wipe": f"Wipe {named}.",
     }[task]
     if is_two_steps:
-        instruction += f" Then stand the {others[second].color} {noun(others[second])} on the {noun(alikes[chosen])}"
-        instruction += " that you moved."
+        instruction += f" Then stand the {_with_colour(others[second])} on the {noun} that you moved."
         goals.append((second, target))
     scene = scene_of(task, instruction, [*others, *alikes], *([(to, target)] if task == "wipe" else goals))
     return scene, (relation, *["two_steps"] * is_two_steps)
@@ -67,7 +77,7 @@ def _choose_objects(rng: Rng, assets: Assets, task: str, relation: str) -> tuple
     if task == "pick":
         return several(3, "container", _SMALL), several(count, piece)
     if task == "stack":
-        return several(3, other_piece, _STACKING_SCALE), several(count, piece, _STACKING_SCALE)
+        return several(3, other_piece, STACKING_SCALE), several(count, piece, STACKING_SCALE)
     if task == "sort":
         sorter = SHAPES[rng.choice(_SORTERS)]
         return several(1, sorter.name), several(count, str(sorter.key))
@@ -87,14 +97,12 @@ def _lay_out(rng: Rng, relation: str, others: Objects, alikes: Objects) -> tuple
         return None
     others, alikes = placed[: len(others)], placed[len(others) :]
     if relation == "rank":
-        choices = selectors.by_rank(rng, alikes)
+        choices = _by_rank(rng, alikes)
     elif relation == "between":
-        choices = selectors.between(rng, alikes, placed[:3])
+        choices = _between(rng, alikes, placed[:3])
     else:
         anchor = rng.choice(others)
-        choices = selectors.by_distance(
-            alikes, anchor, f"{anchor.color} {noun(anchor)}" if others[1:] else noun(anchor)
-        )
+        choices = _by_distance(alikes, anchor, _with_colour(anchor) if others[1:] else anchor.geometry.noun)
     return (others, alikes, rng.choice(choices)) if len(choices) > 1 else None
 
 
@@ -116,3 +124,43 @@ def _stacked(item: SceneObject, lower: SceneObject) -> SceneObject:
     """The item standing square on the lower one, so that the fingers pass both."""
     above = replace(item, at=lower.at, yaw=lower.yaw)
     return replace(above, at=listed_cell(above, pose_on(above, pose_on(lower)[2] + lower.height / 2)))
+
+
+def _by_rank(rng: Rng, alikes: Objects) -> list[Choice]:
+    """The second and third from a side: never the first or the last, which a plain relation would name."""
+    side = rng.choice(RELATIONS)
+    values = [item.at[axis_of(side)] for item in alikes]
+    if min(after - before for before, after in pairwise(sorted(values))) < _RANK_GAP:
+        return []
+    order = sorted(range(len(values)), key=values.__getitem__, reverse=side in ("right", "front"))
+    return [(index, f"that is {rank} from the {side}") for index, rank in zip(order[1:-1], _ORDINALS, strict=False)]
+
+
+def _by_distance(alikes: Objects, anchor: SceneObject, name: str) -> list[Choice]:
+    """The nearest and the farthest, both from centre to centre and from edge to edge."""
+    centres = [math.dist(item.at, anchor.at) for item in alikes]
+    edges = [100 * item.footprint.distance(anchor.footprint) for item in alikes]
+    nearest, *middle, farthest = np.argsort(centres).tolist()
+    pairs = [*((nearest, other) for other in middle), *((other, farthest) for other in middle)]
+    distances = [(each[near], each[far]) for each in (centres, edges) for near, far in pairs]
+    if all(far >= max(near + _NEARER, near * _NEARER_RATIO) for near, far in distances):
+        return [(nearest, f"that is nearest the {name}"), (farthest, f"that is farthest from the {name}")]
+    return []
+
+
+def _between(rng: Rng, alikes: Objects, ends: Objects) -> list[Choice]:
+    """The look-alikes that stand between two of `ends`, which are named by their colours."""
+    found = {}
+    for first, second in rng.shuffled(combinations(ends, 2)):
+        line = shapely.LineString([first.at, second.at])
+        others = {n: shapely.Point(item.at) for n, item in enumerate(alikes) if item not in (first, second)}
+        near = [n for n, point in others.items() if line.distance(point) < _OFF_THE_LINE]
+        if len(near) == 1 and line.distance(point := others[near[0]]) <= _ON_THE_LINE:
+            names = (f"the {_with_colour(end)}" for end in rng.shuffled((first, second)))
+            if 0.25 < line.project(point, normalized=True) < 0.75:
+                found[near[0]] = f"that is between {' and '.join(names)}"
+    return list(found.items())
+
+
+def _with_colour(item: SceneObject) -> str:
+    return f"{item.color} {item.geometry.noun}"

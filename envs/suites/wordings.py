@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.layout import Rng
 from tablehand.envs.scene.relations import relation_of, word_for
-from tablehand.envs.suites.selectors import noun
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,8 @@ def choices(text: str) -> list[str]:
 
 def noun_of(scene: Scene, index: int) -> str:
     """What the task's own instruction calls an object."""
-    return "object" if scene.task == "pick" and index in scene.indexes_of("piece") else noun(scene.objects[index])
+    shape = scene.objects[index].geometry
+    return "object" if shape.kind == "piece" and scene.task == "pick" else shape.noun
 
 
 def relation_to_twin(scene: Scene, index: int) -> str | None:

@@ -5,13 +5,13 @@ from tablehand.envs.scene.layout import Assets, Group, Rng, draw_scene
 from tablehand.envs.sim.world import World
 from tablehand.envs.tasks.base import Task
 
-_SCALE = 1.25
+STACKING_SCALE = 1.25
 
 
 def _draw(rng: Rng, assets: Assets, relations: tuple[str, ...]) -> Scene:
     lower_shape = rng.choice(assets.pieces)
     upper_shape = rng.choice([shape for shape in assets.pieces if shape != lower_shape])
-    lower, upper = Group(lower_shape, relations[0], _SCALE), Group(upper_shape, relations[1], _SCALE)
+    lower, upper = Group(lower_shape, relations[0], STACKING_SCALE), Group(upper_shape, relations[1], STACKING_SCALE)
     instruction = f"Stack the {lower.relation} {lower.shape} and the {upper.relation} {upper.shape} in sequence."
     return draw_scene(rng, assets, "stack", instruction, upper, lower)
 

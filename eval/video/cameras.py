@@ -16,14 +16,9 @@ def camera_at(name: str, size: tuple[int, int], progress: float, front: Camera =
 
     A picture of any shape takes in all that a square one does.
     """
-    (width, height), camera = size, front if name == "front" else FRONT
-    fov = camera.fov
+    (width, height), fov = size, (front if name == "front" else FRONT).fov
     if height > width:
         fov = 2 * math.degrees(math.atan(math.tan(math.radians(fov) / 2) * height / width))
-    camera = replace(camera, fov=fov, width=width, height=height)
-    if name == "front":
-        return camera
     heading = 90.0 if name == "side" else FRONT.heading - _SWING * math.cos(math.pi * progress)
-    camera = replace(camera, heading=heading, pitch=_PITCH)
-    x, y, z = (_TARGET + _DISTANCE * camera.axes[2]).tolist()
-    return replace(camera, position=(x, y, z))
+    camera = front if name == "front" else Camera.looking_at(_TARGET, _DISTANCE, heading, _PITCH, fov, width)
+    return replace(camera, fov=fov, width=width, height=height)

@@ -9,7 +9,7 @@ import shapely
 from tablehand.errors import InputError
 from tablehand.perception.gr3d import clusters
 from tablehand.perception.gr3d.cleaning import cleaned
-from tablehand.perception.gr3d.clusters import Cluster, Grain
+from tablehand.perception.gr3d.clusters import Cluster, Resolution, given_labels
 from tablehand.perception.gr3d.segmenter import segment
 from tablehand.perception.gr3d.solids import Solid, fit_solid
 from tablehand.perception.gr3d.surface import Surface, find_surface
@@ -22,31 +22,32 @@ _STRAY = 0.1
 
 @dataclass(frozen=True)
 class Description:
-    """All in the surface's axes. The n-th of `clusters` and of `solids` has the ID n, counted from 1 along X."""
+    """What the views show, in the surface's axes. The n-th cluster and solid have the ID n, from 1 along X."""
 
     views: tuple[View, ...]
     surface: Surface
-    grain: Grain
+    resolution: Resolution
     clusters: tuple[Cluster, ...]
     solids: tuple[Solid, ...]
 
 
 def analyse(views: Sequence[View]) -> Description:
-    """With the views' own labels if they have any, and otherwise with the built-in segmenter's."""
+    """Find the surface and the objects, by the views' own labels or else by the built-in segmenter's."""
     views = [cleaned(view) for view in views]
     surface = find_surface(views)
     views = [view.moved(surface.from_world) for view in views]
-    grain, is_labelled = Grain.of(views, surface), views[0].labels is not None
-    labels = clusters.given_labels(views, surface, grain) if is_labelled else [segment(each, surface) for each in views]
-    found = clusters.on_surface(clusters.voted_clusters(views, labels, grain), surface)
-    found = found if is_labelled else clusters.whole(found, surface)
-    solids = [fit_solid(each.points, *extent(each, surface), surface.roughness) for each in found]
-    order = sorted(range(len(found)), key=lambda n: solids[n].center)
-    return Description(tuple(views), surface, grain, tuple(found[n] for n in order), tuple(solids[n] for n in order))
+    resolution, is_labelled = Resolution.of(views, surface), views[0].labels is not None
+    labels = given_labels(views, surface, resolution) if is_labelled else [segment(view, surface) for view in views]
+    found = clusters.on_surface(clusters.voted_clusters(views, labels, resolution), surface)
+    found = found if is_labelled else clusters.merge_fragments(found, surface)
+    fitted = [(fit_solid(each.points, *extent(each, surface), surface.roughness), each) for each in found]
+    fitted.sort(key=lambda pair: pair[0].center)
+    solids, ordered = tuple(solid for solid, _ in fitted), tuple(cluster for _, cluster in fitted)
+    return Description(tuple(views), surface, resolution, ordered, solids)
 
 
 def stray_views(scene: Description) -> list[str]:
-    """The names of those that hardly show the surface, as when a pose is wrong."""
+    """The names of the views that hardly show the surface, as when a pose is wrong."""
     shares = (np.mean(np.abs(view.points[view.usable][:, 2]) < scene.surface.clearance) for view in scene.views)
     return [view.name for view, share in zip(scene.views, shares, strict=True) if share < _STRAY]
 
@@ -59,7 +60,7 @@ def extent(cluster: Cluster, surface: Surface) -> tuple[float, float]:
 
 
 def analyse_to_scale(views: Sequence[View], height: float, pixel: tuple[int, int] | None = None) -> Description:
-    """For depth in no known unit. `height` is the tallest object's, or that of the one at a pixel of the first view."""
+    """Analyse depth of unknown scale, given the `height` of the tallest object or of one at a pixel of view 1."""
     factor = _USUAL_DEPTH / float(np.median(np.concatenate([view.depth[view.usable] for view in views])))
     # What counts as an object depends on the scale, so the second round corrects the first.
     for _ in range(2):
@@ -74,10 +75,9 @@ def _reference(description: Description, pixel: tuple[int, int] | None) -> Solid
     if pixel is None:
         return max(solids, key=lambda each: each.lengths[2])
     first = description.views[0]
-    if not (0 <= pixel[0] < first.image.width and 0 <= pixel[1] < first.image.height):
-        raise InputError(
-            f"known_at is outside the view {first.name}, which is {first.image.width}x{first.image.height}"
-        )
+    width, height = first.image.size
+    if not (0 <= pixel[0] < width and 0 <= pixel[1] < height):
+        raise InputError(f"known_at is outside the view {first.name}, which is {width}x{height}")
     for cluster, solid in zip(description.clusters, description.solids, strict=True):
         outline = outline_of(first.project(cluster.points)[0])
         if solid in solids and shapely.intersects_xy(outline, *pixel):

@@ -19,6 +19,7 @@ from tablehand.errors import InputError, unknown
 from tablehand.pixels import as_eight_bit
 
 MAX_VIEWS, MAX_MEGAPIXELS, MAX_TOTAL_MEGAPIXELS = 64, 16, 64
+_TOO_LARGE = f"is larger than the limit of {MAX_MEGAPIXELS} megapixels. Shrink it."
 _UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 # The median depths, as stored, that can only be of a table in this unit.
 _TELLING = {"m": (0.1, 10), "mm": (200, 5000)}
@@ -34,30 +35,26 @@ def explained(path: Path) -> Iterator[None]:
     except InputError:
         raise
     except Image.DecompressionBombError:
-        raise _too_large(str(path)) from None
+        raise InputError(f"{path} {_TOO_LARGE}") from None
     except (OSError, SyntaxError, ValueError, EOFError, BadZipFile, zlib.error) as error:
         cause = getattr(error, "strerror", None) or "it is damaged, or not in the form that its name says"
         raise InputError(f"Cannot read {path}: {cause}.") from None
 
 
-def _too_large(where: str) -> InputError:
-    return InputError(f"{where} is larger than the limit of {MAX_MEGAPIXELS} megapixels. Shrink it.")
-
-
 def check_size(where: str, pixels: int) -> None:
     if pixels > MAX_MEGAPIXELS * 10**6:
-        raise _too_large(where)
+        raise InputError(f"{where} {_TOO_LARGE}")
 
 
 def read_colours(path: Path) -> Image.Image:
-    """As stored, since that is how its depth map lies, whatever its EXIF data says."""
+    """An RGB image, not turned by its EXIF data, since its depth map is not."""
     with explained(path), Image.open(path) as image:
         check_size(str(path), image.width * image.height)
         return as_eight_bit(image).convert("RGB")
 
 
 def read_array(path: Path) -> NDArray[Any]:
-    """From a PNG or an NPY file, without a last axis of length 1."""
+    """An array from a PNG or an NPY file, without a last axis of length 1."""
     with explained(path):
         if path.suffix.lower() == ".npy":
             stored = np.load(path, mmap_mode="r")
@@ -99,7 +96,7 @@ def guessed_unit(depth: NDArray[np.float32]) -> float | None:
 
 
 def read_matrix(path: Path, what: str, shapes: tuple[tuple[int, int], ...]) -> Floats:
-    """Numbers parted by spaces, commas, semicolons or brackets, as NumPy and MATLAB print them."""
+    """A matrix, from numbers parted by spaces, commas, semicolons or brackets, as NumPy and MATLAB print them."""
     words = re.sub(r"#.*|[\[\](),;]", " ", read_text(path, what)).split()
     try:
         numbers = np.array(words, float)
@@ -108,9 +105,8 @@ def read_matrix(path: Path, what: str, shapes: tuple[tuple[int, int], ...]) -> F
     for shape in shapes:
         if len(numbers) == shape[0] * shape[1]:
             return numbers.reshape(shape)
-    raise InputError(
-        f"The {what} {path} has {len(numbers)} numbers. It must be a {shapes[0][0]} x {shapes[0][1]} matrix."
-    )
+    rows, columns = shapes[0]
+    raise InputError(f"The {what} {path} has {len(numbers)} numbers. It must be a {rows} x {columns} matrix.")
 
 
 def checked_pose(matrix: Floats, where: str) -> Floats:

@@ -29,8 +29,8 @@ _JSON_SYNONYMS = {"cx": "x_offset", "cy": "y_offset", "ppx": "x_offset", "ppy": 
 
 
 @dataclass(frozen=True)
-class Reading:
-    """`unit` is the depth's, in metres, or None to tell it from the values. Without `needs_unit`, any will do."""
+class ReadOptions:
+    """How to read a view. `unit` is the depth's in metres, or None to guess. Without `needs_unit`, any will do."""
 
     unit: float | None = None
     needs_unit: bool = True
@@ -38,7 +38,7 @@ class Reading:
 
 
 class Folder:
-    """Files are found in any letter case."""
+    """A capture's folder, whose files are found in any letter case."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -68,26 +68,24 @@ class Folder:
         wanted = f"camera_params.json, intrinsics.txt or {wanted}" if what == "intrinsics" else wanted
         raise InputError(f"{image} has no {what}: there is no {wanted} beside it.{advice}")
 
-    def views(self, images: Sequence[Path], reading: Reading) -> list[View]:
+    def views(self, images: Sequence[Path], options: ReadOptions) -> list[View]:
         if len(images) > arrays.MAX_VIEWS:
             raise InputError(f"{self.path} has {len(images)} views, and the limit is {arrays.MAX_VIEWS}. Name frames.")
         views: list[View] = []
         for image in images:
-            views.append(self.view(image, reading, needs_pose=len(images) > 1))
+            views.append(self.view(image, options, needs_pose=len(images) > 1))
             if sum(view.depth.size for view in views) > arrays.MAX_TOTAL_MEGAPIXELS * 10**6:
-                limit = arrays.MAX_TOTAL_MEGAPIXELS
-                raise InputError(
-                    f"{self.path} is larger than the limit of {limit} megapixels in all. Name fewer frames."
-                )
+                limit = f"the limit of {arrays.MAX_TOTAL_MEGAPIXELS} megapixels in all"
+                raise InputError(f"{self.path} is larger than {limit}. Name fewer frames.")
         return views
 
-    def view(self, path: Path, reading: Reading, needs_pose: bool) -> View:
+    def view(self, path: Path, options: ReadOptions, needs_pose: bool) -> View:
         advice = f" Several views need one each. To describe this one alone, add frames={frame_name(path)}"
         pose_path = self.required(path, "pose", advice) if needs_pose else self.beside(path, "pose")
         image, depth_path = arrays.read_colours(path), self.required(path, "depth")
         depth = arrays.as_depth(_fitting(depth_path, image, path), str(depth_path))
-        unit = reading.unit or arrays.guessed_unit(depth)
-        if unit is None and reading.needs_unit:
+        unit = options.unit or arrays.guessed_unit(depth)
+        if unit is None and options.needs_unit:
             raise InputError(
                 f"The unit of {depth_path} cannot be told from its median, {np.nanmedian(depth):g}. "
                 "Give depth_unit=m, cm, mm or the metres in one unit; or known_height=CM."
@@ -95,7 +93,7 @@ class Folder:
         intrinsics, pose = _intrinsics(self.required(path, "intrinsics"), image.size), np.eye(4)
         if pose_path:
             pose = arrays.checked_pose(arrays.read_matrix(pose_path, "pose", ((4, 4), (3, 4))), str(pose_path))
-        labels = _labels(self.required(path, "mask"), image, path) if reading.masks else None
+        labels = _labels(self.required(path, "mask"), image, path) if options.masks else None
         return View(frame_name(path), image, depth * np.float32(unit or 1), intrinsics, pose, labels)
 
 
@@ -112,7 +110,7 @@ def _fitting(path: Path, image: Image.Image, image_path: Path) -> NDArray[np.gen
 
 
 def _labels(path: Path, image: Image.Image, image_path: Path) -> Labels:
-    """A value or a colour for each object, and 0 or black for none."""
+    """A mask's labels. It has a value or a colour for each object, and 0 or black for none."""
     mask = np.nan_to_num(_fitting(path, image, image_path)).clip(0, 2**31).astype(np.int64)
     if mask.ndim == 3:
         mask = mask[..., :3] @ [65536, 256, 1] if mask.shape[2] >= 3 else mask[..., 0]
@@ -140,7 +138,7 @@ def _intrinsics(path: Path, size: tuple[int, int]) -> Floats:
 
 
 def save_geometry(image: Path, depth: NDArray[np.float32], intrinsics: Floats, pose: Floats) -> None:
-    """Beside an image, what makes it a view."""
+    """Write an image's depth, intrinsics and pose beside it, so that it can be read as a view."""
     stem = image.with_name(frame_name(image))
     for what, matrix in ("intrinsics", intrinsics), ("pose", pose):
         write_text(Path(f"{stem}-{what}.txt"), "".join(" ".join(f"{x:.8g}" for x in row) + "\n" for row in matrix))

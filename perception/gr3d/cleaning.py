@@ -11,7 +11,7 @@ _STEP_PER_FOCAL, _SAME_SURFACE = 6.0, 0.01
 
 
 def cleaned(view: View) -> View:
-    """Each depth becomes the mean of itself and the opposite pairs of neighbours that lie on its surface."""
+    """The view smoothed: each depth is averaged with the opposite pairs of neighbours that lie on its surface."""
     depth, padded = view.depth, np.pad(view.depth, 1, constant_values=np.nan)
     height, width = depth.shape
     total, count, is_flying = depth.copy(), np.ones_like(depth), np.zeros(depth.shape, bool)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from scipy.ndimage import value_indices
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
@@ -14,7 +15,7 @@ from shapely.geometry.base import BaseGeometry
 from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.surface import Surface
 from tablehand.perception.gr3d.view import Labels, View, outline_of
-from tablehand.perception.gr3d.voxels import Ints, components, groups, keys_of, majority
+from tablehand.perception.gr3d.voxels import Ints, components, keys_of, majority
 
 _FINEST_VOXEL, _PIXELS_PER_VOXEL = 0.006, 2.0
 _MIN_POINTS, _MIN_LENGTH, _MIN_SIDE_IN_CLEARANCES = 12, 0.015, 2.5
@@ -37,56 +38,59 @@ class Cluster:
 
     @cached_property
     def heights(self) -> tuple[float, float]:
-        """Of its lowest and highest points, but for a few strays."""
+        """The heights of its lowest and highest points, but for a few strays."""
         low, high = np.quantile(self.points[:, 2], [0.003, 0.997])
         return float(low), float(high)
+
+    def share_over(self, region: BaseGeometry) -> float:
+        return float(shapely.contains_xy(region, self.points[:, :2]).mean())
 
     def joined(self, other: "Cluster") -> "Cluster":
         return Cluster(np.vstack([self.points, other.points]), np.vstack([self.colours, other.colours]))
 
 
 @dataclass(frozen=True)
-class Grain:
+class Resolution:
     """How fine a capture is: the side of a voxel, and the fewest points that are an object and not noise."""
 
     voxel: float
     min_points: int
 
     @classmethod
-    def of(cls, views: Sequence[View], surface: Surface) -> "Grain":
+    def of(cls, views: Sequence[View], surface: Surface) -> "Resolution":
         pixel = float(np.median([np.linalg.norm(view.position) / view.intrinsics[0, 0] for view in views]))
         # In voxels that are finer than its pixels, an object would fall apart.
         voxel = max(_FINEST_VOXEL, _PIXELS_PER_VOXEL * pixel, 3 * surface.roughness)
         return cls(voxel, max(_MIN_POINTS, round((_MIN_SIDE_IN_CLEARANCES * surface.clearance / pixel) ** 2)))
 
 
-def voted_clusters(views: Sequence[View], labels: Sequence[Labels], grain: Grain) -> list[Cluster]:
-    """Each voxel takes the label of most of its points, and voxels of one label that touch are one cluster."""
+def voted_clusters(views: Sequence[View], labels: Sequence[Labels], resolution: Resolution) -> list[Cluster]:
+    """Clusters of voxels that touch and have one label. A voxel takes the label of most of its points."""
     points = np.vstack([view.points[view.usable] for view in views])
     own = np.concatenate([each[view.usable] for view, each in zip(views, labels, strict=True)])
-    cells = _cells(points, grain.voxel)
+    cells = _cells(points, resolution.voxel)
     keys = keys_of(cells)
     (voters,) = np.nonzero(np.isin(keys, np.unique(keys[own > 0])))
     won = majority(cells[voters], own[voters])
     kept = voters[(won > 0) & (won == own[voters])]
     colours = np.vstack([np.asarray(view.image)[view.usable] for view in views])[kept]
-    return split(Cluster(points[kept].astype(float), colours), grain, own[kept])
+    return split(Cluster(points[kept].astype(float), colours), resolution, own[kept])
 
 
-def split(cloud: Cluster, grain: Grain, labels: Ints | None = None) -> list[Cluster]:
+def split(cloud: Cluster, resolution: Resolution, labels: Ints | None = None) -> list[Cluster]:
     if not len(cloud.points):
         return []
-    parts = groups(components(_cells(cloud.points, grain.voxel), labels), grain.min_points)
-    clusters = (Cluster(cloud.points[part], cloud.colours[part]) for part in parts)
+    parts = value_indices(components(_cells(cloud.points, resolution.voxel), labels)).values()
+    clusters = (Cluster(cloud.points[n], cloud.colours[n]) for (n,) in parts if len(n) >= resolution.min_points)
     return [each for each in clusters if np.sort(np.ptp(each.points, axis=0))[1] >= _MIN_LENGTH]
 
 
 def _cells(points: Floats | NDArray[np.float32], voxel: float) -> Ints:
-    """The surface runs through the middle of a layer."""
+    """Each point's voxel. The surface runs through the middle of a layer."""
     return np.rint(points / voxel).astype(np.int64)
 
 
-def given_labels(views: Sequence[View], surface: Surface, grain: Grain) -> list[Labels]:
+def given_labels(views: Sequence[View], surface: Surface, resolution: Resolution) -> list[Labels]:
     """The views' own labels, less the surface's, and numbered alike wherever they show the same thing."""
     known_keys, known_labels, renumbered = np.empty(0, np.int64), np.empty(0, np.int64), []
     numbers: dict[int, int] = {}
@@ -97,18 +101,15 @@ def given_labels(views: Sequence[View], surface: Surface, grain: Grain) -> list[
         on_surface = labels[view.usable & (np.abs(view.points[..., 2]) <= surface.clearance)]
         is_object = (values != 0) & (np.bincount(on_surface, minlength=len(values)) <= _SURFACE_SHARE * len(on_surface))
         chosen = view.usable & is_object[labels]
-        keys, first = np.unique(keys_of(_cells(view.points[chosen], 2 * grain.voxel)), return_index=True)
+        keys, first = np.unique(keys_of(_cells(view.points[chosen], 2 * resolution.voxel)), return_index=True)
         own = labels[chosen][first]
         new = np.array([numbers.setdefault(int(value), len(numbers) + 1) for value in values]) * is_object
         _, here, there = np.intersect1d(keys, known_keys, return_indices=True)
         shared = np.zeros((len(values), int(known_labels.max(initial=0)) + 1))
         np.add.at(shared, (own[here], known_labels[there]), 1)
         sizes = np.bincount(own, minlength=len(values))
-        matched = {
-            int(label): int(known)
-            for label, known in zip(*linear_sum_assignment(shared, maximize=True), strict=True)
-            if shared[label, known] > _SAME_OBJECT * sizes[label]
-        }
+        pairs = np.transpose(linear_sum_assignment(shared, maximize=True)).tolist()
+        matched = {label: known for label, known in pairs if shared[label, known] > _SAME_OBJECT * sizes[label]}
         for label in range(len(values)):
             if label not in matched and new[label] in matched.values():
                 new[label] = numbers.setdefault(-len(numbers) - 2**40, len(numbers) + 1)
@@ -119,17 +120,13 @@ def given_labels(views: Sequence[View], surface: Surface, grain: Grain) -> list[
 
 
 def on_surface(clusters: Sequence[Cluster], surface: Surface) -> list[Cluster]:
-    """Those over the surface. The chair behind a table, and the floor below it, are not."""
+    """The clusters that are over the surface. The chair behind a table, and the floor below it, are not."""
     reach = surface.outline.buffer(_OVERHANG)
-    return [
-        each
-        for each in clusters
-        if each.heights[1] > -surface.clearance and shapely.contains_xy(reach, each.points[:, :2]).mean() > 0.5
-    ]
+    return [each for each in clusters if each.heights[1] > -surface.clearance and each.share_over(reach) > 0.5]
 
 
-def whole(clusters: Sequence[Cluster], surface: Surface) -> list[Cluster]:
-    """Mends what the built-in labels split: a part in mid-air, a sliver of a low rim, and the inside of a container."""
+def merge_fragments(clusters: Sequence[Cluster], surface: Surface) -> list[Cluster]:
+    """Joins what the built-in labels split: a part in mid-air, a sliver of a low rim, and the inside of a container."""
     flats = [each for each in clusters if is_flat(each, surface)]
     raised = sorted((each for each in clusters if each not in flats), key=lambda each: -len(each.points))
     parts = [
@@ -149,7 +146,7 @@ def whole(clusters: Sequence[Cluster], surface: Surface) -> list[Cluster]:
         else:
             solids.append(cluster)
     covered = shapely.union_all([each.footprint for each in solids]).buffer(surface.clearance)
-    return solids + [each for each in flats if shapely.contains_xy(covered, each.points[:, :2]).mean() < _MOSTLY]
+    return solids + [each for each in flats if each.share_over(covered) < _MOSTLY]
 
 
 def _is_under(cluster: Cluster, other: Cluster) -> bool:

@@ -17,7 +17,7 @@ _HOLE_PIXELS = 3
 
 
 def id_pixels(view: View, solids: Sequence[Solid]) -> dict[int, Pixel]:
-    """By ID, from 1. A centre lies behind its own surface, so only what is nearer than the whole solid hides it."""
+    """The pixel of each solid's centre by ID, from 1, unless something nearer than the whole solid hides it."""
     pixels = {}
     for number, solid in enumerate(solids, start=1):
         ((column, row),), (depth,), (is_framed,) = view.project(solid.center)
@@ -27,7 +27,7 @@ def id_pixels(view: View, solids: Sequence[Solid]) -> dict[int, Pixel]:
 
 
 def _depth_at(view: View, column: int, row: int) -> float:
-    """In a small hole, that of its rim. A large one is NaN, and hides nothing."""
+    """The depth at a pixel, or at the rim of a small hole. In a large hole it is NaN, which hides nothing."""
     for reach in range(_HOLE_PIXELS + 1):
         near = view.depth[max(row - reach, 0) : row + reach + 1, max(column - reach, 0) : column + reach + 1]
         if np.isfinite(near).any():
@@ -36,10 +36,9 @@ def _depth_at(view: View, column: int, row: int) -> float:
 
 
 def with_ids(image: Image.Image, pixels: Mapping[int, Pixel]) -> Image.Image:
-    """Outlined digits, which hide less of a small object than a tag would."""
+    """A copy of the image with the IDs as outlined digits, which hide less of a small object than a tag would."""
     marked, size = image.copy(), max(11, round(max(image.size) / 36))
-    draw = ImageDraw.Draw(marked)
+    draw, outline = ImageDraw.Draw(marked), max(1, size // 7)
     for number, pixel in pixels.items():
-        style = {"fill": "white", "stroke_fill": "black", "stroke_width": max(1, size // 7), "anchor": "mm"}
-        draw.text(pixel, str(number), font=font(size, bold=True), **style)  # type: ignore[arg-type]
+        draw.text(pixel, str(number), "white", font(size, bold=True), "mm", stroke_width=outline, stroke_fill="black")
     return marked

@@ -12,7 +12,7 @@ from tablehand.text import one_line
 
 
 def labelled(views: Sequence[View], name: str) -> list[View]:
-    """Its categories only part one segment from the next. No name goes further."""
+    """The views with a model's segments as their labels. Its category names are dropped."""
     from transformers import pipeline
 
     folder = Path(name).expanduser()

@@ -16,7 +16,7 @@ _MAX_ARRAY_BYTES = 12 * arrays.MAX_TOTAL_MEGAPIXELS * 10**6 + 1024
 
 
 def read_reconstruction(path: Path) -> list[View]:
-    """In the file's own unit."""
+    """The file's views, in its own unit of length."""
     stored = _arrays(path)
     depths, images = stored["depth"], stored["images"]
     depths = _per_view(depths[..., 0] if depths.shape[-1:] == (1,) else depths, 2)
@@ -35,23 +35,19 @@ def read_reconstruction(path: Path) -> list[View]:
     images = shaped("images", images, (height, width, 3), (3, height, width))
     images = images if images.shape[-1] == 3 else images.transpose(0, 2, 3, 1)
     images = np.nan_to_num(images * 255.0 if images.dtype.kind == "f" and images.max() <= 1.001 else images)
-    camera_key = "extrinsic" if "extrinsic" in stored else "poses"
-    cameras = shaped(camera_key, stored[camera_key], (3, 4), (4, 4))
+    source = "extrinsic" if "extrinsic" in stored else "poses"
+    cameras = shaped(source, stored[source], (3, 4), (4, 4))
     intrinsics = shaped("intrinsic", stored["intrinsic"], (3, 3))
     if "valid" in stored:
         depths = np.where(shaped("valid", stored["valid"], (height, width)), depths, 0)
     views = []
     for n in range(count):
-        pose = arrays.checked_pose(cameras[n], f"{path}: {camera_key}[{n}]")
-        views.append(
-            View(
-                f"view-{n + 1}",
-                Image.fromarray(images[n].round().clip(0, 255).astype(np.uint8)),
-                arrays.as_depth(depths[n], f"{path}: depth[{n}]"),
-                arrays.checked_intrinsics(intrinsics[n], (width, height), f"{path}: intrinsic[{n}]"),
-                np.linalg.inv(pose).astype(float) if camera_key == "extrinsic" else pose,
-            )
-        )
+        pose = arrays.checked_pose(cameras[n], f"{path}: {source}[{n}]")
+        image = Image.fromarray(images[n].round().clip(0, 255).astype(np.uint8))
+        depth = arrays.as_depth(depths[n], f"{path}: depth[{n}]")
+        matrix = arrays.checked_intrinsics(intrinsics[n], (width, height), f"{path}: intrinsic[{n}]")
+        to_world = np.linalg.inv(pose).astype(float) if source == "extrinsic" else pose
+        views.append(View(f"view-{n + 1}", image, depth, matrix, to_world))
     return views
 
 
@@ -60,9 +56,7 @@ def _arrays(path: Path) -> dict[str, NDArray[Any]]:
         archive = np.load(file)
         if not isinstance(archive, np.lib.npyio.NpzFile):
             raise InputError(f"{path} holds one array. Save them all with numpy.savez.")
-        keys = {
-            key.lower().replace("intrinsics", "intrinsic").replace("extrinsics", "extrinsic"): key for key in archive
-        }
+        keys = {key.lower().replace("trinsics", "trinsic"): key for key in archive}
         for wanted in ("images",), ("depth",), ("intrinsic",), ("extrinsic", "poses"):
             if sum(key in keys for key in wanted) != 1:
                 raise InputError(f"{path} needs one array named {' or '.join(wanted)}.")
@@ -79,5 +73,5 @@ def _arrays(path: Path) -> dict[str, NDArray[Any]]:
 
 
 def _per_view(array: NDArray[Any], dimensions: int) -> NDArray[Any]:
-    """With one leading axis, whether it had none or also a batch's."""
+    """The array with one leading axis, whether it had none or also a batch's."""
     return array.reshape(-1, *array.shape[-dimensions:])

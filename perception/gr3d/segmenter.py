@@ -19,7 +19,7 @@ _EDGE_PIXELS, _CRISP = 2, 0.55
 
 
 def segment(view: View, surface: Surface) -> Labels:
-    """`view` is in the surface's axes."""
+    """RAISED, FLAT or 0 for each pixel of a view that is in the surface's axes."""
     heights = view.points[..., 2]
     labels = np.where(view.usable & (heights > surface.clearance), RAISED, 0)
     is_level = view.usable & (np.abs(heights) <= surface.clearance)

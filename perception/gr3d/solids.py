@@ -6,9 +6,10 @@ from typing import Literal
 
 import numpy as np
 import shapely
+from scipy.linalg import block_diag
 from scipy.optimize import least_squares
 
-from tablehand.envs.scene.grid import Floats
+from tablehand.envs.scene.grid import Floats, turned_axes
 from tablehand.perception.gr3d.view import outline_of
 
 _SAMPLE, _TRIES = 1500, 120
@@ -20,7 +21,7 @@ _MIN_ARC = math.radians(100)
 
 @dataclass(frozen=True)
 class Solid:
-    """`lengths` are the long side, the short side and the height. `yaw` is the long side's, from X, in degrees."""
+    """A fitted shape. `lengths` are the long side, the short side and the height; `yaw` the first's degrees from X."""
 
     type: Literal["box", "cylinder", "sphere"]
     center: tuple[float, float, float]
@@ -33,8 +34,7 @@ class Solid:
 
     def entry(self, origin: Floats) -> float:
         """Where a line from `origin` to the centre enters the box round it, as a share of the way."""
-        cos, sin = math.cos(math.radians(self.yaw)), math.sin(math.radians(self.yaw))
-        away = np.abs(np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) @ (origin - self.center))
+        away = np.abs(block_diag(turned_axes(self.yaw), [1.0]) @ (origin - self.center))
         return 1 - min(1.0, float((np.array(self.lengths) / 2 / np.maximum(away, 1e-9)).min()))
 
 
@@ -59,7 +59,7 @@ def _rectangle(corners: Floats, angle: float) -> tuple[Floats, Floats, float]:
 
 
 def _long_axis(ring: Floats) -> float:
-    """From the second moments of a polygon's area."""
+    """The angle of a polygon's long axis, from the second moments of its area."""
     here = ring - shapely.get_coordinates(shapely.Polygon(ring).centroid)
     (x, y), (next_x, next_y) = here[:-1].T, here[1:].T
     areas = np.abs(x * next_y - next_x * y)
@@ -107,9 +107,8 @@ def _cylinder(points: Floats, box: Solid, noise: float) -> Solid | None:
 
 
 def _box_errors(sides: Floats, box: Solid) -> Floats:
-    """From the nearest of four walls, each moved to where most of its own points are."""
-    cos, sin = math.cos(math.radians(box.yaw)), math.sin(math.radians(box.yaw))
-    local = (sides - box.center[:2]) @ np.array([[cos, -sin], [sin, cos]])
+    """Each point's distance from the nearest of four walls, each moved to where most of its own points are."""
+    local = (sides - box.center[:2]) @ turned_axes(-box.yaw)
     gaps = np.tile(np.array(box.lengths[:2]) / 2, 2) - np.hstack([local, -local])
     wall, errors = gaps.argmin(axis=1), gaps.min(axis=1)
     for each in np.unique(wall):

@@ -25,9 +25,9 @@ class NoSurface(InputError):
 
 @dataclass(frozen=True)
 class Surface:
-    """`from_world` takes the cameras' world to axes with the surface at Z = 0, in which `outline` is given.
+    """The table's plane. `roughness` is the scatter of its points about it.
 
-    `roughness` is the scatter of its points about the plane.
+    `from_world` takes the cameras' world to axes with the surface at Z = 0, in which `outline` is given.
     """
 
     from_world: Floats
@@ -36,7 +36,7 @@ class Surface:
 
     @property
     def clearance(self) -> float:
-        """What is higher than this is not the surface."""
+        """The height above which a point is not the surface."""
         return max(0.006, 4 * self.roughness)
 
 
@@ -75,7 +75,7 @@ def _sampled(views: Sequence[View], most: int) -> tuple[Floats, Floats, Floats]:
 
 
 def _plane(points: Floats, tolerance: float, random: np.random.Generator) -> tuple[Floats, Floats]:
-    """RANSAC, then least squares. Returns a point and the normal."""
+    """A point and the normal of the best plane, by RANSAC and then least squares."""
     first, second, third = points[random.integers(len(points), size=(3, _TRIES))]
     normals = np.cross(second - first, third - first)
     sizes = np.linalg.norm(normals, axis=1)
@@ -101,7 +101,7 @@ def _axes(origin: Floats, up: Floats, right: Floats) -> Floats:
 
 
 def _outline(points: Floats, weights: Floats) -> shapely.Polygon:
-    """Convex, since objects hide parts of the edge. Other furniture that crosses the plane is not joined to it."""
+    """The surface's outline: convex, since objects hide its edge, and without other furniture in the same plane."""
     parts = components(np.floor(points / _OUTLINE_CELL).astype(np.int64))
     own = points[parts == np.bincount(parts, weights).argmax()]
     hull = outline_of(own).simplify(0.004)

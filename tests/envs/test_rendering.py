@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from tables import CLOSE, go, table, thing
 
-from tablehand.envs.render.renderer import draw_layer, render, shared_visuals, video_renderer
+from tablehand.envs.render.renderer import _draw_layer, _visuals, render, video_renderer
 from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera
 from tablehand.envs.scene.grid import TABLE_Z, to_point
 from tablehand.envs.suites.suite import Suite
@@ -43,7 +43,7 @@ def test_swept_dirt_is_gone_from_the_picture():
 
 
 def test_a_picture_does_not_depend_on_earlier_scenes():
-    shared_visuals.cache_clear()
+    _visuals.cache_clear()
     pictures = {}
     for index in 3, 7, 19, 1, 3, 19:
         with Tabletop(Suite(split="dev").episode(index).scene) as tabletop:
@@ -57,7 +57,7 @@ def test_no_pixel_of_the_arm_changes_from_one_picture_to_the_next():
     # In this scene the renderer's rounding shows, unless its passes are paired.
     with Tabletop(Suite(split="dev").episode(1).scene) as tabletop:
         layers = [
-            draw_layer(shared_visuals(with_arm=True), tabletop.scene.objects, tabletop.snapshot, FRONT, DAYLIGHT)
+            _draw_layer(_visuals(with_arm=True), tabletop.scene.objects, tabletop.snapshot, FRONT, DAYLIGHT)
             for _ in range(3)
         ]
     assert len({layer.image.tobytes() for layer in layers}) == 1
@@ -73,7 +73,7 @@ def test_the_parked_arm_is_drawn_as_a_moving_one_and_hides_what_is_behind_it(cam
 
 
 def test_at_home_no_object_is_hidden_or_cut_off():
-    visuals = shared_visuals(with_arm=True)
+    visuals = _visuals(with_arm=True)
 
     def visible(objects, snapshot):
         visuals.show(objects, snapshot)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tablehand.documents import read_bytes
 from tablehand.envs.scene.colors import nearest_name
-from tablehand.envs.scene.data import ObjectDict, Scene
+from tablehand.envs.scene.data import Goal, Scene, SceneObject
 from tablehand.envs.scene.grid import CELL_SIZE, Floats, to_point
 from tablehand.envs.scene.shapes import ORIGINAL_SHAPES
 from tablehand.envs.scene_file import scene_from_dict
@@ -50,11 +50,10 @@ def read_episode(folder: Path, task: str) -> Scene:
         to = _dirty_area(found, model, base)
     else:
         to = _nearest(found, TASKS[task].to, points[-1], waypoints, besides=move)
-    objects = [_entry(each, model) for each in found]
+    scene = Scene(task, instruction, tuple(_scene_object(each, model) for each in found), (Goal(move, to),))
     try:
-        return scene_from_dict(
-            {"task": task, "instruction": instruction, "objects": objects, "goals": [{"move": move, "to": to}]}
-        )
+        # It is held to the same checks as a scene file.
+        return scene_from_dict(scene.to_dict())
     except InputError as error:
         raise InputError(f"{base}: {error}") from None
 
@@ -80,21 +79,15 @@ def _shape(item: ModelObject) -> str:
     return _SHAPES.get(item.name.rstrip("0123456789"), "")
 
 
-def _entry(item: ModelObject, model: Mapping[str, ModelObject]) -> ObjectDict:
-    """An object in the form of a scene file."""
+def _scene_object(item: ModelObject, model: Mapping[str, ModelObject]) -> SceneObject:
     shown = next((each for each in model.values() if each.parent == item.name and "_visual" in each.name), item)
     red, green, blue = (round(255 * channel) for channel in shown.rgb or item.rgb or ())
-    left, _, right, _ = ORIGINAL_SHAPES[_shape(item)].footprint.bounds
+    rgb, (left, _, right, _) = (red, green, blue), ORIGINAL_SHAPES[_shape(item)].footprint.bounds
     assert item.size is not None
-    return {
-        "shape": _shape(item),
-        "color": nearest_name((red, green, blue)),
-        "rgb": [red, green, blue],
-        "at": ((item.position[:2] - to_point((0, 0))) / CELL_SIZE).round(4).tolist(),
-        "yaw": round(math.degrees(math.atan2(item.rotation[1, 0], item.rotation[0, 0])), 2),
-        "scale": round(float(item.size[0]) / (right - left), 2),
-        "original": True,
-    }
+    at = tuple(((item.position[:2] - to_point((0, 0))) / CELL_SIZE).round(4).tolist())
+    yaw = round(math.degrees(math.atan2(item.rotation[1, 0], item.rotation[0, 0])), 2)
+    scale = round(float(item.size[0]) / (right - left), 2)
+    return SceneObject(_shape(item), nearest_name(rgb), at, yaw, scale, rgb, original=True)
 
 
 def _waypoints(path: Path) -> list[Floats]:
