@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from tablehand.envs.render import stills
+from tablehand.envs.render import renderer
 from tablehand.envs.scene.dirt import is_long
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
@@ -30,7 +30,7 @@ def measure(scenes, settings):
     results = {name: (Counter(), defaultdict(list)) for name in settings}
     for number, scene in enumerate(scenes):
         with Tabletop(scene) as table:
-            owners = [stills.segmentation(scene.objects, table.snapshot, camera) for camera in sensor.CAMERAS]
+            owners = [renderer.segmentation(scene.objects, table.snapshot, camera) for camera in sensor.CAMERAS]
             for name, (count, noise) in settings.items():
                 views = sensor.capture(scene.objects, table.snapshot, count, noise, number)
                 _score(table, views, owners, *results[name])

@@ -19,7 +19,7 @@ from tablehand.folders import OutputFolder
 from tablehand.own_files import check_replaceable, own_json
 from tablehand.perception.gr3d.analysis import Description, analyse, analyse_to_scale, stray_views
 from tablehand.perception.gr3d.arrays import named_unit
-from tablehand.perception.gr3d.capture import Folder, Reading, frame_name
+from tablehand.perception.gr3d.capture import Folder, ReadOptions, frame_name
 from tablehand.perception.gr3d.model_segmenter import labelled
 from tablehand.perception.gr3d.reconstruction import read_reconstruction
 from tablehand.perception.gr3d.view import View
@@ -90,7 +90,7 @@ def _views(path: Path, settings: Settings) -> list[View]:
     folder = Folder(path.parent if path.is_file() else path)
     images = folder.frames([frame_name(path)] if path.is_file() else names)
     has_masks = settings["segmenter"] == "auto" and any(folder.beside(image, "mask") for image in images)
-    return folder.views(images, Reading(unit, not has_height, has_masks or settings["segmenter"] == "masks"))
+    return folder.views(images, ReadOptions(unit, not has_height, has_masks or settings["segmenter"] == "masks"))
 
 
 def _analysed(views: Sequence[View], path: Path, settings: Settings, pixel: tuple[int, int] | None) -> Description:
@@ -135,7 +135,7 @@ def _write(scene: Description, prompt: Prompt, folder: SceneFolder) -> None:
 
 def _say_objects(scene: Description) -> None:
     rows = [
-        [str(each["id"]), each["type"], str(each["center"]), str(each["lengths"]), str(each["yaw"])]
+        [str(each.id), each.type, str(each.center), str(each.lengths), str(each.yaw)]
         for each in references.object_records(scene)
     ]
     say_table(["ID", "Type", "Centre (cm)", "Lengths (cm)", "Yaw"], rows)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields, replace
 
 from tablehand.envs.scene.data import Goal
 from tablehand.envs.scene.layout import Rng
-from tablehand.envs.scene.relations import OPPOSITES, turned_round
+from tablehand.envs.scene.relations import OPPOSITES, worded_for
 from tablehand.envs.suites.suite import EpisodeSpec, Suite
 from tablehand.envs.suites.wordings import UNSEEN
 from tablehand.errors import InputError, unknown
@@ -79,7 +79,7 @@ def _next_of_task(suite: Suite, spec: EpisodeSpec) -> int:
 
 def _opposite(spec: EpisodeSpec) -> EpisodeSpec:
     scene = spec.scene
-    instruction = turned_round(scene.instruction)
+    instruction = worded_for(scene.instruction, "robot")  # That viewpoint swaps every relation for its opposite.
     goals = tuple(Goal(*((*scene.twins(index), index)[0] for index in (goal.move, goal.to))) for goal in scene.goals)
     relations = tuple(OPPOSITES[each] for each in spec.relations)
     return replace(spec, scene=replace(scene, instruction=instruction, goals=goals), relations=relations)

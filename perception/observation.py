@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 from PIL import Image
 
-from tablehand.envs.render import stills
-from tablehand.envs.render.renderer import render
+from tablehand.envs.render.renderer import render, rgb, rgbd
 from tablehand.envs.scene.camera import FRONT, Camera
 from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.envs.tabletop import ListedObject, Tabletop
@@ -72,7 +71,7 @@ def observe(table: Tabletop, sight: Sight = _PLAIN, memory: TrackerState | None 
     unmarked, views = render(table.scene, now, camera), views if sight.shows_views else []
     pictures = [mark(unmarked, camera, boxes if sight.marks == "boxes" else ()), *(view.image for view in views)]
     if sight.marks in ("ids", "description"):
-        front = View("front", pictures[0], stills.rgbd(things, now, camera)[1], camera.intrinsics, camera.pose)
+        front = View("front", pictures[0], rgbd(things, now, camera)[1], camera.intrinsics, camera.pose)
         pictures = [_with_ids(view, objects, is_seen) for view in (front, *views)]
     last_frames = {frame.step: frame for frame in table.world.frames}
     steps = range(max(table.world.steps - sight.earlier_images, 0), table.world.steps)
@@ -84,7 +83,7 @@ def observe(table: Tabletop, sight: Sight = _PLAIN, memory: TrackerState | None 
         boxes=boxes,
         cameras=(camera, *sensor.CAMERAS[: len(views)]),
         views=tuple(pictures[1:]),
-        wrist=stills.rgb(things, now, wrist, table.scene.light) if wrist else None,
+        wrist=rgb(things, now, wrist, table.scene.light) if wrist else None,
         earlier=tuple(render(table.scene, last_frames[step], camera) for step in steps),
         memory=memory,
     )

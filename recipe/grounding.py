@@ -9,7 +9,7 @@ from PIL import Image
 from tablehand.errors import check_range
 from tablehand.perception.gr3d.analysis import analyse
 from tablehand.perception.gr3d.arrays import MAX_VIEWS
-from tablehand.perception.gr3d.capture import Folder, Reading
+from tablehand.perception.gr3d.capture import Folder, ReadOptions
 from tablehand.perception.gr3d.surface import NoSurface
 from tablehand.prompts import references
 from tablehand.recipe.asking import Parts
@@ -44,7 +44,7 @@ class Gr3dGrounding:
 
     def _ground(self, images: tuple[Path, ...]) -> tuple[list[Image.Image], str | None]:
         chosen = images[: self._views]
-        views = [self._folder(path.parent).view(path, Reading(), needs_pose=len(chosen) > 1) for path in chosen]
+        views = [self._folder(path.parent).view(path, ReadOptions(), needs_pose=len(chosen) > 1) for path in chosen]
         try:
             scene = analyse(views) if views else None
         except NoSurface:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from tablehand.envs.render import stills
+from tablehand.envs.render import renderer
 from tablehand.envs.scene.camera import Camera
 from tablehand.envs.scene.data import SceneObject
 from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_MAX, TABLE_MIN, TABLE_Z
@@ -67,12 +67,12 @@ class SimulatedScenes:
 
     def picture(self, scene: AnnotatedScene, view: int) -> Image.Image:
         staging = self._staging(scene.id)
-        return stills.rgb(staging.objects, stills.at_rest(staging.objects), staging.cameras[view])
+        return renderer.rgb(staging.objects, renderer.at_rest(staging.objects), staging.cameras[view])
 
     def save_depth(self, scene: AnnotatedScene, view: int, image: Path) -> None:
         staging = self._staging(scene.id)
         camera = staging.cameras[view]
-        _, depth = stills.rgbd(staging.objects, stills.at_rest(staging.objects), camera)
+        _, depth = renderer.rgbd(staging.objects, renderer.at_rest(staging.objects), camera)
         save_geometry(image, depth, camera.intrinsics, camera.pose)
 
     def _staging(self, scene_id: str) -> Staging:
@@ -92,7 +92,7 @@ def _thing(item: SceneObject) -> Thing:
 def _view(objects: tuple[SceneObject, ...], camera: Camera) -> View:
     intrinsics = np.array([[camera.focal, 0, camera.width / 2], [0, camera.focal, camera.height / 2], [0, 0, 1]])
     view = View(camera.pose, intrinsics, (camera.width, camera.height), {})
-    owners = stills.segmentation(objects, stills.at_rest(objects), camera)
+    owners = renderer.segmentation(objects, renderer.at_rest(objects), camera)
     visible = {}
     for index, corners in enumerate([*(world_hull(item, pose_on(item)) for item in objects), _ROBOT.corners]):
         full_box = view.bounds(corners)
