@@ -96,6 +96,8 @@ def _goal(entry: object, where: str, scene: Scene) -> Goal:
 
 def _changed(usual: _Setting, entry: object, where: str) -> _Setting:
     """The usual camera or light, with the fields that the entry gives."""
+    if entry == {}:
+        return usual
     adapter, values = TypeAdapter(type(usual)), asdict(usual)
     for key, value in _fields(entry, where, (), tuple(adapter.dump_python(usual))).items():
         name, is_vector = f"{where}.{key}", isinstance(values[key], tuple)
