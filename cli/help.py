@@ -45,7 +45,11 @@ def overview() -> str:
 
 
 def command_help(command: str) -> str:
-    config, (path, _) = command_module(command).CONFIG, POSITIONAL.get(command, ("", ""))
+    from tablehand.eval.config import EpisodeConfig, RunConfig
+
+    # These two need no import of the simulator.
+    config = {"eval": RunConfig, "run": EpisodeConfig}.get(command) or command_module(command).CONFIG
+    path, _ = POSITIONAL.get(command, ("", ""))
     usage = " ".join(filter(None, ["usage: tablehand", command, path.upper(), "[key=value ...]"]))
     lines = [usage, "", f"{COMMANDS[command]}.", "", "Settings:", *_settings(config)]
     if "model" in config.model_fields:

@@ -1,8 +1,5 @@
 """The settings of a run, which the command and `tablehand.evaluate` share."""
 
-from dataclasses import replace
-from itertools import islice
-from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import SerializeAsAny, field_validator, model_validator
@@ -11,15 +8,9 @@ from tablehand.agent.config import ChosenAgent
 from tablehand.agent.models.config import NO_MODEL, HfConfig, ModelConfig, ScriptConfig, choose_model
 from tablehand.agent.models.training_record import folder_of, template_files, training_record
 from tablehand.config import CommandConfig, optional, setting
-from tablehand.envs.scene.file import checked_instruction, load_scene
-from tablehand.envs.sim.action import MAX_ACTIONS
-from tablehand.envs.suites.stored.folder import subsets_in
-from tablehand.envs.suites.suite import MAX_EPISODES, MOST_STEPS, EpisodeSpec, Suite, parse_indexes
-from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError, check_range
-from tablehand.eval.controls import CONTROLS, Controls
+from tablehand.limits import MAX_ACTIONS, MAX_EPISODES, MOST_STEPS
 from tablehand.prompts.config import PromptingConfig, prompt_group
-from tablehand.prompts.prompter import Prompter
 from tablehand.workers import MAX_WORKERS
 
 
@@ -36,7 +27,7 @@ class PlayConfig(PromptingConfig, CommandConfig):
     max_steps: int = setting(MAX_ACTIONS, "actions in an episode", 1, MOST_STEPS)
     split: str = setting("test", "train, dev or test")
     seed: int = setting(0, "draws other scenes", 0, 2**63 - 1)
-    control: str = setting("none", f"{', '.join(CONTROLS)}; join several with +")
+    control: str = setting("none", "blank_images, other_image, shuffled_list, opposite, reworded; or A+B")
     video: Literal["all", "failures", "none"] = setting("all", "which episodes get one")
     workers: int | None = setting(None, "processes that simulate and draw (default: up to 4)", 1, MAX_WORKERS)
 
@@ -46,8 +37,10 @@ class PlayConfig(PromptingConfig, CommandConfig):
         """A checkpoint's own prompt replaces the defaults, and so does the one suite in a folder of stored episodes."""
         model = choose_model(given.get("model"), NO_MODEL if given.get("agent") else "tuned")
         implied, prompt = dict[str, object](), prompt_group(given.get("prompt"))
-        if given.get("original") and len(stored := subsets_in(str(given["original"]))) == 1:
-            (implied["suite"],) = stored
+        if given.get("original"):
+            from tablehand.envs.suites.stored.folder import subsets_in  # Late, so that the help needs no simulator.
+
+            implied |= {"suite": min(stored)} if len(stored := subsets_in(str(given["original"]))) == 1 else {}
         if isinstance(model, HfConfig) and (trained := training_record(model.name).get("prompt")):
             prompt = {"name": trained["name"], "ask_first": trained.get("ask_first", False)} | prompt
             implied["n_shots"] = trained["n_shots"]
@@ -66,25 +59,7 @@ class PlayConfig(PromptingConfig, CommandConfig):
             raise InputError("model=none is for an agent. Add agent._target_=module.Class, or choose a model.")
         if isinstance(self.model, ScriptConfig) and self.model.constrained:
             raise InputError("A script decodes nothing. Leave out model.constrained.")
-        if self.controls.blank_images and not self.images:
-            raise InputError("images=false plans without images, and control=blank_images needs them. Leave one out.")
         return self
-
-    @property
-    def controls(self) -> Controls:
-        return Controls.named(self.control)
-
-    def make_suite(self) -> Suite:
-        return Suite(self.suite, self.split, self.seed, self.viewpoint, self._rules(), self.original, self.max_steps)
-
-    def make_prompter(self) -> Prompter:
-        return Prompter(self, self.make_suite(), self.controls.blank_images, not self.controls.shuffled_list)
-
-    def make_episode(self, index: int) -> EpisodeSpec:
-        return self.controls.episode(self.make_suite(), index)
-
-    def _rules(self) -> str:
-        return self.rules or ""
 
 
 class RunConfig(PlayConfig):
@@ -112,11 +87,6 @@ class RunConfig(PlayConfig):
             raise InputError("suite=all is a sweep, which only the command makes. Evaluate one suite at a time.")
         return self
 
-    def chosen_indexes(self) -> list[int]:
-        if self.indexes:
-            return parse_indexes(self.indexes, "indexes", MAX_EPISODES)
-        return list(islice(self.make_suite().indexes(self.task), self.episodes))
-
 
 class EpisodeConfig(PlayConfig):
     """One episode, of a suite or from a scene file."""
@@ -129,40 +99,3 @@ class EpisodeConfig(PlayConfig):
     plans: int | None = setting(None, "end after this many (default: no limit, or 1 if unjudged)", 1, MOST_STEPS)
     window: bool = setting(False, "true also plays it in a PyBullet window, given a display")
     workers: int | None = setting(1, "processes that simulate and draw", 1, MAX_WORKERS)
-
-    def chosen_episode(self) -> EpisodeSpec:
-        spec = self._suite_episode() if self.scene is None else self._own_scene(Path(self.scene).expanduser())
-        check_range("plans", self.plans or 1, 1, spec.max_steps)
-        if self.instruction is None:
-            return replace(spec, max_plans=self.plans)
-        if self.controls.reworded or self.controls.opposite:
-            raise InputError("That control rewrites the instruction. Leave out instruction, or the control.")
-        scene = replace(spec.scene, instruction=checked_instruction(self.instruction))
-        if self.judge and spec.is_judged:
-            return replace(spec, scene=scene, max_plans=self.plans)
-        # The scene's goals belong to other words. And with no judge, nothing would stop a model that has finished.
-        return replace(spec, scene=replace(scene, goals=()), relations=(), judge=None, max_plans=self.plans or 1)
-
-    def _rules(self) -> str:
-        # A user's own scene may ask for anything, and a typed instruction has no goal.
-        is_own = self.scene is not None or (self.instruction is not None and not self.judge)
-        return self.rules or ("original" if is_own else "")
-
-    def _own_scene(self, path: Path) -> EpisodeSpec:
-        if self.task is not None or self.episode is not None or self.original:
-            raise InputError("A scene file is no episode of a suite. Leave out task, episode and original.")
-        scene = load_scene(path)
-        try:
-            Tabletop(scene).close()
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-        spec = EpisodeSpec(0, scene, rules=self.make_suite().rules, max_steps=self.max_steps)
-        return self.controls.own_scene(spec, self.seed)
-
-    def _suite_episode(self) -> EpisodeSpec:
-        of_task = list(islice(self.make_suite().indexes(self.task), 3))
-        spec = self.make_episode(of_task[0] if self.episode is None else self.episode)
-        if self.task not in (None, spec.scene.task):
-            examples = f"The {self.task} episodes are {', '.join(map(str, of_task))} and so on."
-            raise InputError(f"Episode {self.episode} is a {spec.scene.task} task. {examples}")
-        return spec

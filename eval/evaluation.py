@@ -1,7 +1,8 @@
 """Playing episodes into a run folder, from where the folder left off."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from tablehand.agent.episode import Episode
 from tablehand.agent.loop import play
@@ -9,9 +10,10 @@ from tablehand.agent.models import Model
 from tablehand.agent.policy import Policy
 from tablehand.agent.simulation import Simulator
 from tablehand.envs.suites.own import source_of
-from tablehand.envs.suites.suite import episode_id
+from tablehand.envs.suites.suite import EpisodeSpec, episode_id
 from tablehand.errors import TablehandError
 from tablehand.eval.config import EpisodeConfig, PlayConfig, RunConfig
+from tablehand.eval.episodes import chosen_episode, chosen_indexes, make_episode, make_suite
 from tablehand.eval.player import PolicyLoader
 from tablehand.eval.record import EpisodeRecord, Player, episode_record, player_of
 from tablehand.eval.run_folder import RunFolder
@@ -42,15 +44,15 @@ class Evaluation:
     """A run whose settings have been checked. Under `shard`, its `indexes` and its `folder` are that shard's."""
 
     def __init__(self, config: RunConfig | EpisodeConfig, model: Model | None = None, agent: object = None) -> None:
-        self.config, self.suite = config, config.make_suite()
+        self.config, self.suite = config, make_suite(config)
         self._workers = config.workers or default_workers()
         stored: PlayConfig
         if isinstance(config, RunConfig):
-            self.first, self.indexes = config.make_episode(0), config.chosen_indexes()
-            self._episode = config.make_episode
+            self.first, self.indexes = make_episode(config, 0), chosen_indexes(config)
+            self._episode: Callable[[int], EpisodeSpec] = partial(make_episode, config)
             stored = config.but(episodes=config.episodes if config.indexes else len(self.indexes))
         else:
-            self.first = config.chosen_episode()
+            self.first = chosen_episode(config)
             self.indexes, self._episode = [self.first.index], lambda index: self.first
             # However the episode was named, the same one resumes the same folder.
             stored = config if config.scene else config.but(task=self.first.scene.task, episode=self.first.index)

@@ -12,7 +12,7 @@ from tablehand.agent.episode import Episode, Outcome, Turn
 from tablehand.agent.models import Completion
 from tablehand.agent.policy import Policy
 from tablehand.envs.scene.data import Scene
-from tablehand.envs.scene.file import scene_from_dict
+from tablehand.envs.scene_file import scene_from_dict
 from tablehand.prompts.feedback import describe_result
 from tablehand.prompts.names import by_kind
 from tablehand.prompts.prompter import Prompt

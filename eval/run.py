@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from tablehand.config import CommandConfig, setting
-from tablehand.envs.suites.suite import MAX_EPISODES, episode_id, parse_indexes
+from tablehand.envs.suites.suite import episode_id, parse_indexes
 from tablehand.errors import InputError
 from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord
 from tablehand.eval.record_reader import read_record
 from tablehand.eval.summary import Summary, summarize
 from tablehand.folders import StoredConfig, read_config
+from tablehand.limits import MAX_EPISODES
 from tablehand.text import one_line
 
 if TYPE_CHECKING:

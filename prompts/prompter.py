@@ -10,7 +10,6 @@ from PIL import Image
 
 from tablehand.documents import read_text
 from tablehand.envs.scene.camera import FRONT
-from tablehand.envs.scene.colors import COLORS
 from tablehand.envs.sim.action import Action, ActionResult
 from tablehand.envs.suites.suite import Suite
 from tablehand.errors import InputError
@@ -167,7 +166,7 @@ class Prompter:
             "actions_left": self.suite.max_steps - len(history.results),
             "actions_per_turn": self.config.actions_per_turn,
             "max_actions": self.suite.max_steps,
-            "colors": list(COLORS),
+            "colors": self.suite.colors,
         }
         return variables, images
 

@@ -39,7 +39,9 @@ def test_an_example_runs(name, server, monkeypatch):
             server.script = [completion("Four.")]
             player = {"agent": f"{module}.{title}", **asks}
         elif isinstance(kind, type) and hasattr(kind, "generate"):
-            player = {"model": {"_target_": f"{module}.{title}", "checkpoint": save_smolvlm(Path("tiny")), "max_tokens": 2}}
+            player = {
+                "model": {"_target_": f"{module}.{title}", "checkpoint": save_smolvlm(Path("tiny")), "max_tokens": 2}
+            }
         else:
             continue
         run = tablehand.evaluate(**player, prompt="sip", episodes=1, n_shots=0, video="none", workers=1)

@@ -9,7 +9,6 @@ from tablehand.envs.scene.grid import Cell, Floats, to_point
 
 ACTION_MAXIMA = (100, 100, 100, 120, 120, 120, 1)
 CLOSE, OPEN = 0, 1
-MAX_ACTIONS = 15
 
 
 class Action(NamedTuple):
@@ -36,7 +35,7 @@ def to_degrees(value: int) -> int:
 
 @dataclass(frozen=True)
 class ActionResult:
-    """Objects are indexes into the scene's `objects`."""
+    """What an action did. Objects are indexes into the scene's `objects`."""
 
     action: Action
     status: Literal["reached", "blocked", "unreachable"]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import jinja2
 
-from tablehand.envs.scene.camera import FRONT
+from tablehand.envs.scene.camera import Camera
 from tablehand.envs.sim.action import Action
 from tablehand.eval.compare.causes import GROUP_OF, GROUPS
 from tablehand.eval.compare.comparison import Comparison
@@ -78,7 +78,7 @@ def _write_episode(played: Played, out: Path, place: str) -> None:
         {
             **exchange(turn),
             **turn.model_dump(include={"reading", "refusal", "cut_off", "plan", "seconds", "completion_tokens"}),
-            "path": [_in_picture(Action(*action)) for action in turn.plan or ()],
+            "path": [_in_picture(Action(*action), record.scene.camera) for action in turn.plan or ()],
             "results": [result.feedback for result in turn.results],
             "calls": list(map(exchange, turn.calls)),
         }
@@ -105,7 +105,7 @@ def _link_or_copy(source: Path, target: Path) -> None:
         shutil.copyfile(source, target)
 
 
-def _in_picture(action: Action) -> list[float]:
+def _in_picture(action: Action, camera: Camera) -> list[float]:
     """Column and row, in percent of the picture."""
-    column, row = FRONT.project(action.position).tolist()
-    return [round(100 * column / FRONT.width, 2), round(100 * row / FRONT.height, 2)]
+    column, row = camera.project(action.position).tolist()
+    return [round(100 * column / camera.width, 2), round(100 * row / camera.height, 2)]
