@@ -48,7 +48,7 @@ def command_help(command: str) -> str:
     from tablehand.eval.config import EpisodeConfig, RunConfig
 
     # These two need no import of the simulator.
-    config = {"eval": RunConfig, "run": EpisodeConfig}.get(command) or command_module(command).CONFIG
+    config: Any = {"eval": RunConfig, "run": EpisodeConfig}.get(command) or command_module(command).CONFIG
     path, _ = POSITIONAL.get(command, ("", ""))
     usage = " ".join(filter(None, ["usage: tablehand", command, path.upper(), "[key=value ...]"]))
     lines = [usage, "", f"{COMMANDS[command]}.", "", "Settings:", *_settings(config)]

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from tablehand.envs.scene.camera import FRONT, Camera
 
-CAMERAS = ("front", "side", "orbit")
 _TARGET, _DISTANCE, _PITCH = (0.13, 0.0, 0.98), 1.68, 27.0
 # Degrees each way from the front. From further round, the arm would hide what it does.
 _SWING = 60
