@@ -49,15 +49,17 @@ def command_help(command: str) -> str:
     usage = " ".join(filter(None, ["usage: tablehand", command, path.upper(), "[key=value ...]"]))
     lines = [usage, "", f"{COMMANDS[command]}.", "", "Settings:", *_settings(config)]
     if "model" in config.model_fields:
-        lines += [*_models(plays="agent" in config.model_fields), _RESUME + _LAUNCHER * (command == "eval")]
+        lines += [*_models(config), _RESUME + _LAUNCHER * (command == "eval")]
     return "\n".join(lines)
 
 
-def _models(plays: bool) -> Iterator[str]:
+def _models(config: "type[Config]") -> Iterator[str]:
     from tablehand.agent.models.config import MODELS, ModelConfig, ScriptConfig
 
     yield from ["", "Every model:", *_settings(ModelConfig, presets=[defaults for _, defaults in MODELS.values()])]
-    for kind in dict.fromkeys(kind for kind, _ in MODELS.values() if plays or kind is not ScriptConfig):
+    plays, wanted = "agent" in config.model_fields, config.model_fields["model"].annotation or ModelConfig
+    kinds = dict.fromkeys(kind for kind, _ in MODELS.values() if issubclass(kind, wanted))
+    for kind in (each for each in kinds if plays or each is not ScriptConfig):
         yield f"\nmodel={', '.join(name for name, (own, _) in MODELS.items() if own is kind)}: {kind.__doc__}"
         yield from _settings(kind, besides=ModelConfig)
 
