@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import shapely
+from pydantic import ValidationError, model_validator
 
-from tablehand.agent.models import Model, Outage, Request
-from tablehand.agent.models.interface import generate, seed_for
-from tablehand.cli.models import make_asker
-from tablehand.cli.overrides import Settings
+from tablehand.agent.models.config import QuestionModel
+from tablehand.agent.models.interface import Model, Outage, generate
+from tablehand.config import CommandConfig, setting
 from tablehand.envs.scene.file import MAX_INSTRUCTION_CHARS
-from tablehand.errors import InputError, TablehandError, check_range
+from tablehand.errors import InputError, TablehandError
 from tablehand.files import as_json, write_text
 from tablehand.folders import OutputFolder
 from tablehand.own_files import check_replaceable, own_json
@@ -24,64 +26,94 @@ from tablehand.perception.gr3d.reconstruction import read_reconstruction
 from tablehand.perception.gr3d.view import View
 from tablehand.prompts import references
 from tablehand.prompts.prompter import Prompt
-from tablehand.recipe.asking import Asker
+from tablehand.recipe.scoring.config import SceneMarks
+from tablehand.records import Record
 from tablehand.terminal import note, say, say_table
 from tablehand.text import one_line
 
 FORMAT_VERSION = 1
 _ANSWER = "answer.json"
+_PIXEL = re.compile(r"[\[(\s]*([0-9]{1,6})[\s,]+([0-9]{1,6})[\])\s]*")
 
 
-class SceneFolder(OutputFolder):
-    """All of it is derived, so any later description may take its place."""
+class SceneConfig(CommandConfig):
+    command = "scene"
+    capture: str = setting(..., "a folder of NAME-color.png, NAME-depth.png and cameras; one such image; or an .npz")
+    frames: str | None = setting(None, "use only these of the folder's views, as in A+B")
+    depth_unit: str = setting("auto", "m, cm, mm, or the metres in one unit")
+    known_height: float | None = setting(None, "the tallest object's, in centimetres, which sets the scale", 1, 300)
+    known_at: str | None = setting(None, "COLUMN,ROW in the first view: known_height is that of the object there")
+    segmenter: str = setting("auto", "builtin, masks (NAME-mask.png, which auto takes), or a model's ID or folder")
+    marks: SceneMarks = setting("ids", "what ties the description to the images")
+    question: str | None = setting(None, "ask a model about the scene")
+    model: QuestionModel = setting(None, "who answers it (default: hf)", validate_default=True)
+    seed: int = setting(0, "for a model.temperature above 0")
 
-    work = ()
+    @property
+    def known_pixel(self) -> tuple[int, int] | None:
+        return (int(found[1]), int(found[2])) if (found := _PIXEL.fullmatch(self.known_at or "")) else None
+
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
+        if self.question is not None and not 0 < len(self.question.strip()) <= MAX_INSTRUCTION_CHARS:
+            raise InputError(f"The question must be text of 1 to {MAX_INSTRUCTION_CHARS} characters.")
+        if self.marks == "description" and not self.question:
+            raise InputError("marks=description has a model describe the images before it answers. Add question=TEXT.")
+        if self.known_at is not None and not (self.known_height and self.known_pixel):
+            raise InputError("known_at is a column and a row, and needs known_height: known_height=21 known_at=496,238")
+        return self
 
 
-def prepare(settings: Settings) -> Callable[[], int]:
-    marks, question = references.checked_marks(settings["marks"]), settings["question"]
-    if question is not None and not 0 < len(question.strip()) <= MAX_INSTRUCTION_CHARS:
-        raise InputError(f"The question must be text of 1 to {MAX_INSTRUCTION_CHARS} characters.")
-    if marks == "description" and not question:
-        raise InputError("marks=description has a model describe the images before it answers. Add question=TEXT.")
-    asker = make_asker(settings["model"], settings["seed"])
-    folder = SceneFolder(Path(settings["out"]), {"command": "scene", **settings})
+class SurfaceRecord(Record):
+    outline: list[list[float]]
+    area: int
+
+
+class SceneFile(Record):
+    """The form of `scene.json`, in centimetres. `poses` has each view's matrix from camera to world."""
+
+    format_version: int = FORMAT_VERSION
+    surface: SurfaceRecord
+    poses: dict[str, list[list[float]]]
+
+
+class AnswerFile(Record):
+    format_version: int = FORMAT_VERSION
+    question: str
+    description: str | None
+    reply: str
+    model: str
+
+
+CONFIG = SceneConfig
+
+
+def prepare(config: SceneConfig) -> Callable[[], int]:
+    folder, path = OutputFolder(config), Path(config.capture).expanduser()
     folder.check()
-    path, pixel = Path(settings["capture"]).expanduser(), _known_pixel(settings)
-    views = _views(path, settings)
+    views = _views(path, config)
 
     def execute() -> int:
-        scene = _analysed(views, path, settings, pixel)
-        pictures, text = references.pictures(scene, marks), references.reference_text(scene, marks)
+        scene, question = _analysed(views, path, config), config.question
+        pictures, text = references.pictures(scene, config.marks), references.reference_text(scene, config.marks)
         prompt = Prompt((*pictures, f"\n{text}" + (f"\n\n{question}" if question else "")))
         with folder:
             with folder.writing():
-                _write(scene, prompt, folder)
+                _write(scene, prompt, folder, has_answer=bool(question))
             _say_objects(scene)
             if question:
-                _answer(asker, prompt, question, marks, folder)
+                _answer(config, prompt, question, folder)
         say(f"Saved in {folder.path}")
         return 0
 
     return execute
 
 
-def _known_pixel(settings: Settings) -> tuple[int, int] | None:
-    height, text = settings["known_height"], settings["known_at"]
-    if height is not None:
-        check_range("known_height, in centimetres,", height, 1, 300)
-    if text is None:
-        return None
-    if height is None or not (found := re.fullmatch(r"[\[(\s]*([0-9]{1,6})[\s,]+([0-9]{1,6})[\])\s]*", text)):
-        raise InputError("known_at is a column and a row, and goes with known_height: known_height=21 known_at=496,238")
-    return int(found[1]), int(found[2])
-
-
-def _views(path: Path, settings: Settings) -> list[View]:
-    unit, has_height = named_unit(settings["depth_unit"]), settings["known_height"] is not None
-    names = settings["frames"] and settings["frames"].split("+")
+def _views(path: Path, config: SceneConfig) -> list[View]:
+    unit, has_height = named_unit(config.depth_unit), config.known_height is not None
+    names = config.frames.split("+") if config.frames else None
     if path.suffix.lower() == ".npz":
-        if names or settings["segmenter"] == "masks":
+        if names or config.segmenter == "masks":
             raise InputError("frames and segmenter=masks are for a folder of images. Leave them out.")
         views = read_reconstruction(path)
         if not (unit or has_height):
@@ -89,16 +121,16 @@ def _views(path: Path, settings: Settings) -> list[View]:
         return [view.scaled(unit or 1) for view in views]
     folder = Folder(path.parent if path.is_file() else path)
     images = folder.frames([frame_name(path)] if path.is_file() else names)
-    has_masks = settings["segmenter"] == "auto" and any(folder.beside(image, "mask") for image in images)
-    return folder.views(images, Reading(unit, not has_height, has_masks or settings["segmenter"] == "masks"))
+    has_masks = config.segmenter == "auto" and any(folder.beside(image, "mask") for image in images)
+    return folder.views(images, Reading(unit, not has_height, has_masks or config.segmenter == "masks"))
 
 
-def _analysed(views: Sequence[View], path: Path, settings: Settings, pixel: tuple[int, int] | None) -> Description:
-    if settings["segmenter"] not in ("auto", "builtin", "masks"):
-        views = labelled(views, settings["segmenter"])
+def _analysed(views: Sequence[View], path: Path, config: SceneConfig) -> Description:
+    if config.segmenter not in ("auto", "builtin", "masks"):
+        views = labelled(views, config.segmenter)
     try:
-        height = settings["known_height"]
-        scene = analyse(views) if height is None else analyse_to_scale(views, height / 100, pixel)
+        height = config.known_height
+        scene = analyse(views) if height is None else analyse_to_scale(views, height / 100, config.known_pixel)
     except InputError as error:
         raise InputError(f"{path}: {error}.") from None
     if strays := stray_views(scene):
@@ -109,25 +141,27 @@ def _analysed(views: Sequence[View], path: Path, settings: Settings, pixel: tupl
     return scene
 
 
-def _write(scene: Description, prompt: Prompt, folder: SceneFolder) -> None:
-    out = folder.path
-    described = own_json(out / "scene.json").get("poses", ())
-    earlier = {path for path in out.iterdir() if path.name in {f"{name}-annotated.png" for name in described}}
-    earlier |= {out / _ANSWER} if own_json(out / _ANSWER) else set()
+def _earlier_files(out: Path) -> set[Path]:
+    """The pictures and the answer that an earlier description left."""
+    names = {_ANSWER} if own_json(out / _ANSWER) else set()
+    with suppress(ValidationError):
+        names |= {f"{name}-annotated.png" for name in SceneFile.model_validate(own_json(out / "scene.json")).poses}
+    return {path for path in out.iterdir() if path.name in names}
+
+
+def _write(scene: Description, prompt: Prompt, folder: OutputFolder, has_answer: bool) -> None:
+    out, earlier = folder.path, _earlier_files(folder.path)
     pictures = [out / f"{view.name}-annotated.png" for view in scene.views]
-    check_replaceable({*pictures, *[out / _ANSWER] * bool(folder.settings["question"])} - earlier)
+    check_replaceable({*pictures, *[out / _ANSWER] * has_answer} - earlier)
     for path in earlier:
         path.unlink()
     folder.write_config()
     write_text(out / "prompt.txt", prompt.text + "\n")
     write_text(out / "objects.json", as_json(references.object_records(scene)))
-    outline = scene.surface.outline
-    surface = {
-        "outline": np.round(100 * shapely.get_coordinates(outline)[:-1], 1).tolist(),
-        "area": round(10_000 * outline.area),
-    }
+    corners = np.round(100 * shapely.get_coordinates(scene.surface.outline)[:-1], 1).tolist()
+    surface = SurfaceRecord(outline=corners, area=round(10_000 * scene.surface.outline.area))
     poses = {view.name: references.pose_in_centimetres(view).round(4).tolist() for view in scene.views}
-    write_text(out / "scene.json", as_json({"format_version": FORMAT_VERSION, "surface": surface, "poses": poses}))
+    write_text(out / "scene.json", as_json(SceneFile(surface=surface, poses=poses)))
     # Last, so that scene.json names every picture that is ours.
     for path, picture in zip(pictures, prompt.images, strict=True):
         picture.save(path)
@@ -142,23 +176,23 @@ def _say_objects(scene: Description) -> None:
     say(f"Objects: {len(rows)}, on {scene.surface.outline.area:.2f} square metres of surface.")
 
 
-def _answer(asker: Asker, prompt: Prompt, question: str, marks: str, folder: SceneFolder) -> None:
-    model, description = asker.load(), None
-    if marks == "description":
-        description = _ask(model, asker, Prompt((*prompt.images, f"\n{references.DESCRIBE}")))
+def _answer(config: SceneConfig, prompt: Prompt, question: str, folder: OutputFolder) -> None:
+    model, description = config.model.load(), None
+    if config.marks == "description":
+        description = _ask(model, config, Prompt((*prompt.images, f"\n{references.DESCRIBE}")))
         text = str(prompt.parts[-1]).removesuffix(question).strip()
         prompt = Prompt((f"{text}\n\n{references.described(description)}\n\n{question}",))
-    reply = _ask(model, asker, prompt)
-    label = asker.label if getattr(model, "is_model", True) else f"scripted {asker.label} (no model)"
-    answer = {"question": question, "description": description, "reply": reply, "model": label}
+    reply = _ask(model, config, prompt)
+    label = config.model.label if getattr(model, "is_model", True) else f"scripted {config.model.label} (no model)"
+    answer = AnswerFile(question=question, description=description, reply=reply, model=label)
     with folder.writing():
         write_text(folder.path / "prompt.txt", prompt.text + "\n")
-        write_text(folder.path / _ANSWER, as_json({"format_version": FORMAT_VERSION, **answer}))
+        write_text(folder.path / _ANSWER, as_json(answer))
     say(f"\nAnswered by {one_line(label, 200)}:" + "".join(f"\n  | {line}" for line in reply.splitlines()))
 
 
-def _ask(model: Model, asker: Asker, prompt: Prompt) -> str:
-    (reply,) = generate(model, [Request(prompt.parts, asker.max_tokens, asker.temperature, seed_for(asker.seed, ""))])
+def _ask(model: Model, config: SceneConfig, prompt: Prompt) -> str:
+    (reply,) = generate(model, [config.model.request(prompt.parts, config.seed, "")])
     if isinstance(reply, Outage):
         raise TablehandError(f"The description is saved, but the model gave no reply: {reply.reason}")
     if reply.stopped_by:

@@ -48,14 +48,14 @@ class PlayConfig(PromptingConfig, CommandConfig):
         implied, prompt = dict[str, object](), prompt_group(given.get("prompt"))
         if given.get("original") and len(stored := subsets_in(str(given["original"]))) == 1:
             (implied["suite"],) = stored
-        if isinstance(model, HfConfig) and (trained := training_record(model.name).get("prompt")):
-            prompt = {"name": trained["name"], "ask_first": trained.get("ask_first", False)} | prompt
-            implied["n_shots"] = trained["n_shots"]
-            # Stored instructions have their own reading. A checkpoint of format 1 was taught the camera's.
+        if isinstance(model, HfConfig) and (record := training_record(model.name)) and (trained := record.prompt):
+            prompt = {"name": trained.name, "ask_first": trained.ask_first} | prompt
+            implied["n_shots"] = trained.n_shots
+            # Stored instructions have their own reading.
             if not given.get("original"):
-                implied["viewpoint"] = trained.get("viewpoint", "camera")
+                implied["viewpoint"] = trained.viewpoint
             # A stored template belongs to the prompt that it was stored with.
-            if trained["template"] and prompt["name"] == trained["name"]:
+            if trained.template and prompt["name"] == trained.name:
                 prompt.setdefault("template", next(iter(template_files(folder_of(model.name), trained))))
         return implied | given | {"model": model, "prompt": prompt}
 

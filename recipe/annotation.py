@@ -5,20 +5,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from pydantic import model_serializer
+
+from tablehand.recipe.user_records import Flag, UserRecord, must, numbers, word
 
 Floats = NDArray[np.float64]
 
-FORMAT_VERSION = 1
 OUTLINES = ("square", "rectangle", "circle", "triangle", "star", "crescent")
 _NEAREST_DEPTH = 1e-3
 
 
 class Rectangle(NamedTuple):
-    """Pixels, from the image's top left corner."""
+    """A box in pixels, from the image's top left corner."""
 
     left: float
     top: float
@@ -30,21 +32,24 @@ class Rectangle(NamedTuple):
         return max(self.right - self.left, 0) * max(self.bottom - self.top, 0)
 
 
-@dataclass(frozen=True)
-class Thing:
+class AnnotatedObject(UserRecord):
     """An object in an upright box. `size[0]` lies along `yaw` (degrees about Z), which is where any front faces.
 
     A landmark's box is not the whole of it, so nobody is asked to measure it.
     """
 
-    label: str
-    center: tuple[float, ...]
-    size: tuple[float, ...]
-    yaw: float = 0.0
-    color: str | None = None
-    outline: str | None = None
-    has_front: bool = False
-    is_landmark: bool = False
+    label: Annotated[str, word()]
+    center: Annotated[tuple[float, ...], numbers(3)]
+    size: Annotated[tuple[float, ...], must("0 or more each way", lambda size: min(size) >= 0), numbers(3)]
+    yaw: Annotated[float, numbers()] = 0.0
+    color: Annotated[str, word()] = ""
+    outline: Annotated[str, word(OUTLINES)] = ""
+    has_front: Flag = False
+    is_landmark: Flag = False
+
+    @model_serializer
+    def _without_empty_fields(self) -> object:
+        return {key: value for key, value in self if value}
 
     @property
     def name(self) -> str:
@@ -57,8 +62,8 @@ class Thing:
         return np.asarray(offsets @ np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]]) + self.center)
 
 
-class Sighting(NamedTuple):
-    """`box` bounds what shows of an object. `full_box` is what would, with nothing in the way and no frame."""
+class ImageBoxes(NamedTuple):
+    """An object's boxes in an image: round what shows of it, and round what would with nothing in the way."""
 
     box: Rectangle
     full_box: Rectangle
@@ -66,7 +71,7 @@ class Sighting(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """`pose` is camera to world, with the camera's X to the right, Y down and Z ahead.
+    """One image's camera and contents. `pose` is camera to world, with the camera's X to the right, Y down and Z ahead.
 
     `visible` is by the object's index. `points` identify the surface points in view, where the source has any.
     """
@@ -74,7 +79,7 @@ class View:
     pose: Floats
     intrinsics: Floats
     size: tuple[int, int]
-    visible: Mapping[int, Sighting]
+    visible: Mapping[int, ImageBoxes]
     points: frozenset[int] | None = None
     image: Path | None = None
 
@@ -110,36 +115,10 @@ class View:
 
 @dataclass(frozen=True)
 class AnnotatedScene:
-    """Each video lists its frames as indexes into `views`."""
+    """A scene's objects and views. Each video lists its frames as indexes into `views`."""
 
     id: str
     split: str
-    objects: tuple[Thing, ...]
+    objects: tuple[AnnotatedObject, ...]
     views: tuple[View, ...]
     videos: tuple[tuple[int, ...], ...] = ()
-
-    def to_dict(self, images: Mapping[int, tuple[str, float]]) -> dict[str, Any]:
-        """A line of a scenes file, with the views in `images`: each one's path, and how much it was scaled."""
-        kept = {index: number for number, index in enumerate(sorted(images))}
-        videos = [[kept[frame] for frame in video if frame in kept] for video in self.videos]
-        return {
-            "format_version": FORMAT_VERSION,
-            "id": self.id,
-            "split": self.split,
-            "objects": [{key: value for key, value in vars(each).items() if value} for each in self.objects],
-            "views": [_view_dict(self.views[index], *images[index]) for index in kept],
-            "videos": [video for video in videos if len(video) > 1],
-        }
-
-
-def _view_dict(view: View, image: str, scale: float) -> dict[str, Any]:
-    return {
-        "image": image,
-        "pose": view.pose.round(7).tolist(),
-        "intrinsics": (view.intrinsics * [[scale], [scale], [1]]).round(4).tolist(),
-        "visible": [
-            {"object": index, **{key: [round(x * scale, 1) for x in box] for key, box in seen._asdict().items()}}
-            for index, seen in view.visible.items()
-        ],
-        **({} if view.points is None else {"points": sorted(view.points)}),
-    }

@@ -20,7 +20,7 @@ def marker(letter: str) -> str:
     return rf"(?:\*\*)?(?:[(\[\uff08]|(?<![A-Za-z0-9'\u2019])){either}{closing}(?:\*\*)?\s*"
 
 
-def answer_key(entry: Mapping[str, Any]) -> tuple[tuple[str, ...], str | float | None]:
+def answer_key(entry: Mapping[str, object]) -> tuple[tuple[str, ...], str | float | None]:
     """The options without their letters, and the answer, which is a letter where there are options."""
     options = _options(_first_given(entry, "options", "choices"))
     answer = _first_given(entry, "answer", "gt", "ground_truth")
@@ -51,7 +51,7 @@ def option_named(answer: str | float, options: Sequence[str]) -> int | None:
     return None
 
 
-def _first_given(entry: Mapping[str, Any], *keys: str) -> Any:
+def _first_given(entry: Mapping[str, object], *keys: str) -> Any:
     """A table that is saved as JSON has an empty text or list in each empty cell."""
     return next((entry[key] for key in keys if entry.get(key) not in (None, "", [], {})), None)
 

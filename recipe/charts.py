@@ -11,10 +11,11 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from tablehand.files import replacing
+from tablehand.recipe.training.folder import LogEntry
 from tablehand.text import one_line
 
 # A value and its interval, in percent.
-Estimate = tuple[float, float, float]
+Interval = tuple[float, float, float]
 
 _WORST_ON_THE_RADAR = 0.2
 _ADJUSTED = "Chance-adjusted accuracy (%)"
@@ -36,10 +37,10 @@ def _name(text: str) -> str:
     return one_line(text[::-1], 44)[::-1]
 
 
-def plot_loss(log: Sequence[Mapping[str, Any]], path: Path) -> None:
-    steps, losses = [entry["step"] for entry in log], [entry["loss"] for entry in log]
+def plot_loss(log: Sequence[LogEntry], path: Path) -> None:
+    steps, losses = [entry.step for entry in log], [entry.loss for entry in log]
     window = max(len(log) // 25, 1)
-    validated = [(entry["step"], entry["validation_loss"]) for entry in log if "validation_loss" in entry]
+    validated = [(entry.step, entry.validation_loss) for entry in log if entry.validation_loss is not None]
     with _axes(path) as axes:
         axes.plot(steps, losses, color="C0", alpha=0.25, linewidth=0.8)
         smooth = np.convolve(losses, np.ones(window) / window, "valid")
@@ -77,7 +78,7 @@ def plot_radar(scores: Mapping[str, Sequence[float]], capabilities: Sequence[str
 
 
 def plot_scaling(
-    samples: Sequence[int], overall: Sequence[Estimate], parts: Mapping[str, Sequence[float]], path: Path
+    samples: Sequence[int], overall: Sequence[Interval], parts: Mapping[str, Sequence[float]], path: Path
 ) -> None:
     """Zero samples is the base model."""
     values, lows, highs = zip(*overall, strict=True)
@@ -94,7 +95,7 @@ def plot_scaling(
         axes.figure.legend(loc="outside right upper", frameon=False)
 
 
-def plot_bars(estimates: Mapping[str, Estimate], label: str, path: Path) -> None:
+def plot_bars(estimates: Mapping[str, Interval], label: str, path: Path) -> None:
     values, lows, highs = np.array(list(estimates.values())).T
     with _axes(path, (7, 1.2 + 0.5 * len(estimates))) as axes:
         axes.barh(range(len(values)), values, height=0.6, xerr=[values - lows, highs - values], capsize=4)
@@ -104,14 +105,14 @@ def plot_bars(estimates: Mapping[str, Estimate], label: str, path: Path) -> None
         axes.set_xlabel(f"{label},\nwith 95% intervals")
 
 
-def plot_matrix(changes: Mapping[str, Sequence[float]], columns: Sequence[str], path: Path) -> None:
-    table = np.array(list(changes.values()))
+def plot_matrix(base: Sequence[float], runs: Mapping[str, Sequence[float]], columns: Sequence[str], path: Path) -> None:
+    table = np.array(list(runs.values())) - base
     reach = max(np.abs(table).max(), 1)
-    with _axes(path, (7, 1.6 + 0.55 * len(changes))) as axes:
+    with _axes(path, (7, 1.6 + 0.55 * len(runs))) as axes:
         axes.imshow(table, cmap="RdBu", vmin=-1.6 * reach, vmax=1.6 * reach, aspect="auto")
         for (row, column), change in np.ndenumerate(table):
             axes.text(column, row, f"{change:+.1f}", ha="center", va="center")
         axes.set_xticks(range(len(columns)), list(map(_name, columns)))
-        axes.set_yticks(range(len(changes)), list(map(_name, changes)))
+        axes.set_yticks(range(len(runs)), list(map(_name, runs)))
         axes.set(xlabel="Scored on", ylabel="Trained on")
         axes.set_title("Change in chance-adjusted accuracy from the base model (points)", fontsize=11)

@@ -12,17 +12,17 @@ from tablehand.perception.gr3d.arrays import MAX_VIEWS
 from tablehand.perception.gr3d.capture import Folder, Reading
 from tablehand.perception.gr3d.surface import NoSurface
 from tablehand.prompts import references
-from tablehand.recipe.asking import Parts
 from tablehand.recipe.images import load_image
+from tablehand.recipe.reply_cache import Parts
 
 _ADVICE = " `tablehand data depth=true` writes it."
 
 
 class Gr3dGrounding:
-    """Only the first `views` images of a question are analysed and marked. The rest are shown as they are."""
+    """Marks and describes the scene in a question's first `views` images. The rest are shown as they are."""
 
     def __init__(self, marks: str, views: int | None) -> None:
-        self._marks, self._views = references.checked_marks(marks), MAX_VIEWS if views is None else views
+        self._marks, self._views = marks, MAX_VIEWS if views is None else views
         check_range("views", self._views, 1, MAX_VIEWS)
         self.describes = marks == "description"
         self._folder, self._grounded = lru_cache(maxsize=16)(Folder), lru_cache(maxsize=256)(self._ground)
@@ -32,7 +32,7 @@ class Gr3dGrounding:
             for what in "depth", "intrinsics", *["pose"] * (len(images[: self._views]) > 1):
                 self._folder(image.parent).required(image, what, _ADVICE)
 
-    def asking_for_description(self, images: Sequence[Path]) -> Parts:
+    def description_request(self, images: Sequence[Path]) -> Parts:
         return (*self._grounded(tuple(images))[0], f"\n{references.DESCRIBE}")
 
     def reference(self, images: Sequence[Path], description: str | None) -> str | None:

@@ -1,18 +1,20 @@
 """A data set: JSON Lines in the form of the public SenseNova-SI-800K, with a few optional fields of our own."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from tablehand.agent.models.training_record import Mix, ModelInfo, PromptRecord
 from tablehand.documents import read_text
 from tablehand.errors import InputError, unknown
 from tablehand.files import file_fingerprint
 from tablehand.json_lines import JsonLines, Place, Problems, fields
-from tablehand.recipe.answer_key import LETTERS, answer_key
+from tablehand.recipe.answer_key import answer_key
 from tablehand.recipe.images import find_image
 from tablehand.recipe.words import composed
+from tablehand.records import Record
 from tablehand.text import one_line
 
 T = TypeVar("T")
@@ -32,8 +34,26 @@ MAX_LINE_MEGABYTES, MAX_IMAGES = 4, 512
 _ROLES = {"human": "user", "user": "user", "gpt": "assistant", "assistant": "assistant", "system": "system"}
 
 
+class FilterCount(Record):
+    unit: str
+    seen: int
+    removed: int
+
+
+class Manifest(Record):
+    """The form of `data.json`, which `tablehand data` writes beside the samples."""
+
+    format_version: int = FORMAT_VERSION
+    samples: int
+    mix: Mix
+    reasoning: str
+    traces_labelled_by: ModelInfo | None
+    prompt: PromptRecord | None
+    filters: dict[str, FilterCount]
+
+
 class Turn(NamedTuple):
-    """`role` is system, user or assistant. Each <image> in a user's text stands for the sample's next image."""
+    """A message of the system, user or assistant. Each <image> in a user's stands for the sample's next image."""
 
     role: str
     text: str
@@ -41,7 +61,7 @@ class Turn(NamedTuple):
 
 @dataclass(frozen=True)
 class Sample:
-    """`answer` is a letter where there are `options`. Otherwise it is a number, a text, or None if none is given."""
+    """One conversation of a data set. `answer` is a letter where there are `options`, or a number, a text or None."""
 
     id: str
     images: tuple[Path, ...]
@@ -70,17 +90,20 @@ def interleave(text: str, images: Iterator[T]) -> list[str | T]:
     return [part for part in parts if not isinstance(part, str) or part]
 
 
-def option_lines(options: Sequence[str]) -> str:
-    return "".join(f"\n{letter}. {option}" for letter, option in zip(LETTERS, options, strict=False))
+def mix_of(counts: Iterable[tuple[tuple[str, str], int]]) -> Mix:
+    mix: Mix = {}
+    for (capability, kind), count in counts:
+        mix.setdefault(capability, {})[kind] = count
+    return mix
 
 
 class DataSet:
-    """`path` is a file, or a folder with data.jsonl or just one .jsonl or .json file."""
+    """A file of samples. `path` is the file, or a folder with data.jsonl or just one .jsonl or .json file."""
 
     def __init__(self, path: Path) -> None:
         self._file = JsonLines(_data_file(path), MAX_LINE_MEGABYTES)
         self.path = self._file.path
-        self.manifest = _manifest(self.path.with_name(MANIFEST_FILE)) if self.path.name == DATA_FILE else {}
+        self.manifest = _manifest(self.path.with_name(MANIFEST_FILE)) if self.path.name == DATA_FILE else None
 
     @property
     def fingerprint(self) -> str:
@@ -130,17 +153,20 @@ def _data_file(path: Path) -> Path:
     raise InputError(f"{path} has no {DATA_FILE}. {advice}")
 
 
-def _manifest(path: Path) -> dict[str, Any]:
-    """What `tablehand data` wrote about the set. Somebody else's file of that name is not ours to read."""
+def _manifest(path: Path) -> Manifest | None:
+    """None for somebody else's file of that name, which is not ours to read."""
     try:
-        manifest = json.loads(read_text(path, "manifest"))
+        document = json.loads(read_text(path, "manifest"))
     except (ValueError, RecursionError):
-        return {}
-    if not isinstance(manifest, dict) or not {"format_version", "filters", "prompt"} <= manifest.keys():
-        return {}
-    if manifest["format_version"] != FORMAT_VERSION:
+        return None
+    if not isinstance(document, dict) or not {"format_version", "filters", "prompt"} <= document.keys():
+        return None
+    if document["format_version"] != FORMAT_VERSION:
         raise InputError(f"{path} was written by a newer tablehand. Upgrade to read it.")
-    return manifest
+    try:
+        return Manifest.model_validate(document)
+    except ValueError:
+        raise InputError(f"{path} is damaged. Build the data again, or delete that file.") from None
 
 
 def _turns(value: Any, answer: str | float | None) -> tuple[Turn, ...]:

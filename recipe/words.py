@@ -22,7 +22,7 @@ _INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}]")
 
 
 class Word(NamedTuple):
-    """`text` is without case."""
+    """A word in lower case, and its place in the text."""
 
     text: str
     start: int

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, SerializeAsAny, model_validator
 
 from tablehand.agent.models.interface import MIN_CONSTRAINED_TOKENS, GenerateConfig, Model, Parts, Request, seed_for
-from tablehand.agent.models.training_record import TUNED, training_record
+from tablehand.agent.models.training_record import TUNED, ImageSettings, training_record
 from tablehand.config import CHOICE, Config, as_group, optional, setting
 from tablehand.errors import InputError, unknown
 from tablehand.redaction import scrub
@@ -61,10 +61,10 @@ class HfConfig(ModelConfig):
 
     def image_settings(self) -> dict[str, Any]:
         """Those that are given, or else those that the model was trained with."""
-        stored = training_record(self.name).get("images", {})
-        splits = stored.get("image_splitting", False) if self.image_splitting is None else self.image_splitting
-        enlarges = splits or stored.get("enlarge_images", True) if self.enlarge_images is None else self.enlarge_images
-        size = self.max_image_size or stored.get("max_image_size")
+        stored = record.images if (record := training_record(self.name)) else ImageSettings()
+        splits = stored.image_splitting if self.image_splitting is None else self.image_splitting
+        enlarges = splits or stored.enlarge_images if self.enlarge_images is None else self.enlarge_images
+        size = self.max_image_size or stored.max_image_size
         return {"image_splitting": splits, "enlarge_images": enlarges, "max_image_size": size}
 
 

@@ -1,17 +1,79 @@
-"""What a folder written by `tablehand train` says about itself."""
+"""The form of `training.json`, which `tablehand train` writes beside a model."""
 
 import json
-from collections.abc import Mapping
+import os
 from pathlib import Path
-from typing import Any
+
+from pydantic import ConfigDict, JsonValue
 
 from tablehand.documents import read_text
 from tablehand.errors import InputError
+from tablehand.records import Record, omitted_if_none
 
 FORMAT_VERSION = 1
 RECORD_FILE, TEMPLATE_FILE = "training.json", "prompt.j2"
 # The name of the adapter that ships with the package. No model on the Hub can have it.
 TUNED = "SmolVLM-256M (tuned)"
+# Counts of samples, by capability and kind.
+Mix = dict[str, dict[str, int]]
+
+
+class ModelInfo(Record):
+    """Which model replied. Its other attributes are the model's own `info`."""
+
+    model_config = ConfigDict(extra="allow")
+    label: str
+    is_model: bool
+
+
+class ImageSettings(Record):
+    image_splitting: bool = False
+    enlarge_images: bool = True
+    max_image_size: int | None = None
+
+
+class PromptRecord(Record):
+    """The prompt of a set's demonstrations. The defaults are what older files, which lack these fields, meant."""
+
+    name: str
+    n_shots: int
+    template: str | None
+    template_files: dict[str, str] | None = omitted_if_none()
+    ask_first: bool = False
+    viewpoint: str = "camera"
+
+
+class BaseRecord(Record):
+    name: str
+    weights: str
+
+
+class DataRecord(Record):
+    fingerprint: str
+    samples: int
+    validation_samples: int
+    skipped_as_too_long: int
+    mix: Mix
+    reasoning: str | None
+    traces_labelled_by: ModelInfo | None
+
+
+class TrainingRecord(Record):
+    format_version: int
+    base_model: BaseRecord
+    earlier_training: "TrainingRecord | None" = None
+    images: ImageSettings
+    prompt: PromptRecord | None
+    data: DataRecord
+    settings: dict[str, JsonValue]
+    steps: int
+    validation_loss: float | None
+    seconds: float
+    samples_per_second: float
+    dtype: str
+    versions: dict[str, str]
+    device: str
+    processes: int
 
 
 def folder_of(name: str) -> Path:
@@ -19,35 +81,29 @@ def folder_of(name: str) -> Path:
     return Path(__file__).with_name("tuned") if name == TUNED else Path(name).expanduser()
 
 
-def training_record(name: str) -> dict[str, Any]:
-    """Empty for any other model."""
+def training_record(name: str) -> TrainingRecord | None:
+    """None for a model that tablehand did not train."""
     path = folder_of(name) / RECORD_FILE
+    # Unlike Path.is_file, this takes a name that is no possible path.
+    if not os.path.isfile(path):  # noqa: PTH113
+        return None
     try:
-        if not path.is_file():
-            return {}
-    except (OSError, ValueError):  # The name is no possible path.
-        return {}
-    try:
-        record = json.loads(read_text(path, "training record"))
-        if not (isinstance(record, dict) and "format_version" in record):
-            return {}
-        is_newer, is_whole = record["format_version"] > FORMAT_VERSION, record.keys() >= {"images", "prompt"}
+        document = json.loads(read_text(path, "training record"))
+        if not (isinstance(document, dict) and "format_version" in document):
+            return None
+        if document["format_version"] <= FORMAT_VERSION:
+            return TrainingRecord.model_validate(document)
     except (ValueError, TypeError, RecursionError):
-        is_newer = is_whole = False
-    if is_newer:
-        raise InputError(f"{path} was written by a newer tablehand. Upgrade to read it.")
-    if not is_whole:
-        raise InputError(f"{path} is damaged. Fetch it again, or delete it and give its settings yourself.")
-    return dict(record)
+        raise InputError(f"{path} is damaged. Fetch it again, or delete it and give its settings yourself.") from None
+    raise InputError(f"{path} was written by a newer tablehand. Upgrade to read it.")
 
 
-def template_files(folder: Path, prompt: Mapping[str, Any] | None) -> dict[Path, str]:
+def template_files(folder: Path, prompt: PromptRecord | None) -> dict[Path, str]:
     """Where a trained folder keeps its template and then any files that this includes, with their text."""
-    if not prompt or not prompt["template"]:
+    if not prompt or not prompt.template:
         return {}
-    names: Mapping[str, str] = prompt.get("template_files", {})
-    if any(Path(name).is_absolute() or ".." in Path(name).parts for name in names):
+    if not prompt.template_files:
+        return {folder / TEMPLATE_FILE: prompt.template}
+    if any(Path(name).is_absolute() or ".." in Path(name).parts for name in prompt.template_files):
         raise InputError("The stored template names a file outside its folder. Build the data again.")
-    return {folder / "template" / name: text for name, text in names.items()} or {
-        folder / TEMPLATE_FILE: prompt["template"]
-    }
+    return {folder / "template" / name: text for name, text in prompt.template_files.items()}

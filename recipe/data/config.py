@@ -1,25 +1,134 @@
-"""The thresholds of selection. SenseNova-SI names the rules, and gives figures only for Algorithm 1."""
+"""The settings of `tablehand data`."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any, Literal, Self, get_args
 
-from tablehand.errors import check_range
+from pydantic import BeforeValidator, SerializerFunctionWrapHandler, model_serializer, model_validator
+
+from tablehand.agent.models.config import QuestionModel
+from tablehand.config import CommandConfig, Config, optional, setting
+from tablehand.envs.suites.suite import Suite
+from tablehand.errors import InputError, check_range, unknown
+from tablehand.prompts.config import MAX_SHOTS, PromptConfig, PromptingConfig, PromptName, prompt_group
+from tablehand.recipe.data.auxiliary_tasks import AUXILIARY_TASKS
+from tablehand.recipe.questions import KINDS
+from tablehand.recipe.samples import CAPABILITIES
+from tablehand.workers import MAX_WORKERS
+
+MAX_SAMPLES = 100_000_000
+# On a larger image the numbers of the boxes would be too small to read.
+LARGEST_MARKED = 640
+_LESSONS = (*get_args(PromptName), *AUXILIARY_TASKS)
 
 
-@dataclass(frozen=True)
-class Rules:
-    min_size: float = 0.003
-    min_visibility: float = 0.6
-    max_pitch: float = 65.0
-    max_yaw: float = 120.0
-    min_association: float = 0.03
-    max_association: float = 0.8
-    min_frames: int = 4
-    margin: float = 12.0
-    per_set: int = 16
-    per_scene: int = 40
+class SelectionConfig(Config):
+    """The filters' thresholds. SenseNova-SI names the rules, and gives figures only for Algorithm 1."""
 
-    def __post_init__(self) -> None:
-        limits = {"max_pitch": (0, 85), "max_yaw": (0, 180), "min_frames": (2, 64), "margin": (0, 20)}
-        limits |= {"per_set": (1, 1000), "per_scene": (1, 10_000)}
-        for name, value in vars(self).items():
-            check_range(f"selection.{name}", value, *limits.get(name, (0, 1)))
+    prefix = "selection."
+    min_size: float = setting(0.003, "an object's least share of the image", 0, 1)
+    min_visibility: float = setting(0.6, "the least share of its box that shows", 0, 1)
+    max_pitch: float = setting(65.0, "degrees that a camera may look up or down", 0, 85)
+    max_yaw: float = setting(120.0, "degrees from the scene's typical direction", 0, 180)
+    min_association: float = setting(0.03, "what two images must share to be linked", 0, 1)
+    max_association: float = setting(0.8, "above this, two like views are too easy", 0, 1)
+    min_frames: int = setting(4, "of a video (the paper has 16)", 2, 64)
+    margin: float = setting(12.0, "degrees between a direction and a sector's edge", 0, 20)
+    per_set: int = setting(16, "the most questions on one set of images", 1, 1000)
+    per_scene: int = setting(40, "the most questions on one scene", 1, 10_000)
+
+
+class _DataPrompt(PromptConfig):
+    # It has no help, since it is refused.
+    system: str | None = optional("")
+
+
+class DataConfig(CommandConfig):
+    command = "data"
+    samples: int | None = setting(None, "how many (default: 2000, or all that your scenes give)", 1, MAX_SAMPLES)
+    split: str = setting("train", "train, dev or test; no scene is in two")
+    seed: int = setting(0, "draws other scenes and questions", 0, 2**63 - 1)
+    scenes: str | None = setting(None, "a file of your own annotated scenes, in place of the simulator's")
+    image_size: int | None = setting(None, "the longest side in pixels (default: 256, or as yours are)", 64, 4096)
+    depth: bool = setting(False, "true adds each image's depth and camera, for qa perception=rgbd")
+    selection: SelectionConfig = SelectionConfig()
+    weights: dict[str, float] = setting({}, "multiplies the share of a kind of question or a capability")
+    reasoning: Literal["none", "brief", "grid", "procedural", "model"] = setting("none", "a trace before each answer")
+    model: QuestionModel = setting(None, "who reasons under reasoning=model (default: hf)", validate_default=True)
+    actions: float = setting(0.0, "the share of samples that are the expert's plans", 0, 1)
+    recoveries: float = setting(0.3, "the share of those that follow a plan that went wrong", 0, 1)
+    rewordings: float = setting(0.0, "the share of those with the instruction in other words", 0, 1)
+    replies: Literal["full", "brief"] = setting("full", "brief suits a small model")
+    bare: bool = setting(False, "true leaves out the prompt's fixed text")
+    lessons: dict[str, float] = setting({}, f"a mix of {', '.join(_LESSONS)} (default: prompt alone)")
+    tasks: dict[str, float] = setting({}, "multiplies a task's share of the plans")
+    suite: str = setting("spatial", "whose episodes the expert plays, or a task's FILE.py")
+    viewpoint: str = setting("original", "front is nearer the robot; camera: nearer the viewer; robot: as it sees")
+    rules: str | None = setting(None, "strict: a wrong placement loses (default if generated); original: it does not")
+    prompt: Annotated[_DataPrompt, BeforeValidator(prompt_group)] = _DataPrompt()
+    n_shots: int = setting(0, "worked examples in the prompt", 0, MAX_SHOTS)
+    workers: int | None = setting(None, "processes that simulate and draw (default: up to 4)", 1, MAX_WORKERS)
+
+    def make_suite(self) -> Suite:
+        return Suite(self.suite, self.split, self.seed, self.viewpoint, self.rules or "")
+
+    def prompting(self, name: str) -> PromptingConfig:
+        """For one of the lessons' prompts. A template belongs to `prompt` alone."""
+        prompt = self.prompt if name == self.prompt.name else self.prompt.but(name=name, template=None)
+        return PromptingConfig(prompt=prompt, n_shots=self.n_shots)
+
+    @property
+    def task_weights(self) -> dict[str, float]:
+        return dict.fromkeys(self.make_suite().tasks, 1.0) | self.tasks
+
+    @property
+    def question_shares(self) -> dict[str, float]:
+        """By kind. Before `weights`, capabilities get equal shares, which their kinds share equally."""
+        siblings = Counter(kind.capability for kind in KINDS.values() if not kind.is_auxiliary)
+        sizes = {}
+        for name, kind in KINDS.items():
+            weight = self.weights.get(name, 0 if kind.is_auxiliary else 1) * self.weights.get(kind.capability, 1)
+            sizes[name] = weight / siblings[kind.capability]
+        return {name: size / sum(sizes.values()) for name, size in sizes.items() if size}
+
+    @model_validator(mode="after")
+    def _check_questions(self) -> Self:
+        _check_weights("weights", "kind or capability", self.weights, [*CAPABILITIES, *KINDS], 1000)
+        if not self.question_shares:
+            raise InputError("The weights leave no kind of question. Raise one above 0.")
+        if self.depth and self.scenes:
+            raise InputError("Only the simulator's scenes have a depth to write. Leave out depth, or scenes.")
+        if self.depth and self.image_size:
+            check_range("With depth=true, image_size", self.image_size, 64, LARGEST_MARKED)
+        return self
+
+    @model_validator(mode="after")
+    def _check_demonstrations(self) -> Self:
+        suite = self.make_suite()
+        if self.prompt.system:
+            raise InputError("A demonstration has no system message. Leave out prompt.system.")
+        if self.actions == 1 and self.scenes and not self.samples:
+            raise InputError("With actions=1 no scene is used, so say how many samples to make.")
+        if suite.is_own and suite.episode(0).judge:
+            raise InputError("Demonstrations come from the expert, which follows goals and not a task's own is_won.")
+        needs_spatial = self.replies == "brief" or self.rewordings or self.lessons.keys() & AUXILIARY_TASKS
+        if needs_spatial and self.suite != "spatial":
+            raise InputError("Brief replies, rewordings and auxiliary tasks are written for suite=spatial only.")
+        for what, weights, known in ("lesson", self.lessons, _LESSONS), ("task", self.task_weights, suite.tasks):
+            _check_weights(f"{what}s", what, weights, known, 10**6)
+            if weights and not any(weights.values()):
+                raise InputError(f"Every {what} has the weight 0. Give one of them more.")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _stored(self, dump: SerializerFunctionWrapHandler) -> Any:
+        """Only demonstrations have a viewpoint and rules."""
+        settings = dump(self) | {"rules": self.make_suite().rules}
+        return {key: value for key, value in settings.items() if self.actions or key not in ("viewpoint", "rules")}
+
+
+def _check_weights(key: str, what: str, weights: Mapping[str, float], known: Collection[str], most: int) -> None:
+    for name, weight in weights.items():
+        if name not in known:
+            raise unknown(what, name, known)
+        check_range(f"{key}.{name}", weight, 0, most)

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from tablehand.files import replacing
 from tablehand.perception.fonts import font
-from tablehand.recipe.data.teacher import Entry
+from tablehand.recipe.data.entries import Entry
 from tablehand.recipe.images import load_image
 from tablehand.recipe.samples import ACTION, IMAGE
 from tablehand.text import one_line
@@ -30,20 +30,20 @@ def write_contact_sheet(entries: Sequence[Entry], root: Path, path: Path) -> Non
 
 def _tile(entry: Entry, root: Path) -> Image.Image:
     tile = Image.new("RGB", (_WIDTH - 2 * _MARGIN, _PICTURE_HEIGHT + _TEXT_HEIGHT), "white")
-    names = entry["image"][:: -(-len(entry["image"]) // _MOST_IMAGES) or 1]
+    names = entry.image[:: -(-len(entry.image) // _MOST_IMAGES) or 1]
     left = bottom = 0
     for name in names:
         image = load_image(root / name)
         image.thumbnail((tile.width // len(names) - 2, _PICTURE_HEIGHT))
         tile.paste(image, (left, 0))
         left, bottom = left + image.width + 2, max(bottom, image.height)
-    question, reply = (turn["value"].replace(IMAGE, "") for turn in entry["conversations"])
-    if entry["capability"] == ACTION:
+    question, reply = (turn.value.replace(IMAGE, "") for turn in entry.conversations)
+    if entry.capability == ACTION:
         question, reply = question.rpartition("Human Instruction: ")[2], reply.rpartition('"executable_plan":')[2]
-    shown = f" ({len(names)} of {len(entry['image'])} images)" if len(names) < len(entry["image"]) else ""
+    shown = f" ({len(names)} of {len(entry.image)} images)" if len(names) < len(entry.image) else ""
     draw, top = ImageDraw.Draw(tile), bottom + 4
     for text, most, color, bold in (
-        (f"{entry['capability']}: {entry['kind']}{shown}", 1, "black", True),
+        (f"{entry.capability}: {entry.kind}{shown}", 1, "black", True),
         (question, 3, "black", False),
         (reply.rpartition("</think>")[2], 2, "darkgreen", False),
     ):

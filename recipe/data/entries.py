@@ -1,124 +1,121 @@
-"""From questions and demonstrations to the lines of a data set, and the images that they point to."""
+"""The form of a line of `data.jsonl`, and the writer of those lines' images."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
 
 from PIL import Image
+from pydantic import Field
 
 from tablehand.files import replacing
 from tablehand.perception.marks import Box, draw_boxes
-from tablehand.recipe.annotation import AnnotatedScene
+from tablehand.recipe.annotation import AnnotatedScene, View
 from tablehand.recipe.answer_key import LETTERS
-from tablehand.recipe.data.demonstrations import Demonstrator
-from tablehand.recipe.data.picking import Question
-from tablehand.recipe.data.teacher import Entry, with_trace
-from tablehand.recipe.data.traces import TRACES
-from tablehand.recipe.samples import ACTION, IMAGE, option_lines
-from tablehand.workers import Pool
+from tablehand.recipe.data.config import LARGEST_MARKED, DataConfig
+from tablehand.recipe.data.demonstrations import demonstrate
+from tablehand.recipe.data.own_scenes import OwnScenes
+from tablehand.recipe.data.sampler import Question
+from tablehand.recipe.data.scene_file import SceneRecord
+from tablehand.recipe.data.simulated_scenes import SimulatedScenes
+from tablehand.recipe.data.traces import TRACES, with_trace
+from tablehand.recipe.samples import ACTION, IMAGE
+from tablehand.records import Record, omitted_if_none
 
 # It stands before the question, where the trainer reads it once for all the questions on an image.
 _HOW_TO_CHOOSE = "Give the right option and its letter."
-# On a larger image the numbers of the boxes would be too small to read.
-LARGEST_MARKED = 640
 _PER_FOLDER = 1000
-# Writes the depth and the camera of a scene's view beside its image.
-DepthSaver = Callable[[AnnotatedScene, int, Path], None]
 
 
-class Source(Protocol):
-    """It must pickle, since workers make its pictures. `identity` changes when its scenes do."""
+class Message(Record):
+    speaker: str = Field(alias="from")
+    value: str
 
-    @property
-    def identity(self) -> str: ...
 
-    @property
-    def is_endless(self) -> bool: ...
+class Entry(Record):
+    """A generated sample. `answer` is a letter where there are `options`, and else any length."""
 
-    def check(self) -> None: ...
+    id: str
+    image: list[str]
+    conversations: list[Message]
+    capability: str
+    kind: str
+    scene: str
+    options: list[str] | None = omitted_if_none()
+    answer: str | float | None = omitted_if_none()
+    unit: str | None = omitted_if_none()
 
-    def scenes(self, pool: Pool) -> Iterator[AnnotatedScene]: ...
 
-    def picture(self, scene: AnnotatedScene, view: int) -> Image.Image: ...
+def exchange(prompt: str, reply: str) -> list[Message]:
+    return [Message(speaker="human", value=prompt), Message(speaker="gpt", value=reply)]
 
 
 @dataclass(frozen=True)
-class Scribe:
-    """Images are shrunk to `image_size`. One that is already in `root` is kept, which is how a build resumes."""
+class EntryWriter:
+    """Makes entries in a worker, and writes their images. One that is there is kept, which is how a build resumes."""
 
-    source: Source
-    root: Path
-    image_size: int | None
-    reasoning: str
-    save_depth: DepthSaver | None = None
+    config: DataConfig
+    source: OwnScenes | SimulatedScenes
 
-    def write_scene(self, job: tuple[int, AnnotatedScene, Sequence[Question]]) -> tuple[dict[str, Any], list[Entry]]:
+    def write_scene(self, job: tuple[int, AnnotatedScene, Sequence[Question]]) -> tuple[SceneRecord, list[Entry]]:
         """The scene's annotation, and its entries."""
         number, scene, questions = job
+        root, longest = self.config.path, self.config.image_size
         stem = f"images/{number // _PER_FOLDER:03d}/{number:06d}"
         plain: dict[int, tuple[str, float]] = {}
         entries = []
         for order, question in enumerate(questions):
             names = []
             for place, view in enumerate(question.images.views):
-                plain[view] = name, _ = f"{stem}-{view}.jpg", self._scale(scene, view, self.image_size)
-                if not (self.root / name).exists():
-                    _save(_scaled(self.source.picture(scene, view), plain[view][1]), self.root / name)
+                scale = min(1.0, longest / max(scene.views[view].size)) if longest else 1.0
+                plain[view] = name, _ = f"{stem}-{view}.jpg", scale
+                if not (root / name).exists():
+                    _save(_scaled(self.source.picture(scene, view), scale), root / name)
                 if marks := question.images.marks:
                     name = f"{stem}-{view}-boxes-{'-'.join(map(str, marks[place]))}.jpg"
-                    self._write_marked(scene, view, marks[place], self.root / plain[view][0], self.root / name)
-                if self.save_depth and not (self.root / name.replace(".jpg", "-depth.png")).exists():
-                    self.save_depth(scene, view, self.root / name)
+                    _write_marked(scene.views[view], marks[place], root / plain[view][0], root / name)
+                if self.config.depth and isinstance(self.source, SimulatedScenes):
+                    self.source.save_depth(scene, view, root / name)
                 names.append(name)
-            entries.append({"id": f"{scene.id}-{order}", "image": names, **self._fields(question)})
-        return scene.to_dict(plain), entries
+            entries.append(self._entry(f"{scene.id}-{order}", names, question))
+        return SceneRecord.of(scene, plain), entries
 
-    def write_demonstration(self, job: tuple[Demonstrator, int]) -> Entry | None:
-        demonstrator, number = job
-        if (shown := demonstrator.demonstrate(number)) is None:
+    def write_demonstration(self, number: int) -> Entry | None:
+        if (shown := demonstrate(self.config, number)) is None:
             return None
         stem = f"images/actions-{number // _PER_FOLDER:03d}/{number:06d}"
         images = {f"{stem}-{place}.png": image for place, image in enumerate(shown.prompt.images)}
         for name, image in images.items():
-            _save(image, self.root / name)
-        scene = f"{demonstrator.suite.split}-{demonstrator.suite.seed}-episode-{shown.episode}"
-        labels = {"capability": ACTION, "kind": shown.kind, "scene": scene}
-        return {"id": scene, "image": list(images), **_turns(shown.prompt.text, shown.reply), **labels}
+            _save(image, self.config.path / name)
+        name = f"{self.config.split}-{self.config.seed}-episode-{shown.episode}"
+        turns = exchange(shown.prompt.text, shown.reply)
+        return Entry(id=name, image=list(images), conversations=turns, capability=ACTION, kind=shown.kind, scene=name)
 
-    def _fields(self, question: Question) -> Entry:
-        answer, options = question.finding.answer, question.options
-        prompt = f"{IMAGE}\n" * len(question.images.views)
-        if options:
-            letter = LETTERS[options.index(answer)]
+    def _entry(self, name: str, images: list[str], question: Question) -> Entry:
+        kind, scene, style = question.kind, question.images.scene.id, self.config.reasoning
+        entry = Entry(id=name, image=images, conversations=[], capability=kind.capability, kind=kind.name, scene=scene)
+        text, reply = question.text, question.solution.answer
+        if options := question.options:
+            entry.options, entry.answer = list(options), LETTERS[options.index(reply)]
+            lines = (f"{letter}. {option}" for letter, option in zip(LETTERS, options, strict=False))
             # The option comes before its letter: a small model must decide first, and can then look the letter up.
-            prompt, reply = f"{prompt}{_HOW_TO_CHOOSE}\n{question.text}{option_lines(options)}", f"{answer} ({letter})"
-            key: Entry = {"options": list(options), "answer": letter}
-        else:
-            prompt, reply = prompt + question.text, answer
-            key = {} if question.kind.is_drill else {"answer": float(answer), "unit": "cm"}
-        if self.reasoning in TRACES and not question.kind.is_drill:
-            trace = TRACES[self.reasoning](question)
+            text, reply = "\n".join([_HOW_TO_CHOOSE, text, *lines]), f"{reply} ({entry.answer})"
+        elif not kind.is_auxiliary:
+            entry.answer, entry.unit = float(reply), "cm"
+        if style in TRACES and not kind.is_auxiliary:
+            trace = TRACES[style](question)
             # The tags would take as many tokens as a brief trace does.
-            reply = f"{trace} Answer: {reply}".lstrip() if self.reasoning == "brief" else with_trace(trace, reply)
-        labels = {"capability": question.kind.capability, "kind": question.kind.name, "scene": question.images.scene.id}
-        return {**_turns(prompt, reply), **labels, **key}
-
-    def _scale(self, scene: AnnotatedScene, view: int, longest: int | None) -> float:
-        return min(1.0, longest / max(scene.views[view].size)) if longest else 1.0
-
-    def _write_marked(self, scene: AnnotatedScene, view: int, marks: Sequence[int], plain: Path, path: Path) -> None:
-        if not path.exists():
-            with Image.open(plain) as stored:
-                image = _scaled(stored.convert("RGB"), min(1.0, LARGEST_MARKED / max(stored.size)))
-            scale = image.width / scene.views[view].size[0]
-            boxes = [[round(edge * scale) for edge in scene.views[view].visible[index].box] for index in marks]
-            draw_boxes(image, [Box(left - 2, top - 2, right + 2, bottom + 2) for left, top, right, bottom in boxes])
-            _save(image, path)
+            reply = f"{trace} Answer: {reply}".lstrip() if style == "brief" else with_trace(trace, reply)
+        return entry.but(conversations=exchange(f"{IMAGE}\n" * len(images) + text, reply))
 
 
-def _turns(prompt: str, reply: str) -> Entry:
-    return {"conversations": [{"from": "human", "value": prompt}, {"from": "gpt", "value": reply}]}
+def _write_marked(view: View, marks: Sequence[int], plain: Path, path: Path) -> None:
+    if not path.exists():
+        with Image.open(plain) as stored:
+            image = _scaled(stored.convert("RGB"), min(1.0, LARGEST_MARKED / max(stored.size)))
+        scale = image.width / view.size[0]
+        boxes = [[round(edge * scale) for edge in view.visible[index].box] for index in marks]
+        draw_boxes(image, [Box(left - 2, top - 2, right + 2, bottom + 2) for left, top, right, bottom in boxes])
+        _save(image, path)
 
 
 def _scaled(image: Image.Image, scale: float) -> Image.Image:

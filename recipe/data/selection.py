@@ -9,8 +9,8 @@ from scipy.sparse.csgraph import connected_components
 
 from tablehand.envs.scene.layout import Rng
 from tablehand.recipe.annotation import AnnotatedScene, View
-from tablehand.recipe.data.rules import Rules
-from tablehand.recipe.data.tally import Tally
+from tablehand.recipe.data.config import SelectionConfig
+from tablehand.recipe.data.filter_counts import FilterCounts
 from tablehand.recipe.questions.base import Form, ImageSet
 from tablehand.recipe.questions.geometry import turn
 
@@ -46,18 +46,18 @@ def select_frames(points: Sequence[Set[int]], min_frames: int) -> list[int]:
 class Selection:
     """What is left of one scene after the filters on objects and views."""
 
-    def __init__(self, scene: AnnotatedScene, rules: Rules, tally: Tally) -> None:
-        self._scene, self._rules, self._tally = scene, rules, tally
+    def __init__(self, scene: AnnotatedScene, config: SelectionConfig, filters: FilterCounts) -> None:
+        self._scene, self._config, self._filters = scene, config, filters
         self._named = {
             index
-            for index, thing in enumerate(scene.objects)
-            if tally.passes("weak or unclear label", thing.label not in WEAK_LABELS)
+            for index, item in enumerate(scene.objects)
+            if filters.passes("weak or unclear label", item.label not in WEAK_LABELS)
         }
         typical = _typical_heading(scene.views)
         self._clear = {
             index: self._clear_objects(view)
             for index, view in enumerate(scene.views)
-            if tally.passes("extreme camera pose", self._is_well_posed(view, typical))
+            if filters.passes("extreme camera pose", self._is_well_posed(view, typical))
         }
         frames = {frame for video in scene.videos for frame in video}
         self._stills = [index for index in self._clear if index not in frames]
@@ -69,7 +69,7 @@ class Selection:
         """Of the stills where there are any, since neighbours in a video differ too little."""
         views = rng.shuffled(self._stills if len(self._stills) > 1 else self._clear)[: math.isqrt(2 * most) + 1]
         for pair in rng.shuffled(combinations(views, 2)):
-            if self._is_connected(pair) and self._tally.passes("too easy", not self._is_easy(*pair)):
+            if self._is_connected(pair) and self._filters.passes("too easy", not self._is_easy(*pair)):
                 yield self._set("pair", pair)
 
     def marked(self, pair: ImageSet, rng: Rng) -> ImageSet | None:
@@ -85,25 +85,26 @@ class Selection:
         for video in self._scene.videos:
             frames = [frame for frame in video if frame in self._clear]
             if len(frames) > 1:
-                chosen = select_frames(self._points(frames), self._rules.min_frames)[:MAX_FRAMES]
-                self._tally.add("overlap control (Algorithm 1)", len(frames), len(frames) - len(chosen))
+                chosen = select_frames(self._points(frames), self._config.min_frames)[:MAX_FRAMES]
+                self._filters.add("overlap control (Algorithm 1)", len(frames), len(frames) - len(chosen))
                 if self._is_connected(views := tuple(frames[n] for n in chosen)):
                     yield self._set("video", views)
 
     def _set(self, form: Form, views: tuple[int, ...], marks: tuple[tuple[int, ...], ...] = ()) -> ImageSet:
-        return ImageSet(self._scene, form, views, tuple(self._clear[view] for view in views), self._rules.margin, marks)
+        clear = tuple(self._clear[view] for view in views)
+        return ImageSet(self._scene, form, views, clear, self._config.margin, marks)
 
     def _is_well_posed(self, view: View, typical_heading: float | None) -> bool:
         yaw = 0 if typical_heading is None else abs(turn(typical_heading, view.heading))
-        return abs(view.pitch) <= self._rules.max_pitch and abs(view.roll) <= _MAX_ROLL and yaw <= self._rules.max_yaw
+        return abs(view.pitch) <= self._config.max_pitch and abs(view.roll) <= _MAX_ROLL and yaw <= self._config.max_yaw
 
     def _clear_objects(self, view: View) -> frozenset[int]:
         return frozenset(
             index
             for index, (box, full_box) in view.visible.items()
             if index in self._named
-            and self._tally.passes("too small", box.area >= self._rules.min_size * math.prod(view.size))
-            and self._tally.passes("too much hidden", box.area >= self._rules.min_visibility * full_box.area)
+            and self._filters.passes("too small", box.area >= self._config.min_size * math.prod(view.size))
+            and self._filters.passes("too much hidden", box.area >= self._config.min_visibility * full_box.area)
         )
 
     def _points(self, views: Sequence[int]) -> list[frozenset[int]]:
@@ -116,12 +117,12 @@ class Selection:
         return len(one & other) / max(len(one | other), 1)
 
     def _is_connected(self, views: Sequence[int]) -> bool:
-        links = [[self._association(one, other) >= self._rules.min_association for other in views] for one in views]
-        return self._tally.passes("not connected", connected_components(np.array(links), directed=False)[0] == 1)
+        links = [[self._association(one, other) >= self._config.min_association for other in views] for one in views]
+        return self._filters.passes("not connected", connected_components(np.array(links), directed=False)[0] == 1)
 
     def _is_easy(self, first: int, second: int) -> bool:
         apart = abs(turn(self._scene.views[first].heading, self._scene.views[second].heading))
-        return self._association(first, second) > self._rules.max_association and apart < _DIFFERENT_DIRECTION
+        return self._association(first, second) > self._config.max_association and apart < _DIFFERENT_DIRECTION
 
 
 def _typical_heading(views: Sequence[View]) -> float | None:

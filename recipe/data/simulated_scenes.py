@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +15,12 @@ from tablehand.envs.scene.data import SceneObject
 from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_MAX, TABLE_MIN, TABLE_Z
 from tablehand.envs.scene.placement import pose_on, rotation_of, world_hull
 from tablehand.perception.gr3d.capture import save_geometry
-from tablehand.recipe.annotation import AnnotatedScene, Rectangle, Sighting, Thing, View
-from tablehand.recipe.data.staging import Staging, stage
+from tablehand.recipe.annotation import AnnotatedObject, AnnotatedScene, ImageBoxes, Rectangle, View
+from tablehand.recipe.data.clutter import Clutter, random_clutter
+from tablehand.recipe.data.config import DataConfig
 from tablehand.workers import Pool
 
+_IMAGE_SIZE = 256
 _OUTLINES = {
     "cube": "square",
     "cylinder": "circle",
@@ -29,63 +31,58 @@ _OUTLINES = {
     "container": "rectangle",
 }
 # The box is the base's: the whole arm is seldom in a picture.
-_ROBOT = Thing(
-    "robot", (ROBOT_BASE[0] - 0.04, 0.0, TABLE_Z + 0.07), (0.226, 0.19, 0.14), has_front=True, is_landmark=True
+_ROBOT = AnnotatedObject(
+    label="robot",
+    center=(ROBOT_BASE[0] - 0.04, 0.0, TABLE_Z + 0.07),
+    size=(0.226, 0.19, 0.14),
+    has_front=True,
+    is_landmark=True,
 )
-_TABLE_POINTS = np.array(
-    [
-        (x, y, TABLE_Z)
-        for x in np.arange(TABLE_MIN[0], TABLE_MAX[0], 0.05)
-        for y in np.arange(TABLE_MIN[1], TABLE_MAX[1], 0.05)
-    ]
-)
+_TABLE_AXES = [np.arange(TABLE_MIN[axis], TABLE_MAX[axis], 0.05) for axis in (0, 1)]
+_TABLE_POINTS = np.array(list(product(*_TABLE_AXES, [TABLE_Z])))
 
 
 @dataclass(frozen=True)
 class SimulatedScenes:
-    """A scene depends only on its id, which has the split in it."""
+    """An endless source of scenes. Each depends only on its id, which has the split in it."""
 
-    split: str
-    seed: int
-    image_size: int
-    video_frames: int
+    config: DataConfig
     identity = "simulator"
-    is_endless = True
-
-    def check(self) -> None:
-        """Nothing is read, so nothing can be wrong."""
 
     def scenes(self, pool: Pool) -> Iterator[AnnotatedScene]:
         return pool.map(self.scene, count())
 
     def scene(self, index: int) -> AnnotatedScene:
-        scene_id = f"{self.split}-{self.seed}-{index}"
-        staging = self._staging(scene_id)
-        things = (*map(_thing, staging.objects), _ROBOT)
-        views = tuple(_view(staging.objects, camera) for camera in staging.cameras)
-        return AnnotatedScene(scene_id, self.split, things, views, (tuple(staging.sweep),))
+        scene_id = f"{self.config.split}-{self.config.seed}-{index}"
+        clutter = self._clutter(scene_id)
+        items = (*map(_annotated, clutter.objects), _ROBOT)
+        views = tuple(_view(clutter.objects, camera) for camera in clutter.cameras)
+        return AnnotatedScene(scene_id, self.config.split, items, views, (tuple(clutter.sweep),))
 
     def picture(self, scene: AnnotatedScene, view: int) -> Image.Image:
-        staging = self._staging(scene.id)
-        return studio.photograph(staging.objects, studio.at_rest(staging.objects), staging.cameras[view])
+        clutter = self._clutter(scene.id)
+        return studio.photograph(clutter.objects, studio.at_rest(clutter.objects), clutter.cameras[view])
 
     def save_depth(self, scene: AnnotatedScene, view: int, image: Path) -> None:
-        staging = self._staging(scene.id)
-        camera = staging.cameras[view]
-        _, depth = studio.rgbd(staging.objects, studio.at_rest(staging.objects), camera)
+        if image.with_name(f"{image.stem}-depth.png").exists():
+            return
+        clutter = self._clutter(scene.id)
+        camera = clutter.cameras[view]
+        _, depth = studio.rgbd(clutter.objects, studio.at_rest(clutter.objects), camera)
         save_geometry(image, depth, camera.intrinsics, camera.pose)
 
-    def _staging(self, scene_id: str) -> Staging:
-        return stage(f"clutter/{scene_id}", self.image_size, self.video_frames)
+    def _clutter(self, scene_id: str) -> Clutter:
+        size = self.config.image_size or _IMAGE_SIZE
+        return random_clutter(f"clutter/{scene_id}", size, self.config.selection.min_frames)
 
 
-def _thing(item: SceneObject) -> Thing:
+def _annotated(item: SceneObject) -> AnnotatedObject:
     low, high = np.reshape(item.geometry.footprint.bounds, (2, 2)) * item.scale
     pose = pose_on(item)
-    center = pose[:3] + rotation_of(pose) @ [*(low + high) / 2, 0]
-    size = np.round([*high - low, item.height], 5)
-    return Thing(
-        item.shape, tuple(center.round(5).tolist()), tuple(size.tolist()), item.yaw, item.color, _OUTLINES[item.shape]
+    center = tuple((pose[:3] + rotation_of(pose) @ [*(low + high) / 2, 0]).round(5).tolist())
+    size = tuple(np.round([*high - low, item.height], 5).tolist())
+    return AnnotatedObject.model_construct(
+        label=item.shape, center=center, size=size, yaw=item.yaw, color=item.color, outline=_OUTLINES[item.shape]
     )
 
 
@@ -97,7 +94,7 @@ def _view(objects: tuple[SceneObject, ...], camera: Camera) -> View:
     for index, corners in enumerate([*(world_hull(item, pose_on(item)) for item in objects), _ROBOT.corners]):
         full_box = view.bounds(corners)
         if box := _bounds(owners == index, full_box):
-            visible[index] = Sighting(box, full_box)
+            visible[index] = ImageBoxes(box, full_box)
     columns, rows = np.floor(view.project(_TABLE_POINTS)).astype(int).T
     (framed,) = np.nonzero((columns >= 0) & (columns < camera.width) & (rows >= 0) & (rows < camera.height))
     return replace(view, visible=visible, points=frozenset(framed[owners[rows[framed], columns[framed]] < 0].tolist()))

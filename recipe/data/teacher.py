@@ -2,18 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from tablehand.errors import InputError
 from tablehand.recipe.answer_key import LETTERS
-from tablehand.recipe.asking import Interview, Parts
-from tablehand.recipe.data.tally import Tally
+from tablehand.recipe.data.entries import Entry
+from tablehand.recipe.data.filter_counts import FilterCounts
+from tablehand.recipe.data.traces import with_trace
 from tablehand.recipe.images import load_image
+from tablehand.recipe.reply_cache import Parts, ReplyCache
 from tablehand.recipe.samples import interleave
 from tablehand.recipe.scoring.answers import read_choice, read_number
 from tablehand.thinking import END_THINK, THINK, with_plain_marks
-
-Entry = dict[str, Any]
 
 _STEPS = (
     "\nWork it out in steps: find the objects in each image, say how the images relate, place the objects as seen "
@@ -24,32 +23,30 @@ _TOLERANCE = 0.1
 _PATIENCE = 100
 
 
-def with_trace(trace: str, answer: str) -> str:
-    return f"<think>\n{trace}\n</think>\n{answer}"
-
-
-def taught(entries: Iterable[Entry], interview: Interview, root: Path, tally: Tally) -> Iterator[Entry]:
-    """The questions that the model got right, with its trace. Demonstrations and drills pass through."""
+def with_model_traces(
+    entries: Iterable[Entry], cache: ReplyCache, root: Path, filters: FilterCounts
+) -> Iterator[Entry]:
+    """The questions that the model got right, with its trace. Entries with no answer pass through."""
     waiting: list[Entry] = []
 
     def questions() -> Iterator[tuple[str, Entry]]:
         for entry in entries:
-            if "answer" not in entry:
+            if entry.answer is None:
                 waiting.append(entry)
             else:
-                yield entry["id"], entry
+                yield entry.id, entry
 
     def parts(entry: Entry) -> Parts:
-        return interleave(entry["conversations"][0]["value"] + _STEPS, (load_image(root / n) for n in entry["image"]))
+        return interleave(entry.conversations[0].value + _STEPS, (load_image(root / n) for n in entry.image))
 
     wrong_in_a_row = 0
-    for entry, reply in interview.replies(questions(), parts):
+    for entry, reply in cache.replies(questions(), parts):
         trace = "" if reply.cut_off else _trace(reply.text)
         wrong_in_a_row += 1
-        if tally.passes("trace ended wrongly", bool(trace) and _is_right(reply.text, entry)):
+        if filters.passes("trace ended wrongly", bool(trace) and _is_right(reply.text, entry)):
             wrong_in_a_row = 0
-            question, answer = entry["conversations"]
-            yield {**entry, "conversations": [question, {**answer, "value": with_trace(trace, answer["value"])}]}
+            question, answer = entry.conversations
+            yield entry.but(conversations=[question, answer.but(value=with_trace(trace, answer.value))])
         if wrong_in_a_row == _PATIENCE:
             raise InputError(
                 f"{_PATIENCE} replies in a row had no reasoning or no right answer. "
@@ -67,7 +64,7 @@ def _trace(reply: str) -> str:
 
 def _is_right(reply: str, entry: Entry) -> bool:
     ending = reply.strip().rpartition("\n")[2]
-    if "options" in entry:
-        return read_choice(ending, entry["options"]) == LETTERS.index(entry["answer"])
-    number = read_number(ending, "cm")
-    return number is not None and bool(abs(number - entry["answer"]) <= _TOLERANCE * entry["answer"])
+    if entry.options:
+        return read_choice(ending, entry.options) == LETTERS.index(str(entry.answer))
+    number, length = read_number(ending, "cm"), float(entry.answer or 0)
+    return number is not None and abs(number - length) <= _TOLERANCE * length

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tablehand.recipe.data.picking import Question
+from tablehand.recipe.data.sampler import Question
 from tablehand.recipe.questions.base import ImageSet
 from tablehand.recipe.questions.geometry import Standpoint, describe, sector, turn
 
@@ -20,9 +20,9 @@ def grid_trace(question: Question) -> str:
     images, names = question.images, _names(question.images)
     first = Standpoint.of(images.cameras[0])
     shown = list(dict.fromkeys([*question.about, *images.subjects]))[: max(_MOST_ON_A_GRID, len(question.about))]
-    things = {names[index]: images.scene.objects[index] for index in sorted(shown)}
-    points = {name: first.place(thing.center) for name, thing in things.items()}
-    headings = {name: thing.yaw for name, thing in things.items() if thing.has_front}
+    items = {names[index]: images.scene.objects[index] for index in sorted(shown)}
+    points = {name: first.place(item.center) for name, item in items.items()}
+    headings = {name: item.yaw for name, item in items.items() if item.has_front}
     for number, camera in enumerate(images.cameras, start=1):
         points[f"camera {number}"], headings[f"camera {number}"] = first.place(camera.position), camera.heading
     places = np.array(list(points.values()))
@@ -35,7 +35,7 @@ def grid_trace(question: Question) -> str:
         [
             f"Map from above, {_GRID} by {_GRID}, with +y the way that camera 1 faces: {json.dumps(entries)}",
             *_camera_changes(images, names),
-            question.finding.because,
+            question.solution.because,
         ]
     )
 
@@ -62,7 +62,7 @@ def procedural_trace(question: Question) -> str:
             center = images.scene.objects[index].center
             moved = "" if number == base else f", which is {_at(origin.place(center))} on the map"
             lines.append(f"Image {number + 1} has the {names[index]} at {_at(own.place(center))}{moved}.")
-    return "\n".join([*lines, f"4. {question.finding.because}"])
+    return "\n".join([*lines, f"4. {question.solution.because}"])
 
 
 def brief_trace(question: Question) -> str:
@@ -73,6 +73,10 @@ def brief_trace(question: Question) -> str:
     if images.form != "view" or len(about) < 2:
         return ""
     return images.from_near(about) if question.kind.name == "nearer_to_camera" else images.from_left(about)
+
+
+def with_trace(trace: str, answer: str) -> str:
+    return f"<think>\n{trace}\n</think>\n{answer}"
 
 
 TRACES = {"brief": brief_trace, "grid": grid_trace, "procedural": procedural_trace}

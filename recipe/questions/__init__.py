@@ -1,9 +1,9 @@
 """The kinds of question, one file for each capability."""
 
-from tablehand.recipe.questions import measurement, perspective, reasoning, reconstruction, relations
+from tablehand.recipe.questions.measurement import MM
+from tablehand.recipe.questions.perspective import PT
+from tablehand.recipe.questions.reasoning import CR
+from tablehand.recipe.questions.reconstruction import MR
+from tablehand.recipe.questions.relations import SR
 
-KINDS = {
-    kind.name: kind
-    for capability in (measurement, relations, perspective, reconstruction, reasoning)
-    for kind in capability.KINDS
-}
+KINDS = {kind.name: kind for capability in (MM, SR, PT, MR, CR) for kind in capability.kinds}

@@ -1,28 +1,31 @@
-"""What a question is made of."""
+"""The parts of a generated question: its images, its kind and its solution."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from inspect import signature
+from typing import Any, Literal
 
-from tablehand.recipe.annotation import AnnotatedScene, Thing, View
+from tablehand.recipe.annotation import AnnotatedObject, AnnotatedScene, View
 
 Form = Literal["view", "pair", "marked", "video"]
 
 
 class Ambiguous(Exception):
-    """Two careful people could give different answers."""
+    """Raised where two careful people could give different answers."""
 
 
 class NotUnique(Exception):
-    """The words could mean more than one object."""
+    """Raised where a name could mean more than one object."""
 
 
 @dataclass(frozen=True)
 class ImageSet:
-    """`views` are indexes into the scene's. For each, `clear` has the objects that passed the filters, and `marks`
-    those with a numbered box, in order. `margin` is how many degrees a direction must keep from a sector's edge.
+    """The images of one question. `views` are indexes into the scene's.
+
+    For each view, `clear` has the objects that passed the filters, and `marks` those with a numbered box, in order.
+    `margin` is how many degrees a direction must keep from a sector's edge.
     """
 
     scene: AnnotatedScene
@@ -42,35 +45,35 @@ class ImageSet:
         return sorted(frozenset().union(*self.clear))
 
     @cached_property
-    def glimpsed(self) -> dict[int, Thing]:
+    def visible(self) -> dict[int, AnnotatedObject]:
         """Every object of which anything shows. A reader could take any of them for the one that is meant."""
         return {index: self.scene.objects[index] for camera in self.cameras for index in camera.visible}
 
     def from_left(self, indexes: Iterable[int]) -> str:
         """These objects in the order in which the first image has them."""
-        return self._listed("From left", indexes, lambda thing: self.cameras[0].project(thing.center)[0])
+        return self._listed("From left", indexes, lambda item: self.cameras[0].project(item.center)[0])
 
     def from_near(self, indexes: Iterable[int]) -> str:
-        return self._listed("From near", indexes, lambda thing: math.dist(thing.center, self.cameras[0].position))
+        return self._listed("From near", indexes, lambda item: math.dist(item.center, self.cameras[0].position))
 
-    def _listed(self, heading: str, indexes: Iterable[int], order: Callable[[Thing], float]) -> str:
-        things = sorted((self.scene.objects[index] for index in indexes), key=order)
-        return f"{heading}: {', '.join(thing.name for thing in things)}."
+    def _listed(self, heading: str, indexes: Iterable[int], order: Callable[[AnnotatedObject], float]) -> str:
+        items = sorted((self.scene.objects[index] for index in indexes), key=order)
+        return f"{heading}: {', '.join(item.name for item in items)}."
 
-    def named(self, index: int) -> Thing:
+    def named(self, index: int) -> AnnotatedObject:
         """An object that its name singles out. "The mug" would also fit a red mug."""
-        thing = self.scene.objects[index]
-        fitting = [each for each in self.glimpsed.values() if each.label == thing.label]
-        if sum(not (thing.color and each.color) or each.color == thing.color for each in fitting) > 1:
+        item = self.scene.objects[index]
+        fitting = [each for each in self.visible.values() if each.label == item.label]
+        if sum(not (item.color and each.color) or each.color == item.color for each in fitting) > 1:
             raise NotUnique
-        return thing
+        return item
 
 
 @dataclass(frozen=True)
-class Finding:
-    """An answer. `because` is the last step of a reasoning trace, and `words` fill the wording's named slots.
+class Solution:
+    """A question's answer. `because` is the last step of a trace, and `words` fill the wording's named slots.
 
-    Without `options` the answer is a length in centimetres, or a drill's text. `about` replaces the objects drawn.
+    Without `options` the answer is a length in centimetres, or else a text. `about` replaces the objects drawn.
     """
 
     answer: str
@@ -80,22 +83,44 @@ class Finding:
     about: tuple[int, ...] = ()
 
 
+Solver = Callable[..., Solution | None]
+
+
 @dataclass(frozen=True)
 class Kind:
-    """`find` gets an image set and `arity` of its objects, whose names fill the wording's numbered slots.
+    """A kind of question. `solve` gets an image set and some objects, whose names fill the wording's numbered slots.
 
     It gives None where the question does not apply. Landmarks come only first, and only with `takes_landmark`.
-    A drill is for training: its answer is a text, and it is asked only if it is given a weight.
+    An auxiliary kind is for training: its answer is a text, and it is asked only if it is given a weight.
     """
 
     name: str
     capability: str
-    forms: tuple[Form, ...]
-    arity: int
-    find: Callable[..., Finding | None]
+    solve: Solver
     wordings: tuple[str, ...]
+    forms: tuple[Form, ...] = ("view",)
     takes_landmark: bool = False
-    is_drill: bool = False
+    is_auxiliary: bool = False
+
+    @cached_property
+    def arity(self) -> int:
+        return len(signature(self.solve).parameters) - 1
+
+
+class Capability:
+    """The kinds of question that test one capability, in the order in which they are declared."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.kinds = name, list[Kind]()
+
+    def kind(self, *wordings: str, **options: Any) -> Callable[[Solver], Solver]:
+        """Decorates the function that solves a kind, and gives it its name. `options` are Kind's other fields."""
+
+        def declare(solve: Solver) -> Solver:
+            self.kinds.append(Kind(solve.__name__, self.name, solve, wordings, **options))
+            return solve
+
+        return declare
 
 
 def centimetres(metres: float) -> str:

@@ -12,7 +12,7 @@ Point = Sequence[float] | Floats
 
 @dataclass(frozen=True)
 class Standpoint:
-    """Somewhere to stand, and a way to face."""
+    """A position and a heading, from which directions are measured."""
 
     origin: Point
     heading: float
@@ -58,7 +58,7 @@ def clear_least(values: Sequence[float], ratio: float) -> int:
 
 
 def check_apart(first: Point, second: Point) -> None:
-    """There is no direction between things that stand on one spot."""
+    """There is no direction between objects that stand on one spot."""
     if math.dist(first[:2], second[:2]) < 0.03:
         raise Ambiguous
 

@@ -1,18 +1,56 @@
 """The measures of the spatial benchmarks, with intervals that allow for questions sharing a scene."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from tablehand.intervals import wilson_interval
-
-Answer = Mapping[str, Any]
+from tablehand.records import Record, omitted_if_none
 
 # VSI-Bench's ten tolerances, 50% down to 5%, in the arithmetic of lmms-eval so that scores agree to the last digit.
 # It leaves those of 20% and 45% a hair short.
 _TOLERANCES = 1 - np.linspace(0.5, 0.95, 10)
+
+
+class Answer(Record):
+    """A line of `answers.jsonl`: one question, its reply and its score."""
+
+    line: int
+    id: str
+    capability: str
+    kind: str
+    scene: str
+    prompt: str
+    form: str
+    options: tuple[str, ...]
+    answer: str | float
+    reply: str
+    cut_off: bool
+    stopped_by: str | None
+    read: str | float | None
+    score: float
+    has_scene: bool | None = omitted_if_none()
+    rotated_replies: list[str] | None = omitted_if_none()
+    circular: float | None = omitted_if_none()
+
+
+class Estimate(Record):
+    value: float
+    ci95: list[float]
+    count: int
+
+
+class Measures(Record):
+    """The scores of a group of questions. A measure is None where no question has its form."""
+
+    questions: int
+    unreadable: int
+    accuracy: Estimate | None
+    chance: float | None
+    chance_adjusted: Estimate | None
+    circular: Estimate | None
+    relative_accuracy: Estimate | None
 
 
 def relative_accuracy(guess: float, truth: float) -> float:
@@ -21,7 +59,7 @@ def relative_accuracy(guess: float, truth: float) -> float:
     return float(np.mean(error <= _TOLERANCES))
 
 
-def estimate(scored: Iterable[tuple[object, float]]) -> dict[str, Any] | None:
+def estimate(scored: Iterable[tuple[object, float]]) -> Estimate | None:
     """The mean of scores from 0 to 1, each with its scene.
 
     The interval is Wilson's at the effective sample size: fewer than there are questions if those of a scene agree.
@@ -38,40 +76,29 @@ def estimate(scored: Iterable[tuple[object, float]]) -> dict[str, Any] | None:
     # Where all scores are alike, or there is one scene, nothing shows that its questions are independent.
     shows_spread = len(scenes) > 1 and 0 < mean < 1
     effective = min(count, mean * (1 - mean) / max(variance, 1e-12)) if shows_spread else len(scenes)
-    return {"value": mean, "ci95": list(wilson_interval(mean * effective, effective)), "count": count}
+    return Estimate(value=mean, ci95=list(wilson_interval(mean * effective, effective)), count=count)
 
 
-def measures(answers: Sequence[Answer]) -> dict[str, Any]:
-    """A measure is None where no question has its form."""
-    choices = [each for each in answers if each["form"] == "choice"]
-    numbers = [each for each in answers if each["form"] == "number"]
-    chance = sum(1 / len(each["options"]) for each in choices) / len(choices) if choices else None
-    adjusted = estimate((each["scene"], each["score"]) for each in choices)
+def measures(answers: Sequence[Answer]) -> Measures:
+    choices = [each for each in answers if each.form == "choice"]
+    chance = sum(1 / len(each.options) for each in choices) / len(choices) if choices else None
+    adjusted = estimate((each.scene, each.score) for each in choices)
     if adjusted and chance:
-        value, *bounds = ((share - chance) / (1 - chance) for share in (adjusted["value"], *adjusted["ci95"]))
-        adjusted |= {"value": value, "ci95": bounds}
-    return {
-        "questions": len(answers),
-        "unreadable": sum(each["read"] is None for each in answers),
-        "accuracy": estimate((each["scene"], each["score"]) for each in answers if each["form"] != "number"),
-        "chance": chance,
-        "chance_adjusted": adjusted,
-        "circular": estimate((each["scene"], each["circular"]) for each in choices if "circular" in each),
-        "relative_accuracy": estimate((each["scene"], each["score"]) for each in numbers),
-    }
+        adjusted.value, *adjusted.ci95 = ((share - chance) / (1 - chance) for share in (adjusted.value, *adjusted.ci95))
+    return Measures(
+        questions=len(answers),
+        unreadable=sum(each.read is None for each in answers),
+        accuracy=estimate((each.scene, each.score) for each in answers if each.form != "number"),
+        chance=chance,
+        chance_adjusted=adjusted,
+        circular=estimate((each.scene, each.circular) for each in choices if each.circular is not None),
+        relative_accuracy=estimate((each.scene, each.score) for each in answers if each.form == "number"),
+    )
 
 
-def summarize(answers: Sequence[Answer], order: Sequence[str]) -> dict[str, Any]:
-    """`order` puts capabilities in their usual order, before any others."""
-    capabilities: dict[str, list[Answer]] = {name: [] for name in order}
+def measures_by(field: str, answers: Iterable[Answer]) -> dict[str, Measures]:
+    """For each value of the field, in the order in which they first come."""
+    groups: defaultdict[str, list[Answer]] = defaultdict(list)
     for answer in answers:
-        capabilities.setdefault(answer["capability"], []).append(answer)
-    kinds: dict[str, list[Answer]] = {}
-    for answer in (each for group in capabilities.values() for each in sorted(group, key=lambda each: each["kind"])):
-        kinds.setdefault(answer["kind"], []).append(answer)
-    return {
-        "scenes": len({answer["scene"] for answer in answers}),
-        "all": measures(answers),
-        "by_capability": {name: measures(group) for name, group in capabilities.items() if group},
-        "by_kind": {name: measures(group) for name, group in kinds.items()},
-    }
+        groups[getattr(answer, field)].append(answer)
+    return {name: measures(group) for name, group in groups.items()}

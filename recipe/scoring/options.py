@@ -1,4 +1,4 @@
-"""Finding the options in a question's text, so that they can be rotated where they stand."""
+"""Solution the options in a question's text, so that they can be rotated where they stand."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ _SEPARATOR = re.compile(r"(?:[\s,;|\uff0c\uff1b、]|(?<=\s)or\b){0,8}$")
 
 
 class Listing(NamedTuple):
-    """`frame` is the text cut at its options: one more piece than there are options."""
+    """The options that a text lists. `frame` is the text cut at its options: one more piece than there are options."""
 
     frame: tuple[str, ...]
     options: tuple[str, ...]

@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from tablehand.agent.models import Completion
 from tablehand.errors import InputError
 from tablehand.recipe.answer_key import LETTERS, option_named
-from tablehand.recipe.asking import Parts
-from tablehand.recipe.images import checked_image_size, load_image
-from tablehand.recipe.samples import CAPABILITIES, IMAGE, Sample, interleave
+from tablehand.recipe.images import checked_image_size
+from tablehand.recipe.samples import CAPABILITIES, IMAGE, Sample
 from tablehand.recipe.scoring.answers import final_part, read_choice, read_number
 from tablehand.recipe.scoring.metrics import relative_accuracy
 from tablehand.recipe.scoring.options import Listing, listed_options, with_options
@@ -20,7 +19,7 @@ _ONLY_LETTERS = re.compile(r"[a-z](?: (?:and )?[a-z])*")
 
 @dataclass(frozen=True)
 class Question:
-    """`truth` is the index of the right one of `options`, or else a number or a text.
+    """A question to score. `truth` is the index of the right one of `options`, or else a number or a text.
 
     `frame` is the prompt cut at its options: one more piece than there are options.
     """
@@ -38,9 +37,6 @@ class Question:
     def prompt(self) -> str:
         return "".join(piece + option for piece, option in zip(self.frame, (*self.options, ""), strict=True))
 
-    def parts(self) -> Parts:
-        return interleave(self.prompt, map(load_image, self.sample.images))
-
     def rotated(self, by: int) -> "Question":
         """Each option moves `by` letters toward A."""
         if not by:
@@ -48,7 +44,7 @@ class Question:
         options = self.options[by:] + self.options[:by]
         return replace(self, options=options, truth=(int(self.truth) - by) % len(options))
 
-    def mark(self, reply: Completion) -> tuple[str | float | None, float]:
+    def grade(self, reply: Completion) -> tuple[str | float | None, float]:
         """What the reply was read as, None if nothing, and its score from 0 to 1."""
         if self.options:
             choice = read_choice(reply.text, self.options, reply.cut_off)

@@ -1,57 +1,83 @@
-"""How a model is trained."""
+"""The settings of `tablehand train`."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal, Self
 
-from tablehand.errors import InputError, check_range, unknown
+from pydantic import BeforeValidator, model_validator
+
+from tablehand.agent.models.config import HfConfig, choose_model, model_for_questions
+from tablehand.config import CommandConfig, setting
+from tablehand.errors import InputError, unknown
 from tablehand.recipe.samples import ACTION, CAPABILITIES, GENERAL
+from tablehand.workers import launched_processes
 
-_CHOICES = {"method": ("lora", "full"), "optimizer": ("auto", "muon", "adamw"), "too_long": ("refuse", "skip")}
+# What preset=published changes. The fields' own defaults are those of preset=cpu.
+_PUBLISHED = {
+    "method": "full",
+    "learning_rate": 5e-6,
+    "weight_decay": 0.05,
+    "batch_size": 128,
+    "tokens_per_pass": 4096,
+    "gradient_checkpointing": True,
+    "max_length": 32768,
+    "validation": 512,
+    "validations": 20,
+    "save_every": 200,
+}
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The defaults are the preset for a CPU."""
+class TrainConfig(CommandConfig):
+    command = "train"
+    data: str = setting(..., "a folder from `tablehand data`, or any .jsonl file of that form")
+    model: Annotated[HfConfig, BeforeValidator(model_for_questions)] = setting(..., "where to start (default: hf)")
+    preset: Literal["cpu", "published"] = setting("cpu", "sets the defaults below; cpu does not enlarge images")
+    method: Literal["lora", "full"] = setting("lora", "train an adapter, or the weights themselves")
+    rank: int = setting(16, "of the adapter", 1, 1024)
+    train_vision: bool = setting(False, "true trains the vision tower too")
+    optimizer: Literal["auto", "muon", "adamw"] = setting("auto", "auto is muon for lora and adamw for full")
+    learning_rate: float = setting(1.5e-3, "at its peak, from which it falls on a cosine", 0, 1)
+    warmup: float = setting(0.03, "the share of the steps in which it rises", 0, 1)
+    weight_decay: float = setting(0.0, "of the matrices", 0, 1)
+    batch_size: int = setting(8, "samples in a step", 1, 10**6)
+    epochs: int = setting(1, "passes over the data", 1, 1000)
+    tokens_per_pass: int = setting(288, "a batch is accumulated over passes of about this size", 1, 10**6)
+    gradient_checkpointing: bool = setting(False, "true saves memory, and costs time")
+    samples: int | None = setting(None, "train on the first N only", 1, 10**9)
+    capabilities: str = setting("all", f"or some of {'+'.join([*CAPABILITIES, ACTION, GENERAL])}")
+    images: bool = setting(True, "false trains on the text alone")
+    max_length: int = setting(8192, "of a sample, in tokens", 1, 10**6)
+    too_long: Literal["refuse", "skip"] = setting("refuse", "what to do with a longer one")
+    validation: int = setting(64, "samples held out", 0, 10**6)
+    validations: int = setting(5, "how many times they are scored", 1, 1000)
+    save_every: int = setting(20, "steps between the states that a stopped training resumes from", 1, 10**6)
+    cache: str = setting("auto", "a folder for the frozen tower's features, or none")
+    seed: int = setting(0, "of the samples' order and the adapter's first weights", 0, 2**32 - 1)
+    qa: str | None = setting(None, "score the result on these questions; a sweep becomes a study")
+    circular: bool = setting(False, "true also asks each of their choices with its options rotated")
 
-    method: str = "lora"
-    rank: int = 16
-    train_vision: bool = False
-    optimizer: str = "auto"
-    learning_rate: float = 1.5e-3
-    warmup: float = 0.03
-    weight_decay: float = 0.0
-    batch_size: int = 8
-    epochs: int = 1
-    tokens_per_pass: int = 288
-    gradient_checkpointing: bool = False
-    samples: int | None = None
-    capabilities: str = "all"
-    images: bool = True
-    max_length: int = 8192
-    too_long: str = "refuse"
-    validation: int = 64
-    validations: int = 5
-    save_every: int = 20
-    cache: str = "auto"
-    seed: int = 0
+    @model_validator(mode="before")
+    @classmethod
+    def _with_preset(cls, given: Any) -> Any:
+        """A preset replaces the defaults, and yields to what the user gives."""
+        if not isinstance(model := choose_model(given.get("model")), HfConfig):
+            raise InputError("Only a local model can be trained. Use model=hf model.name=ID_OR_DIR.")
+        if given.get("preset") == "published":
+            return _PUBLISHED | given | {"model": model}
+        is_chosen = model.image_splitting or "enlarge_images" in model.model_fields_set
+        return given | {"model": model if is_chosen else model.but(enlarge_images=False)}
 
-    def __post_init__(self) -> None:
-        for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise unknown(name, getattr(self, name), choices)
+    @model_validator(mode="after")
+    def _check_combination(self) -> Self:
         if self.uses_muon and self.method == "full":
             raise InputError("Muon trains an adapter's matrices only. Use optimizer=adamw with method=full.")
-        limits = {"learning_rate": (0, 1), "warmup": (0, 1), "weight_decay": (0, 1), "rank": (1, 1024)}
-        limits |= {"epochs": (1, 1000), "validation": (0, 10**6), "validations": (1, 1000), "seed": (0, 2**32 - 1)}
-        limits |= dict.fromkeys(("batch_size", "tokens_per_pass", "max_length", "save_every"), (1, 10**6))
-        for name, (low, high) in limits.items():
-            check_range(name, getattr(self, name), low, high)
-        if self.samples is not None and self.samples < 1:
-            raise InputError("samples must be at least 1. Leave it out to train on them all.")
         for name in self.chosen_capabilities or ():
             if name.upper() not in CAPABILITIES and name not in (ACTION, GENERAL):
                 raise unknown("capability", name, ["all", *CAPABILITIES, ACTION, GENERAL])
+        if launched_processes() > 1 and not self.out:
+            raise InputError("Several processes need one out between them. Give out=DIR.")
+        if launched_processes() > 1 and self.qa:
+            raise InputError("qa takes one process. After training, run the same command with qa and no launcher.")
+        return self
 
     @property
     def uses_muon(self) -> bool:
@@ -68,20 +94,3 @@ class Settings:
         warm = math.ceil(self.warmup * steps)
         share = (step + 1) / warm if step < warm else (1 + math.cos(math.pi * (step - warm) / (steps - warm))) / 2
         return self.learning_rate * share
-
-
-PRESETS: dict[str, dict[str, Any]] = {
-    "cpu": {"model.enlarge_images": False},
-    "published": {
-        "method": "full",
-        "learning_rate": 5e-6,
-        "weight_decay": 0.05,
-        "batch_size": 128,
-        "tokens_per_pass": 4096,
-        "gradient_checkpointing": True,
-        "max_length": 32768,
-        "validation": 512,
-        "validations": 20,
-        "save_every": 200,
-    },
-}

@@ -11,12 +11,12 @@ from tablehand.recipe.samples import Sample, interleave
 
 @dataclass(frozen=True)
 class Example:
-    """`taught` are the places in `tokens` that belong to an answer, the token that ends it included."""
+    """A tokenized sample. `answer_positions` are the places in `tokens` of each answer and of its stop token."""
 
     sample: Sample
     sizes: tuple[Size, ...]
     tokens: list[int]
-    taught: list[int]
+    answer_positions: list[int]
 
 
 def encode(sample: Sample, encoder: Encoder, stops: Collection[int], size_of: Callable[[Path], Size]) -> Example:
@@ -26,7 +26,7 @@ def encode(sample: Sample, encoder: Encoder, stops: Collection[int], size_of: Ca
         (role, interleave(text, waiting) if role == "user" else [text]) for role, text in sample.turns
     ]
     tokens = encoder.tokens(messages)
-    taught: list[int] = []
+    answer_positions: list[int] = []
     for number, (role, _) in enumerate(messages):
         if role == "assistant":
             cue = encoder.tokens(messages[:number])
@@ -35,5 +35,5 @@ def encode(sample: Sample, encoder: Encoder, stops: Collection[int], size_of: Ca
             end = next((place for place in range(start, len(tokens)) if tokens[place] in stops), None)
             if end is None or tokens[: len(cue) - 1] != cue[:-1]:
                 raise InputError("the model's chat template does not show where this answer starts and ends.")
-            taught += range(start, end + 1)
-    return Example(sample, sizes, tokens[: taught[-1] + 1], taught)
+            answer_positions += range(start, end + 1)
+    return Example(sample, sizes, tokens[: answer_positions[-1] + 1], answer_positions)

@@ -18,7 +18,7 @@ _SPARE_BYTES = 5 * 2**30
 
 
 class FeatureCache:
-    """Without a `folder` nothing is kept. Features are rounded alike either way, so the cache changes no weight."""
+    """A tower that keeps its outputs in any `folder`. It rounds them alike without one, so it changes no weight."""
 
     def __init__(self, tower: Callable[[Image.Image], Tensor], folder: Path | None) -> None:
         self._tower, self._folder = tower, folder

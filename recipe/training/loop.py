@@ -1,11 +1,10 @@
 """The training loop, in one process or in each of those that `accelerate launch` starts."""
 
 import time
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,66 +13,67 @@ from accelerate.utils import gather_object
 
 from tablehand.recipe.images import image_size
 from tablehand.recipe.samples import DataSet
-from tablehand.recipe.training.index import Index, Rows, places
-from tablehand.recipe.training.learner import Learner
+from tablehand.recipe.training.config import TrainConfig
+from tablehand.recipe.training.folder import Log, LogEntry
+from tablehand.recipe.training.index import Rows, SampleIndex, places
+from tablehand.recipe.training.model import TrainableModel
 from tablehand.recipe.training.muon import Muon
 from tablehand.recipe.training.packing import Pack
-from tablehand.recipe.training.settings import Settings
-from tablehand.recipe.training.state import Log, State
+from tablehand.recipe.training.state import TrainingState
 
 _MAX_GRADIENT_NORM = 1.0
 
 
 class Loop:
-    def __init__(self, accelerator: Accelerator, learner: Learner, data: DataSet, settings: Settings) -> None:
-        self._accelerator, self._learner, self._data, self._settings = accelerator, learner, data, settings
-        learning = [weight for weight in learner.parameters() if weight.requires_grad]
+    def __init__(self, accelerator: Accelerator, trainable: TrainableModel, data: DataSet, config: TrainConfig) -> None:
+        self._accelerator, self._trainable, self._data, self._config = accelerator, trainable, data, config
+        learning = [weight for weight in trainable.parameters() if weight.requires_grad]
         groups = [
-            {"params": [weight for weight in learning if weight.ndim > 1], "weight_decay": settings.weight_decay},
+            {"params": [weight for weight in learning if weight.ndim > 1], "weight_decay": config.weight_decay},
             {"params": [weight for weight in learning if weight.ndim <= 1], "weight_decay": 0.0},
         ]
-        optimizer = Muon(groups) if settings.uses_muon else torch.optim.AdamW(groups, fused=True)
-        self.model, self._optimizer = accelerator.prepare(learner, optimizer)
+        optimizer = Muon(groups) if config.uses_muon else torch.optim.AdamW(groups, fused=True)
+        self.model, self._optimizer = accelerator.prepare(trainable, optimizer)
 
-    def run(self, index: Index, state: State, log: Log, on_step: Callable[[Log], None]) -> None:
+    def run(self, index: SampleIndex, state: TrainingState, log: Log, on_step: Callable[[Log], None]) -> None:
         """Take the steps that `log` lacks, adding an entry for each."""
-        settings, steps = self._settings, index.steps(self._settings)
-        validated = {-(-steps * n // settings.validations) for n in range(1, settings.validations + 1)}
-        for step, rows in islice(enumerate(index.batches(settings)), len(log), None):
-            started, rate = time.perf_counter(), settings.learning_rate_at(step, steps)
+        config, steps = self._config, index.steps(self._config)
+        validated = {-(-steps * n // config.validations) for n in range(1, config.validations + 1)}
+        for step, rows in islice(enumerate(index.batches(config)), len(log), None):
+            started, rate = time.perf_counter(), config.learning_rate_at(step, steps)
             for group in self._optimizer.param_groups:
                 group["lr"] = rate
             # So that any dropout is the same after a resume.
-            torch.manual_seed(hash((settings.seed, step, self._accelerator.process_index)) % 2**63)
-            entry = {"step": step + 1, "learning_rate": rate, **self._passes(rows, learn=True)}
+            torch.manual_seed(hash((config.seed, step, self._accelerator.process_index)) % 2**63)
+            entry = self._run_batch(rows, learn=True)
             norm = self._accelerator.clip_grad_norm_(self.model.parameters(), _MAX_GRADIENT_NORM)
             if not norm.isfinite():
                 raise FloatingPointError(step + 1)
             self._optimizer.step()
             self._optimizer.zero_grad()
-            entry["seconds"] = time.perf_counter() - started
+            entry.step, entry.learning_rate, entry.seconds = step + 1, rate, time.perf_counter() - started
             if step + 1 in validated and len(index.validation):
-                entry["validation_loss"] = self._validate(index.validation)
+                entry.validation_loss = self._validate(index.validation)
             log.append(entry)
-            if (step + 1) % settings.save_every == 0 and step + 1 < steps:
+            if (step + 1) % config.save_every == 0 and step + 1 < steps:
                 state.save(log)
             on_step(log)
 
     def _validate(self, rows: Rows) -> float:
         self.model.eval()
         with torch.no_grad():
-            size = self._settings.batch_size
-            results = [self._passes(rows[start : start + size], learn=False) for start in range(0, len(rows), size)]
+            size = self._config.batch_size
+            results = [self._run_batch(rows[start : start + size], learn=False) for start in range(0, len(rows), size)]
         self.model.train()
-        return float(np.average([each["loss"] for each in results], weights=[each["taught"] for each in results]))
+        return float(np.average([each.loss for each in results], weights=[each.answer_tokens for each in results]))
 
-    def _passes(self, rows: Rows, learn: bool) -> dict[str, Any]:
+    def _run_batch(self, rows: Rows, learn: bool) -> LogEntry:
         """One batch, in as many passes as it takes. The loss is the mean over all its answer tokens."""
         accelerator = self._accelerator
         own = self._packs(np.array_split(rows, accelerator.num_processes)[accelerator.process_index])
         shares = gather_object([(len(own), sum(len(each.targets) for each in own))])
-        passes, taught = max(count for count, _ in shares), sum(targets for _, targets in shares)
-        total, right = 0.0, defaultdict[str, list[bool]](list)
+        passes, answer_tokens = max(count for count, _ in shares), sum(targets for _, targets in shares)
+        loss, verdicts = 0.0, list[tuple[str, bool]]()
         # The processes wait for each other in every pass, so one that has run out repeats a sample to no effect.
         fillers = self._packs(rows[:1]) * (passes - len(own)) if len(own) < passes else []
         for number, packed in enumerate(own + fillers):
@@ -82,29 +82,26 @@ class Loop:
                 losses, is_first_choice = self.model(packed)
                 if learn:
                     # Gradients are averaged over the processes.
-                    accelerator.backward(losses.sum() * is_own * accelerator.num_processes / taught)
+                    accelerator.backward(losses.sum() * is_own * accelerator.num_processes / answer_tokens)
             if is_own:
-                total += losses.sum().item()
-                _count_right(packed, is_first_choice.tolist(), right)
-        return _merged(gather_object([(total, dict(right), sum(len(each.tokens) for each in own))]), len(rows), taught)
-
-    def _packs(self, rows: Rows) -> list[Pack]:
-        return list(
-            self._learner.packs(self._learner.example(self._data.at(each), image_size) for each in places(rows))
+                loss += losses.sum().item()
+                verdicts += _verdicts(packed, is_first_choice.tolist())
+        # Each process gives a list, and they are joined.
+        counts = Counter(gather_object(verdicts))
+        return LogEntry(
+            loss=sum(gather_object([loss])) / answer_tokens,
+            samples=len(rows),
+            tokens=sum(gather_object([len(each.tokens) for each in own])),
+            answer_tokens=answer_tokens,
+            right={kind: [counts[kind, True], counts[kind, True] + counts[kind, False]] for kind, _ in counts},
         )
 
+    def _packs(self, rows: Rows) -> list[Pack]:
+        examples = (self._trainable.example(self._data.at(each), image_size) for each in places(rows))
+        return list(self._trainable.packs(examples))
 
-def _count_right(packed: Pack, is_first_choice: Sequence[bool], right: defaultdict[str, list[bool]]) -> None:
-    """A sample is right if greedy decoding would have written its whole answer."""
+
+def _verdicts(packed: Pack, is_first_choice: Sequence[bool]) -> list[tuple[str, bool]]:
+    """Each sample's kind, and whether greedy decoding would have written its whole answer."""
     wrong = {target.example for target, is_right in zip(packed.targets, is_first_choice, strict=True) if not is_right}
-    for number, example in enumerate(packed.examples):
-        right[example.sample.kind].append(number not in wrong)
-
-
-def _merged(parts: Sequence[tuple[float, dict[str, list[bool]], int]], samples: int, taught: int) -> dict[str, Any]:
-    right: dict[str, list[int]] = {}
-    for kind, results in (pair for _, each, _ in parts for pair in each.items()):
-        before = right.get(kind, [0, 0])
-        right[kind] = [before[0] + sum(results), before[1] + len(results)]
-    loss, tokens = sum(part[0] for part in parts) / taught, sum(part[2] for part in parts)
-    return {"loss": loss, "samples": samples, "tokens": tokens, "taught": taught, "right": right}
+    return [(example.sample.kind, number not in wrong) for number, example in enumerate(packed.examples)]

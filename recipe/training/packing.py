@@ -17,7 +17,7 @@ _Step = tuple[int, Path | None]
 
 
 class Target(NamedTuple):
-    """After `node`, the pack's example number `example` goes on with `token`."""
+    """A token to predict: the one that follows `node` in the pack's example number `example`."""
 
     node: int
     token: int
@@ -25,7 +25,7 @@ class Target(NamedTuple):
 
 
 class Branch(NamedTuple):
-    """The nodes that spell an example. The last `own` of them came with it, and follow the previous branch's."""
+    """One example's nodes. The last `own` were added for it, right after those of the previous branch."""
 
     path: list[int]
     own: int
@@ -33,7 +33,7 @@ class Branch(NamedTuple):
 
 @dataclass
 class Pack:
-    """Each node is a token, which sees only its ancestors. `images` are in the order of their nodes."""
+    """A prefix tree of examples' tokens, in which each sees only its ancestors. `images` are in the nodes' order."""
 
     examples: list[Example] = field(default_factory=list)
     tokens: list[int] = field(default_factory=list)
@@ -68,9 +68,8 @@ class Pack:
             self._children[nodes[-1] if nodes else _ROOT, step] = len(self.tokens)
             nodes.append(len(self.tokens))
             self.tokens.append(step[0])
-        self.targets += [
-            Target(nodes[place - 1], example.tokens[place], len(self.examples)) for place in example.taught
-        ]
+        number = len(self.examples)
+        self.targets += [Target(nodes[place - 1], example.tokens[place], number) for place in example.answer_positions]
         self.examples.append(example)
 
 

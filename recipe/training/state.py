@@ -1,4 +1,4 @@
-"""What an unfinished training needs in order to go on."""
+"""Saving and loading the state from which an unfinished training resumes."""
 
 import json
 import shutil
@@ -11,17 +11,26 @@ from torch import nn
 
 from tablehand.errors import InputError
 from tablehand.files import flush_to_disk
-from tablehand.recipe.training.folder import STATES
-from tablehand.recipe.training.learner import Learner
+from tablehand.json_lines import as_line
+from tablehand.recipe.training.folder import STATES, Log
+from tablehand.recipe.training.model import TrainableModel
+from tablehand.records import Record
 
-Log = list[dict[str, Any]]
+_WEIGHTS = "weights.safetensors"
 
 
-class State:
+class SavedLog(Record):
+    """A state's `log.json`. `weights` identifies those that the training started from."""
+
+    weights: str
+    log: Log
+
+
+class TrainingState:
     """The weights that learn, the optimizer and the log. A state appears whole or not at all."""
 
-    def __init__(self, accelerator: Accelerator, learner: Learner, out: Path) -> None:
-        self._accelerator, self._learner, self._folder = accelerator, learner, out / STATES
+    def __init__(self, accelerator: Accelerator, trainable: TrainableModel, out: Path) -> None:
+        self._accelerator, self._trainable, self._out, self._folder = accelerator, trainable, out, out / STATES
         # accelerate would save the frozen weights too, every time. A sharded model it must save in its own way.
         if accelerator.distributed_type != DistributedType.FSDP:
             accelerator.register_save_state_pre_hook(self._save_weights)
@@ -32,8 +41,7 @@ class State:
         self._accelerator.save_state(str(partial))
         self._accelerator.wait_for_everyone()
         if self._accelerator.is_main_process:
-            about = {"weights": self._learner.weights, "log": log}
-            (partial / "log.json").write_text(json.dumps(about), encoding="utf-8")
+            (partial / "log.json").write_text(as_line(SavedLog(weights=self._trainable.weights, log=log)), "utf-8")
             for path in filter(Path.is_file, partial.rglob("*")):
                 flush_to_disk(path)
             older = self._saved()
@@ -45,13 +53,11 @@ class State:
     def load(self) -> Log:
         """One entry for each step that has been taken."""
         for folder in self._saved()[-1:]:
-            about = json.loads((folder / "log.json").read_bytes())
-            if about["weights"] != self._learner.weights:
-                raise InputError(
-                    f"{self._folder.parent} started from other weights ({about['weights']}). Choose another out."
-                )
+            saved = SavedLog.model_validate(json.loads((folder / "log.json").read_bytes()))
+            if saved.weights != self._trainable.weights:
+                raise InputError(f"{self._out} started from other weights ({saved.weights}). Choose another out.")
             self._accelerator.load_state(str(folder))
-            return list(about["log"])
+            return saved.log
         return []
 
     def _saved(self) -> list[Path]:
@@ -60,15 +66,13 @@ class State:
     def _save_weights(self, models: list[nn.Module], weights: list[Any], folder: str) -> None:
         weights.clear()
         if self._accelerator.is_main_process:
-            save_file(
-                {name: each.detach() for name, each in self._learning().items()}, Path(folder, "weights.safetensors")
-            )
+            save_file({name: each.detach() for name, each in self._learning().items()}, Path(folder, _WEIGHTS))
 
     def _load_weights(self, models: list[nn.Module], folder: str) -> None:
         models.clear()
-        stored = load_file(Path(folder, "weights.safetensors"))
+        stored = load_file(Path(folder, _WEIGHTS))
         for name, weight in self._learning().items():
             weight.data.copy_(stored[name])
 
     def _learning(self) -> dict[str, nn.Parameter]:
-        return {name: weight for name, weight in self._learner.named_parameters() if weight.requires_grad}
+        return {name: weight for name, weight in self._trainable.named_parameters() if weight.requires_grad}

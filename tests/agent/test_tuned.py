@@ -59,6 +59,6 @@ def test_it_is_small_and_was_trained_on_questions_and_demonstrations():
     assert sum(path.stat().st_size for path in folder_of(TUNED).iterdir()) <= 25_000_000
     record, capabilities = training_record(TUNED), set()
     while record:
-        capabilities |= record["data"]["mix"].keys()
-        record = record.get("earlier_training")
+        capabilities |= record.data.mix.keys()
+        record = record.earlier_training
     assert capabilities == {"MM", "SR", "PT", "MR", "CR", "action"}

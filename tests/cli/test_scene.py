@@ -149,6 +149,21 @@ def test_a_bad_capture_names_the_file_and_the_cause(cli, change, named, cause):
     assert (status, named in err, cause in err, Path("s").exists()) == (2, True, True, False), err
 
 
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (["known_height=0"], "known_height must be between 1 and 300"),
+        (["known_at=3,4"], "needs known_height"),
+        (["known_height=8", "known_at=3"], "a column and a row"),
+        (["marks=boxes"], "Choose from: ids, none, cameras, description"),
+        (["marks=description"], "Add question=TEXT"),
+    ],
+)
+def test_a_bad_setting_is_named(cli, settings, message):
+    status, _, err = cli("scene", "capture", *settings, "out=s")
+    assert (status, message in err, Path("s").exists()) == (2, True, False), err
+
+
 def test_a_pose_that_points_the_other_way_is_remarked_on(cli):
     folder = write_capture()
     np.savetxt(folder / "b-pose.txt", np.linalg.inv(np.loadtxt(folder / "b-pose.txt")))

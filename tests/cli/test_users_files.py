@@ -9,6 +9,7 @@ from chat_server import completion, failure
 from PIL import Image
 from tables import read_json
 
+from tablehand.recipe.training.config import TrainConfig
 from tablehand.recipe.training.folder import TrainingFolder
 
 QUICK = ["n_shots=0", "video=none", "workers=1", "episodes=1"]
@@ -104,5 +105,5 @@ def test_merging_keeps_what_was_put_into_a_shard(cli, giving_up):
 
 def test_a_finished_training_clears_away_only_its_own_states():
     state, notes = mine("model/unfinished/step-000000004/log.json"), mine("model/unfinished/ideas.txt")
-    TrainingFolder(Path("model"), {}).remove_states()
+    TrainingFolder(TrainConfig(data="data", out="model")).remove_states()
     assert (state.parent.exists(), notes.read_text()) == (False, MINE)

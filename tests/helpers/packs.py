@@ -11,8 +11,8 @@ from transformers import AutoModelForImageTextToText, AutoProcessor
 from tablehand.json_lines import Problems
 from tablehand.recipe.images import image_size
 from tablehand.recipe.samples import DataSet, interleave
-from tablehand.recipe.training.learner import Base, Learner
-from tablehand.recipe.training.settings import Settings
+from tablehand.recipe.training.config import TrainConfig
+from tablehand.recipe.training.model import TrainableModel
 
 
 def varied_samples():
@@ -35,12 +35,13 @@ def varied_samples():
 
 def check_packs_against_transformers(checkpoint):
     samples = varied_samples()
-    settings = Settings(method="full", train_vision=True, tokens_per_pass=10_000)
-    learner = Learner(Base(checkpoint, dtype="float32"), settings, torch.device("cpu"), None)
-    examples = [learner.example(each, image_size) for each in samples]
-    (packed,) = learner.packs(examples)
+    model = {"name": checkpoint, "dtype": "float32", "enlarge_images": None}
+    config = TrainConfig(data="varied.jsonl", model=model, method="full", train_vision=True, tokens_per_pass=10_000)
+    trainable = TrainableModel(config, torch.device("cpu"), None)
+    examples = [trainable.example(each, image_size) for each in samples]
+    (packed,) = trainable.packs(examples)
     assert len(packed.tokens) < sum(len(each.tokens) - 1 for each in examples) - 20
-    losses = learner(packed)[0]
+    losses = trainable(packed)[0]
 
     processor, model = (
         AutoProcessor.from_pretrained(checkpoint),
@@ -60,10 +61,10 @@ def check_packs_against_transformers(checkpoint):
         ]
         inputs = processor.apply_chat_template(chat, tokenize=True, return_dict=True, return_tensors="pt")
         labels = torch.full_like(inputs["input_ids"], -100)
-        labels[0, example.taught] = inputs["input_ids"][0, example.taught]
-        taught = processor.tokenizer.decode(labels[0, example.taught]).split(processor.tokenizer.eos_token)
-        assert [text.strip() for text in taught] == [text for role, text in each.turns if role == "assistant"] + [""]
+        labels[0, example.answer_positions] = inputs["input_ids"][0, example.answer_positions]
+        answers = processor.tokenizer.decode(labels[labels >= 0]).split(processor.tokenizer.eos_token)
+        assert [text.strip() for text in answers] == [text for role, text in each.turns if role == "assistant"] + [""]
         own = losses[[target.example == number for target in packed.targets]].mean()
         expected = model(**inputs, labels=labels).loss.item()
         assert own.item() == pytest.approx(expected, rel=1e-4)
-        assert learner(next(learner.packs([example])))[0].mean().item() == pytest.approx(expected, rel=1e-4)
+        assert trainable(next(trainable.packs([example])))[0].mean().item() == pytest.approx(expected, rel=1e-4)

@@ -62,6 +62,6 @@ def test_a_run_does_not_resume_once_a_file_of_a_later_turn_is_edited(cli):
 
 def test_a_data_set_carries_the_included_files_to_the_trained_folder(cli):
     assert cli("data", "actions=1", "samples=1", "workers=1", f"prompt.template={write(PLAYABLE)}", "out=data")[0] == 0
-    files = template_files(Path("model"), DataSet(Path("data")).manifest["prompt"])
+    files = template_files(Path("model"), DataSet(Path("data")).manifest.prompt)
     write(files, ".")
     assert Template(next(iter(files))).fill({"instruction": "it", "actions_left": 3}) == "Rules.\nMind it.\nit\nHurry."

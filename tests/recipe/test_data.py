@@ -13,6 +13,7 @@ from tables import read_json
 
 from tablehand.envs.suites.suite import Suite
 from tablehand.recipe.data import demonstrations
+from tablehand.recipe.data.config import DataConfig
 from tablehand.recipe.questions import KINDS
 
 SMALL = "image_size=96", "workers=1"
@@ -55,6 +56,7 @@ def test_traces_come_before_the_same_answers_and_hold_the_true_map(cli):
     plain, grid, procedural = (
         read_lines(f"data/reasoning={style}/data.jsonl") for style in ("none", "grid", "procedural")
     )
+    assert len(plain) > 10
     for entries in grid, procedural:
         for entry, bare in zip(entries, plain, strict=True):
             trace, _, answer = entry["conversations"][1]["value"].partition("\n</think>\n")
@@ -71,7 +73,7 @@ def test_traces_come_before_the_same_answers_and_hold_the_true_map(cli):
     assert placed == {("chair", "(-100, 300)"), ("lamp", "(100, 200)"), ("sofa", "(50, 500)")}
 
 
-def test_brief_traces_and_the_drill_put_objects_in_their_true_order(cli):
+def test_brief_traces_and_the_layout_task_put_objects_in_their_true_order(cli):
     write_scenes(room())
     assert (
         cli(
@@ -99,19 +101,19 @@ def test_a_models_traces_are_kept_only_if_they_end_rightly_and_are_asked_for_onc
     assert cli("data", *OWN, "out=plain")[0] == 0
     server.answer = lambda body: completion("It may be B. Let me look.\nAnswer: A")
     server.script = [server.answer(None)] * 3 + [failure(500)]
-    command = "data", *OWN, "reasoning=model", *server.settings, "model.retries=0", "model.batch_size=2", "out=taught"
+    command = "data", *OWN, "reasoning=model", *server.settings, "model.retries=0", "model.batch_size=2", "out=traced"
     status, _, error = cli(*command)
-    assert (status, "replies so far are saved" in error, Path("taught/data.jsonl").exists()) == (1, True, False)
+    assert (status, "replies so far are saved" in error, Path("traced/data.jsonl").exists()) == (1, True, False)
     assert cli(*command)[0] == 0
-    plain, taught = read_lines("plain/data.jsonl"), read_lines("taught/data.jsonl")
+    plain, traced = read_lines("plain/data.jsonl"), read_lines("traced/data.jsonl")
     assert len(server.bodies) == len(plain) + 1
-    assert [entry["id"] for entry in taught] == [entry["id"] for entry in plain if entry["answer"] == "A"] != []
+    assert [entry["id"] for entry in traced] == [entry["id"] for entry in plain if entry["answer"] == "A"] != []
     assert re.fullmatch(
-        r"<think>\nIt may be B. Let me look.\n</think>\n.* \(A\)", taught[0]["conversations"][1]["value"]
+        r"<think>\nIt may be B. Let me look.\n</think>\n.* \(A\)", traced[0]["conversations"][1]["value"]
     )
-    assert "Work it out" in text_of(server.bodies[0]) and "Work it out" not in json.dumps(taught)
-    manifest = read_json(Path("taught/data.json"))
-    assert manifest["filters"]["trace ended wrongly"]["removed"] == len(plain) - len(taught)
+    assert "Work it out" in text_of(server.bodies[0]) and "Work it out" not in json.dumps(traced)
+    manifest = read_json(Path("traced/data.json"))
+    assert manifest["filters"]["trace ended wrongly"]["removed"] == len(plain) - len(traced)
     assert manifest["traces_labelled_by"]["label"] == "scripted"
 
 
@@ -130,6 +132,12 @@ def test_a_lost_episode_is_dropped_and_actions_keep_their_share(cli, monkeypatch
     assert int(actions[0].rpartition("-")[2]) // 4 == 1
     assert len(actions) == int((len(entries) - len(actions)) * 0.15 / 0.85)
     assert read_json(Path("data/data.json"))["filters"]["episode lost or unsuited"]["removed"] == 1
+
+
+@pytest.mark.parametrize(("actions", "stored"), [(0, {}), (0.5, {"viewpoint": "original", "rules": "strict"})])
+def test_only_demonstrations_have_a_viewpoint_and_rules(actions, stored):
+    settings = DataConfig(actions=actions).model_dump()
+    assert {key: settings[key] for key in settings.keys() & {"viewpoint", "rules"}} == stored
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -171,6 +179,15 @@ def test_a_label_is_one_label_however_its_accents_are_stored(cli):
         ("[0.0, -1.0, 0.0, 1.0]", "[0.0, 1.0, 0.0, 1.0]", "views[0].pose must be a rotation"),
         ('"object": 2', '"object": 9', "must be an index from 0 to 3"),
         ('"chair"', '"<image>"', "without <image>"),
+        ('"has_front": true', '"has_front": 1', "objects[0].has_front must be true or false"),
+        ('"label": "lamp", ', "", "objects[1] has no label"),
+        ("[0.5, 0.5, 1.0]", "[0.5, -0.5, 1.0]", "objects[0].size must be 0 or more"),
+        ('"object": 2', '"object": 2.5', "views[0].visible[2].object must be an index"),
+        ('"object": 2', '"object": 2, "boxes": 1', "key of views[0].visible[2]: 'boxes'"),
+        ("[0, 400, 240]", "[0, -400, 240]", "views[0].intrinsics must be [[fx"),
+        ('"split": "train"', '"videos": [[0, 1]]', "videos[0] must be an index from 0 to 0"),
+        ('"split": "train"', '"videos": [0]', "videos[0] must be a list"),
+        ('"split": "train"', '"split": "val"', "Unknown split 'val'"),
         ("view.png", "gone.png", "gone.png is missing"),
         ('"split": "train"', '"format_version": 2', "Upgrade"),
         ("]}]}", "]}", "not valid JSON"),
@@ -202,6 +219,9 @@ def test_a_bad_scene_is_named_by_its_line_before_anything_is_written(cli, old, n
         ("lessons.closeup=1", "Did you mean 'close_up'"),
         ("tasks.stak=2", "Did you mean 'stack'"),
         ("lessons.sip=0", "Every lesson has the weight 0"),
+        ("prompt.system=rules.txt", "Leave out prompt.system"),
+        ("selection.margins=1", "Did you mean 'selection.margin'"),
+        ("model=expert", "only play episodes"),
         ("replies=short", "Choose from: full, brief"),
         ("scenes=nowhere.jsonl", "Cannot read nowhere.jsonl"),
     ],

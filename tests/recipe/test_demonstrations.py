@@ -13,16 +13,17 @@ from tablehand.envs.sim.action import Action
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.prompts.brief_reply import brief_reply
-from tablehand.recipe.data.demonstrations import Demonstrator
-from tablehand.recipe.data.drills import DRILLS
+from tablehand.recipe.data.auxiliary_tasks import AUXILIARY_TASKS
+from tablehand.recipe.data.config import DataConfig
+from tablehand.recipe.data.demonstrations import demonstrate
 
 TRAIN = Suite(split="train")
 
 
 def shown(lesson, count=6, **settings):
-    settings = {"recoveries": 0, "replies": "brief", "ask_first": True, **settings}
-    demonstrator = Demonstrator(TRAIN, "op", 0, None, lessons={lesson: 1}, **settings)
-    return list(filter(None, map(demonstrator.demonstrate, range(count))))
+    settings = {"recoveries": 0, "replies": "brief", "prompt": {"ask_first": True}, **settings}
+    config = DataConfig(lessons={lesson: 1}, **settings)
+    return [each for number in range(count) if (each := demonstrate(config, number))]
 
 
 @pytest.mark.parametrize("replies", ["full", "brief"])
@@ -30,6 +31,7 @@ def test_demonstrations_are_the_agents_own_prompts_and_win_when_played_again(cli
     settings = "samples=10", "actions=1", "recoveries=0.8", "prompt=sip", f"replies={replies}", "workers=1"
     assert cli("data", *settings, "out=data")[0] == 0
     entries = read_lines("data/data.jsonl")
+    assert len(entries) == 10
     assert {"sip_plan", "sip_missed_grasp", "sip_drop"} <= {entry["kind"] for entry in entries}
     for entry in entries:
         prompt, reply = (turn["value"] for turn in entry["conversations"])
@@ -79,23 +81,24 @@ def test_a_bare_prompt_is_the_end_of_the_whole_one(lesson, start):
     assert bare.reply == whole.reply and TRAIN.episode(bare.episode).scene.instruction not in bare.prompt.text
 
 
-@pytest.mark.parametrize("drill", DRILLS)
-def test_a_drills_answer_is_true_of_its_episode(drill):
-    drills = shown(drill)
-    assert len(drills) >= 3
-    for each in drills:
+@pytest.mark.parametrize("task", AUXILIARY_TASKS)
+def test_an_auxiliary_tasks_answer_is_true_of_its_episode(task):
+    samples = shown(task)
+    assert len(samples) >= 3
+    for each in samples:
         scene = TRAIN.episode(each.episode).scene
         with Tabletop(scene) as tabletop:
             reply = brief_reply(tabletop, "original")
-        if drill == "close_up":
+        if task == "close_up":
             color, kind = each.reply.split(" ", 1)
             assert any(item.color == color and kind.split()[-1] in item.shape for item in scene.objects)
-        elif drill == "comparing":
+        elif task == "comparing":
             xs, is_front = list(map(int, re.findall(r"(\d+),", each.prompt.text))), "front?" in each.prompt.text
             chosen = min(xs) if is_front else max(xs)
             assert each.reply.endswith(f"{xs[0]} or {xs[1]}, so {chosen}, {['first', 'second'][xs.index(chosen)]}.")
         else:
-            assert each.reply in (re.sub(r" \d+,\d+", "", reply) if drill != "restating" else reply)
+            assert len(each.reply) > 8
+            assert each.reply in (re.sub(r" \d+,\d+", "", reply) if task != "restating" else reply)
 
 
 def test_task_weights_choose_the_episodes_that_are_played():

@@ -1,6 +1,5 @@
 # ruff: noqa: RUF001
 import json
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -10,14 +9,15 @@ from PIL import Image
 
 from tablehand.agent.models import Completion
 from tablehand.errors import InputError
-from tablehand.recipe.samples import DataSet
-from tablehand.recipe.scoring.exam import Exam
+from tablehand.recipe.scoring.config import QaConfig
+from tablehand.recipe.scoring.evaluation import QaEvaluation
 
 CUPS = ["red cup", "blue cup"]
 
 
 def question(text, reply="B", **fields):
-    ((_, read),) = Exam(DataSet(write_lines("q.jsonl", [sample(text, reply, **fields)]))).questions(Counter())
+    config = QaConfig(data=write_lines("q.jsonl", [sample(text, reply, **fields)]), out="scores")
+    ((_, read),) = QaEvaluation(config).questions()
     return read
 
 
@@ -47,7 +47,7 @@ def test_options_are_found_and_rotated_where_they_stand(layout, options):
     read = question(layout.format(*CUPS), options=options)
     assert (read.options, read.truth, read.prompt) == (tuple(CUPS), 1, layout.format(*CUPS))
     assert read.rotated(1).prompt == layout.format(*CUPS[::-1])
-    assert [read.mark(Completion(reply))[1] for reply in ("B", "b", "The blue cup.", "A")] == [1, 1, 1, 0]
+    assert [read.grade(Completion(reply))[1] for reply in ("B", "b", "The blue cup.", "A")] == [1, 1, 1, 0]
 
 
 @pytest.mark.parametrize(
@@ -137,12 +137,12 @@ def test_the_parts_of_an_open_question_are_no_options():
 )
 def test_a_length_is_scored_as_a_number_in_any_unit(fields):
     read = question("How long?", **fields)
-    assert [read.mark(Completion(reply))[1] for reply in ("125 mm", "About 11 cm.", "12.5 m")] == [1, 0.8, 0]
+    assert [read.grade(Completion(reply))[1] for reply in ("125 mm", "About 11 cm.", "12.5 m")] == [1, 0.8, 0]
 
 
 def test_a_text_answer_keeps_its_signs_and_marks():
     pairs = ("C++", "C"), ("कील", "काल"), ("caf\u00e9", "Cafe\u0301."), ("C++", "c++")
-    assert [question("Which?", truth).mark(Completion(reply))[1] for truth, reply in pairs] == [0, 0, 1, 1]
+    assert [question("Which?", truth).grade(Completion(reply))[1] for truth, reply in pairs] == [0, 0, 1, 1]
 
 
 def test_a_benchmarks_array_is_asked_and_scored(cli, server):

@@ -17,14 +17,14 @@ from PIL import Image
 from tablehand.cli.main import run_command
 from tablehand.envs.scene.colors import COLORS
 from tablehand.perception.marks import Box, draw_boxes
-from tablehand.recipe.data.picking import Picker
-from tablehand.recipe.data.rules import Rules
+from tablehand.recipe.data.clutter import random_clutter
+from tablehand.recipe.data.config import DataConfig
+from tablehand.recipe.data.filter_counts import FilterCounts
+from tablehand.recipe.data.sampler import QuestionSampler
 from tablehand.recipe.data.simulated_scenes import SimulatedScenes
-from tablehand.recipe.data.staging import stage
-from tablehand.recipe.data.tally import Tally
 from tablehand.recipe.questions import KINDS
 
-ASKED = [name for name, kind in KINDS.items() if not kind.is_drill]
+ASKED = [name for name, kind in KINDS.items() if not kind.is_auxiliary]
 TOP_VIEWS = {"cube": "square", "cylinder": "circle", "triangular prism": "triangle", "star": "star", "moon": "crescent"}
 
 
@@ -191,15 +191,16 @@ def test_a_room_whose_answers_are_known_by_hand(cli):
 
 
 def test_no_fixed_answer_beats_chance_by_five_points():
-    source, picker = SimulatedScenes("dev", 1, 96, 4), Picker(Rules(), {}, 0, Tally())
+    source = SimulatedScenes(DataConfig(split="dev", seed=1, image_size=96))
+    sampler = QuestionSampler(DataConfig(), FilterCounts())
     scenes = [source.scene(index) for index in range(20)]
     questions = [
-        each for n in range(10) for scene in scenes for each in picker.pick(replace(scene, id=f"{scene.id}/{n}"))
+        each for n in range(10) for scene in scenes for each in sampler.sample(replace(scene, id=f"{scene.id}/{n}"))
     ]
     for kind in ASKED:
         asked = [question for question in questions if question.kind.name == kind]
         if not asked[0].options:
-            numbers = np.array([float(question.finding.answer) for question in asked])
+            numbers = np.array([float(question.solution.answer) for question in asked])
             assert max(np.mean(np.abs(numbers - fixed) < 0.05 * numbers) for fixed in numbers) < 0.35, kind
             continue
         # Always one letter, or always one text where it is offered and a guess where it is not.
@@ -207,14 +208,14 @@ def test_no_fixed_answer_beats_chance_by_five_points():
         for question in asked:
             for letter, option in zip("ABCD", question.options, strict=False):
                 for fixed in letter, option:
-                    lead[fixed] += ((option == question.finding.answer) - 1 / len(question.options)) / len(asked)
+                    lead[fixed] += ((option == question.solution.answer) - 1 / len(question.options)) / len(asked)
         assert len(asked) > 30, kind
         assert max(lead.values()) <= 0.05, (kind, lead.most_common(1))
 
 
 def test_no_scene_is_in_two_splits(cli):
     layouts = [
-        stage(f"clutter/{split}-0-{index}", 256, 4).objects
+        random_clutter(f"clutter/{split}-0-{index}", 256, 4).objects
         for split in ("train", "dev", "test")
         for index in range(100)
     ]

@@ -30,14 +30,14 @@ def test_relative_accuracy_is_that_of_lmms_eval_at_every_boundary():
 @pytest.mark.parametrize("right", [0, 7, 20])
 def test_independent_questions_get_about_wilsons_interval(right):
     interval = binomtest(right, 20).proportion_ci(method="wilson")
-    assert estimate((n, float(n < right)) for n in range(20))["ci95"] == pytest.approx(list(interval), abs=0.006)
+    assert estimate((n, float(n < right)) for n in range(20)).ci95 == pytest.approx(list(interval), abs=0.006)
 
 
 def test_intervals_cover_the_truth_when_scenes_differ_in_difficulty():
     rng, covered = random.Random(0), 0
     for _ in range(400):
         rates = [rng.choice((0.2, 0.8)) for _ in range(25)]
-        low, high = estimate((n, float(rng.random() < rate)) for n, rate in enumerate(rates) for _ in range(20))["ci95"]
+        low, high = estimate((n, float(rng.random() < rate)) for n, rate in enumerate(rates) for _ in range(20)).ci95
         covered += low <= 0.5 <= high
     assert 0.92 <= covered / 400 <= 0.98
 
@@ -115,6 +115,20 @@ def test_the_control_sends_no_image_and_a_sweep_ends_in_a_table(cli, server):
     assert "without images" in shown and Path("study/study.png").exists()
 
 
+def test_the_request_settings_reach_the_server_and_a_change_is_refused(cli, server):
+    server.answer = lambda body: completion("A")
+    command = "qa", color_set("data", 2), *server.settings, "model.temperature=0.5", "model.seed=3", "out=scores"
+    assert cli(*command, "model.top_p=0.9")[0] == 0
+    assert [(body["top_p"], body["temperature"], "seed" in body) for body in server.bodies] == [(0.9, 0.5, True)] * 2
+    assert "model.top_p: was 0.9, is now 0.8" in cli(*command, "model.top_p=0.8")[2]
+
+
+def test_half_of_a_surrogate_pair_in_a_reply_is_scored(cli, server):
+    server.answer = lambda body: completion("A \ud83d")
+    assert cli("qa", color_set("data", 2), "-m", "seed=0,1", *server.settings, "out=study")[0] == 0
+    assert [each["score"] for each in read_lines("study/seed=0/answers.jsonl")] == [1, 1]
+
+
 def test_markup_in_a_label_stays_text(cli, server):
     server.answer = lambda body: completion("A")
     labels = "[red]x[/blue]", "$\\bad{$", "a|<b>\x1b[2J"
@@ -127,11 +141,14 @@ def test_markup_in_a_label_stays_text(cli, server):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([], "Name the data set"),
-        (["a", "b"], "one data set"),
+        ([], "Name the data, as in"),
+        (["a", "b"], "takes one path"),
         (["nowhere"], "Cannot read nowhere"),
         (["questions.jsonl", "model=expert"], "only play episodes"),
         (["questions.jsonl", "model.constrained=true"], "these are questions"),
+        (["questions.jsonl", "marks=ids"], "Add perception=rgbd"),
+        (["questions.jsonl", "perception=rgbd", "images=false"], "images=false has none"),
+        (["questions.jsonl", "perception=rgbd", "views=0"], "views must be between"),
         (["questions.jsonl", "prompt=op"], "Unknown setting 'prompt'"),
     ],
 )

@@ -21,8 +21,8 @@ from tiny_models import save_smolvlm
 
 from tablehand.agent.models import Request
 from tablehand.cli.overrides import compose_variants
+from tablehand.recipe.training.config import TrainConfig
 from tablehand.recipe.training.muon import Muon
-from tablehand.recipe.training.settings import Settings
 
 
 @pytest.fixture(scope="module")
@@ -138,9 +138,55 @@ def test_only_the_chosen_weights_learn(cli, quick, tiny, method, dtype, train_vi
 def test_the_published_preset_and_its_schedule():
     (variant,) = compose_variants("train", ["data=d", "preset=published", "epochs=2"], sweep=False)
     keys = "method", "train_vision", "learning_rate", "warmup", "weight_decay", "batch_size", "epochs"
-    assert [variant.settings[key] for key in keys] == ["full", False, 5e-6, 0.03, 0.05, 128, 2]
-    rates = [Settings(learning_rate=1).learning_rate_at(step, 200) for step in (0, 5, 6, 103, 199)]
+    assert [getattr(variant.config, key) for key in keys] == ["full", False, 5e-6, 0.03, 0.05, 128, 2]
+    rates = [TrainConfig(data="d", learning_rate=1).learning_rate_at(step, 200) for step in (0, 5, 6, 103, 199)]
     assert rates == pytest.approx([1 / 6, 1, 1, 0.5, 0], abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "enlarges"),
+    [
+        ([], False),
+        (["model.enlarge_images=true"], True),
+        (["model.image_splitting=true"], None),
+        (["preset=published"], None),
+    ],
+)
+def test_the_cpu_preset_keeps_images_small_unless_the_user_chooses(settings, enlarges):
+    (variant,) = compose_variants("train", ["data=d", *settings])
+    assert variant.config.model.enlarge_images is enlarges
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [([], "one out between them"), (["out=m", "qa=d"], "qa takes one process"), (["model=expert"], "Only a local")],
+)
+def test_what_several_processes_cannot_do_is_refused(cli, monkeypatch, settings, message):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    status, _, error = cli("train", "data=d", *settings)
+    assert (status, message in error) == (2, True), error
+
+
+def test_an_older_record_means_the_cameras_viewpoint_and_is_copied_as_it_is(cli, quick):
+    assert cli(*quick, "samples=4", "out=first")[0] == 0
+    older = read_json("first/training.json") | {"prompt": {"name": "sip", "n_shots": 0, "template": None}}
+    del older["earlier_training"]
+    Path("first/training.json").write_text(json.dumps(older))
+    (variant,) = compose_variants("prompt", ["model.name=first"])
+    assert (variant.config.viewpoint, variant.config.prompt.name) == ("camera", "sip")
+    assert cli(*quick, "samples=4", "model.name=first", "out=second")[0] == 0
+    assert read_json("second/training.json")["earlier_training"] == older
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [('{"format_version": 2}', "newer tablehand"), ('{"format_version": 1, "images": 3}', "damaged"), ("{", "damaged")],
+)
+def test_a_record_that_cannot_be_read_is_named(cli, text, message):
+    Path("model").mkdir()
+    Path("model/training.json").write_text(text)
+    status, _, error = cli("prompt", "model.name=model")
+    assert (status, message in error) == (2, True), error
 
 
 def test_an_adapter_trains_on_from_where_it_stopped(cli, quick):
@@ -250,6 +296,7 @@ def test_a_long_sample_is_skipped_only_on_request_and_counted(cli, quick):
         ("samples=21", "has 20 samples besides those for validation"),
         ("capabilities=PT", "no sample to train on of PT"),
         ("capabilities=XY", "Unknown capability"),
+        ("rank=0", "rank must be between 1 and 1024"),
         ("preset=paper", "Unknown preset"),
         ("model.dtype=float16", "overflows"),
         ("qa=nowhere", "Cannot read nowhere"),

@@ -27,15 +27,15 @@ _STILLS, _STILLS_OF_THE_ROBOT, _MIN_SWEEP_FRAMES = 3, 3, 10
 
 
 @dataclass(frozen=True)
-class Staging:
-    """`sweep` has the indexes of the cameras that make a video."""
+class Clutter:
+    """A table's objects and cameras. `sweep` has the indexes of the cameras that make a video."""
 
     objects: tuple[SceneObject, ...]
     cameras: tuple[Camera, ...]
     sweep: range
 
 
-def stage(seed: str, image_size: int, video_frames: int) -> Staging:
+def random_clutter(seed: str, image_size: int, video_frames: int) -> Clutter:
     rng = Rng(seed)
     centre = np.array([rng.uniform(0.05, 0.4), rng.uniform(-0.2, 0.2)])
     objects = _clutter(rng, centre)
@@ -65,7 +65,7 @@ def stage(seed: str, image_size: int, video_frames: int) -> Staging:
         looking_at(centre + share * travel, side + share * turn, first.pitch, distance)
         for share in np.linspace(-1, 1, max(_MIN_SWEEP_FRAMES, 2 * video_frames)).tolist()
     ]
-    return Staging(objects, (*stills, *sweep), range(len(stills), len(stills) + len(sweep)))
+    return Clutter(objects, (*stills, *sweep), range(len(stills), len(stills) + len(sweep)))
 
 
 def _moved(rng: Rng, camera: Camera) -> Camera:

@@ -1,7 +1,8 @@
 """How much each filter saw, and how much it removed."""
 
 from collections import Counter
-from typing import Any
+
+from tablehand.recipe.samples import FilterCount
 
 # In the order in which they apply, with what each one counts.
 FILTERS = {
@@ -21,7 +22,7 @@ FILTERS = {
 }
 
 
-class Tally:
+class FilterCounts:
     def __init__(self) -> None:
         self._seen: Counter[str] = Counter()
         self._removed: Counter[str] = Counter()
@@ -34,9 +35,9 @@ class Tally:
         self._seen[name] += seen
         self._removed[name] += removed
 
-    def to_dict(self) -> dict[str, dict[str, Any]]:
+    def rows(self) -> dict[str, FilterCount]:
         return {
-            name: {"unit": unit, "seen": self._seen[name], "removed": self._removed[name]}
+            name: FilterCount(unit=unit, seen=self._seen[name], removed=self._removed[name])
             for name, unit in FILTERS.items()
             if self._seen[name]
         }

@@ -1,4 +1,4 @@
-"""Short samples that each teach one step of a brief reply, for a fraction of its tokens."""
+"""Auxiliary tasks: short samples that each teach one step of a brief reply, for a fraction of its tokens."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -12,8 +12,8 @@ from tablehand.prompts.prompter import Prompt, close_up_question
 
 
 @dataclass(frozen=True)
-class Drill:
-    """`write` gives a prompt and its reply, or None if the episode has nothing to ask. `tasks` weighs the episodes."""
+class AuxiliaryTask:
+    """A writer of a prompt and its reply, or of None if the episode has nothing to ask. `tasks` weighs episodes."""
 
     write: Callable[[Tabletop, Rng, str], tuple[Prompt, str] | None]
     tasks: Mapping[str, float]
@@ -65,12 +65,12 @@ def _comparing(table: Tabletop, rng: Rng, viewpoint: str) -> tuple[Prompt, str] 
     return None
 
 
-DRILLS = {
-    "close_up": Drill(_close_up, {"pick": 2, "stack": 4, "sort": 1, "wipe": 1}),
+AUXILIARY_TASKS = {
+    "close_up": AuxiliaryTask(_close_up, {"pick": 2, "stack": 4, "sort": 1, "wipe": 1}),
     # In the other two tasks, the listed heights give the kinds away.
-    "naming": Drill(_naming, {"pick": 7, "stack": 3}),
-    "listing": Drill(_listing, {"pick": 1, "stack": 1}),
-    "heights": Drill(_heights, {"sort": 1, "wipe": 2}),
-    "restating": Drill(_restating, {"pick": 2, "stack": 4, "sort": 1, "wipe": 1}),
-    "comparing": Drill(_comparing, {"pick": 1, "stack": 1, "sort": 1, "wipe": 1}),
+    "naming": AuxiliaryTask(_naming, {"pick": 7, "stack": 3}),
+    "listing": AuxiliaryTask(_listing, {"pick": 1, "stack": 1}),
+    "heights": AuxiliaryTask(_heights, {"sort": 1, "wipe": 2}),
+    "restating": AuxiliaryTask(_restating, {"pick": 2, "stack": 4, "sort": 1, "wipe": 1}),
+    "comparing": AuxiliaryTask(_comparing, {"pick": 1, "stack": 1, "sort": 1, "wipe": 1}),
 }

@@ -9,20 +9,22 @@ from tablehand.envs.scene.layout import Rng
 from tablehand.envs.sim.action import OPEN, Action, ActionResult
 from tablehand.envs.tabletop import Tabletop
 
-MISHAPS = ("missed_grasp", "drop", "wrong_object")
+FAILURES = ("missed_grasp", "drop", "wrong_object")
 _MISS_CELLS = 7
 
 
-def clumsy_plan(mishap: str, steps: Sequence[Step], table: Tabletop, goal: Goal, rng: Rng, rules: str) -> list[Action]:
+def failing_plan(
+    failure: str, steps: Sequence[Step], table: Tabletop, goal: Goal, rng: Rng, rules: str
+) -> list[Action]:
     """`steps` are those that would have met the goal."""
     taking = [step.action for step in steps if step.verb in ("approach", "grasp", "lift")]
     onward = [step.action for step in steps[len(taking) :]]
     start, direction = taking[-1], rng.uniform(0, 2 * math.pi)
-    if mishap == "drop":
+    if failure == "drop":
         share = rng.uniform(0.2, 0.7)
         x, y = (round(a + share * (b - a)) for a, b in zip(start[:2], onward[0][:2], strict=True))
         return [*taking, onward[0]._replace(x=x, y=y, z=max(start.z, onward[0].z), gripper=OPEN)]
-    if mishap == "wrong_object":
+    if failure == "wrong_object":
         x, y, _ = rng.choice([entry.cell for entry in table.listed_objects() if entry.index != goal.move])
         if rules == "strict":
             # To deliver it would end the episode, so it is put back.

@@ -1,0 +1,32 @@
+"""The settings of `tablehand qa`."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from tablehand.agent.models.config import QuestionModel
+from tablehand.config import CommandConfig, setting
+from tablehand.errors import InputError
+
+SceneMarks = Literal["ids", "none", "cameras", "description"]
+
+
+class QaConfig(CommandConfig):
+    command = "qa"
+    data: str = setting(..., "a folder from `tablehand data`, or a .jsonl file of that form")
+    model: QuestionModel = setting(None, "who answers (default: hf)", validate_default=True)
+    samples: int | None = setting(None, "ask the first N only", 1, 10**8)
+    images: bool = setting(True, "false is the control: the same questions with no image")
+    circular: bool = setting(False, "true also asks each choice with its options rotated")
+    perception: Literal["none", "rgbd"] = setting("none", "rgbd adds the scene's description, from the images' depth")
+    marks: SceneMarks | None = setting(None, "what ties that description to the images (default: ids)")
+    views: int | None = setting(None, "describe only the first N images of a question")
+    seed: int = setting(0, "for a model.temperature above 0")
+
+    @model_validator(mode="after")
+    def _check_perception(self) -> Self:
+        if self.perception == "none" and (self.marks or self.views is not None):
+            raise InputError("marks and views belong to the scene's description. Add perception=rgbd.")
+        if self.perception == "rgbd" and not self.images:
+            raise InputError("perception=rgbd describes the images, and images=false has none. Leave out one of them.")
+        return self
