@@ -57,9 +57,8 @@ def _models(config: "type[Config]") -> Iterator[str]:
     from tablehand.agent.models.config import MODELS, ModelConfig, ScriptConfig
 
     yield from ["", "Every model:", *_settings(ModelConfig, presets=[defaults for _, defaults in MODELS.values()])]
-    plays, wanted = "agent" in config.model_fields, config.model_fields["model"].annotation or ModelConfig
-    kinds = dict.fromkeys(kind for kind, _ in MODELS.values() if issubclass(kind, wanted))
-    for kind in (each for each in kinds if plays or each is not ScriptConfig):
+    kinds = dict.fromkeys(kind for kind, _ in MODELS.values() if config.model_fields["model"].annotation in kind.mro())
+    for kind in (each for each in kinds if "agent" in config.model_fields or each is not ScriptConfig):
         yield f"\nmodel={', '.join(name for name, (own, _) in MODELS.items() if own is kind)}: {kind.__doc__}"
         yield from _settings(kind, besides=ModelConfig)
 
