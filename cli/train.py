@@ -68,7 +68,7 @@ def conclude_sweep(runs: Sequence[Variant[TrainConfig]], root: Path) -> None:
 
 
 def _qa_config(config: TrainConfig, out: Path) -> QaConfig:
-    """A model that learnt from text alone is still scored with images."""
+    """The settings that score `config.model`. One that learnt from text alone is still scored with images."""
     return QaConfig(data=config.qa, model=config.model, circular=config.circular, out=out)
 
 

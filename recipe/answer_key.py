@@ -36,7 +36,7 @@ def answer_key(entry: Mapping[str, object]) -> tuple[tuple[str, ...], str | floa
 
 
 def option_named(answer: str | float, options: Sequence[str]) -> int | None:
-    """By its letter, its text or both. A number is never an index, since files count from 0 or from 1."""
+    """The index of the option named by its letter, its text or both. A number is no index: files count from 0 or 1."""
     text = plain(answer).strip() if isinstance(answer, str) else _as_text(answer)
     letters, words = LETTERS[: len(options)].lower(), normalised(text)
     texts = [normalised(option) for option in options]
@@ -52,7 +52,7 @@ def option_named(answer: str | float, options: Sequence[str]) -> int | None:
 
 
 def _first_given(entry: Mapping[str, object], *keys: str) -> Any:
-    """A table that is saved as JSON has an empty text or list in each empty cell."""
+    """The first of these keys' values that is not empty, as the blank cells of a table saved as JSON are."""
     return next((entry[key] for key in keys if entry.get(key) not in (None, "", [], {})), None)
 
 
@@ -73,5 +73,5 @@ def _options(value: Any) -> tuple[str, ...]:
 
 
 def _as_text(value: str | float) -> str:
-    """A column of numbers saves 3 as 3.0."""
+    """An option as text. A column of numbers saves 3 as 3.0."""
     return value.strip() if isinstance(value, str) else str(value).removesuffix(".0")

@@ -33,7 +33,7 @@ def _axes(path: Path, size: tuple[float, float] = (7, 4.2), polar: bool = False)
 
 
 def _name(text: str) -> str:
-    """Its end is what tells one path from another."""
+    """A name, cut at its start, since its end is what tells one path from another."""
     return one_line(text[::-1], 44)[::-1]
 
 
@@ -44,9 +44,8 @@ def plot_loss(log: Sequence[LogEntry], path: Path) -> None:
     with _axes(path) as axes:
         axes.plot(steps, losses, color="C0", alpha=0.25, linewidth=0.8)
         smooth = np.convolve(losses, np.ones(window) / window, "valid")
-        axes.plot(
-            steps[(window - 1) // 2 :][: len(smooth)], smooth, color="C0", label=f"training, mean of {window} steps"
-        )
+        middles = steps[(window - 1) // 2 :][: len(smooth)]
+        axes.plot(middles, smooth, color="C0", label=f"training, mean of {window} steps")
         if validated:
             axes.plot(*zip(*validated, strict=True), "o-", color="C1", label="validation")
         axes.set(xlabel="Step", ylabel="Loss per answer token", ylim=(0, 1.5 * max(smooth.max(), 1e-6)))
@@ -62,7 +61,7 @@ def radar_values(scores: Sequence[Sequence[float]]) -> list[list[float]]:
 
 
 def plot_radar(scores: Mapping[str, Sequence[float]], capabilities: Sequence[str], path: Path) -> None:
-    """Each axis is labelled with the scores at its ends, since scaling makes any gap look large."""
+    """A radar chart. Each axis is labelled with the scores at its ends, since scaling makes any gap look large."""
     angles = np.linspace(0, 2 * np.pi, len(capabilities) + 1)
     with _axes(path, (7, 6), polar=True) as axes:
         lines = []
@@ -80,7 +79,7 @@ def plot_radar(scores: Mapping[str, Sequence[float]], capabilities: Sequence[str
 def plot_scaling(
     samples: Sequence[int], overall: Sequence[Interval], parts: Mapping[str, Sequence[float]], path: Path
 ) -> None:
-    """Zero samples is the base model."""
+    """Accuracy against the number of training samples, where zero is the base model."""
     values, lows, highs = zip(*overall, strict=True)
     with _axes(path) as axes:
         for name, each in parts.items():

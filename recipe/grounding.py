@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from tablehand.agent.models.interface import Parts
 from tablehand.errors import check_range
 from tablehand.perception.gr3d.analysis import analyse
 from tablehand.perception.gr3d.arrays import MAX_VIEWS
@@ -13,7 +14,6 @@ from tablehand.perception.gr3d.capture import Folder, Reading
 from tablehand.perception.gr3d.surface import NoSurface
 from tablehand.prompts import references
 from tablehand.recipe.images import load_image
-from tablehand.recipe.reply_cache import Parts
 
 _ADVICE = " `tablehand data depth=true` writes it."
 

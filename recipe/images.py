@@ -28,7 +28,7 @@ def find_image(root: Path, name: object) -> Path:
 
 
 def load_image(path: Path) -> Image.Image:
-    """As a viewer shows it: turned as its EXIF data says, and with white behind what is transparent."""
+    """An image as a viewer shows it: turned as its EXIF data says, and with white behind what is transparent."""
     with _opened(path) as stored:
         return as_rgb(ImageOps.exif_transpose(stored))
 
@@ -39,7 +39,7 @@ def image_size(path: Path) -> tuple[int, int]:
 
 
 def checked_image_size(path: Path) -> tuple[int, int]:
-    """Decodes the image, since a file that was cut short has a whole header."""
+    """An image's size, once it has been decoded, since a file that was cut short has a whole header."""
     with _explained(path):
         status = path.stat()
     return _decoded_size(path.absolute(), status.st_mtime_ns, status.st_size)

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import asdict, replace
 from functools import cached_property
@@ -10,16 +10,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from PIL import Image
-
 from tablehand.agent.models.config import ModelConfig
-from tablehand.agent.models.interface import Completion, Flagged, Model, Outage, generate, info_of
+from tablehand.agent.models.interface import Completion, Flagged, Model, Outage, Parts, generate, info_of
 from tablehand.agent.models.training_record import ModelInfo
 from tablehand.errors import InputError, TablehandError
 from tablehand.workers import in_thread
 
 T = TypeVar("T")
-Parts = Sequence[str | Image.Image]
 
 REPLIES_FILE = ".replies.sqlite"
 
@@ -37,7 +34,7 @@ class ReplyCache:
         return ModelInfo.model_validate({"label": self._config.label, **stored}) if stored else None
 
     def replies(self, items: Iterable[tuple[str, T]], parts: Callable[[T], Parts]) -> Iterator[tuple[T, Completion]]:
-        """In order. An outage raises TablehandError, once the other replies of its batch are kept."""
+        """Each item with its reply, in order. An outage raises, once the other replies of its batch are kept."""
         items = iter(items)
         while batch := list(islice(items, self._config.batch_size)):
             if lacking := {key: parts(item) for key, item in batch if self._stored(key) is None}:
@@ -46,7 +43,7 @@ class ReplyCache:
 
     def _ask(self, prompts: Mapping[str, Parts]) -> None:
         model, outage = self._model, None
-        requests = [self._config.request(tuple(parts), self._seed, key) for key, parts in prompts.items()]
+        requests = [self._config.request(parts, self._seed, key) for key, parts in prompts.items()]
         if getattr(model, "is_concurrent", False):
             futures = [in_thread(generate, model, [request]) for request in requests]
             replies: Iterable[Completion | Outage] = (future.result()[0] for future in futures)

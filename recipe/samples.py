@@ -81,13 +81,13 @@ class Sample:
         return replace(self, images=(), turns=tuple(turns))
 
 
-def interleave(text: str, images: Iterator[T]) -> list[str | T]:
+def interleave(text: str, images: Iterator[T]) -> tuple[str | T, ...]:
     """The text in parts, with the next image in the place of each <image>."""
     first, *rest = text.split(IMAGE)
     parts: list[str | T] = [first]
     for piece in rest:
         parts += [next(images), piece]
-    return [part for part in parts if not isinstance(part, str) or part]
+    return tuple(part for part in parts if not isinstance(part, str) or part)
 
 
 def mix_of(counts: Iterable[tuple[tuple[str, str], int]]) -> Mix:
@@ -154,7 +154,7 @@ def _data_file(path: Path) -> Path:
 
 
 def _manifest(path: Path) -> Manifest | None:
-    """None for somebody else's file of that name, which is not ours to read."""
+    """A set's manifest, or None if it is missing or somebody else's file has its name."""
     try:
         document = json.loads(read_text(path, "manifest"))
     except (ValueError, RecursionError):
@@ -170,7 +170,7 @@ def _manifest(path: Path) -> Manifest | None:
 
 
 def _turns(value: Any, answer: str | float | None) -> tuple[Turn, ...]:
-    """Benchmarks leave out gpt's turn, and give only the answer."""
+    """A conversation's turns. Benchmarks leave out gpt's, and give only the answer."""
     if not isinstance(value, list):
         raise InputError('it needs "conversations", a list of {"from": ..., "value": ...}.')
     turns = []
@@ -192,7 +192,7 @@ def _turns(value: Any, answer: str | float | None) -> tuple[Turn, ...]:
 
 
 def _with_images_placed(turns: tuple[Turn, ...], count: int) -> tuple[Turn, ...]:
-    """Where the text gives them no place, they go before the first question."""
+    """The turns, with the images before the first question if the text gives them no place."""
     if any(IMAGE in text for role, text in turns if role == "user"):
         return turns
     first = int(turns[0].role == "system")

@@ -19,7 +19,7 @@ _LARGEST_NUMBER = 1e9
 
 
 class UserRecord(Record):
-    """Keys may be in any case, and null is the same as leaving a key out. Each field's validator words its errors."""
+    """A record whose keys may be in any case, or null if left out. Each field needs a validator to word its errors."""
 
     @classmethod
     def read(cls, value: object, what: str) -> Self:

@@ -30,7 +30,7 @@ class Word(NamedTuple):
 
 
 def composed(text: str) -> str:
-    """macOS stores an accent apart from its letter, and the two spellings look the same."""
+    """The text with composed accents. macOS stores an accent apart from its letter, which looks the same."""
     return unicodedata.normalize("NFC", text)
 
 

@@ -13,7 +13,7 @@ from tablehand.prompts.prompter import Prompt, close_up_question
 
 @dataclass(frozen=True)
 class AuxiliaryTask:
-    """A writer of a prompt and its reply, or of None if the episode has nothing to ask. `tasks` weighs episodes."""
+    """A kind of short sample. `write` gives None if the episode has nothing to ask, and `tasks` weighs episodes."""
 
     write: Callable[[Tabletop, Rng, str], tuple[Prompt, str] | None]
     tasks: Mapping[str, float]

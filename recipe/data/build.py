@@ -22,7 +22,7 @@ from tablehand.recipe.data.filter_counts import FilterCounts
 from tablehand.recipe.data.own_scenes import OwnScenes
 from tablehand.recipe.data.sampler import Question, QuestionSampler
 from tablehand.recipe.data.simulated_scenes import SimulatedScenes
-from tablehand.recipe.data.teacher import with_model_traces
+from tablehand.recipe.data.teacher import add_model_traces
 from tablehand.recipe.questions import KINDS
 from tablehand.recipe.reply_cache import REPLIES_FILE, ReplyCache
 from tablehand.recipe.samples import DATA_FILE, FORMAT_VERSION, MANIFEST_FILE, Manifest, mix_of
@@ -54,7 +54,7 @@ class DataBuilder:
         self.folder = DataFolder(config, fingerprints)
 
     def build(self, advance: Callable[[], None] = lambda: None) -> Manifest:
-        """`folder` must have been entered."""
+        """Write the data set into `folder`, which must have been entered."""
         config, root = self._config, self.folder.path
         if isinstance(self._source, OwnScenes):
             self._source.check()
@@ -70,7 +70,7 @@ class DataBuilder:
             with data_path.open("w", encoding="utf-8") as data, scenes_path.open("w", encoding="utf-8") as scenes:
                 entries = self._entries(pool, scenes)
                 if config.reasoning == "model":
-                    entries = with_model_traces(entries, cache, root, self._filters)
+                    entries = add_model_traces(entries, cache, root, self._filters)
                 for entry in islice(entries, self.samples):
                     data.write(as_line(entry))
                     counts[entry.capability, entry.kind] += 1

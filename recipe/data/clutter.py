@@ -69,7 +69,7 @@ def random_clutter(seed: str, image_size: int, video_frames: int) -> Clutter:
 
 
 def _moved(rng: Rng, camera: Camera) -> Camera:
-    """After a step in any direction and a small turn, each drawn without regard to the other."""
+    """The camera after a step in any direction and a small turn, which are drawn independently."""
     direction, step = rng.uniform(0, 2 * math.pi), rng.uniform(0.1, 0.22)
     x, y, z = camera.position
     position = x + step * math.cos(direction), y + step * math.sin(direction), z
@@ -77,7 +77,7 @@ def _moved(rng: Rng, camera: Camera) -> Camera:
 
 
 def _clutter(rng: Rng, centre: Floats) -> tuple[SceneObject, ...]:
-    """One shape comes up to four times, and some of those may be alike in everything."""
+    """Random objects round a centre. One shape comes up to four times, and two of those may be identical."""
     common, *others = rng.shuffled(_SCALES)
     repeats = rng.choice((1, 2, 3, 4))
     shapes = [common] * repeats + others[: max(2, rng.choice((4, 5, 6)) - repeats)]

@@ -73,7 +73,7 @@ class DataConfig(CommandConfig):
         return Suite(self.suite, self.split, self.seed, self.viewpoint, self.rules or "")
 
     def prompting(self, name: str) -> PromptingConfig:
-        """For one of the lessons' prompts. A template belongs to `prompt` alone."""
+        """The settings of one of the lessons' prompts. A template belongs to `prompt` alone."""
         prompt = self.prompt if name == self.prompt.name else self.prompt.but(name=name, template=None)
         return PromptingConfig(prompt=prompt, n_shots=self.n_shots)
 
@@ -83,7 +83,7 @@ class DataConfig(CommandConfig):
 
     @property
     def question_shares(self) -> dict[str, float]:
-        """By kind. Before `weights`, capabilities get equal shares, which their kinds share equally."""
+        """Each kind's share. Before `weights`, capabilities get equal ones, which their kinds share equally."""
         siblings = Counter(kind.capability for kind in KINDS.values() if not kind.is_auxiliary)
         sizes = {}
         for name, kind in KINDS.items():
@@ -122,7 +122,7 @@ class DataConfig(CommandConfig):
 
     @model_serializer(mode="wrap")
     def _stored(self, dump: SerializerFunctionWrapHandler) -> Any:
-        """Only demonstrations have a viewpoint and rules."""
+        """The settings for `config.yaml`, where only a set with demonstrations has a viewpoint and rules."""
         settings = dump(self) | {"rules": self.make_suite().rules}
         return {key: value for key, value in settings.items() if self.actions or key not in ("viewpoint", "rules")}
 

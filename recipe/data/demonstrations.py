@@ -21,7 +21,7 @@ from tablehand.prompts.feedback import History
 from tablehand.prompts.prompter import Prompt, Prompter
 from tablehand.recipe.data.auxiliary_tasks import AUXILIARY_TASKS, description
 from tablehand.recipe.data.config import DataConfig
-from tablehand.recipe.data.failures import FAILURES, failing_plan, reflection
+from tablehand.recipe.data.failures import FAILURES, failed_plan, reflection
 
 # How many turns go wrong in an episode that has a failure.
 _FAILED_TURNS = (1, 1, 1, 1, 1, 2, 2, 3)
@@ -41,7 +41,7 @@ class Demonstration:
 
 
 def demonstrate(config: DataConfig, number: int) -> Demonstration | None:
-    """None if the plan did not win in physics. No two numbers share an episode."""
+    """A demonstration on an episode of its own, or None if the plan did not win in physics."""
     suite, rng = config.make_suite(), Rng(f"lesson/{config.split}/{config.seed}/{number}")
     lesson = _weighted(rng, config.lessons or {config.prompt.name: 1})
     auxiliary = AUXILIARY_TASKS.get(lesson)
@@ -59,14 +59,14 @@ def demonstrate(config: DataConfig, number: int) -> Demonstration | None:
 
 
 def _expert_turn(config: DataConfig, index: int, name: str, table: Tabletop, rng: Rng) -> Demonstration | None:
-    """A failure shows in the prompt's history, and is never a reply."""
+    """The expert's turn, perhaps after failed plans. Those show in the prompt's history, and are never a reply."""
     suite = config.make_suite()
     prompter, goal = _prompter(config.prompting(name), suite), planner.next_goal(table) or table.scene.goals[0]
     failure, results, latest = None, list[ActionResult](), list[ActionResult]()
     for _ in range(rng.choice(_FAILED_TURNS) if rng.uniform() < config.recoveries else 0):
         steps = (short_plan if config.replies == "brief" else planner.plan)(table, goal)
         failure = rng.choice(FAILURES)
-        latest = _executed(table, failing_plan(failure, steps, table, goal, rng, suite.rules))
+        latest = _executed(table, failed_plan(failure, steps, table, goal, rng, suite.rules))
         results += latest
         if table.is_over() or table.world.held() is not None:
             return None
@@ -92,7 +92,7 @@ def _weighted(rng: Rng, weights: Mapping[str, float]) -> str:
 
 
 def _executed(table: Tabletop, plan: Iterable[Action]) -> list[ActionResult]:
-    """As the loop does, it stops once the episode is over."""
+    """The results of a plan, which stops once the episode is over, as it does in an evaluation."""
     return [table.execute(action) for action in plan if not table.is_over()]
 
 

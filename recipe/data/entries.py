@@ -32,7 +32,7 @@ class Message(Record):
 
 
 class Entry(Record):
-    """A generated sample. `answer` is a letter where there are `options`, and else any length."""
+    """A generated sample. `answer` is a letter where there are `options`, a length in `unit`, or None."""
 
     id: str
     image: list[str]

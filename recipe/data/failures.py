@@ -13,10 +13,8 @@ FAILURES = ("missed_grasp", "drop", "wrong_object")
 _MISS_CELLS = 7
 
 
-def failing_plan(
-    failure: str, steps: Sequence[Step], table: Tabletop, goal: Goal, rng: Rng, rules: str
-) -> list[Action]:
-    """`steps` are those that would have met the goal."""
+def failed_plan(failure: str, steps: Sequence[Step], table: Tabletop, goal: Goal, rng: Rng, rules: str) -> list[Action]:
+    """The actions of `steps`, which would have met the goal, changed so that they fail in this way."""
     taking = [step.action for step in steps if step.verb in ("approach", "grasp", "lift")]
     onward = [step.action for step in steps[len(taking) :]]
     start, direction = taking[-1], rng.uniform(0, 2 * math.pi)

@@ -1,7 +1,5 @@
 """How much each filter saw, and how much it removed."""
 
-from collections import Counter
-
 from tablehand.recipe.samples import FilterCount
 
 # In the order in which they apply, with what each one counts.
@@ -24,20 +22,15 @@ FILTERS = {
 
 class FilterCounts:
     def __init__(self) -> None:
-        self._seen: Counter[str] = Counter()
-        self._removed: Counter[str] = Counter()
+        self._rows = {name: FilterCount(unit=unit, seen=0, removed=0) for name, unit in FILTERS.items()}
 
     def passes(self, name: str, is_kept: bool) -> bool:
         self.add(name, 1, not is_kept)
         return is_kept
 
     def add(self, name: str, seen: int, removed: int) -> None:
-        self._seen[name] += seen
-        self._removed[name] += removed
+        self._rows[name].seen += seen
+        self._rows[name].removed += removed
 
     def rows(self) -> dict[str, FilterCount]:
-        return {
-            name: FilterCount(unit=unit, seen=self._seen[name], removed=self._removed[name])
-            for name, unit in FILTERS.items()
-            if self._seen[name]
-        }
+        return {name: row for name, row in self._rows.items() if row.seen}

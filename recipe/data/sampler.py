@@ -75,7 +75,7 @@ class QuestionSampler:
         self._balances = {name: _Balance() for name in KINDS}
 
     def sample(self, scene: AnnotatedScene) -> list[Question]:
-        """Questions on the same images come together."""
+        """A scene's questions, with those on the same images together."""
         for name, share in self._shares.items():
             self._credit[name] = min(self._credit[name] + share, max(share * _SCENES_OF_CREDIT, 1))
         rng = Rng(f"questions/{self._seed}/{scene.id!a}")
@@ -88,7 +88,7 @@ class QuestionSampler:
         return questions
 
     def _image_sets(self, selection: Selection, rng: Rng) -> Iterator[ImageSet]:
-        """Sets of several images come first, so that the questions which either could carry go to them."""
+        """The sets to ask about. Those of several images come first, to get the questions that either could carry."""
         yield from selection.videos()
         for pair in selection.pairs(rng, _PAIRS_PER_SCENE):
             yield pair
@@ -120,7 +120,7 @@ class QuestionSampler:
     def _candidates(
         self, kind: Kind, images: ImageSet, rng: Rng
     ) -> Iterator[tuple[tuple[int, ...], Solution, tuple[str, ...]]]:
-        """No two are about the same objects."""
+        """Questions of one kind that could be asked. No two are about the same objects."""
         used = set()
         for about in _draws(kind, images, rng):
             if frozenset(about) not in used and (solution := self._solve(kind, images, about)):

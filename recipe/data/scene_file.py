@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+from pydantic import BeforeValidator
 
 from tablehand.envs.suites.suite import SPLITS
 from tablehand.errors import InputError
@@ -14,6 +15,7 @@ from tablehand.recipe.annotation import AnnotatedObject, AnnotatedScene, ImageBo
 from tablehand.recipe.images import checked_image_size, find_image
 from tablehand.recipe.user_records import UserRecord, must, numbers, up_to, word
 from tablehand.records import omitted_if_none
+from tablehand.text import one_line
 
 FORMAT_VERSION = 1
 MAX_OBJECTS, MAX_VIEWS = 2000, 20_000
@@ -21,12 +23,12 @@ _ROTATION_TOLERANCE = 0.01
 
 
 def _is_whole(value: Any) -> bool:
-    """An array of floats saves 17 as 17.0."""
-    return type(value) is int or (type(value) is float and value.is_integer() and abs(value) < 2**63)
+    """Whether it is a whole number, even as 17.0, which is how an array of floats saves one."""
+    return type(value) is int or (type(value) is float and value.is_integer())
 
 
 def _is_index(value: Any) -> bool:
-    return (isinstance(value, str) and len(value) < 10 and value.isascii() and value.isdecimal()) or _is_whole(value)
+    return (isinstance(value, str) and len(value) < 10 and value.isdecimal()) or _is_whole(value)
 
 
 def _is_pose(rows: list[list[float]]) -> bool:
@@ -43,7 +45,8 @@ _PINHOLE = must(
 )
 _POINTS = must("a list of whole numbers", lambda value: isinstance(value, list) and all(map(_is_whole, value)))
 _VERSION = must(f"{FORMAT_VERSION}, which this tablehand reads. Upgrade it", lambda value: value == FORMAT_VERSION)
-_Index = Annotated[int, must("an index, which is a whole number from 0", _is_index)]
+_Whole = Annotated[int, BeforeValidator(int)]
+_Index = Annotated[_Whole, must("an index, which is a whole number from 0", _is_index)]
 
 
 class VisibleRecord(UserRecord):
@@ -57,7 +60,7 @@ class ViewRecord(UserRecord):
     pose: Annotated[list[list[float]], _POSE, numbers(4, 4)]
     intrinsics: Annotated[list[list[float]], _PINHOLE, numbers(3, 3)]
     visible: Annotated[list[VisibleRecord], up_to(MAX_OBJECTS)]
-    points: Annotated[list[int] | None, _POINTS] = omitted_if_none()
+    points: Annotated[list[_Whole] | None, _POINTS] = omitted_if_none()
 
     @classmethod
     def of(cls, view: View, image: str, scale: float) -> "ViewRecord":
@@ -98,7 +101,7 @@ class SceneRecord(UserRecord):
 
     @classmethod
     def of(cls, scene: AnnotatedScene, images: Mapping[int, tuple[str, float]]) -> "SceneRecord":
-        """With only the views in `images`, which has each one's path and how much it was scaled."""
+        """A scene's record, with only the views in `images`, which has each one's path and scale."""
         kept = {index: number for number, index in enumerate(sorted(images))}
         views = [ViewRecord.of(scene.views[index], *images[index]) for index in kept]
         frames = (tuple(kept[frame] for frame in video if frame in kept) for video in scene.videos)
@@ -106,7 +109,7 @@ class SceneRecord(UserRecord):
         return cls.model_construct(id=scene.id, split=scene.split, objects=scene.objects, views=views, videos=videos)
 
     def to_scene(self, root: Path) -> AnnotatedScene:
-        """`root` is the folder that its images are named from."""
+        """The scene, checked against its images, which are named from `root`."""
         views = tuple(view.to_view(f"views[{n}]", self.objects, root) for n, view in enumerate(self.views))
         for number, video in enumerate(self.videos):
             for frame in video:
@@ -119,4 +122,4 @@ class SceneRecord(UserRecord):
 
 def _check_index(index: int, where: str, count: int) -> None:
     if not 0 <= index < count:
-        raise InputError(f"{where} must be an index from 0 to {count - 1}, not {index!s:.30}.")
+        raise InputError(f"{where} must be an index from 0 to {count - 1}, not {one_line(str(index), 30)}.")

@@ -66,7 +66,7 @@ class Selection:
         return [self._set("view", (index,)) for index in rng.shuffled(self._clear) if self._clear[index]]
 
     def pairs(self, rng: Rng, most: int) -> Iterator[ImageSet]:
-        """Of the stills where there are any, since neighbours in a video differ too little."""
+        """Connected pairs of views. A video's frames differ too little, and are used only if there are no stills."""
         views = rng.shuffled(self._stills if len(self._stills) > 1 else self._clear)[: math.isqrt(2 * most) + 1]
         for pair in rng.shuffled(combinations(views, 2)):
             if self._is_connected(pair) and self._filters.passes("too easy", not self._is_easy(*pair)):

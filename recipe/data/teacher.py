@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from tablehand.agent.models.interface import Parts
 from tablehand.errors import InputError
 from tablehand.recipe.answer_key import LETTERS
 from tablehand.recipe.data.entries import Entry
 from tablehand.recipe.data.filter_counts import FilterCounts
 from tablehand.recipe.data.traces import with_trace
 from tablehand.recipe.images import load_image
-from tablehand.recipe.reply_cache import Parts, ReplyCache
+from tablehand.recipe.reply_cache import ReplyCache
 from tablehand.recipe.samples import interleave
 from tablehand.recipe.scoring.answers import read_choice, read_number
 from tablehand.thinking import END_THINK, THINK, with_plain_marks
@@ -23,9 +24,7 @@ _TOLERANCE = 0.1
 _PATIENCE = 100
 
 
-def with_model_traces(
-    entries: Iterable[Entry], cache: ReplyCache, root: Path, filters: FilterCounts
-) -> Iterator[Entry]:
+def add_model_traces(entries: Iterable[Entry], cache: ReplyCache, root: Path, filters: FilterCounts) -> Iterator[Entry]:
     """The questions that the model got right, with its trace. Entries with no answer pass through."""
     waiting: list[Entry] = []
 
@@ -58,7 +57,7 @@ def with_model_traces(
 
 
 def _trace(reply: str) -> str:
-    """All but the last line, which has the answer."""
+    """The reasoning in a reply: all but the last line, which has the answer."""
     return with_plain_marks(reply).replace(THINK, "").replace(END_THINK, "\n").strip().rpartition("\n")[0].strip()
 
 

@@ -83,7 +83,7 @@ TRACES = {"brief": brief_trace, "grid": grid_trace, "procedural": procedural_tra
 
 
 def _names(images: ImageSet) -> dict[int, str]:
-    """Look-alikes are numbered."""
+    """Each object's name, with a number where several have the same."""
     plain = {index: images.scene.objects[index].name for index in images.subjects}
     twins = {index: [other for other in plain if plain[other] == name] for index, name in plain.items()}
     return {

@@ -124,5 +124,5 @@ class Capability:
 
 
 def centimetres(metres: float) -> str:
-    """To within 5% for anything that can be seen."""
+    """A length as text, to within 5% for anything that can be seen."""
     return f"{metres * 100:.1f}".removesuffix(".0") if abs(metres) < 0.1 else f"{metres * 100:.0f}"

@@ -36,7 +36,7 @@ class Standpoint:
 
 
 def turn(start: float, end: float) -> float:
-    """From one heading to another, in degrees to the right."""
+    """The angle from one heading to another, in degrees to the right."""
     return (start - end + 180) % 360 - 180
 
 
@@ -58,7 +58,7 @@ def clear_least(values: Sequence[float], ratio: float) -> int:
 
 
 def check_apart(first: Point, second: Point) -> None:
-    """There is no direction between objects that stand on one spot."""
+    """Raise Ambiguous if two points are too close for a direction between them."""
     if math.dist(first[:2], second[:2]) < 0.03:
         raise Ambiguous
 

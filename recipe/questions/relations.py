@@ -21,7 +21,7 @@ def _nearest(items: Sequence[AnnotatedObject], distances: Sequence[float], ratio
 
 @SR.kind("Order the objects.", "List the objects in order.", "Describe the layout.", is_auxiliary=True)
 def layout(images: ImageSet) -> Solution:
-    """Many facts for few tokens, where a choice gives one: a small model learns from it to see."""
+    """All objects in order. It gives many facts for few tokens, from which a small model learns to see."""
     return Solution(f"{images.from_left(images.subjects)} {images.from_near(images.subjects)}", "")
 
 

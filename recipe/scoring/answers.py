@@ -92,7 +92,7 @@ def read_number(reply: str, unit: str | None = None, cut_off: bool = False) -> f
 def _read(
     reply: str, cut_off: bool, anywhere: Callable[[str], set[T]], in_opening: Callable[[str], set[T]]
 ) -> T | None:
-    """A reply that may be all thinking counts only if it opens with its answer, as thinking does not."""
+    """The one answer in a reply. One that may be all thinking counts only if it opens with its answer."""
     found = set() if may_be_thinking(reply, cut_off) else anywhere(final_part(reply))
     found = found or in_opening(_OPENING_ANNOUNCED.sub("", _MARKUP.sub("", _visible(reply)).strip()))
     return found.pop() if len(found) == 1 else None
@@ -107,13 +107,13 @@ def _sentences(text: str) -> list[str]:
 
 
 def _without_listed_options(text: str, count: int) -> str:
-    """Going through all the options, a line for each, chooses none."""
+    """The text without any list of all the options, a line for each, since that chooses none."""
     lines = (rf"^[ \t-]*\{{{letter}\}}[^\w\n]*\{{{letter.lower()}\}}.*" for letter in LETTERS[:count])
     return re.sub(r"\n+".join(lines), "", text, flags=re.MULTILINE)
 
 
 def _choices(sentences: list[str]) -> Iterator[set[int]]:
-    """What each place where a reply may make its choice says, the surest first."""
+    """The options named at each place where a reply may make its choice, the surest place first."""
     if bare := [sentence for sentence in sentences if _is_bare(sentence, _MENTION)]:
         yield set().union(*map(_chosen, bare))
         return
@@ -133,7 +133,7 @@ def _is_bare(sentence: str, answer: re.Pattern[str]) -> bool:
 
 
 def _chosen(sentence: str) -> set[int]:
-    """Where the words of several options come up, a letter decides if its own are among them."""
+    """The options that a sentence chooses. Of several, a letter decides if its own words are among them."""
     sentence = _ASIDE.sub("", _REJECTED.sub(" ", sentence))
     if leading := _LEADING_LETTER.match(sentence):
         return {LETTERS.index(leading[1])}
@@ -144,7 +144,7 @@ def _chosen(sentence: str) -> set[int]:
 
 
 def _first_single(candidates: Iterable[set[int]]) -> set[int]:
-    """The first that has one option, or else all that came up."""
+    """The first candidate that has one option, or else all the options that came up."""
     seen: set[int] = set()
     for found in candidates:
         if len(found) == 1:

@@ -11,6 +11,7 @@ from typing import Protocol
 
 from PIL import Image
 
+from tablehand.agent.models.interface import Parts
 from tablehand.agent.models.training_record import RECORD_FILE, ModelInfo, folder_of, training_record
 from tablehand.code_fingerprint import source_fingerprint
 from tablehand.errors import InputError
@@ -19,7 +20,7 @@ from tablehand.folders import FREE_MODEL_SETTINGS, OutputFolder
 from tablehand.json_lines import as_line
 from tablehand.recipe.answer_key import LETTERS
 from tablehand.recipe.images import load_image
-from tablehand.recipe.reply_cache import REPLIES_FILE, Parts, ReplyCache
+from tablehand.recipe.reply_cache import REPLIES_FILE, ReplyCache
 from tablehand.recipe.samples import ACTION, CAPABILITIES, IMAGE, DataSet, Sample, interleave
 from tablehand.recipe.scoring.config import QaConfig
 from tablehand.recipe.scoring.metrics import Answer, Measures, measures, measures_by
@@ -94,7 +95,7 @@ class QaEvaluation:
         self.folder = QaFolder(config, fingerprints)
 
     def questions(self) -> Iterator[tuple[int, Question]]:
-        """Each with the number of its line, or of its entry in an array."""
+        """The questions to ask, each with the number of its line, or of its entry in an array."""
         self._not_asked.clear()
         problems = self._data.problems()
         read = ((place.number, question) for place, question in self._data.read(self._question, problems) if question)
@@ -102,7 +103,7 @@ class QaEvaluation:
         problems.raise_if_any()
 
     def run(self, advance: Callable[[], None] = lambda: None) -> Scores:
-        """`folder` must have been entered."""
+        """Write the answers and scores into `folder`, which must have been entered."""
         self.folder.write_config()
         with self.folder.writing():
             answers = []
@@ -180,7 +181,7 @@ class QaEvaluation:
         )
 
     def _prompt(self, question: Question) -> str:
-        """As it reaches the model, with any description of the scene."""
+        """A question's text as it reaches the model, with any description of the scene."""
         if not (self._grounding and question.sample.images):
             return question.prompt
         description = None

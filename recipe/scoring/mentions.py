@@ -56,7 +56,7 @@ def with_mentions(text: str, options: Sequence[str]) -> str:
 
 
 def with_letters_in_prose(text: str, options: Sequence[str]) -> str:
-    """As in "I choose B". Where options name things by letters, "point B" is the option that has it, in any order."""
+    """The text with letters marked, as in "I choose B". If options name points, "point B" is the option with it."""
     holders = defaultdict(list)
     for own, option in zip(LETTERS, options, strict=False):
         for letter in set(_OWN_LETTER.findall(plain(option))):
@@ -70,7 +70,7 @@ def with_letters_in_prose(text: str, options: Sequence[str]) -> str:
 
 
 def _with_option_words(text: str, options: Sequence[str]) -> str:
-    """Longest first, so that "front left" is not also "left"."""
+    """The text with options' words marked: the longest first, so that "front left" is not also "left"."""
     owners = defaultdict(list)
     for letter, option in zip(LETTERS, options, strict=False):
         # An option that is itself a letter could not be told from one.

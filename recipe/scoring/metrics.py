@@ -97,7 +97,7 @@ def measures(answers: Sequence[Answer]) -> Measures:
 
 
 def measures_by(field: str, answers: Iterable[Answer]) -> dict[str, Measures]:
-    """For each value of the field, in the order in which they first come."""
+    """The measures for each value of a field, in the order in which those first come."""
     groups: defaultdict[str, list[Answer]] = defaultdict(list)
     for answer in answers:
         groups[getattr(answer, field)].append(answer)

@@ -85,7 +85,7 @@ def _marker_runs(text: str) -> Iterator[list[re.Match[str]]]:
 
 @cache
 def _marker(letter: str, starts_a_line: bool) -> re.Pattern[str]:
-    """At the start of a line, a letter needs no punctuation."""
+    """The pattern of an option's letter. At the start of a line, it needs no punctuation."""
     return re.compile(rf"{_LINE_START}(?:{marker(letter)}|{letter}[ \t]+)" if starts_a_line else marker(letter), re.M)
 
 

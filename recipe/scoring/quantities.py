@@ -42,7 +42,7 @@ class Quantity(NamedTuple):
     unit: str | None
 
     def to(self, unit: str | None) -> float:
-        """The number as it stands, unless both units are known and measure the same thing."""
+        """The value in another unit. It is converted only if both are known and measure the same thing."""
         (own_kind, own), (kind, size) = (_UNITS.get(name or "", (None, 1)) for name in (self.unit, unit))
         return round(self.value * own / size, 9) if own_kind == kind else self.value
 
@@ -52,7 +52,7 @@ def quantities_in(plain_text: str) -> list[Quantity]:
 
 
 def as_quantity(text: str) -> Quantity | None:
-    """None unless the text is one number, with or without a unit."""
+    """The text as one number, with or without a unit, or None if it is anything else."""
     found = QUANTITY.fullmatch(" ".join(plain(text).split()).removesuffix("."))
     return _quantity(found) if found else None
 

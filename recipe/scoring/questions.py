@@ -38,7 +38,7 @@ class Question:
         return "".join(piece + option for piece, option in zip(self.frame, (*self.options, ""), strict=True))
 
     def rotated(self, by: int) -> "Question":
-        """Each option moves `by` letters toward A."""
+        """The question with each option moved `by` letters toward A."""
         if not by:
             return self
         options = self.options[by:] + self.options[:by]
@@ -84,7 +84,7 @@ def as_question(sample: Sample, with_images: bool) -> Question:
 
 
 def _right_option(sample: Sample, reply: str, listing: Listing) -> int | None:
-    """None where the list is part of an open question, as in "Name a) its colour b) its shape"."""
+    """The right option's index. None where the list is part of an open question: "Name a) its colour b) its shape"."""
     key = final_part(reply) if sample.answer is None else sample.answer
     choice = option_named(key, listing.options)
     if choice is None and isinstance(key, str) and (sample.options or not _goes_through(key, listing)):
@@ -97,6 +97,6 @@ def _right_option(sample: Sample, reply: str, listing: Listing) -> int | None:
 
 
 def _goes_through(reply: str, listing: Listing) -> bool:
-    """Whether it answers each item in turn."""
+    """Whether a reply answers each listed item in turn."""
     parts = listed_options(reply)
     return bool(parts and len(parts.options) == len(listing.options) and not parts.frame[0].strip(" (Aa.):"))

@@ -42,11 +42,11 @@ class Study(Record):
 
     @property
     def capabilities(self) -> list[str]:
-        """Those with choice questions in every run."""
+        """The capabilities that have choice questions in every run."""
         return [name for name in self.runs[0].adjusted if all(name in run.adjusted for run in self.runs)]
 
     def table(self) -> list[list[str]]:
-        """The first row has the headings. A capability's column has its chance-adjusted accuracy."""
+        """The headings, and a row for each run. A capability's column has its chance-adjusted accuracy."""
         measures = [key for key in MEASURES if any(run.overall(key) for run in self.runs)]
         counted = [f"{name} ({self.runs[0].adjusted[name].count})" for name in self.capabilities]
         rows = [["", *(MEASURES[key] for key in measures), *counted]]
@@ -56,7 +56,7 @@ class Study(Record):
         return rows
 
     def write(self, out: Path) -> list[Path]:
-        """Returns what it wrote."""
+        """Write the table and the plots, and return their paths."""
         headings, *rows = self.table()
         write_text(out / "study.md", as_markdown(headings, rows))
         write_text(out / "study.json", as_json(self))
@@ -64,7 +64,7 @@ class Study(Record):
         return [out / "study.md", out / "study.json", out / "study.png", *self.write_radar(out)]
 
     def write_radar(self, out: Path) -> list[Path]:
-        """It takes three capabilities. One model alone is drawn against chance."""
+        """Write a radar chart if there are three capabilities or more. One model alone is drawn against chance."""
         if len(self.capabilities) < 3:
             return []
         scores = {run.name: self._adjusted(run) for run in self.runs}
@@ -101,6 +101,6 @@ def percent(estimate: Estimate | None) -> str:
 
 
 def _intervals(runs: Sequence[ScoredRun], measure: str) -> dict[str, charts.Interval]:
-    """Of the runs that have this measure."""
+    """One measure in percent, for each run that has it."""
     found = {run.name: each for run in runs if (each := run.overall(measure))}
     return {name: (100 * each.value, 100 * each.ci95[0], 100 * each.ci95[1]) for name, each in found.items()}

@@ -8,6 +8,6 @@ class Callbacks:
     def on_sample_checked(self) -> None: ...
 
     def on_start(self, index: SampleIndex, steps: int, done: int) -> None:
-        """`done` steps were taken before."""
+        """Called before the first step. `done` steps were taken by an earlier command."""
 
     def on_step(self, log: Log) -> None: ...

@@ -85,7 +85,7 @@ class TrainConfig(CommandConfig):
 
     @property
     def chosen_capabilities(self) -> list[str] | None:
-        """In lower case, or None for all."""
+        """The capabilities to train on, in lower case, or None for all."""
         names = self.capabilities.lower().replace(",", "+").split("+")
         return None if names == ["all"] else names
 

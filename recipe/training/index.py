@@ -4,6 +4,7 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,19 +33,14 @@ class SampleIndex:
     skipped: int
 
     def batches(self, config: TrainConfig) -> Iterator[Rows]:
-        """Shuffled anew for each epoch. Samples on the same images stay together, since they share most of the work."""
+        """All epochs' batches, shuffled. Samples on the same images stay together, as they share most of the work."""
         starts = np.flatnonzero(np.r_[True, self.training[1:, 3] > 0, True])
         for epoch in range(config.epochs):
             # The legacy generator, because its stream is frozen across NumPy versions.
-            waiting: list[int] = []
-            for run in np.random.RandomState([config.seed, epoch]).permutation(len(starts) - 1):
-                for row in range(starts[run], starts[run + 1]):
-                    waiting.append(row)
-                    if len(waiting) == config.batch_size:
-                        yield self.training[waiting]
-                        waiting = []
-            if waiting:
-                yield self.training[waiting]
+            order = np.random.RandomState([config.seed, epoch]).permutation(len(starts) - 1)
+            rows = (row for run in order for row in range(starts[run], starts[run + 1]))
+            while batch := list(islice(rows, config.batch_size)):
+                yield self.training[batch]
 
     def steps(self, config: TrainConfig) -> int:
         return -(-len(self.training) // config.batch_size) * config.epochs
@@ -55,7 +51,7 @@ def places(rows: Rows) -> list[Place]:
 
 
 def build_index(data: DataSet, config: TrainConfig, length_of: Callable[[Sample], int], limit: int) -> SampleIndex:
-    """The first scenes are held out, so that a run on fewer samples is validated on the same ones."""
+    """Check and index the samples. The first scenes are held out, so that a smaller run is validated on the same."""
     rows, labels, kinds = array("q"), array("i"), dict[tuple[str, str], int]()
     problems, skipped, held_out, last = data.problems(), 0, None, None
     chosen = config.chosen_capabilities
@@ -69,9 +65,7 @@ def build_index(data: DataSet, config: TrainConfig, length_of: Callable[[Sample]
         if length > limit:
             skipped += 1
             if config.too_long == "refuse":
-                advice = (
-                    "Raise max_length, or set too_long=skip." if limit == config.max_length else "Set too_long=skip."
-                )
+                advice = f"{'Raise max_length, or set' if limit == config.max_length else 'Set'} too_long=skip."
                 problems.add(place.number, f"it takes {length} tokens, and the limit is {limit}. {advice}")
             continue
         starts = _starts(last, sample)
@@ -88,18 +82,17 @@ def build_index(data: DataSet, config: TrainConfig, length_of: Callable[[Sample]
         raise InputError(f"{data.path} has no sample to train on" + (f" of {config.capabilities}." if chosen else "."))
     if config.samples is None and (held_out is None or held_out > len(table) // 5):
         held_out = int(np.flatnonzero(table[: len(table) // 5 + 1, 3] == _STARTS_SCENE)[-1])
-    if held_out is None or len(table) - held_out < (config.samples or 0):
-        raise InputError(
-            f"{data.path} has {len(table) - (len(table) if held_out is None else held_out)} samples besides those for "
-            f"validation, and not {config.samples}. Lower samples or validation."
-        )
+    left = 0 if held_out is None else len(table) - held_out
+    if left < (config.samples or 0):
+        found = f"{left} samples besides those for validation, and not {config.samples}"
+        raise InputError(f"{data.path} has {found}. Lower samples or validation.")
     counts = Counter(labels[held_out:])
     mix = mix_of((key, counts[label]) for key, label in sorted(kinds.items()) if counts[label])
     return SampleIndex(table[:held_out], table[held_out:], mix, skipped)
 
 
 def _starts(last: Sample | None, sample: Sample) -> int:
-    """Without a scene's name, a sample is of the last one's scene if they share an image."""
+    """Whether a sample starts new images, or a new scene. Unnamed scenes are the same if they share an image."""
     if last and sample.images and last.images == sample.images:
         return 0
     is_same = last and (last.scene == sample.scene if sample.scene else set(last.images) & set(sample.images))

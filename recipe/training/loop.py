@@ -11,6 +11,7 @@ import torch
 from accelerate import Accelerator
 from accelerate.utils import gather_object
 
+from tablehand.errors import TablehandError
 from tablehand.recipe.images import image_size
 from tablehand.recipe.samples import DataSet
 from tablehand.recipe.training.config import TrainConfig
@@ -48,7 +49,9 @@ class Loop:
             entry = self._run_batch(rows, learn=True)
             norm = self._accelerator.clip_grad_norm_(self.model.parameters(), _MAX_GRADIENT_NORM)
             if not norm.isfinite():
-                raise FloatingPointError(step + 1)
+                raise TablehandError(
+                    f"The gradient at step {step + 1} is not finite. Lower learning_rate, in another out."
+                )
             self._optimizer.step()
             self._optimizer.zero_grad()
             entry.step, entry.learning_rate, entry.seconds = step + 1, rate, time.perf_counter() - started

@@ -36,7 +36,7 @@ class Muon(torch.optim.Optimizer):
                     weight.add_(update, alpha=-group["lr"] * _UPDATE_RMS * math.sqrt(max(shape)))
 
     def _direction(self, weight: Any) -> Any:
-        """With Nesterov's look ahead."""
+        """A weight's momentum, with Nesterov's look ahead."""
         momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
         return weight.grad.add(momentum.mul_(_MOMENTUM).add_(weight.grad), alpha=_MOMENTUM)
 

@@ -48,7 +48,7 @@ class Pack:
         return torch.cat(self._positions, dim=-1)
 
     def shared(self, steps: list[_Step]) -> list[int]:
-        """The nodes that already spell the start of these steps."""
+        """The nodes that already hold the start of these steps."""
         nodes: list[int] = []
         for step in steps:
             if (node := self._children.get((nodes[-1] if nodes else _ROOT, step))) is None:
@@ -80,7 +80,7 @@ def pack(
     image_token: int,
     positions: Callable[[Example], Tensor],
 ) -> Iterator[Pack]:
-    """An example that is longer than `most_tokens` is alone in its pack."""
+    """Packs of up to `most_tokens`. An example that is longer is alone in its pack."""
     current = Pack()
     for example in examples:
         # The last token is only ever predicted.

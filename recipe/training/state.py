@@ -51,7 +51,7 @@ class TrainingState:
         self._accelerator.wait_for_everyone()
 
     def load(self) -> Log:
-        """One entry for each step that has been taken."""
+        """Restore the last saved state, and return its log, which has an entry for each step taken."""
         for folder in self._saved()[-1:]:
             saved = SavedLog.model_validate(json.loads((folder / "log.json").read_bytes()))
             if saved.weights != self._trainable.weights:

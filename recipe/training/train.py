@@ -56,7 +56,7 @@ def train(config: TrainConfig, data: DataSet, folder: TrainingFolder, callbacks:
                 index = _checked(data, config, model, callbacks)
                 if accelerator.is_main_process:
                     folder.write_config()
-            with _explained(), folder.writing():
+            with _out_of_memory_explained(), folder.writing():
                 loop, state = Loop(accelerator, model, data, config), TrainingState(accelerator, model, folder.path)
                 log = state.load()
                 callbacks.on_start(index, index.steps(config), len(log))
@@ -81,7 +81,7 @@ def _start(config: TrainConfig) -> tuple[Accelerator, torch.device]:
 
 
 def _cache(config: TrainConfig, device: torch.device) -> Path | None:
-    """A GPU runs the tower in less time than a disk takes to give its output back."""
+    """The folder of the tower's features. A GPU gets none: it runs the tower faster than a disk reads them."""
     if config.cache == "auto":
         return config.path / STATES / "features" if device.type == "cpu" else None
     return None if config.cache == "none" else Path(config.cache).expanduser()
@@ -108,13 +108,9 @@ def _shared_errors() -> Iterator[None]:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _out_of_memory_explained() -> Iterator[None]:
     try:
         yield
-    except FloatingPointError as error:
-        raise TablehandError(
-            f"The gradient at step {error} is not finite. Lower learning_rate, in another out."
-        ) from None
     except (MemoryError, RuntimeError) as error:
         if not is_out_of_memory(error):
             raise
@@ -153,7 +149,7 @@ def _record(
 
 
 def _save(out: Path, model: TrainableModel, weights: dict[str, Tensor], log: Log, record: TrainingRecord) -> None:
-    """The record comes last: a folder that has one is whole."""
+    """Write the model and its files. The record comes last, so a folder that has one is whole."""
     staging = out / STATES / "model"
     shutil.rmtree(staging, ignore_errors=True)
     model.model.save_pretrained(staging, state_dict={key.removeprefix("model."): each for key, each in weights.items()})

@@ -16,7 +16,7 @@ _MOST_PLAIN_SCORES = 512**2
 
 
 def use_tree_attention(model: Any) -> None:
-    """From now on the model's caller must pass `tree`."""
+    """Switch a model to tree attention, after which its caller must pass `tree`."""
     AttentionInterface.register(_NAME, _attention)
     model.set_attn_implementation("sdpa")
     model.set_attn_implementation({"text_config": _NAME})
@@ -28,7 +28,7 @@ class Tree:
         self._paths = torch.tensor([node for branch in branches for node in branch.path], device=device)
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None, dropout: float) -> Tensor:
-        """All are shaped (1, heads, nodes, head size)."""
+        """Attention within each branch. All tensors are shaped (1, heads, nodes, head size)."""
         # With a mask, CUDA's fast kernels want a key head for each query head.
         keys, values = (
             each.index_select(2, self._paths)
@@ -43,7 +43,7 @@ class Tree:
 
 
 def _causal(query: Tensor, key: Tensor, value: Tensor, scale: float, dropout: float) -> Tensor:
-    """The queries are those of the last keys."""
+    """Causal attention, where the queries are those of the last keys."""
     shape = query.shape[2], key.shape[2]
     earlier = shape[1] - shape[0]
     if query.is_cpu and value.dtype == torch.bfloat16 and not dropout and shape[0] * shape[1] <= _MOST_PLAIN_SCORES:

@@ -211,6 +211,7 @@ def test_a_question_reaches_the_model_with_the_description(cli, server):
     assert (described, last, "Description: The one [2] is tall." in text) == (images, [], True)
 
 
+@pytest.mark.slow
 def test_each_ablation_of_qa_changes_what_it_names(cli, server):
     server.answer = lambda body: completion("A tray [1].")
     assert cli("data", "samples=12", "depth=true", "split=dev", "image_size=192", "workers=1", "out=d")[0] == 0

@@ -25,6 +25,7 @@ def files(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in paths if path.name != ".lock"}
 
 
+@pytest.mark.slow
 def test_a_killed_build_with_workers_resumes_to_the_same_files(cli):
     status, shown, _ = cli("data", "samples=110", *SMALL, "out=whole")
     assert status == 0

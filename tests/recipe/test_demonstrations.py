@@ -12,6 +12,7 @@ from tablehand.agent.reply import parse_reply
 from tablehand.envs.sim.action import Action
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
+from tablehand.perception.observation import observe
 from tablehand.prompts.brief_reply import brief_reply
 from tablehand.recipe.data.auxiliary_tasks import AUXILIARY_TASKS
 from tablehand.recipe.data.config import DataConfig
@@ -26,6 +27,7 @@ def shown(lesson, count=6, **settings):
     return [each for number in range(count) if (each := demonstrate(config, number))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("replies", ["full", "brief"])
 def test_demonstrations_are_the_agents_own_prompts_and_win_when_played_again(cli, replies):
     settings = "samples=10", "actions=1", "recoveries=0.8", "prompt=sip", f"replies={replies}", "workers=1"
@@ -88,17 +90,19 @@ def test_an_auxiliary_tasks_answer_is_true_of_its_episode(task):
     for each in samples:
         scene = TRAIN.episode(each.episode).scene
         with Tabletop(scene) as tabletop:
-            reply = brief_reply(tabletop, "original")
+            reply, seen = json.loads(brief_reply(tabletop, "original")), observe(tabletop)
         if task == "close_up":
             color, kind = each.reply.split(" ", 1)
-            assert any(item.color == color and kind.split()[-1] in item.shape for item in scene.objects)
+            item = scene.objects[seen.objects[seen.close_ups().index(each.prompt.images[0])].index]
+            assert item.color == color and kind.split()[-1] in item.shape
         elif task == "comparing":
             xs, is_front = list(map(int, re.findall(r"(\d+),", each.prompt.text))), "front?" in each.prompt.text
             chosen = min(xs) if is_front else max(xs)
             assert each.reply.endswith(f"{xs[0]} or {xs[1]}, so {chosen}, {['first', 'second'][xs.index(chosen)]}.")
+        elif task == "restating":
+            assert each.reply.endswith(".") and reply["reasoning_and_reflection"].startswith(each.reply)
         else:
-            assert len(each.reply) > 8
-            assert each.reply in (re.sub(r" \d+,\d+", "", reply) if task != "restating" else reply)
+            assert each.reply == re.sub(r" \d+,\d+", "", reply["visual_state_description"])
 
 
 def test_task_weights_choose_the_episodes_that_are_played():

@@ -140,6 +140,7 @@ class Case:
                 return ", then ".join(side(after, before) for before, after in pairwise(legs))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ASKED)
 def test_answers_agree_with_geometry_worked_out_again(built, kind):
     cases = [case for case in built if case.entry["kind"] == kind]
@@ -152,6 +153,7 @@ def test_answers_agree_with_geometry_worked_out_again(built, kind):
         assert case.entry["conversations"][1]["value"] == reply
 
 
+@pytest.mark.slow
 def test_the_annotation_agrees_with_the_pixels(built):
     """The middle of a solid object's top has its colour."""
     hits = []
@@ -190,6 +192,7 @@ def test_a_room_whose_answers_are_known_by_hand(cli):
     assert {key: answers[key] for key in by_hand} == {key: {answer} for key, answer in by_hand.items()}
 
 
+@pytest.mark.slow
 def test_no_fixed_answer_beats_chance_by_five_points():
     source = SimulatedScenes(DataConfig(split="dev", seed=1, image_size=96))
     sampler = QuestionSampler(DataConfig(), FilterCounts())
@@ -213,6 +216,7 @@ def test_no_fixed_answer_beats_chance_by_five_points():
         assert max(lead.values()) <= 0.05, (kind, lead.most_common(1))
 
 
+@pytest.mark.slow
 def test_no_scene_is_in_two_splits(cli):
     layouts = [
         random_clutter(f"clutter/{split}-0-{index}", 256, 4).objects

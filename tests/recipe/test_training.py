@@ -50,6 +50,7 @@ def test_a_pack_has_each_samples_own_loss_on_its_answers_alone(kind):
     check_packs_against_transformers(save_smolvlm("model", kind))
 
 
+@pytest.mark.slow
 def test_the_real_model_learns_to_use_the_image_and_loads_as_it_was_trained(cli):
     entries = read_lines(color_set("data", 8) / "data.jsonl")[::2]
     for entry in entries:
@@ -65,6 +66,7 @@ def test_the_real_model_learns_to_use_the_image_and_loads_as_it_was_trained(cli)
     assert whole.prompt_tokens - small.prompt_tokens == 64 - 16
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["lora", "full"])
 def test_a_killed_training_resumes_to_the_same_weights(cli, quick, method):
     settings = [*quick, f"method={method}", "epochs=8", "save_every=3"]
@@ -84,6 +86,7 @@ def test_a_killed_training_resumes_to_the_same_weights(cli, quick, method):
     assert hf_model("broken").generate([Request(("Hello",), 2)])[0].completion_tokens > 0
 
 
+@pytest.mark.slow
 def test_two_processes_under_accelerate_launch_train_as_one_does(cli, quick):
     """The last batch has one sample, so one process has none."""
     settings = [*quick, "samples=13", "tokens_per_pass=30", "model.device=cpu"]
@@ -189,6 +192,7 @@ def test_a_record_that_cannot_be_read_is_named(cli, text, message):
     assert (status, message in error) == (2, True), error
 
 
+@pytest.mark.slow
 def test_an_adapter_trains_on_from_where_it_stopped(cli, quick):
     assert cli(*quick, "model.max_image_size=32", "out=first")[0] == 0
     assert cli(*quick, "model.name=first", "learning_rate=0", "out=still")[0] == 0
@@ -203,6 +207,7 @@ def test_an_adapter_trains_on_from_where_it_stopped(cli, quick):
         assert (status, message in error) == (2, True), error
 
 
+@pytest.mark.slow
 def test_a_checkpoint_brings_its_prompt_settings_and_the_users_win(cli, tiny):
     Path("mine.j2").write_text("Do it: {{ instruction }} {{ input }} {{ examples | length }}")
     prompt = "prompt=sip", "n_shots=1", "prompt.template=mine.j2"
@@ -225,6 +230,7 @@ def test_a_checkpoint_brings_its_prompt_settings_and_the_users_win(cli, tiny):
     assert ("object 1" in other, "Do it" in other, other.count("Human Instruction")) == (True, False, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sweep", "trained_on"),
     [
