@@ -20,7 +20,7 @@ def marker(letter: str) -> str:
     return rf"(?:\*\*)?(?:[(\[\uff08]|(?<![A-Za-z0-9'\u2019])){either}{closing}(?:\*\*)?\s*"
 
 
-def answer_key(entry: Mapping[str, Any]) -> tuple[tuple[str, ...], str | float | None]:
+def answer_key(entry: Mapping[str, object]) -> tuple[tuple[str, ...], str | float | None]:
     """The options without their letters, and the answer, which is a letter where there are options."""
     options = _options(_first_given(entry, "options", "choices"))
     answer = _first_given(entry, "answer", "gt", "ground_truth")
@@ -36,7 +36,7 @@ def answer_key(entry: Mapping[str, Any]) -> tuple[tuple[str, ...], str | float |
 
 
 def option_named(answer: str | float, options: Sequence[str]) -> int | None:
-    """By its letter, its text or both. A number is never an index, since files count from 0 or from 1."""
+    """The index of the option named by its letter, its text or both. A number is no index: files count from 0 or 1."""
     text = plain(answer).strip() if isinstance(answer, str) else _as_text(answer)
     letters, words = LETTERS[: len(options)].lower(), normalised(text)
     texts = [normalised(option) for option in options]
@@ -51,8 +51,8 @@ def option_named(answer: str | float, options: Sequence[str]) -> int | None:
     return None
 
 
-def _first_given(entry: Mapping[str, Any], *keys: str) -> Any:
-    """A table that is saved as JSON has an empty text or list in each empty cell."""
+def _first_given(entry: Mapping[str, object], *keys: str) -> Any:
+    """The first of these keys' values that is not empty, as the blank cells of a table saved as JSON are."""
     return next((entry[key] for key in keys if entry.get(key) not in (None, "", [], {})), None)
 
 
@@ -73,5 +73,5 @@ def _options(value: Any) -> tuple[str, ...]:
 
 
 def _as_text(value: str | float) -> str:
-    """A column of numbers saves 3 as 3.0."""
+    """An option as text. A column of numbers saves 3 as 3.0."""
     return value.strip() if isinstance(value, str) else str(value).removesuffix(".0")

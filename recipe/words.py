@@ -22,7 +22,7 @@ _INVISIBLE = regex.compile(r"[\p{Cf}\p{Variation_Selector}]")
 
 
 class Word(NamedTuple):
-    """`text` is without case."""
+    """A word in lower case, and its place in the text."""
 
     text: str
     start: int
@@ -30,7 +30,7 @@ class Word(NamedTuple):
 
 
 def composed(text: str) -> str:
-    """macOS stores an accent apart from its letter, and the two spellings look the same."""
+    """The text with composed accents. macOS stores an accent apart from its letter, which looks the same."""
     return unicodedata.normalize("NFC", text)
 
 

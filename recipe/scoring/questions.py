@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from tablehand.agent.models import Completion
 from tablehand.errors import InputError
 from tablehand.recipe.answer_key import LETTERS, option_named
-from tablehand.recipe.asking import Parts
-from tablehand.recipe.images import checked_image_size, load_image
-from tablehand.recipe.samples import CAPABILITIES, IMAGE, Sample, interleave
+from tablehand.recipe.images import checked_image_size
+from tablehand.recipe.samples import CAPABILITIES, IMAGE, Sample
 from tablehand.recipe.scoring.answers import final_part, read_choice, read_number
 from tablehand.recipe.scoring.metrics import relative_accuracy
 from tablehand.recipe.scoring.options import Listing, listed_options, with_options
@@ -20,7 +19,7 @@ _ONLY_LETTERS = re.compile(r"[a-z](?: (?:and )?[a-z])*")
 
 @dataclass(frozen=True)
 class Question:
-    """`truth` is the index of the right one of `options`, or else a number or a text.
+    """A question to score. `truth` is the index of the right one of `options`, or else a number or a text.
 
     `frame` is the prompt cut at its options: one more piece than there are options.
     """
@@ -38,17 +37,14 @@ class Question:
     def prompt(self) -> str:
         return "".join(piece + option for piece, option in zip(self.frame, (*self.options, ""), strict=True))
 
-    def parts(self) -> Parts:
-        return interleave(self.prompt, map(load_image, self.sample.images))
-
     def rotated(self, by: int) -> "Question":
-        """Each option moves `by` letters toward A."""
+        """The question with each option moved `by` letters toward A."""
         if not by:
             return self
         options = self.options[by:] + self.options[:by]
         return replace(self, options=options, truth=(int(self.truth) - by) % len(options))
 
-    def mark(self, reply: Completion) -> tuple[str | float | None, float]:
+    def grade(self, reply: Completion) -> tuple[str | float | None, float]:
         """What the reply was read as, None if nothing, and its score from 0 to 1."""
         if self.options:
             choice = read_choice(reply.text, self.options, reply.cut_off)
@@ -88,7 +84,7 @@ def as_question(sample: Sample, with_images: bool) -> Question:
 
 
 def _right_option(sample: Sample, reply: str, listing: Listing) -> int | None:
-    """None where the list is part of an open question, as in "Name a) its colour b) its shape"."""
+    """The right option's index. None where the list is part of an open question: "Name a) its colour b) its shape"."""
     key = final_part(reply) if sample.answer is None else sample.answer
     choice = option_named(key, listing.options)
     if choice is None and isinstance(key, str) and (sample.options or not _goes_through(key, listing)):
@@ -101,6 +97,6 @@ def _right_option(sample: Sample, reply: str, listing: Listing) -> int | None:
 
 
 def _goes_through(reply: str, listing: Listing) -> bool:
-    """Whether it answers each item in turn."""
+    """Whether a reply answers each listed item in turn."""
     parts = listed_options(reply)
     return bool(parts and len(parts.options) == len(listing.options) and not parts.frame[0].strip(" (Aa.):"))

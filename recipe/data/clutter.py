@@ -27,15 +27,15 @@ _STILLS, _STILLS_OF_THE_ROBOT, _MIN_SWEEP_FRAMES = 3, 3, 10
 
 
 @dataclass(frozen=True)
-class Staging:
-    """`sweep` has the indexes of the cameras that make a video."""
+class Clutter:
+    """A table's objects and cameras. `sweep` has the indexes of the cameras that make a video."""
 
     objects: tuple[SceneObject, ...]
     cameras: tuple[Camera, ...]
     sweep: range
 
 
-def stage(seed: str, image_size: int, video_frames: int) -> Staging:
+def random_clutter(seed: str, image_size: int, video_frames: int) -> Clutter:
     rng = Rng(seed)
     centre = np.array([rng.uniform(0.05, 0.4), rng.uniform(-0.2, 0.2)])
     objects = _clutter(rng, centre)
@@ -65,11 +65,11 @@ def stage(seed: str, image_size: int, video_frames: int) -> Staging:
         looking_at(centre + share * travel, side + share * turn, first.pitch, distance)
         for share in np.linspace(-1, 1, max(_MIN_SWEEP_FRAMES, 2 * video_frames)).tolist()
     ]
-    return Staging(objects, (*stills, *sweep), range(len(stills), len(stills) + len(sweep)))
+    return Clutter(objects, (*stills, *sweep), range(len(stills), len(stills) + len(sweep)))
 
 
 def _moved(rng: Rng, camera: Camera) -> Camera:
-    """After a step in any direction and a small turn, each drawn without regard to the other."""
+    """The camera after a step in any direction and a small turn, which are drawn independently."""
     direction, step = rng.uniform(0, 2 * math.pi), rng.uniform(0.1, 0.22)
     x, y, z = camera.position
     position = x + step * math.cos(direction), y + step * math.sin(direction), z
@@ -77,7 +77,7 @@ def _moved(rng: Rng, camera: Camera) -> Camera:
 
 
 def _clutter(rng: Rng, centre: Floats) -> tuple[SceneObject, ...]:
-    """One shape comes up to four times, and some of those may be alike in everything."""
+    """Random objects round a centre. One shape comes up to four times, and two of those may be identical."""
     common, *others = rng.shuffled(_SCALES)
     repeats = rng.choice((1, 2, 3, 4))
     shapes = [common] * repeats + others[: max(2, rng.choice((4, 5, 6)) - repeats)]
