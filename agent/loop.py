@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import nullcontext
-from itertools import islice
 from typing import Any
 
 from tablehand.agent.episode import Episode
@@ -36,11 +35,7 @@ class _Loop:
     """
 
     def __init__(
-        self,
-        specs: Iterator[EpisodeSpec],
-        policy: Policy,
-        simulator: Simulator,
-        on_turn: Callable[[Episode], None],
+        self, specs: Iterator[EpisodeSpec], policy: Policy, simulator: Simulator, on_turn: Callable[[Episode], None]
     ) -> None:
         self._specs, self._policy = specs, policy
         self._simulator, self._on_turn = simulator, on_turn
@@ -71,13 +66,11 @@ class _Loop:
 
     def _start_one(self) -> bool:
         """One at a time, so that the first requests go out while the next scenes are set up."""
-        if self._is_stopping or len(self._under_way) == self._capacity:
+        if self._is_stopping or len(self._under_way) == self._capacity or not (spec := next(self._specs, None)):
             return False
-        for spec in islice(self._specs, 1):
-            self._under_way.append(Episode(spec, self._policy.prompter.config.actions_per_turn))
-            self._simulate(self._under_way[-1])
-            return True
-        return False
+        self._under_way.append(Episode(spec, self._policy.prompter.config.actions_per_turn))
+        self._simulate(self._under_way[-1])
+        return True
 
     def _simulate(self, episode: Episode) -> None:
         assert episode.request

@@ -78,6 +78,9 @@ class Policy:
         self._model, self._config, self._seed = model, config or choose_model(NO_MODEL), seed
         self._takes_model, self._is_shared = takes_model(agent), bool(getattr(agent, "is_concurrent", False))
         self._is_model_concurrent = bool(getattr(model, "is_concurrent", model is None))
+        # How many episodes it plays at once, and whether each may go at its own pace.
+        self.batch_size = self._config.batch_size if self._is_shared else 1
+        self.is_concurrent = self._is_shared and self._is_model_concurrent
         self.is_model = bool(getattr(agent if model is None else model, "is_model", model is not None))
         self.label = self._label()
         if self._is_shared and hasattr(agent, "reset"):
@@ -85,16 +88,6 @@ class Policy:
         needs_chats = "chat_history" if prompter.config.chat_history else prompter.system and "prompt.system"
         if needs_chats and not getattr(model, "takes_chats", model is None):
             raise InputError(f"{needs_chats} needs {self.label} to read request.messages, with takes_chats = True.")
-
-    @property
-    def batch_size(self) -> int:
-        """How many episodes it plays at once."""
-        return self._config.batch_size if self._is_shared else 1
-
-    @property
-    def is_concurrent(self) -> bool:
-        """Whether each episode may go at its own pace."""
-        return self._is_shared and self._is_model_concurrent
 
     @property
     def info(self) -> dict[str, JsonValue]:
@@ -142,10 +135,8 @@ class Policy:
         model = ModelHandle(generate, request, key, self._is_model_concurrent)
         try:
             described = None if self._model is None else self._describe(now, model, request, key)
-            prompt, asked = (
-                self.prompter.build(now.instruction, now.observation, now.history, described),
-                len(model.calls),
-            )
+            prompt = self.prompter.build(now.instruction, now.observation, now.history, described)
+            asked = len(model.calls)
             returned = self._act(now, self._observation(now, prompt), model)
         except NoReply as outage:
             return Outage(str(outage))
@@ -172,17 +163,15 @@ class Policy:
         return tuple(each.text if each and not each.stopped_by else "" for each in answers) or now.described
 
     def _observation(self, now: Situation, prompt: Prompt) -> AgentObservation:
-        seen, history = self.prompter.shown(now.observation), now.history
+        seen, results, refusals = self.prompter.shown(now.observation), now.history.results, now.history.refusals
         names = self.prompter.names(seen.objects)
         return AgentObservation(
             instruction=now.instruction,
             image=seen.image.copy() if self.prompter.config.images else None,
             objects=[NamedObject(names[each.index], list(each.cell)) for each in seen.objects],
-            history=[
-                PastAction(list(each.action), each.status, describe_result(each, names)) for each in history.results
-            ],
-            refusal=history.refusals[-1] if history.refusals else None,
-            actions_left=self.prompter.suite.max_steps - len(history.results),
+            history=[PastAction(list(each.action), each.status, describe_result(each, names)) for each in results],
+            refusal=refusals[-1] if refusals else None,
+            actions_left=self.prompter.suite.max_steps - len(results),
             prompt=prompt,
             oracle=now.oracle,
         )

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from uuid import uuid4
 
@@ -72,7 +73,7 @@ def _clear(key: str) -> None:
         table.close()
 
 
-class Simulator:
+class Simulator(AbstractContextManager["Simulator"]):
     """With one worker there is no other process. Otherwise each episode stays with the worker that has its table.
 
     The workers start at once, so that they are ready when a model has loaded.
@@ -84,9 +85,6 @@ class Simulator:
         for worker in self._workers if workers > 1 else ():
             worker.submit(warm_up)
         self._tables: dict[object, tuple[str, int]] = {}
-
-    def __enter__(self) -> "Simulator":
-        return self
 
     def __exit__(self, *exception: object) -> None:
         for worker in self._workers:

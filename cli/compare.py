@@ -7,11 +7,9 @@ from tablehand.eval.compare.report import REPORT
 from tablehand.eval.compare.tables import tables
 from tablehand.terminal import say, say_table
 
-CONFIG = CompareConfig
 
-
-def prepare(config: CompareConfig) -> Callable[[], int]:
-    def execute() -> int:
+def prepare(config: CompareConfig) -> Callable[[], None]:
+    def execute() -> None:
         comparison = write_comparison(config)
         for table in tables(comparison).values():
             say(f"{table.title}. {table.legend}".rstrip())
@@ -19,6 +17,5 @@ def prepare(config: CompareConfig) -> Callable[[], int]:
         for note in comparison.notes:
             say(f"Note: {note}")
         say(f"Saved in {config.path}. Open {config.path / REPORT}")
-        return 0
 
     return execute

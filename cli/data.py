@@ -7,21 +7,18 @@ from tablehand.recipe.data.config import DataConfig
 from tablehand.recipe.samples import Manifest
 from tablehand.terminal import Bar, say, say_table
 
-CONFIG = DataConfig
 
-
-def prepare(config: DataConfig) -> Callable[[], int]:
+def prepare(config: DataConfig) -> Callable[[], None]:
     builder = DataBuilder(config)
     builder.folder.check()
 
-    def execute() -> int:
+    def execute() -> None:
         with builder.folder, Bar("Samples", builder.samples) as bar:
             manifest = builder.build(bar.advance)
         _say_manifest(manifest)
         if builder.samples and manifest.samples < builder.samples:
             say(f"The scenes gave only {manifest.samples:,} of the {builder.samples:,} samples asked for.")
         say(f"Saved {manifest.samples:,} samples in {config.path}. Look at {config.path / CONTACT_SHEET}")
-        return 0
 
     return execute
 

@@ -12,12 +12,10 @@ from tablehand.eval.config import RunConfig
 from tablehand.eval.evaluation import Evaluation
 from tablehand.eval.progress import ProgressBar, conclude, say_if_partial
 from tablehand.eval.shards import share_of, unmerged
-from tablehand.eval.suite_table import suite_table
+from tablehand.eval.suite_table import SuiteGroup, SuiteTable, average
 from tablehand.eval.summary import RunRate, Summary
 from tablehand.files import as_json, write_text
 from tablehand.terminal import how_to_resume, note, say, say_table
-
-CONFIG = RunConfig
 
 
 def prepare(config: RunConfig, only_merge: bool = False) -> Callable[[], int]:
@@ -76,12 +74,12 @@ def _report_suites(runs: Sequence[Variant[RunConfig]], root: Path) -> None:
         others = ",".join(part for part in run.name.split(",") if not part.startswith("suite="))
         if (summary := run.config.path / "summary.json").exists():
             groups[others][run.config.suite] = RunRate.model_validate_json(summary.read_bytes())
-    table = suite_table(groups)
+    table = SuiteTable(groups=[SuiteGroup(name=name, suites=own, average=average(own)) for name, own in groups.items()])
     write_text(root / "suites.json", as_json(table))
     for group in table.groups:
         say(f"\n=== By suite{': ' * bool(group.name)}{group.name} ===")
-        average = [rate_row("average of the original's five", group.average)] if group.average else []
-        say_table(["", "Won", "Rate", "95% interval"], [rate_row(*each) for each in group.suites.items()], average)
+        last = [rate_row("average of the original's five", group.average)] if group.average else []
+        say_table(["", "Won", "Rate", "95% interval"], [rate_row(*each) for each in group.suites.items()], last)
         for name, row in [*group.suites.items(), ("the average", group.average)]:
             if row and row.possible_range:
                 say(f"With the missing episodes, {name} could be {range_text(row.possible_range)}.")

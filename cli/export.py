@@ -15,10 +15,7 @@ class ExportConfig(RunsConfig):
     command = "export"
 
 
-CONFIG = ExportConfig
-
-
-def prepare(config: ExportConfig) -> Callable[[], int]:
+def prepare(config: ExportConfig) -> Callable[[], None]:
     runs = find_runs(config.runs)
     names, folder = [run.name for run in runs], OutputFolder(config.by_name(runs))
     folder.check()
@@ -26,7 +23,7 @@ def prepare(config: ExportConfig) -> Callable[[], int]:
     exports = {out: exported_files(run, out) for run, out in zip(runs, _folders(folder.path, names), strict=True)}
     check_replaceable(path for files in exports.values() for path in files)
 
-    def execute() -> int:
+    def execute() -> None:
         with folder, folder.writing():
             earlier = getattr(read_config(folder.path / "config.yaml"), "runs", [])
             for out in _folders(folder.path, list(map(str, earlier))):
@@ -41,7 +38,6 @@ def prepare(config: ExportConfig) -> Callable[[], int]:
                 left_out = len(run.episode_folders) - count
                 remark = f", and left out {left_out} with no verdict" if left_out else ""
                 say(f"Saved {count} episodes in {out / 'results'}{remark}")
-        return 0
 
     return execute
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_type_hints
 
 if TYPE_CHECKING:
     from tablehand.config import Config
@@ -29,8 +29,15 @@ _LAUNCHER = "\nhydra/launcher=ray, submitit_slurm or submitit_local runs the job
 
 
 def command_module(command: str) -> Any:
-    """It has `CONFIG` and `prepare(config)`. Imported late, so that `train` and `qa` run without a simulator."""
+    """A command's module, imported late so that `train` and `qa` run without a simulator.
+
+    Its `prepare(config)` checks all that it can, and returns a function that does the work and may give an exit status.
+    """
     return import_module(f"tablehand.cli.{command}")
+
+
+def config_class(command: str) -> Any:
+    return get_type_hints(command_module(command).prepare)["config"]
 
 
 def overview() -> str:
@@ -48,7 +55,7 @@ def command_help(command: str) -> str:
     from tablehand.eval.config import EpisodeConfig, RunConfig
 
     # These two need no import of the simulator.
-    config: Any = {"eval": RunConfig, "run": EpisodeConfig}.get(command) or command_module(command).CONFIG
+    config: Any = {"eval": RunConfig, "run": EpisodeConfig}.get(command) or config_class(command)
     path, _ = POSITIONAL.get(command, ("", ""))
     usage = " ".join(filter(None, ["usage: tablehand", command, path.upper(), "[key=value ...]"]))
     lines = [usage, "", f"{COMMANDS[command]}.", "", "Settings:", *_settings(config)]

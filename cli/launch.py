@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tablehand.cli.help import command_module
-from tablehand.cli.launchers import Launcher, is_for_launcher
+from tablehand.cli.launchers import is_for_launcher, launch_all
 from tablehand.cli.overrides import Variant, compose_variants
 from tablehand.cli.replay import stored_settings
 from tablehand.config import CommandConfig, flatten
@@ -40,10 +40,10 @@ def launch(command: str, arguments: Sequence[str]) -> int:
     return status
 
 
-def _launch_here(run: Variant[Any], execute: Callable[[], int]) -> int:
+def _launch_here(run: Variant[Any], execute: Callable[[], int | None]) -> int:
     if run.name:
         say(f"\n=== {run.name} ===")
-    return execute()
+    return execute() or 0
 
 
 def _checked_reports(root: Path, names: Sequence[str]) -> list[Path]:
@@ -67,7 +67,7 @@ def _launch_elsewhere(runs: Sequence[Variant[Any]], root: Path, overrides: Seque
     status, failed, errors = 0, [], []
     if jobs:
         note(f"Jobs: {len(jobs)}. They write into {root}, and this command waits for them.")
-        errors = Launcher(overrides, root / ".launcher").map(partial(_do_job, Path.cwd()), [job for _, job in jobs])
+        errors = launch_all(partial(_do_job, Path.cwd()), [job for _, job in jobs], overrides, root / ".launcher")
     for (run, job), error in zip(jobs, errors, strict=True):
         if error:
             note(f"Error in {job.out}{'' if job.shard is None else f', shard {job.shard}'}: {error}")

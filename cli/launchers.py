@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -29,52 +28,39 @@ def is_for_launcher(argument: str) -> bool:
     return argument.lstrip("+~").startswith((f"{_GROUP}=", "hydra.launcher."))
 
 
-@dataclass(frozen=True)
-class Launcher:
-    """`overrides` choose and set up the launcher. Its own files go into `logs`."""
-
-    overrides: Sequence[str]
-    logs: Path
-
-    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        """Call `function` on each item, wherever the launcher puts it, and wait for them all."""
-        with hydra.initialize(config_path=None, job_name="tablehand", version_base="1.3"):
-            config = self._compose()
-            context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config))
-            # Hydra's own sweep would only add a multirun.yaml, and end at the first job that fails.
-            is_ray = config.hydra.launcher._target_.endswith(".RayLauncher")
-            try:
-                launcher = Plugins.instance().instantiate_launcher(
-                    context, lambda job: function(items[job.item]), config
-                )
-                with kept_local(config.hydra.launcher.ray.init or {}) if is_ray else nullcontext():
-                    results = launcher.launch([[f"item={number}"] for number in range(len(items))], initial_job_idx=0)
-                return [result.return_value for result in results]
-            except InputError:
-                raise
-            except Exception as error:  # Each launcher has errors of its own.
-                cause = one_line(str(error) or type(error).__name__, 400)
-                raise TablehandError(f"The launcher failed: {cause}\nIts logs, if any, are in {self.logs}") from None
-
-    def _compose(self) -> DictConfig:
-        ConfigStore.instance().store("tablehand_jobs", {"item": 0})
-        loader = GlobalHydra.instance().config_loader()
-        names = [override.partition("=")[2] for override in self.overrides if f"{_GROUP}=" in override]
-        if not names:
-            raise InputError(f"Settings of hydra.launcher need a launcher, such as {_GROUP}=submitit_slurm.")
-        if names[-1] not in (installed := loader.get_group_options(_GROUP)):
-            if extra := _EXTRAS.get(names[-1]):
-                raise InputError(f'This launcher is an extra. In the tablehand checkout, run: pip install ".[{extra}]"')
-            raise unknown(_GROUP, names[-1], sorted({*_EXTRAS, *installed}))
-        # A job writes its own run folder, so Hydra keeps no copy of the settings and no log of its own.
-        quiet = [
-            "hydra.output_subdir=null",
-            "hydra.sweep.subdir=.",
-            "hydra/job_logging=none",
-            "hydra/hydra_logging=none",
-        ]
-        overrides = [f"hydra.sweep.dir={quoted(str(self.logs.absolute()))}", *quiet, *self.overrides]
+def launch_all(function: Callable[[Any], Any], items: Sequence[Any], overrides: Sequence[str], logs: Path) -> list[Any]:
+    """Call `function` on each item, through the launcher that `overrides` set up, and wait. It writes into `logs`."""
+    with hydra.initialize(config_path=None, job_name="tablehand", version_base="1.3"):
+        config = _compose(overrides, logs)
+        context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config))
+        # Hydra's own sweep would only add a multirun.yaml, and end at the first job that fails.
+        is_ray = config.hydra.launcher._target_.endswith(".RayLauncher")
         try:
-            return loader.load_configuration("tablehand_jobs", overrides, RunMode.MULTIRUN, from_shell=True)
-        except (HydraException, OmegaConfBaseException) as error:
-            raise InputError(f"Cannot set up the launcher: {one_line(str(error), 300)}") from None
+            launcher = Plugins.instance().instantiate_launcher(context, lambda job: function(items[job.item]), config)
+            with kept_local(config.hydra.launcher.ray.init or {}) if is_ray else nullcontext():
+                results = launcher.launch([[f"item={number}"] for number in range(len(items))], initial_job_idx=0)
+            return [result.return_value for result in results]
+        except InputError:
+            raise
+        except Exception as error:  # Each launcher has errors of its own.
+            cause = one_line(str(error) or type(error).__name__, 400)
+            raise TablehandError(f"The launcher failed: {cause}\nIts logs, if any, are in {logs}") from None
+
+
+def _compose(overrides: Sequence[str], logs: Path) -> DictConfig:
+    ConfigStore.instance().store("tablehand_jobs", {"item": 0})
+    loader = GlobalHydra.instance().config_loader()
+    names = [override.partition("=")[2] for override in overrides if f"{_GROUP}=" in override]
+    if not names:
+        raise InputError(f"Settings of hydra.launcher need a launcher, such as {_GROUP}=submitit_slurm.")
+    if names[-1] not in (installed := loader.get_group_options(_GROUP)):
+        if extra := _EXTRAS.get(names[-1]):
+            raise InputError(f'This launcher is an extra. In the tablehand checkout, run: pip install ".[{extra}]"')
+        raise unknown(_GROUP, names[-1], sorted({*_EXTRAS, *installed}))
+    # A job writes its own run folder, so Hydra keeps no copy of the settings and no log of its own.
+    quiet = ["hydra.output_subdir=null", "hydra.sweep.subdir=.", "hydra/job_logging=none", "hydra/hydra_logging=none"]
+    overrides = [f"hydra.sweep.dir={quoted(str(logs.absolute()))}", *quiet, *overrides]
+    try:
+        return loader.load_configuration("tablehand_jobs", overrides, RunMode.MULTIRUN, from_shell=True)
+    except (HydraException, OmegaConfBaseException) as error:
+        raise InputError(f"Cannot set up the launcher: {one_line(str(error), 300)}") from None

@@ -15,7 +15,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from tablehand.agent.models.config import HfConfig, OpenAIConfig
-from tablehand.cli.help import POSITIONAL, command_module
+from tablehand.cli.help import POSITIONAL, config_class
 from tablehand.config import CommandConfig, Config, nest, types_of
 from tablehand.errors import InputError
 from tablehand.redaction import is_secret, scrub
@@ -47,7 +47,7 @@ def compose_variants(
     command: str, arguments: Sequence[str], sweep: bool = False, stored: dict[str, object] | None = None
 ) -> list[Variant[Any]]:
     """`stored` has the settings of an earlier run, which the arguments override."""
-    kind: type[CommandConfig] = command_module(command).CONFIG
+    kind: type[CommandConfig] = config_class(command)
     fixed, arguments = _by_position(command, kind, arguments, sweep, stored or {})
     text_keys = {*_text_keys(kind), *_text_keys(HfConfig), *_text_keys(OpenAIConfig)}
     choices = dict(_choices(argument, sweep, text_keys) for argument in arguments)
@@ -61,7 +61,7 @@ def compose_variants(
     variants: dict[str, Variant[Any]] = {}
     for combination in product(*choices.values()):
         values = dict(zip(choices, combination, strict=True))
-        config = kind.from_settings(fixed | _resolved(values, kind))
+        config = kind(**nest(fixed | _resolved(values, kind)))
         # After the config, from which `scrub` has learnt the secrets.
         shown = (f"{key}={scrub(values[key], is_echo='.' in key)}" for key in varied if not is_secret(key))
         name = re.sub(r"[^\w=,.+-]+", "_", ",".join(shown).replace("'", ""))[-150:] or "default"

@@ -22,13 +22,10 @@ class PromptCommandConfig(EpisodeConfig):
     command = "prompt"
 
 
-CONFIG = PromptCommandConfig
-
-
-def prepare(config: PromptCommandConfig) -> Callable[[], int]:
+def prepare(config: PromptCommandConfig) -> Callable[[], None]:
     spec, prompter, out = chosen_episode(config), make_prompter(config), config.path
 
-    def execute() -> int:
+    def execute() -> None:
         with spec.tabletop() as table:
             seen = observe_episode(table, spec, config)
         questions = prompter.questions(seen)
@@ -57,6 +54,5 @@ def prepare(config: PromptCommandConfig) -> Callable[[], int]:
             note(f"As the system message:\n{prompter.system}\n")
         say(prompt.text)
         note(f"\nSaved in {out}: {', '.join(['prompt.txt', *images])}")
-        return 0
 
     return execute

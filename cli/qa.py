@@ -10,10 +10,8 @@ from tablehand.recipe.scoring.study import MEASURES, STUDY_FILES, ScoredRun, Stu
 from tablehand.terminal import Bar, say, say_table
 from tablehand.text import one_line
 
-CONFIG = QaConfig
 
-
-def prepare(config: QaConfig) -> Callable[[], int]:
+def prepare(config: QaConfig) -> Callable[[], None]:
     grounding = None
     if config.perception == "rgbd":
         # Late, so that plain questions need none of perception's libraries.
@@ -23,13 +21,12 @@ def prepare(config: QaConfig) -> Callable[[], int]:
     evaluation = QaEvaluation(config, grounding)
     evaluation.folder.check()
 
-    def execute() -> int:
+    def execute() -> None:
         with evaluation.folder, Bar("Questions", evaluation.total) as bar:
             scores = evaluation.run(bar.advance)
             Study(runs=[ScoredRun(name=scores.model.label, scores=scores)]).write_radar(config.path)
         _say_scores(scores)
         say(f"Saved in {config.path}")
-        return 0
 
     return execute
 

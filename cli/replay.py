@@ -45,9 +45,8 @@ def _config_path(arguments: Sequence[str]) -> tuple[Path | None, list[str]]:
     if flags.config_dir is None and flags.config_name is None:
         return None, list(arguments)
     name = flags.config_name or "config"
-    return Path(flags.config_dir or ".").expanduser() / (
-        name if name.endswith((".yaml", ".yml")) else f"{name}.yaml"
-    ), own
+    file = name if name.endswith((".yaml", ".yml")) else f"{name}.yaml"
+    return Path(flags.config_dir or ".").expanduser() / file, own
 
 
 def _read(command: str, path: Path, out: str | None) -> StoredConfig:

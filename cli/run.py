@@ -9,8 +9,6 @@ from tablehand.eval.evaluation import Evaluation
 from tablehand.eval.progress import conclude, say_if_partial
 from tablehand.terminal import say
 
-CONFIG = EpisodeConfig
-
 
 def prepare(config: EpisodeConfig) -> Callable[[], int]:
     evaluation = Evaluation(config)

@@ -85,15 +85,12 @@ class AnswerFile(Record):
     model: str
 
 
-CONFIG = SceneConfig
-
-
-def prepare(config: SceneConfig) -> Callable[[], int]:
+def prepare(config: SceneConfig) -> Callable[[], None]:
     folder, path = OutputFolder(config), Path(config.capture).expanduser()
     folder.check()
     views = _views(path, config)
 
-    def execute() -> int:
+    def execute() -> None:
         scene, question = _analysed(views, path, config), config.question
         pictures, text = references.pictures(scene, config.marks), references.reference_text(scene, config.marks)
         prompt = Prompt((*pictures, f"\n{text}" + (f"\n\n{question}" if question else "")))
@@ -104,7 +101,6 @@ def prepare(config: SceneConfig) -> Callable[[], int]:
             if question:
                 _answer(config, prompt, question, folder)
         say(f"Saved in {folder.path}")
-        return 0
 
     return execute
 

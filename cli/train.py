@@ -19,11 +19,10 @@ from tablehand.recipe.training.folder import PLOT_FILE, Log, TrainingFolder
 from tablehand.recipe.training.index import SampleIndex
 from tablehand.terminal import Bar, note, say
 
-CONFIG = TrainConfig
 _RECENT_STEPS = 20
 
 
-def prepare(config: TrainConfig) -> Callable[[], int]:
+def prepare(config: TrainConfig) -> Callable[[], None]:
     data = DataSet(Path(config.data).expanduser())
     folder = TrainingFolder(config, {"data": data.fingerprint})
     folder.check()
@@ -32,7 +31,7 @@ def prepare(config: TrainConfig) -> Callable[[], int]:
         # Now, so that a fault in the questions does not wait until the training is done.
         qa.prepare(_qa_config(trained, config.path / "qa"))
 
-    def execute() -> int:
+    def execute() -> None:
         from tablehand.agent.models.hf_device import release_memory
         from tablehand.recipe.training.train import train
 
@@ -42,7 +41,8 @@ def prepare(config: TrainConfig) -> Callable[[], int]:
         release_memory()
         if os.environ.get("RANK", "0") == "0":
             _say_record(_record_in(config.path), config.path)
-        return qa.prepare(_qa_config(trained, config.path / "qa"))() if config.qa else 0
+        if config.qa:
+            qa.prepare(_qa_config(trained, config.path / "qa"))()
 
     return execute
 

@@ -42,10 +42,7 @@ class VideoConfig(RunsConfig):
         return f"{super().new_out()}.mp4"
 
 
-CONFIG = VideoConfig
-
-
-def prepare(config: VideoConfig) -> Callable[[], int]:
+def prepare(config: VideoConfig) -> Callable[[], None]:
     out = config.path
     suffix = _checked_suffix(out)
     runs = find_runs(config.runs)
@@ -62,7 +59,7 @@ def prepare(config: VideoConfig) -> Callable[[], int]:
     else:
         layout = video_layout(tiles, min(columns, len(tiles)), style, width, height)
 
-    def execute() -> int:
+    def execute() -> None:
         note("Drawing {}x{} px...".format(*layout.size))
         try:
             out.parent.mkdir(parents=True, exist_ok=True)
@@ -75,7 +72,6 @@ def prepare(config: VideoConfig) -> Callable[[], int]:
         except OSError as error:
             raise TablehandError(f"Cannot write {out}: {one_line(error.strerror or str(error), 200)}.") from None
         say(f"Saved {out}")
-        return 0
 
     return execute
 
@@ -131,7 +127,6 @@ def _tiles(runs: Sequence[Run], ids: Sequence[str], caption: str) -> list[Tile]:
         for run, record in zip(runs, records, strict=True):
             # Even without a caption, a script never passes for a model.
             player = record.policy.label if caption == "none" and not record.policy.is_model else ""
-            tiles.append(
-                Tile(run.episode_folders[name], " · ".join(filter(None, [player, run.name * (len(runs) > 1)])))
-            )
+            title = " · ".join(filter(None, [player, run.name * (len(runs) > 1)]))
+            tiles.append(Tile(run.episode_folders[name], title))
     return tiles

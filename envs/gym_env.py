@@ -18,7 +18,7 @@ from tablehand.envs.scene.grid import NUM_CELLS
 from tablehand.envs.scene_file import MAX_INSTRUCTION_CHARS, load_scene
 from tablehand.envs.sim.action import ACTION_MAXIMA, Action
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, Snapshot
-from tablehand.envs.suites.suite import EpisodeSpec, Suite, default_rules
+from tablehand.envs.suites.suite import EpisodeSpec, Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError, unknown
 
@@ -53,7 +53,7 @@ class SpatialEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise unknown("render_mode", render_mode, self.metadata["render_modes"])
         self.render_mode = render_mode
-        rules = rules or default_rules("spatial", is_own_scene=scene is not None)
+        rules = rules or ("strict" if scene is None else "original")
         self._numbered = Suite("spatial", split or "test", suite_seed, viewpoint, rules)
         self._random = replace(self._numbered, split=split or "train")
         self._scene = None if scene is None else load_scene(scene)

@@ -1,13 +1,13 @@
 """The settings of a run, which the command and `tablehand.evaluate` share."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import SerializeAsAny, field_validator, model_validator
+from pydantic import SerializeAsAny, model_validator
 
 from tablehand.agent.config import ChosenAgent
 from tablehand.agent.models.config import NO_MODEL, HfConfig, ModelConfig, ScriptConfig, choose_model
 from tablehand.agent.models.training_record import folder_of, template_files, training_record
-from tablehand.config import CommandConfig, optional, setting
+from tablehand.config import JOINED, CommandConfig, optional, setting
 from tablehand.errors import InputError, check_range
 from tablehand.limits import MAX_ACTIONS, MAX_EPISODES, MOST_STEPS
 from tablehand.prompts.config import PromptingConfig, prompt_group
@@ -67,14 +67,9 @@ class RunConfig(PlayConfig):
 
     command = "eval"
     episodes: int = setting(48, "how many; a smaller count is a prefix of a larger", 1, MAX_EPISODES)
-    indexes: str | None = setting(None, "only these episodes, as in 0-3+17")
+    indexes: Annotated[str | None, JOINED] = setting(None, "only these episodes, as in 0-3+17")
     shards: int = setting(1, "cut the run into this many jobs for a launcher, and merge them", 1, 1000)
     shard: int | None = setting(None, "play only this one of them, from 0")
-
-    @field_validator("indexes", mode="before")
-    @classmethod
-    def _joined(cls, value: object) -> object:
-        return "+".join(map(str, value)) or "[]" if isinstance(value, list | tuple | range) else value
 
     @model_validator(mode="after")
     def _check_selection(self) -> Self:

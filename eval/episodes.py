@@ -5,7 +5,7 @@ from itertools import islice
 from pathlib import Path
 
 from tablehand.envs.scene_file import checked_instruction, load_scene
-from tablehand.envs.suites.suite import EpisodeSpec, Suite, default_rules, parse_indexes
+from tablehand.envs.suites.suite import EpisodeSpec, Suite, parse_indexes
 from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError, check_range
 from tablehand.eval.config import EpisodeConfig, PlayConfig, RunConfig
@@ -17,7 +17,7 @@ from tablehand.prompts.prompter import Prompter
 def make_suite(config: PlayConfig) -> Suite:
     # A user's own scene may ask for anything, and a typed instruction has no goal.
     is_own = isinstance(config, EpisodeConfig) and bool(config.scene or (config.instruction and not config.judge))
-    rules = config.rules or default_rules(config.suite, config.original, is_own)
+    rules = config.rules or ("original" if is_own else "")
     return Suite(config.suite, config.split, config.seed, config.viewpoint, rules, config.original, config.max_steps)
 
 

@@ -1,12 +1,13 @@
 """Playing episodes into a run folder, from where the folder left off."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from tablehand.agent.episode import Episode
 from tablehand.agent.loop import play
 from tablehand.agent.models import Model
+from tablehand.agent.models.training_record import ModelInfo
 from tablehand.agent.policy import Policy
 from tablehand.agent.simulation import Simulator
 from tablehand.envs.suites.own import source_of
@@ -15,9 +16,9 @@ from tablehand.errors import TablehandError
 from tablehand.eval.config import EpisodeConfig, PlayConfig, RunConfig
 from tablehand.eval.episodes import chosen_episode, chosen_indexes, make_episode, make_suite
 from tablehand.eval.player import PolicyLoader
-from tablehand.eval.record import EpisodeRecord, Player, episode_record, player_of
+from tablehand.eval.record import EpisodeRecord, episode_record, player_of
 from tablehand.eval.run_folder import RunFolder
-from tablehand.eval.shards import merge_shards, shard_folder, share_of, unmerged
+from tablehand.eval.shards import merge_shards, share_of, unmerged
 from tablehand.eval.summary import Summary, summarize
 from tablehand.eval.video.queue import VideoQueue
 from tablehand.files import fingerprint
@@ -60,7 +61,7 @@ class Evaluation:
         self.folder = RunFolder(stored.but(rules=self.first.rules), self._fingerprints())
         if isinstance(config, RunConfig) and config.shard is not None:
             self.indexes = unmerged(self.folder, share_of(self.indexes, config.shard, config.shards))
-            self.folder = shard_folder(self.folder, config.shard, config.shards)
+            self.folder = self.folder.part(self.folder.shards_path / f"{config.shard}-of-{config.shards}")
 
     def run(self, callbacks: Callbacks, only_merge: bool = False) -> Summary:
         """Merge any shards, play the episodes that the folder lacks, and draw its missing videos."""
@@ -102,33 +103,28 @@ class Evaluation:
                 videos.offer(record, self.folder.episode_path(record.id))
         return list(remaining.values())
 
-    def _play(self, indexes: Sequence[int], callbacks: Callbacks, videos: VideoQueue) -> Player:
+    def _play(self, indexes: Sequence[int], callbacks: Callbacks, videos: VideoQueue) -> ModelInfo:
+        """Play these episodes. The folder has a summary from the start, and a current one if this fails."""
         with Simulator(min(self._workers, len(indexes))) as simulator:
             policy = self._loader.load()
-            with self._recording(player_of(policy)):
+            self.folder.check_weights(player := player_of(policy), "Choose another out.")
+            self.folder.write_config()
+            self._write_summary(player)
+            try:
                 callbacks.started(policy)
                 for episode in play(map(self._episode, indexes), policy, simulator, callbacks.turn_ended):
                     record = episode_record(episode, policy)
                     self.folder.write_episode(episode, record)
                     callbacks.episode_ended(record)
                     videos.offer(record, self.folder.episode_path(record.id))
+            except BaseException:
+                # On a full disk this fails too, and must not hide the first cause.
+                with suppress(TablehandError):
+                    self._write_summary(player)
+                raise
         return player_of(policy)
 
-    @contextmanager
-    def _recording(self, player: Player) -> Iterator[None]:
-        """The folder has a summary from the start, and a current one if the block fails."""
-        self.folder.check_weights(player, "Choose another out.")
-        self.folder.write_config()
-        self._write_summary(player)
-        try:
-            yield
-        except BaseException:
-            # On a full disk this fails too, and must not hide the first cause.
-            with suppress(TablehandError):
-                self._write_summary(player)
-            raise
-
-    def _write_summary(self, player: Player | None) -> Summary:
+    def _write_summary(self, player: ModelInfo | None) -> Summary:
         pending = sum(not self.folder.has_episode(episode_id(index)) for index in self.indexes)
         summary = summarize(self.folder.records(), pending, player)
         self.folder.write_summary(summary)

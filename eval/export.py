@@ -1,29 +1,15 @@
 """A run in EmbodiedBench's own layout of results, for scripts that read that."""
 
 from pathlib import Path
+from typing import Any
 
 from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord
 from tablehand.eval.record_reader import read_record
 from tablehand.eval.run import Run
 from tablehand.eval.summary import PROTOCOL, summarize
 from tablehand.files import as_json
-from tablehand.records import Record
 
 _SUMMARY = {"total_num_tasks", "num_success", "success_rate", "avg_planner_steps"}
-
-
-class ExportedEpisode(Record):
-    """`episode_N_res.json`, under the original's names."""
-
-    reward: list[float]
-    action_success: list[float]
-    instruction: str
-    avg_reward: float
-    task_success: int | None
-    num_steps: int
-    planner_steps: int
-    planner_output_error: int
-    episode_elapsed_seconds: float
 
 
 def exported_files(run: Run, out: Path) -> dict[Path, str]:
@@ -33,7 +19,7 @@ def exported_files(run: Run, out: Path) -> dict[Path, str]:
     def export(record: EpisodeRecord) -> EpisodeRecord:
         # The original counts from 1.
         number, episode = int(record.id) + 1, _episode(record)
-        errors.append(episode.planner_output_error > 0)
+        errors.append(episode["planner_output_error"] > 0)
         files[results / f"episode_{number}_res.json"] = as_json(episode)
         files[results / f"planner_output_episode_{number}.txt"] = "".join(f"{each.reply}\n" for each in record.turns)
         return record
@@ -45,17 +31,19 @@ def exported_files(run: Run, out: Path) -> dict[Path, str]:
     return files | {results / "summary.json": as_json(theirs | ours | summary.model_dump(include=set(PROTOCOL)))}
 
 
-def _episode(record: EpisodeRecord) -> ExportedEpisode:
+def _episode(record: EpisodeRecord) -> dict[str, Any]:
+    """`episode_N_res.json`, under the original's names."""
     reached = [result.status != "unreachable" for result in record.results]
     rewards = [0.0 if each else -1.0 for each in reached]
     if record.task_success and rewards:
         rewards[-1] = 1.0
     refused = sum(turn.reading == "refused" for turn in record.turns)
-    return ExportedEpisode(
-        **record.model_dump(include={"instruction", "task_success", "num_steps", "planner_steps"}),
-        reward=rewards,
-        action_success=list(map(float, reached)),
-        avg_reward=sum(rewards) / len(rewards) if rewards else 0.0,
-        planner_output_error=-1 if record.outcome == "gave_up" else refused,
-        episode_elapsed_seconds=round(sum(turn.seconds for turn in record.turns), 3),
-    )
+    return {
+        "reward": rewards,
+        "action_success": list(map(float, reached)),
+        "instruction": record.instruction,
+        "avg_reward": sum(rewards) / len(rewards) if rewards else 0.0,
+        **record.model_dump(include={"task_success", "num_steps", "planner_steps"}),
+        "planner_output_error": -1 if record.outcome == "gave_up" else refused,
+        "episode_elapsed_seconds": round(sum(turn.seconds for turn in record.turns), 3),
+    }

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from tablehand.agent.policy import Policy
@@ -10,34 +11,26 @@ from tablehand.envs.suites.suite import Suite
 from tablehand.eval.evaluation import Callbacks
 from tablehand.eval.record import EpisodeRecord
 from tablehand.eval.summary import Summary
-from tablehand.terminal import how_to_resume, new_progress, note, say
+from tablehand.terminal import Bar, how_to_resume, note, say
 
 
-class ProgressBar(Callbacks):
+class ProgressBar(Callbacks, AbstractContextManager["ProgressBar"]):
     """A bar with the running success rate. In a log it is a line for each episode, and in a notebook one line.
 
     `report` gets the summary as soon as the episodes are played, while their videos are still being drawn.
     """
 
     def __init__(self, total: int, report: Callable[[Summary], None] = lambda summary: None) -> None:
-        self._report = report
-        self._progress = new_progress()
-        self._is_live = not self._progress.disable
-        self._episodes = self._progress.add_task("Episodes", total=total, start=False)
-        self._videos = self._progress.add_task("Videos", visible=False, start=False)
+        self._report, self._bar, self._score = report, Bar("Episodes", total), "Episodes"
         self._total, self._ended, self._judged, self._won = total, 0, 0, 0
         self._errors: set[str] = set()
         self._line_is_open = False
-
-    def __enter__(self) -> "ProgressBar":
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self._end_bar()
 
     def _end_bar(self) -> None:
-        if self._progress.live.is_started:
-            self._progress.stop()
+        self._bar.close()
         if self._line_is_open:
             note("")
             self._line_is_open = False
@@ -50,18 +43,21 @@ class ProgressBar(Callbacks):
 
     def started(self, policy: Policy) -> None:
         note(f"Playing {self._total - self._ended} of {self._total} episodes with {policy.label}")
-        self._progress.start()
-        self._progress.start_task(self._episodes)
+        self._bar = Bar(self._score, self._total, self._ended)
+        self._bar.draw(self._ended)
 
     def episode_ended(self, record: EpisodeRecord) -> None:
-        score = self._count(record)
+        self._count(record)
+        self._bar.draw(self._ended, self._score)
         if record.error:
             self._errors.add(record.error)
-        if not self._is_live:
-            line = f"[{self._ended}/{self._total}] {record.id} {record.task}: {record.verdict}. {score}"
-            self._line_is_open = self._progress.console.is_jupyter
-            sys.stderr.write("\r" * self._line_is_open)
-            note(line.ljust(100) if self._line_is_open else line, end="" if self._line_is_open else "\n")
+        line = f"[{self._ended}/{self._total}] {record.id} {record.task}: {record.verdict}. {self._score}"
+        if self._bar.is_in_notebook:
+            sys.stderr.write("\r")
+            note(line.ljust(100), end="")
+            self._line_is_open = True
+        elif not self._bar.is_drawn:
+            note(line)
 
     def summarized(self, summary: Summary) -> None:
         self._end_bar()
@@ -69,20 +65,18 @@ class ProgressBar(Callbacks):
 
     def videos_drawn(self, done: int, total: int) -> None:
         if total and not done:
-            self._progress.update(self._episodes, visible=False)
-            self._progress.start()
-            self._progress.start_task(self._videos)
-            if not self._is_live:
+            self._bar = Bar("Videos", total)
+            if not self._bar.is_drawn:
                 note(f"The verdicts are saved. Finishing the videos ({total})...")
-        self._progress.update(self._videos, completed=done, total=total, visible=total > 0)
+        if total:
+            self._bar.draw(done)
 
-    def _count(self, record: EpisodeRecord) -> str:
+    def _count(self, record: EpisodeRecord) -> None:
         self._ended += 1
         self._judged += record.task_success is not None
         self._won += record.task_success == 1
-        score = f"Won {self._won} of {self._judged}" + (f" ({self._won / self._judged:.0%})" if self._judged else "")
-        self._progress.update(self._episodes, completed=self._ended, description=score)
-        return score
+        rate = f" ({self._won / self._judged:.0%})" if self._judged else ""
+        self._score = f"Won {self._won} of {self._judged}{rate}"
 
 
 def say_if_partial(suite: Suite) -> None:

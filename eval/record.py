@@ -6,13 +6,15 @@ from importlib.metadata import version
 from typing import Annotated, Literal, Self
 
 from PIL import Image
-from pydantic import ConfigDict, Field, JsonValue, PlainSerializer, PlainValidator, model_validator
+from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from tablehand.agent.episode import Episode, Outcome, Turn
 from tablehand.agent.models import Completion
+from tablehand.agent.models.training_record import ModelInfo
 from tablehand.agent.policy import Policy
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene_file import scene_from_dict
+from tablehand.envs.tasks.rules import WrongPlacement
 from tablehand.prompts.feedback import describe_result
 from tablehand.prompts.names import by_kind
 from tablehand.prompts.prompter import Prompt
@@ -44,17 +46,6 @@ _StoredScene = Annotated[
     PlainValidator(lambda value: value if isinstance(value, Scene) else scene_from_dict(value, is_own_task=True)),
     PlainSerializer(lambda scene: scene.to_dict()),
 ]
-
-
-class Player(Record):
-    """Who played. Its other attributes are the model's or the agent's `info`."""
-
-    model_config = ConfigDict(extra="allow")
-    label: str
-    is_model: bool
-
-    def get(self, key: str) -> JsonValue:
-        return (self.model_extra or {}).get(key)
 
 
 class Exchange(Record):
@@ -91,12 +82,6 @@ class TurnRecord(Exchange):
     seconds: float = Field(ge=0, allow_inf_nan=False)
 
 
-class PlacementRecord(Record):
-    step: int
-    move: int
-    to: int
-
-
 class Provenance(Record):
     """Where the prompt's facts about the objects came from."""
 
@@ -110,7 +95,7 @@ class EpisodeRecord(Record):
 
     format_version: int = FORMAT_VERSION
     id: str
-    policy: Player
+    policy: ModelInfo
     suite: str | None
     source: Literal["generated", "stored", "own"]
     stored_as: str | None
@@ -123,7 +108,7 @@ class EpisodeRecord(Record):
     instruction: str
     task_success: Literal[0, 1] | None
     strict_success: Literal[0, 1] | None
-    wrong_placement: PlacementRecord | None
+    wrong_placement: WrongPlacement | None
     num_steps: int
     planner_steps: int
     outcome: Outcome
@@ -169,8 +154,8 @@ def named_images(prompt: Prompt, turn: int, call: int | None = None) -> dict[str
     }
 
 
-def player_of(policy: Policy) -> Player:
-    return Player.model_validate({**policy.info, "label": policy.label, "is_model": policy.is_model})
+def player_of(policy: Policy) -> ModelInfo:
+    return ModelInfo.model_validate({**policy.info, "label": policy.label, "is_model": policy.is_model})
 
 
 @cache
@@ -180,33 +165,27 @@ def versions() -> dict[str, str]:
 
 def episode_record(episode: Episode, policy: Policy) -> EpisodeRecord:
     spec, prompter = episode.spec, policy.prompter
-    matched = "simulator, by nearest match" if prompter.config.perception == "rgbd" else "simulator"
-    return EpisodeRecord.model_validate(
-        {
-            **{
-                key: getattr(spec, key) for key in ("id", "suite", "source", "stored_as", "rules", "relations", "scene")
-            },
-            "policy": player_of(policy),
-            "viewpoint": prompter.suite.viewpoint,
-            "perception": Provenance(
-                coordinates="rgbd" if prompter.config.perception == "rgbd" else "simulator",
-                names=matched if prompter.names is by_kind else None,
-                feedback=matched,
-            ),
-            "system_prompt": prompter.system,
-            "task": spec.scene.task,
-            "instruction": spec.scene.instruction,
-            "task_success": None if episode.success is None else int(episode.success),
-            "strict_success": None if episode.strict_success is None else int(episode.strict_success),
-            "wrong_placement": episode.wrong_placement and episode.wrong_placement._asdict(),
-            "num_steps": sum(len(turn.results) for turn in episode.turns),
-            "planner_steps": len(episode.turns),
-            "outcome": episode.outcome,
-            "error": episode.error,
-            "has_own_judge": spec.judge is not None,
-            "turns": [turn_record(turn, number) for number, turn in enumerate(episode.turns, start=1)],
-            "versions": versions(),
-        }
+    coordinates = "rgbd" if prompter.config.perception == "rgbd" else "simulator"
+    matched = "simulator, by nearest match" if coordinates == "rgbd" else "simulator"
+    names = matched if prompter.names is by_kind else None
+    return EpisodeRecord(
+        **{key: getattr(spec, key) for key in ("id", "suite", "source", "stored_as", "rules", "relations", "scene")},
+        policy=player_of(policy),
+        viewpoint=prompter.suite.viewpoint,
+        perception=Provenance(coordinates=coordinates, names=names, feedback=matched),
+        system_prompt=prompter.system,
+        task=spec.scene.task,
+        instruction=spec.scene.instruction,
+        task_success=None if episode.success is None else int(episode.success),
+        strict_success=None if episode.strict_success is None else int(episode.strict_success),
+        wrong_placement=episode.wrong_placement,
+        num_steps=sum(len(turn.results) for turn in episode.turns),
+        planner_steps=len(episode.turns),
+        outcome=episode.outcome,
+        error=episode.error,
+        has_own_judge=spec.judge is not None,
+        turns=[turn_record(turn, number) for number, turn in enumerate(episode.turns, start=1)],
+        versions=versions(),
     )
 
 

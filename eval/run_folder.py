@@ -8,10 +8,11 @@ from pathlib import Path
 from PIL import Image
 
 from tablehand.agent.episode import Episode
+from tablehand.agent.models.training_record import ModelInfo
 from tablehand.config import CommandConfig
 from tablehand.envs.sim.motion import save_motion
 from tablehand.errors import InputError
-from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord, Player, named_images
+from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord, named_images
 from tablehand.eval.record_reader import read_record
 from tablehand.eval.summary import Summary
 from tablehand.eval.video import VIDEO_NAME
@@ -28,16 +29,8 @@ PICTURES = ("turn-[0-9].png", "turn-[0-9][0-9].png", "turn-*-image-*[0-9].png", 
 class RunFolder(OutputFolder):
     format_version = FORMAT_VERSION
     # These cannot change a verdict.
-    free_settings = FREE_MODEL_SETTINGS | {
-        "episodes",
-        "indexes",
-        "workers",
-        "video",
-        "out",
-        "shard",
-        "shards",
-        "window",
-    }
+    free_settings = FREE_MODEL_SETTINGS | {"out", "video", "window", "workers"}
+    free_settings |= {"episodes", "indexes", "shard", "shards"}
     # The stored episodes are held to a fingerprint, wherever their folder has moved.
     free_settings |= {"original"}
     work = (f"episodes/{_RECORDS}",)
@@ -50,10 +43,10 @@ class RunFolder(OutputFolder):
         self._summary = self.path / "summary.json"
 
     def part(self, path: Path) -> "RunFolder":
-        """Another folder for the same run."""
+        """Another folder for the same run, such as a shard's."""
         return RunFolder(self.config, self.fingerprints, path)
 
-    def check_weights(self, player: Player, advice: str) -> None:
+    def check_weights(self, player: ModelInfo, advice: str) -> None:
         played = self.first_finished()
         if played and (weights := played.policy.get("weights")) != player.get("weights"):
             raise InputError(f"{self.path} was played with other weights ({weights}). {advice}")

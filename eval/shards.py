@@ -7,10 +7,6 @@ from tablehand.envs.suites.suite import episode_id
 from tablehand.eval.run_folder import RunFolder
 
 
-def shard_folder(whole: RunFolder, shard: int, shards: int) -> RunFolder:
-    return whole.part(whole.shards_path / f"{shard}-of-{shards}")
-
-
 def share_of(indexes: Sequence[int], shard: int, shards: int) -> list[int]:
     """Round robin, with each round starting one further on, since otherwise each of four shards would get one task."""
     return [index for index in indexes if (index + index // shards) % shards == shard]

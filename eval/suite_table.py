@@ -22,11 +22,7 @@ class SuiteTable(Record):
     groups: list[SuiteGroup]
 
 
-def suite_table(groups: Mapping[str, dict[str, RunRate]]) -> SuiteTable:
-    return SuiteTable(groups=[SuiteGroup(name=name, suites=own, average=_average(own)) for name, own in groups.items()])
-
-
-def _average(suites: Mapping[str, RunRate]) -> RunRate | None:
+def average(suites: Mapping[str, RunRate]) -> RunRate | None:
     rates = [suites[name] for name in ORIGINAL_SUITES if name in suites and suites[name].total_num_tasks]
     if len(rates) < len(ORIGINAL_SUITES):
         return None

@@ -6,9 +6,10 @@ from typing import Any
 
 from pydantic import JsonValue, SerializerFunctionWrapHandler, model_serializer
 
+from tablehand.agent.models.training_record import ModelInfo
 from tablehand.envs.scene.relations import RELATIONS
 from tablehand.envs.tasks import TASKS
-from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord, Player, versions
+from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord, versions
 from tablehand.intervals import wilson_interval
 from tablehand.records import Record
 
@@ -35,7 +36,7 @@ class RunRate(Rate):
 class Scores(RunRate):
     """What a summary and a comparison both say of a run. Where its episodes disagree, a fact is a list."""
 
-    policy: Player
+    policy: ModelInfo
     source: JsonValue
     rules: JsonValue
     viewpoint: JsonValue
@@ -63,7 +64,7 @@ class Summary(Scores):
         return {key: value for key, value in dump(self).items() if key != "strict" or self.rules == "original"}
 
 
-def summarize(records: Iterable[EpisodeRecord], pending: int = 0, player: Player | None = None) -> Summary:
+def summarize(records: Iterable[EpisodeRecord], pending: int = 0, player: ModelInfo | None = None) -> Summary:
     """Only episodes with a verdict count in rates and averages. `pending` episodes are yet to be played.
 
     It follows from the records alone, however many processes wrote them. `player` stands in until one is played.
@@ -94,7 +95,7 @@ def summarize(records: Iterable[EpisodeRecord], pending: int = 0, player: Player
         counts.update(cut_off=sum(turn.cut_off for turn in record.turns))
     judged = len(wins["all"])
     protocol: dict[str, Any] = dict.fromkeys(PROTOCOL) | protocols.merged()
-    player = players.as_player() or player or Player(label="unknown", is_model=False)
+    player = players.as_player() or player or ModelInfo(label="unknown", is_model=False)
     return Summary(
         **dict(_rate(wins["all"])),
         **protocol,
@@ -142,10 +143,10 @@ class _Agreement:
             if value not in self._values[key] and len(self._values[key]) < _MAX_DISTINCT:
                 self._values[key].append(value)
 
-    def as_player(self) -> Player | None:
+    def as_player(self) -> ModelInfo | None:
         labels, are_models = self._values.get("label"), self._values.get("is_model", ())
         own = {"label": ", ".join(labels or ()), "is_model": all(are_models)}
-        return Player.model_validate(self.merged() | own) if labels else None
+        return ModelInfo.model_validate(self.merged() | own) if labels else None
 
     def merged(self) -> dict[str, JsonValue]:
         merged = {}

@@ -59,11 +59,8 @@ def box_of(entry: ListedObject) -> Solid:
 
 
 def observe(table: Tabletop, config: ObservationConfig = _PLAIN, memory: TrackerState | None = None) -> Observation:
-    things, now, camera = (
-        table.scene.objects,
-        table.snapshot,
-        replace(table.scene.camera, width=config.resolution, height=config.resolution),
-    )
+    things, now = table.scene.objects, table.snapshot
+    camera = replace(table.scene.camera, width=config.resolution, height=config.resolution)
     memory, views = perceive(table, config, memory) if config.perception == "rgbd" else (None, [])
     objects = memory.listed(table) if memory else table.listed_objects()
     is_seen = [track.is_seen for track in memory.tracks] if memory else [True] * len(objects)
@@ -98,9 +95,8 @@ def observe_episode(
     with Tabletop(spec.pictured, spec.listing) as other:
         seen = observe(other, config)
     boxes = (*seen.boxes, *[None] * len(own.objects))[: len(own.objects)]
-    return replace(
-        seen, objects=own.objects, boxes=boxes, earlier=(seen.unmarked,) * len(own.earlier), memory=own.memory
-    )
+    earlier = (seen.unmarked,) * len(own.earlier)
+    return replace(seen, objects=own.objects, boxes=boxes, earlier=earlier, memory=own.memory)
 
 
 def _with_ids(view: View, objects: Sequence[ListedObject], is_seen: Sequence[bool]) -> Image.Image:

@@ -44,9 +44,8 @@ def perceive(
         return TrackerState(tuple(follow(memory.tracks, scene)), memory.matches), views
     tracks = sorted(start_tracks(scene), key=lambda track: (track.start[1], track.start))
     matches = _nearest(tracks, table.listed_objects())
-    order = range(len(tracks))
     places = {index: place for place, index in enumerate(table.listing or ())}
-    ranked = sorted(order, key=lambda n: places.get(matches[n], len(places)))
+    ranked = sorted(range(len(tracks)), key=lambda n: places.get(matches[n], len(places)))
     return TrackerState(tuple(tracks[n] for n in ranked), tuple(matches[n] for n in ranked)), views
 
 

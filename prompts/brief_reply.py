@@ -39,13 +39,9 @@ def brief_reply(table: Tabletop, viewpoint: str, reflection: str = "") -> str:
     )
 
 
-def brief_kind(label: str) -> str:
-    """An object's label without an area's outline, which no instruction names."""
-    return "area" if label.endswith(" area") else label
-
-
 def brief_names(objects: Sequence[ListedObject]) -> Names:
-    return by_kind([replace(entry, label=brief_kind(entry.label)) for entry in objects])
+    """SIP's names, without an area's outline, which no instruction names."""
+    return by_kind([replace(entry, label="area") if entry.label.endswith(" area") else entry for entry in objects])
 
 
 def placed(name: str, cell: Cell) -> str:
@@ -61,13 +57,13 @@ def restatement(scene: Scene, viewpoint: str) -> str:
 
 def comparison(scene: Scene, objects: Sequence[ListedObject], index: int, viewpoint: str) -> str:
     """Which twin is the front or the rear one. Empty for left and right, which follow from the list's order."""
-    relation, label = relation_to_twin(scene, index), scene.objects[index].geometry.label
+    relation, shape = relation_to_twin(scene, index), scene.objects[index].geometry
     if relation is None or axis_of(relation) == 1:
         return ""
-    first, second = (entry for entry in objects if entry.label == label)
+    first, second = (entry for entry in objects if entry.label == shape.label)
     chosen, ordinal = (first, "first") if first.index == index else (second, "second")
     size = "larger" if relation == "front" else "smaller"
-    rule = f"The {word_for(relation, viewpoint)} {brief_kind(label)} has {size} X"
+    rule = f"The {word_for(relation, viewpoint)} {shape.noun} has {size} X"
     return f"{rule}: {first.start[0]} or {second.start[0]}, so {chosen.start[0]}, {ordinal}."
 
 

@@ -34,9 +34,7 @@ def describe_result(result: ActionResult, names: Names) -> str:
     elif result.released is not None:
         sentences.append(f"Released {_named(result.released, names)}.")
     else:
-        sentences.append(
-            "The gripper is open." if result.action.gripper == OPEN else "The gripper is closed and empty."
-        )
+        sentences.append(f"The gripper is {'open' if result.action.gripper == OPEN else 'closed and empty'}.")
     if result.swept:
         sentences.append("Swept up some dirt.")
     return " ".join(sentences)

@@ -183,18 +183,13 @@ class Prompter:
         image, config = Image.new("RGB", (8, 8)), self.config
         first = Observation(image, objects, image, (Box(0, 0, 4, 4),) * len(objects), (FRONT,))
         first = replace(first, views=(image,) * config.shows_views, wrist=image if config.wrist_view else None)
+        later = replace(first, earlier=(image,) * bool(config.earlier_images))
         result = ActionResult(Action(50, 50, 30, 0, 60, 60, 1), "reached", (50, 50, 30), None, None, None, 0)
         instruction, answer = "A rehearsal of the template.", "a rehearsed answer"
-        texts, shown = [], []
-        for seen, history in (
-            (first, History()),
-            (replace(first, earlier=(image,) * bool(config.earlier_images)), History((result,), ("It has no plan.",))),
-        ):
-            variables, _ = self._variables(
-                instruction, seen, history, [answer] * len(objects) if self.asks_first else None
-            )
+        answers, texts = [answer] * len(objects) if self.asks_first else None, []
+        for seen, history in (first, History()), (later, History((result,), ("It has no plan.",))):
+            variables, _ = self._variables(instruction, seen, history, answers)
             texts.append(text := self._template.fill(variables))
-            shown.append(variables)
             self._template.check_names(variables)
             if text.count(_FRONT_SLOT) > 1:
                 raise InputError(f"{self._path} shows {{{{ image }}}} more than once. Keep one.")
@@ -203,7 +198,7 @@ class Prompter:
         if self._has_close_ups and (answer if self.asks_first else f"{_RESERVED}1{_RESERVED}") not in texts[0].lower():
             part = "description" if self.asks_first else "image"
             raise InputError(f"{self._path} never shows the close-ups. Show the {part} of each of close_ups.")
-        self._check_shown(shown[1], texts[1])
+        self._check_shown(variables, text)
 
     def _check_shown(self, variables: dict[str, Any], text: str) -> None:
         """A setting that the template leaves out would be measured as having no effect."""

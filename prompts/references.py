@@ -6,7 +6,6 @@ import numpy as np
 from PIL import Image
 
 from tablehand.envs.scene.grid import Floats
-from tablehand.errors import unknown
 from tablehand.perception.gr3d.analysis import Description
 from tablehand.perception.gr3d.ids import id_pixels, with_ids
 from tablehand.perception.gr3d.view import View
@@ -15,7 +14,6 @@ from tablehand.records import Record, omitted_if_none
 from tablehand.text import one_line
 from tablehand.thinking import without_thinking
 
-SCENE_MARKS = ("ids", "none", "cameras", "description")
 DESCRIBE = (
     "Describe this table in detail: what stands on it, what each thing looks like, and where it is in relation to the "
     "others. Some things carry a number. Whenever you mention one of those, put its number after it in square brackets."
@@ -34,12 +32,6 @@ class ObjectRecord(Record):
     radius: float | None = omitted_if_none()
     height: float | None = omitted_if_none()
     pixels: dict[str, list[int]]
-
-
-def checked_marks(marks: str) -> str:
-    if marks not in SCENE_MARKS:
-        raise unknown("marks", marks, SCENE_MARKS)
-    return marks
 
 
 def object_records(scene: Description) -> list[ObjectRecord]:

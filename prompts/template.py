@@ -2,7 +2,7 @@
 
 import posixpath
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import jinja2
@@ -51,41 +51,21 @@ class _Environment(ImmutableSandboxedEnvironment):
         return _resolved(template, parent)
 
 
-class _Loader(jinja2.BaseLoader):
-    """Finds the template itself, and the built-in ones and the user's that it may extend or include."""
-
-    def __init__(self, main: Path) -> None:
-        self._main = main
-        self._own = {f"./{name}": text for name, text in own_files(main).items()}
-        self.sources = {str(main.parent / name): text for name, text in self._own.items()}
-
-    def get_source(self, environment: jinja2.Environment, template: str) -> tuple[str, str, Callable[[], bool]]:
-        if template == "":
-            return self.sources[str(self._main)], str(self._main), lambda: True
-        if template in self._own:
-            # Jinja drops a file's last line break, and the one after the tag, which would join two lines.
-            return self._own[template] + "\n", str(self._main.parent / template), lambda: True
-        if (path := _built_in().get(template)) is None:
-            name = template.removeprefix("./")
-            problem = f"No file of that name, written out in quotes, is in {self._main.absolute().parent} or below it."
-            raise jinja2.TemplateNotFound(template, f"{unknown('built-in template', name, _built_in())} {problem}")
-        self.sources[str(path)] = source = read_text(path, "template")
-        return source, str(path), lambda: True
-
-
 class Template:
+    """A Jinja template, which may extend or include the built-in ones and the user's files beside it."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._loader = _Loader(path)
-        self._own_paths = set(self._loader.sources)
-        self._environment = _Environment(
-            loader=self._loader, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-        )
+        self._own = {f"./{name}": text for name, text in own_files(path).items()}
+        self._sources = {str(path.parent / name): text for name, text in self._own.items()}
+        self._own_paths = set(self._sources)
+        loader, strict = jinja2.FunctionLoader(self._load), jinja2.StrictUndefined
+        self._environment = _Environment(loader=loader, undefined=strict, trim_blocks=True, lstrip_blocks=True)
 
     @property
     def sources(self) -> list[str]:
         """The text of the template, of the user's files that it names, and of the built-in ones that it has needed."""
-        return list(self._loader.sources.values())
+        return list(self._sources.values())
 
     def fill(self, variables: Mapping[str, object]) -> str:
         try:
@@ -102,19 +82,29 @@ class Template:
 
     def check_names(self, variables: Mapping[str, object]) -> None:
         """Find the mistakes that filling would miss: those in a branch not taken, and blocks that replace nothing."""
-        tree = self._environment.parse(self._loader.sources[str(self._path)])
+        tree = self._environment.parse(self._sources[str(self._path)])
         undeclared = meta.find_undeclared_variables(tree) - {*variables, "super", "self"}
         declared = {node.name for node in tree.find_all(nodes.Name) if node.ctx != "load"}
         for name in tree.find_all(nodes.Name):
             if name.name in undeclared - declared:
                 raise InputError(f"{self._path}, line {name.lineno}: {unknown('variable', name.name, variables)}")
-        inherited = [
-            block.name
-            for path, source in self._loader.sources.items()
-            if path != str(self._path)
-            for block in self._environment.parse(source).find_all(nodes.Block)
-        ]
+        others = [self._environment.parse(source) for path, source in self._sources.items() if path != str(self._path)]
+        inherited = [block.name for other in others for block in other.find_all(nodes.Block)]
         for block in tree.body if tree.find(nodes.Extends) else ():
             if isinstance(block, nodes.Block) and block.name not in inherited:
                 problem = unknown("block", block.name, dict.fromkeys(inherited))
                 raise InputError(f"{self._path}, line {block.lineno}: {problem}")
+
+    def _load(self, name: str) -> tuple[str, str, None]:
+        """A template's text and its file. The main one has the empty name."""
+        if name == "":
+            return self._sources[str(self._path)], str(self._path), None
+        if name in self._own:
+            # Jinja drops a file's last line break, and the one after the tag, which would join two lines.
+            return self._own[name] + "\n", str(self._path.parent / name), None
+        if (path := _built_in().get(name)) is None:
+            problem = f"No file of that name, written out in quotes, is in {self._path.absolute().parent} or below it."
+            choices = unknown("built-in template", name.removeprefix("./"), _built_in())
+            raise jinja2.TemplateNotFound(name, f"{choices} {problem}")
+        self._sources[str(path)] = source = read_text(path, "template")
+        return source, str(path), None

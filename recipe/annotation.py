@@ -8,13 +8,11 @@ from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from pydantic import model_serializer
 
-from tablehand.projection import project
+from tablehand.projection import Floats, project
 from tablehand.recipe.user_records import Flag, UserRecord, must, numbers, word
-
-Floats = NDArray[np.float64]
 
 OUTLINES = ("square", "rectangle", "circle", "triangle", "star", "crescent")
 _NEAREST_DEPTH = 1e-3

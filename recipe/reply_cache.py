@@ -66,7 +66,7 @@ class ReplyCache:
         info = info_of(model)
         if not self.info:
             self._store("model", {"is_model": bool(getattr(model, "is_model", True)), **info})
-        elif (weights := getattr(self.info, "weights", None)) != info.get("weights"):
+        elif (weights := self.info.get("weights")) != info.get("weights"):
             raise InputError(f"{self._path.parent} has replies of other weights ({weights}). Choose another out.")
         return model
 

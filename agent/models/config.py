@@ -1,7 +1,7 @@
 """The `model.*` settings, with a class for each back end."""
 
 from dataclasses import fields
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, SerializeAsAny, model_validator
 
@@ -32,8 +32,7 @@ class ModelConfig(Config, GenerateConfig):
         return scrub(str(getattr(self, "name", self.target)))
 
     def load(self) -> Model:
-        model: Model = import_target(self.target, "model")(self)
-        return model
+        return cast(Model, import_target(self.target, "model")(self))
 
     def request(self, parts: Parts, seed: int, key: str) -> Request:
         """`key` names the request, and so gives it a seed of its own."""
@@ -100,8 +99,7 @@ class ScriptConfig(ModelConfig):
 def checked_model(model: Any) -> Model:
     if not callable(getattr(model, "generate", None)):
         raise InputError(f"{type(model).__name__} has no method generate(requests). Add one.")
-    checked: Model = model
-    return checked
+    return cast(Model, model)
 
 
 _HF = {"_target_": "tablehand.agent.models.hf.HfModel", "batch_size": 24}

@@ -29,7 +29,6 @@ from tablehand.agent.models.openai_errors import (
 )
 from tablehand.agent.models.openai_truncation import TruncationCheck
 from tablehand.errors import InputError
-from tablehand.redaction import scrub
 from tablehand.text import one_line
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -94,7 +93,7 @@ class OpenAIModel:
         except ServerError as error:
             return self._refusal(error, request)
         except (openai.OpenAIError, BadResponse) as error:
-            return Outage(_detail(error))
+            return Outage(describe(error))
         return completion
 
     def _refusal(self, error: ServerError, request: Request) -> Completion | Outage:
@@ -104,11 +103,10 @@ class OpenAIModel:
         if error.limit == "content_filter" or (error.limit and request.follows_replies):
             return Completion("", stopped_by=error.limit)
         if error.limit == "moderation":
-            return Flagged(f"The server's moderation refused the prompt. ({_detail(error)})")
+            return Flagged(f"The server's moderation refused the prompt. ({describe(error)})")
         if stop := reason_to_stop(error, has_answered=bool(self._served_as)):
-            kind, message = stop
-            raise kind(f"{message}\n({_detail(error)})") from None
-        return Outage(_detail(error))
+            raise type(stop)(f"{stop}\n({describe(error)})") from None
+        return Outage(describe(error))
 
     def _prompt_tokens(self, request: Request) -> int | None:
         try:
@@ -190,10 +188,6 @@ class OpenAIModel:
         reasoning = thought if isinstance(thought, str) else None
         limit: Limit | None = "content_filter" if is_filtered else None
         return Completion(text, asked, written, ending in _CUT_OFF, limit, reasoning)
-
-
-def _detail(error: Exception) -> str:
-    return one_line(scrub(describe(error), is_echo=True), 300)
 
 
 class _Pace:

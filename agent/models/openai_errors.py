@@ -12,6 +12,8 @@ import tenacity
 
 from tablehand.agent.models.interface import Limit
 from tablehand.errors import InputError, TablehandError
+from tablehand.redaction import scrub
+from tablehand.text import one_line
 
 MAX_WAIT_SECONDS = 300.0
 TOO_SLOW = "The server did not answer in time. Raise model.timeout if it is only slow."
@@ -82,11 +84,13 @@ class ServerError(Exception):
 
 
 def describe(error: Exception) -> str:
+    """The cause in one line, without any secret that the server has echoed."""
+    text = str(error)
     if isinstance(error, openai.APITimeoutError):
-        return TOO_SLOW
-    if isinstance(error, openai.APIConnectionError):
-        return f"No connection to the server. Check that it runs at model.base_url. ({error.__cause__})"
-    return str(error)
+        text = TOO_SLOW
+    elif isinstance(error, openai.APIConnectionError):
+        text = f"No connection to the server. Check that it runs at model.base_url. ({error.__cause__})"
+    return one_line(scrub(text, is_echo=True), 300)
 
 
 def is_transient(error: BaseException) -> bool:
@@ -100,25 +104,24 @@ def back_off(state: tenacity.RetryCallState) -> float:
     return (error.retry_after if isinstance(error, ServerError) else 0) or _EXPONENTIAL(state)
 
 
-def reason_to_stop(error: ServerError, has_answered: bool) -> tuple[type[TablehandError], str] | None:
-    """The kind of error and its message, where every other request would fail in the same way."""
+def reason_to_stop(error: ServerError, has_answered: bool) -> TablehandError | None:
+    """The error that ends the run, where every other request would fail in the same way."""
     if error.is_out_of_quota:
-        return TablehandError, "The account's quota is used up. Add credit or raise its limit."
+        return TablehandError("The account's quota is used up. Add credit or raise its limit.")
     if error.status in (401, 403):
-        return InputError, "The server refused the key. Set OPENAI_API_KEY to a key that may use this model."
+        return InputError("The server refused the key. Set OPENAI_API_KEY to a key that may use this model.")
     if error.can_clear:
         return None
     if error.status in (404, 405) or _NO_MODEL.search(f"{error.codes} {error.detail}".lower()):
-        return InputError, "The server has no such model. Check model.name, and that model.base_url ends in /v1."
+        return InputError("The server has no such model. Check model.name, and that model.base_url ends in /v1.")
     # Once other requests have been answered, the fault lies with this one, and costs only its episode.
     if has_answered:
         return None
     if error.limit == "context_limit":
-        return (
-            InputError,
-            "The prompt does not fit the server's context. Raise it, or lower n_shots or model.max_tokens.",
+        return InputError(
+            "The prompt does not fit the server's context. Raise it, or lower n_shots or model.max_tokens."
         )
-    return InputError, "The server refused the request. Check the model's settings."
+    return InputError("The server refused the request. Check the model's settings.")
 
 
 def _seconds(retry_after: str) -> float:

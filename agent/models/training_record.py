@@ -19,11 +19,14 @@ Mix = dict[str, dict[str, int]]
 
 
 class ModelInfo(Record):
-    """Which model replied. Its other attributes are the model's own `info`."""
+    """Which model or agent replied. Its other attributes are that one's own `info`."""
 
     model_config = ConfigDict(extra="allow")
     label: str
     is_model: bool
+
+    def get(self, key: str) -> JsonValue:
+        return (self.model_extra or {}).get(key)
 
 
 class ImageSettings(Record):

@@ -36,6 +36,10 @@ class SceneObject:
         return (ORIGINAL_SHAPES if self.original else SHAPES)[self.shape]
 
     @property
+    def description(self) -> str:
+        return f"{self.color} {self.geometry.noun}"
+
+    @property
     def shade(self) -> Rgb:
         return self.rgb or COLORS[self.color]
 

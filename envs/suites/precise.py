@@ -46,7 +46,7 @@ def draw(suite: SuiteSpec, key: str, task: str, cycle: int) -> tuple[Scene, tupl
     others, alikes, (chosen, which) = laid
     target, noun = len(others) + chosen, alikes[chosen].geometry.noun
     to, second = (*rng.shuffled(range(len(others))), 0)[:2]
-    named, place, goals = f"the {noun} {which}", f"the {_with_colour(others[to])}", [(target, to)]
+    named, place, goals = f"the {noun} {which}", f"the {others[to].description}", [(target, to)]
     instruction = {
         "pick": f"Take {named}, and put it into {place}.",
         "stack": f"Take {named}, and stand it on {place}.",
@@ -54,7 +54,7 @@ def draw(suite: SuiteSpec, key: str, task: str, cycle: int) -> tuple[Scene, tupl
         "wipe": f"Wipe {named}.",
     }[task]
     if is_two_steps:
-        instruction += f" Then stand the {_with_colour(others[second])} on the {noun} that you moved."
+        instruction += f" Then stand the {others[second].description} on the {noun} that you moved."
         goals.append((second, target))
     scene = scene_of(task, instruction, [*others, *alikes], *([(to, target)] if task == "wipe" else goals))
     return scene, (relation, *["two_steps"] * is_two_steps)
@@ -102,7 +102,7 @@ def _lay_out(rng: Rng, relation: str, others: Objects, alikes: Objects) -> tuple
         choices = _between(rng, alikes, placed[:3])
     else:
         anchor = rng.choice(others)
-        choices = _by_distance(alikes, anchor, _with_colour(anchor) if others[1:] else anchor.geometry.noun)
+        choices = _by_distance(alikes, anchor, anchor.description if others[1:] else anchor.geometry.noun)
     return (others, alikes, rng.choice(choices)) if len(choices) > 1 else None
 
 
@@ -156,11 +156,7 @@ def _between(rng: Rng, alikes: Objects, ends: Objects) -> list[Choice]:
         others = {n: shapely.Point(item.at) for n, item in enumerate(alikes) if item not in (first, second)}
         near = [n for n, point in others.items() if line.distance(point) < _OFF_THE_LINE]
         if len(near) == 1 and line.distance(point := others[near[0]]) <= _ON_THE_LINE:
-            names = (f"the {_with_colour(end)}" for end in rng.shuffled((first, second)))
+            names = (f"the {end.description}" for end in rng.shuffled((first, second)))
             if 0.25 < line.project(point, normalized=True) < 0.75:
                 found[near[0]] = f"that is between {' and '.join(names)}"
     return list(found.items())
-
-
-def _with_colour(item: SceneObject) -> str:
-    return f"{item.color} {item.geometry.noun}"

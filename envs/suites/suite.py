@@ -78,11 +78,6 @@ def parse_indexes(text: str, setting: str, most: int) -> list[int]:
     return list(dict.fromkeys(indexes))
 
 
-def default_rules(suite: str, original: str | None = None, is_own_scene: bool = False) -> str:
-    """The rules where none are given: strict, but not for stored episodes or a user's scene, which may ask anything."""
-    return "original" if original or is_own_scene or own.is_task_file(suite) else "strict"
-
-
 @dataclass(frozen=True)
 class Suite:
     """A sequence of episodes. `name` is one of SUITES or a task file; `original` is the folder of stored episodes."""
@@ -96,7 +91,8 @@ class Suite:
     max_steps: int = MAX_ACTIONS
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "rules", self.rules or default_rules(self.name, self.original))
+        # Strict by default, but not for stored episodes or a user's task, which may ask anything.
+        object.__setattr__(self, "rules", self.rules or ("original" if self.original or self.is_own else "strict"))
         if self.name not in SUITES and not self.is_own:
             raise unknown("suite", self.name, [*SUITES, "FILE.py"])
         for setting, known in {"split": SPLITS, "viewpoint": VIEWPOINTS, "rules": RULES}.items():

@@ -1,6 +1,6 @@
 """The two sets of rules, and the wrong placement that sets them apart."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tablehand.envs.scene.data import Goal, Scene
 from tablehand.envs.sim.world import World
@@ -11,7 +11,8 @@ from tablehand.envs.tasks.wipe import WIPED
 RULES = ("strict", "original")
 
 
-class WrongPlacement(NamedTuple):
+@dataclass(frozen=True)
+class WrongPlacement:
     """A mistake: after the action `step`, from 1, the object `move` was in or on `to`, or had wiped it."""
 
     step: int

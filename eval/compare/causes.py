@@ -75,9 +75,8 @@ def cause_of(record: EpisodeRecord, motion: Sequence[Snapshot]) -> str:
     else:
         cause = _in_the_way(scene, goal, moves, final) or _after_holding(scene, goal, moves) or ending
     # A twin that the instruction tells apart by its colour was not recognised.
-    by_look = record.suite in BY_LOOK or (
-        record.suite == "precise" and (cause == "wrong_destination" or goal != scene.goals[0])
-    )
+    by_colour = record.suite == "precise" and (cause == "wrong_destination" or goal != scene.goals[0])
+    by_look = by_colour or record.suite in BY_LOOK
     return "wrong_kind" if by_look and record.task != "wipe" and GROUP_OF[cause] == "spatial_reasoning" else cause
 
 
@@ -90,10 +89,8 @@ def _moves(record: EpisodeRecord, scene: Scene, motion: Sequence[Snapshot]) -> I
         has_tried = False
         for result in turn.results:
             action, step = Action(*result.action), step + 1
-            is_closing = was_open and _is_above_an_object(scene, poses, action)
-            is_grasp = (
-                action.gripper == CLOSE and held is None and not has_tried and (is_closing or action.position[2] < _LOW)
-            )
+            is_in_place = (was_open and _is_above_an_object(scene, poses, action)) or action.position[2] < _LOW
+            is_grasp = action.gripper == CLOSE and held is None and not has_tried and is_in_place
             when_empty = poses if held is None else when_empty
             is_snag = is_shut and held is None and not is_grasp
             yield _Move(action, result, held, poses, when_empty, bool(is_grasp), is_snag)
@@ -139,22 +136,17 @@ def _after_holding(scene: Scene, goal: Goal, moves: Sequence[_Move]) -> str | No
         return "unreachable_pose" if any(move.is_unreachable for move in carrying) else None
     if last.result.dropped == goal.move:
         return "dropped"
-    aim = _placed_at(scene, goal, last)
-    if aim is not None:
+    if (aim := _placed_at(scene, goal, last)) is not None:
         return _at_destination(scene, goal, aim)
     return "unreachable_pose" if any(move.is_unreachable for move in carrying) else "dropped"
 
 
 def _while_wiping(scene: Scene, goal: Goal, carrying: Sequence[_Move]) -> str | None:
-    strokes = [
-        (move, _placed_at(scene, goal, move))
-        for move in carrying
-        if move.action.position[2] < _LOW or move.result.swept
-    ]
-    strokes = [(move, aim) for move, aim in strokes if aim is not None]
+    low = [move for move in carrying if move.action.position[2] < _LOW or move.result.swept]
+    strokes = [(move, aim) for move in low if (aim := _placed_at(scene, goal, move)) is not None]
     wanted = {each.to for each in scene.goals}
     for move, aim in strokes:
-        if aim is not None and aim not in wanted and _gap(scene, move.poses, aim, move.action.position) == 0:
+        if aim not in wanted and _gap(scene, move.poses, aim, move.action.position) == 0:
             return _at_destination(scene, goal, aim)
     reached = [aim for move, aim in strokes if not move.is_unreachable]
     if goal.to not in reached and any(move.is_unreachable for move in carrying):

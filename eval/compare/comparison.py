@@ -1,7 +1,7 @@
 """The form of `comparison.json`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from tablehand.records import Record
 
 _UNSHOWN = RunFolder.free_settings - {"model.batch_size"} | {"format_version", "fingerprints.first_scene"}
 _PROMPT_TEXT = "fingerprints.prompt"
+_PROMPT_SETTINGS = ("prompt.", "n_shots", "suite", "viewpoint")
 _MOST_NAMED = 5
 _PROTOCOL_NOTES = {
     "rules": ("their rules", "A wrong placement loses only under the strict ones, so the rates do not compare."),
@@ -93,16 +94,14 @@ def _pair(a: ScoredRun, b: ScoredRun) -> Pair:
     )
 
 
-def _protocol_notes(runs: Sequence[ScoredRun]) -> list[str]:
-    notes = []
+def _protocol_notes(runs: Sequence[ScoredRun]) -> Iterator[str]:
     for key, (what, consequence) in _PROTOCOL_NOTES.items():
         names = defaultdict[str, list[str]](list)
         for run in (each for each in runs if getattr(each.summary, key)):
             names[str(getattr(run.summary, key))].append(run.run.name)
         if len(names) > 1:
             listed = "; ".join(f"{value} in {_some(own)}" for value, own in names.items())
-            notes.append(f"The runs differ in {what}: {listed}. {consequence}")
-    return notes
+            yield f"The runs differ in {what}: {listed}. {consequence}"
 
 
 def _run_notes(run: ScoredRun) -> list[str]:
@@ -126,20 +125,16 @@ def _some(names: Sequence[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + (f", and {more} more that comparison.json names" if more > 0 else "")
 
 
-def _pair_notes(pair: Pair) -> list[str]:
-    shared, left_out = pair.episodes, (pair.unpaired_a, pair.unpaired_b)
+def _pair_notes(pair: Pair) -> Iterator[str]:
+    shared, left_out = pair.episodes, f"{pair.unpaired_a} and {pair.unpaired_b}"
     if not shared:
-        return ["not paired, as no episode has the same scene and a verdict in both. Match suite, split and seed."]
-    notes = []
-    if any(left_out):
-        notes.append(
-            f"paired on the {shared} episodes that both have, which leaves out {left_out[0]} and {left_out[1]}."
-        )
+        yield "not paired, as no episode has the same scene and a verdict in both. Match suite, split and seed."
+    elif pair.unpaired_a or pair.unpaired_b:
+        yield f"paired on the {shared} episodes that both have, which leaves out {left_out}."
     if pair.other_goal:
-        notes.append(f"paired by scene. The goal differs in {pair.other_goal} of {shared} episodes.")
+        yield f"paired by scene. The goal differs in {pair.other_goal} of {shared} episodes."
     elif pair.other_instruction:
-        notes.append(f"the instruction's words differ in {pair.other_instruction} of {shared} episodes.")
-    return notes
+        yield f"the instruction's words differ in {pair.other_instruction} of {shared} episodes."
 
 
 def _differences(runs: Sequence[ScoredRun]) -> dict[str, list[object]]:
@@ -153,10 +148,7 @@ def _differences(runs: Sequence[ScoredRun]) -> dict[str, list[object]]:
     values = {key: [each.get(key) for each in facts] for key in keys}
     differing = {key: own for key, own in values.items() if any(value != own[0] for value in own)}
     # The text's hash is news only where a template was edited under the same settings.
-    named = [
-        [value for key, value in each.items() if key.startswith(("prompt.", "n_shots", "suite", "viewpoint"))]
-        for each in facts
-    ]
+    named = [[value for key, value in each.items() if key.startswith(_PROMPT_SETTINGS)] for each in facts]
     texts = values.get(_PROMPT_TEXT, [None] * len(runs))
     if all(x[1] == y[1] for x, y in combinations(zip(named, texts, strict=True), 2) if x[0] == y[0]):
         differing.pop(_PROMPT_TEXT, None)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from tablehand.eval.compare.causes import GROUP_OF
 from tablehand.eval.compare.comparison import Comparison, Pair
-from tablehand.eval.compare.scored_run import Played, RunScores, ScoredRun
+from tablehand.eval.compare.scored_run import RunScores, ScoredRun
 from tablehand.eval.compare.tables import tables
 from tablehand.eval.run import Run
 from tablehand.eval.summary import Rate
@@ -47,7 +47,7 @@ def episode_frame(runs: Sequence[Run]) -> "DataFrame":
     scored = list(map(ScoredRun, runs))
     for each in (each for each in scored if each.summary.damaged):
         warnings.warn(f"{each.run.path} has damaged files: {', '.join(each.summary.damaged[:5])}", stacklevel=3)
-    return DataFrame(_episode_rows(scored), columns=_EPISODE_COLUMNS)
+    return DataFrame(list(_episode_rows(scored)), columns=_EPISODE_COLUMNS)
 
 
 def _markdown(comparison: Comparison) -> Iterator[str]:
@@ -66,27 +66,16 @@ def _latex(comparison: Comparison) -> Iterator[str]:
 
 
 def _rates(runs: Sequence[RunScores]) -> str:
-    rows: list[list[object]] = [
-        [
-            run.name,
-            run.policy.label,
-            group,
-            rate.total_num_tasks,
-            rate.num_success,
-            rate.success_rate,
-            *rate.ci95,
-            *((rate is run and run.possible_range) or (None, None)),
-        ]
-        for run in runs
-        for group, rate in _groups(run).items()
-    ]
+    rows = []
+    for run in runs:
+        strict = {"strict": run.strict} if run.strict else {}
+        groups: dict[str, Rate] = {"all": run, "first_plan": run.first_plan, **strict, **run.by_task, **run.by_relation}
+        for group, rate in groups.items():
+            possible = (rate is run and run.possible_range) or (None, None)
+            won = rate.total_num_tasks, rate.num_success, rate.success_rate
+            rows.append([run.name, run.policy.label, group, *won, *rate.ci95, *possible])
     figures = ["episodes", "won", "rate", "ci95_low", "ci95_high", "possible_low", "possible_high"]
     return as_csv(["run", "played_by", "group", *figures], rows)
-
-
-def _groups(run: RunScores) -> dict[str, Rate]:
-    strict = {"strict": run.strict} if run.strict else {}
-    return {"all": run, "first_plan": run.first_plan, **strict, **run.by_task, **run.by_relation}
 
 
 def _pairs(pairs: Sequence[Pair]) -> str:
@@ -95,11 +84,9 @@ def _pairs(pairs: Sequence[Pair]) -> str:
     return as_csv([*_PAIR_COUNTS, "ci95_low", "ci95_high", *_PAIR_TESTS], rows)
 
 
-def _episode_rows(runs: Sequence[ScoredRun]) -> list[list[object]]:
-    return [[run.run.name, *_episode_row(each)] for run in runs for each in run.played.values()]
-
-
-def _episode_row(played: Played) -> list[object]:
-    standing = played.success, played.outcome, played.cause, GROUP_OF.get(played.cause or "")
-    cost = played.actions, len(played.seconds), round(sum(played.seconds), 3)
-    return [played.id, played.task, played.instruction, *standing, *cost]
+def _episode_rows(runs: Sequence[ScoredRun]) -> Iterator[list[object]]:
+    for run in runs:
+        for played in run.played.values():
+            standing = played.success, played.outcome, played.cause, GROUP_OF.get(played.cause or "")
+            cost = played.actions, len(played.seconds), round(sum(played.seconds), 3)
+            yield [run.run.name, played.id, played.task, played.instruction, *standing, *cost]

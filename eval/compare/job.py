@@ -1,8 +1,8 @@
 """Comparing runs into a folder, for the command and for `tablehand.compare`."""
 
-from pydantic import field_validator
+from typing import Annotated
 
-from tablehand.config import setting
+from tablehand.config import JOINED, setting
 from tablehand.envs.suites.own import is_task_file
 from tablehand.envs.tasks import TASKS
 from tablehand.errors import InputError, unknown
@@ -16,12 +16,7 @@ from tablehand.folders import OutputFolder
 
 class CompareConfig(RunsConfig):
     command = "compare"
-    tasks: str = setting("all", "or count only some, as in pick+stack")
-
-    @field_validator("tasks", mode="before")
-    @classmethod
-    def _joined(cls, value: object) -> object:
-        return "+".join(map(str, value)) if isinstance(value, list | tuple) else value
+    tasks: Annotated[str, JOINED] = setting("all", "or count only some, as in pick+stack")
 
 
 def write_comparison(config: CompareConfig) -> Comparison:

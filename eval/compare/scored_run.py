@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from tablehand.eval.compare.causes import GROUP_OF, GROUPS, cause_of
@@ -23,24 +22,18 @@ class RunScores(Scores):
     seconds_per_reply: float | None
 
 
-@dataclass(frozen=True)
 class Played:
-    """`key` is the same in two runs if they played this ID with the same objects in the same places."""
+    """The few facts of an episode that a comparison keeps in memory."""
 
-    key: tuple[str, str]
-    folder: Path
-    task: str
-    instruction: str
-    goals: str
-    success: int | None
-    outcome: str
-    cause: str | None
-    actions: int
-    seconds: tuple[float, ...]
-
-    @property
-    def id(self) -> str:
-        return self.key[0]
+    def __init__(self, record: EpisodeRecord, folder: Path, cause: str | None) -> None:
+        objects = record.scene.objects
+        layout = [[item.shape, item.color, *map(float, (*item.at, item.yaw, item.scale))] for item in objects]
+        # The same in two runs if they played this ID with the same objects in the same places.
+        self.key = record.id, fingerprint(layout)
+        self.id, self.folder, self.task = record.id, folder, record.task
+        self.instruction, self.goals = record.instruction, record.scene.goals
+        self.success, self.outcome, self.cause = record.task_success, record.outcome, cause
+        self.actions, self.seconds = record.num_steps, [turn.seconds for turn in record.turns]
 
 
 class ScoredRun:
@@ -75,22 +68,6 @@ class ScoredRun:
                 self._damaged.append(error.path.relative_to(self.run.path).as_posix())
             # A loss with damaged poses still counts: only losses need theirs, so leaving it out would raise the rate.
             if record:
-                played = _played(record, folder, cause)
+                played = Played(record, folder, cause)
                 self.played[played.key] = played
                 yield record
-
-
-def _played(record: EpisodeRecord, folder: Path, cause: str | None) -> Played:
-    layout = [[item.shape, item.color, *map(float, (*item.at, item.yaw, item.scale))] for item in record.scene.objects]
-    return Played(
-        key=(record.id, fingerprint(layout)),
-        folder=folder,
-        task=record.task,
-        instruction=record.instruction,
-        goals=str(record.scene.goals),
-        success=record.task_success,
-        outcome=record.outcome,
-        cause=cause,
-        actions=record.num_steps,
-        seconds=tuple(turn.seconds for turn in record.turns),
-    )

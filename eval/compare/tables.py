@@ -39,35 +39,30 @@ def range_text(bounds: Sequence[float] | None) -> str:
 def tables(comparison: Comparison) -> dict[str, Table]:
     """Those that have anything to show."""
     runs = comparison.runs
+    settings = [[key, *map(_setting, values)] for key, values in comparison.differing_settings.items()]
     every = {
-        "rates": _by_run(
-            "Success",
-            runs,
-            {
-                "Played by": [one_line(run.policy.label, 200) for run in runs],
-                "Won": list(map(rate_text, runs)),
-                "On the first plan": [rate_text(run.first_plan) for run in runs],
-                **_if_any("Under strict rules", [rate_text(run.strict) for run in runs]),
-                **_if_any("With the missing episodes", [range_text(run.possible_range) for run in runs]),
-            },
-            "With 95% Wilson intervals.",
-        ),
+        "rates": _success(runs),
         "pairs": _pairs(comparison.pairs),
         "by_task": _rates_by("task", runs),
         "by_relation": _rates_by("relation", runs),
         "causes": _causes(runs),
         "replies": _replies(runs),
-        "settings": Table(
-            "Settings that differ",
-            ["Setting", *(run.name for run in runs)],
-            [[key, *map(_setting, values)] for key, values in comparison.differing_settings.items()],
-        ),
+        "settings": Table("Settings that differ", ["Setting", *(run.name for run in runs)], settings),
     }
     return {key: table for key, table in every.items() if table.rows and len(table.headings) > 1}
 
 
-def _if_any(heading: str, cells: list[str]) -> dict[str, list[str]]:
-    return {heading: cells} if set(cells) != {"-"} else {}
+def _success(runs: Sequence[RunScores]) -> Table:
+    columns = {
+        "Played by": [one_line(run.policy.label, 200) for run in runs],
+        "Won": list(map(rate_text, runs)),
+        "On the first plan": [rate_text(run.first_plan) for run in runs],
+    }
+    if any(run.strict and run.strict.total_num_tasks for run in runs):
+        columns["Under strict rules"] = [rate_text(run.strict) for run in runs]
+    if any(run.possible_range for run in runs):
+        columns["With the missing episodes"] = [range_text(run.possible_range) for run in runs]
+    return _by_run("Success", runs, columns, "With 95% Wilson intervals.")
 
 
 def _by_run(title: str, runs: Sequence[RunScores], columns: dict[str, list[str]], legend: str = "") -> Table:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tablehand.envs.scene.layout import Rng
 from tablehand.envs.tabletop import Tabletop
 from tablehand.perception.observation import observe
-from tablehand.prompts.brief_reply import brief_kind, brief_names, comparison, placed, restatement
+from tablehand.prompts.brief_reply import brief_names, comparison, placed, restatement
 from tablehand.prompts.names import by_number, input_line
 from tablehand.prompts.prompter import Prompt, close_up_question
 
@@ -19,16 +19,10 @@ class AuxiliaryTask:
     tasks: Mapping[str, float]
 
 
-def description(table: Tabletop, index: int) -> str:
-    """The right answer about a close-up."""
-    item = table.scene.objects[index]
-    return f"{item.color} {brief_kind(item.geometry.label)}"
-
-
 def _close_up(table: Tabletop, rng: Rng, viewpoint: str) -> tuple[Prompt, str] | None:
     seen = observe(table)
     entry, image = rng.choice(list(zip(seen.objects, seen.close_ups(), strict=True)))
-    return (close_up_question(image), description(table, entry.index)) if image else None
+    return (close_up_question(image), table.scene.objects[entry.index].description) if image else None
 
 
 def _naming(table: Tabletop, rng: Rng, viewpoint: str) -> tuple[Prompt, str]:
@@ -39,7 +33,8 @@ def _naming(table: Tabletop, rng: Rng, viewpoint: str) -> tuple[Prompt, str]:
 
 def _listing(table: Tabletop, rng: Rng, viewpoint: str) -> tuple[Prompt, str]:
     objects = table.listed_objects()
-    lines = "".join(f"{number}. {description(table, entry.index)}\n" for number, entry in enumerate(objects, start=1))
+    answers = [table.scene.objects[entry.index].description for entry in objects]
+    lines = "".join(f"{number}. {answer}\n" for number, answer in enumerate(answers, start=1))
     question = f"{lines}Human Instruction: {table.scene.instruction}\nName the objects."
     return Prompt((question,)), "; ".join(brief_names(objects).values())
 

@@ -19,7 +19,7 @@ from tablehand.prompts.brief_reply import brief_reply
 from tablehand.prompts.demonstration import expert_reply
 from tablehand.prompts.feedback import History
 from tablehand.prompts.prompter import Prompt, Prompter
-from tablehand.recipe.data.auxiliary_tasks import AUXILIARY_TASKS, description
+from tablehand.recipe.data.auxiliary_tasks import AUXILIARY_TASKS
 from tablehand.recipe.data.config import DataConfig
 from tablehand.recipe.data.failures import FAILURES, failed_plan, reflection
 
@@ -99,4 +99,4 @@ def _executed(table: Tabletop, plan: Iterable[Action]) -> list[ActionResult]:
 def _as_answered(table: Tabletop, index: int, rng: Rng) -> str:
     item = table.scene.objects[index]
     is_misnamed = item.shape in ORIGINAL_PIECES and rng.uniform() < _MISNAMED
-    return f"{item.color} {rng.choice(ORIGINAL_PIECES)}" if is_misnamed else description(table, index)
+    return f"{item.color} {rng.choice(ORIGINAL_PIECES)}" if is_misnamed else item.description

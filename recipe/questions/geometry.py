@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tablehand.recipe.annotation import Floats, View
+from tablehand.projection import Floats
+from tablehand.recipe.annotation import View
 from tablehand.recipe.questions.base import Ambiguous
 
 Point = Sequence[float] | Floats

@@ -64,14 +64,14 @@ def as_question(sample: Sample, with_images: bool) -> Question:
     sample = replace(sample, images=sample.images[: text.count(IMAGE)])
     for path in sample.images:
         checked_image_size(path)
+    truth = final_part(reply) if sample.answer is None else sample.answer
     listing = with_options(text, sample.options) if sample.options else listed_options(text)
-    if listing and (choice := _right_option(sample, reply, listing)) is not None:
+    if listing and (choice := _right_option(sample, truth, listing)) is not None:
         if IMAGE in "".join(listing.options):
             raise InputError(
                 "an image cannot be an option, since options are rotated. Refer to it as image 1, 2 and so on."
             )
         return Question(sample, listing.frame, listing.options, choice)
-    truth = final_part(reply) if sample.answer is None else sample.answer
     if not isinstance(truth, str):
         return Question(sample, (text,), (), float(truth))
     # Without a unit, a number outside the spatial capabilities may be a year or a label, where nearly right is wrong.
@@ -83,9 +83,8 @@ def as_question(sample: Sample, with_images: bool) -> Question:
     return Question(sample, (text,), (), truth)
 
 
-def _right_option(sample: Sample, reply: str, listing: Listing) -> int | None:
+def _right_option(sample: Sample, key: str | float, listing: Listing) -> int | None:
     """The right option's index. None where the list is part of an open question: "Name a) its colour b) its shape"."""
-    key = final_part(reply) if sample.answer is None else sample.answer
     choice = option_named(key, listing.options)
     if choice is None and isinstance(key, str) and (sample.options or not _goes_through(key, listing)):
         choice = read_choice(key, listing.options)

@@ -8,7 +8,7 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any, ClassVar, Literal, Self, get_args, get_origin
 
-from pydantic import ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from tablehand.errors import InputError, unknown
 from tablehand.records import Record
@@ -28,6 +28,14 @@ def optional(help: str, low: float | None = None, high: float | None = None, def
     return setting(default, help, low, high, exclude_if=lambda value: value == default)
 
 
+def _joined(value: object) -> object:
+    return "+".join(map(str, value)) or "[]" if isinstance(value, list | tuple | range) else value
+
+
+# For a setting such as 2+7+9, which Python may also give as a list.
+JOINED = BeforeValidator(_joined)
+
+
 class Config(Record):
     """A wrong setting raises InputError. `prefix` is what users type before these fields' names."""
 
@@ -40,11 +48,6 @@ class Config(Record):
             super().__init__(**settings)
         except ValidationError as error:
             raise self._explained(error) from None
-
-    @classmethod
-    def from_settings(cls, settings: Mapping[str, object]) -> Self:
-        """From keys as the command takes them, such as `model` and `model.name`."""
-        return cls(**nest(settings))
 
     @field_validator("*", mode="before")
     @classmethod

@@ -4,7 +4,7 @@ import shlex
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from rich import box
@@ -63,24 +63,17 @@ def say_table(headings: Sequence[str], *sections: Iterable[Sequence[str]]) -> No
     Console(highlight=False, width=400, force_jupyter=False).print(table, crop=False)
 
 
-def new_progress() -> Progress:
-    """It shows nothing where stderr is no terminal, as in a notebook."""
-    console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
-    is_hidden = console.is_jupyter or not console.is_terminal
-    return Progress(*columns, TimeElapsedColumn(), TimeRemainingColumn(), console=console, disable=is_hidden)
-
-
-class Bar:
+class Bar(AbstractContextManager["Bar"]):
     """A progress bar or, where stderr is no terminal, a line every half minute."""
 
     def __init__(self, what: str, total: int | None, done: int = 0) -> None:
-        self._what, self._total, self._done = what, total, done
-        self._progress, self._last_line = new_progress(), time.monotonic()
+        self._what, self._total, self._done, self._last_line = what, total, done, time.monotonic()
+        console = Console(stderr=True)
+        self.is_in_notebook, self.is_drawn = console.is_jupyter, console.is_terminal and not console.is_jupyter
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+        times = TimeElapsedColumn(), TimeRemainingColumn()
+        self._progress = Progress(*columns, *times, console=console, disable=not self.is_drawn)
         self._task = self._progress.add_task(what, total=total, completed=done)
-
-    def __enter__(self) -> "Bar":
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
@@ -89,11 +82,14 @@ class Bar:
         if self._progress.live.is_started:
             self._progress.stop()
 
-    def advance(self, remark: str = "") -> None:
+    def draw(self, done: int, text: str | None = None) -> None:
         # Not before, so that it does not cover what loading a model prints.
         self._progress.start()
+        self._progress.update(self._task, completed=done, description=text)
+
+    def advance(self, remark: str = "") -> None:
         self._done += 1
-        self._progress.update(self._task, completed=self._done, description=f"{self._what} {remark}".strip())
-        if self._progress.disable and time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+        self.draw(self._done, text := f"{self._what} {remark}".strip())
+        if not self.is_drawn and time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
             self._last_line = time.monotonic()
-            note(f"[{self._done}/{self._total or '?'}] {self._what} {remark}".strip())
+            note(f"[{self._done}/{self._total or '?'}] {text}")

@@ -13,7 +13,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from queue import LifoQueue, SimpleQueue
 from typing import IO, Any, TypeVar
 
@@ -111,7 +111,7 @@ class Worker:
                     os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
 
 
-class Pool:
+class Pool(AbstractContextManager["Pool"]):
     """With a size of one there is no other process, unless it `is_apart`."""
 
     def __init__(self, size: int, in_background: bool = False, is_apart: bool = False) -> None:
@@ -121,9 +121,6 @@ class Pool:
         self._idle: LifoQueue[Worker] = LifoQueue()
         for worker in self._workers:
             self._idle.put(worker)
-
-    def __enter__(self) -> "Pool":
-        return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()

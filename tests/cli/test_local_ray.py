@@ -10,7 +10,7 @@ import pytest
 import ray
 from ray._private import node, ray_constants, services
 
-from tablehand.cli.launchers import Launcher
+from tablehand.cli.launchers import launch_all
 from tablehand.errors import InputError, TablehandError
 
 # Every Python process that starts with this on its path notes the hosts that it looks up or connects to.
@@ -56,7 +56,7 @@ def state_at_start(monkeypatch, tmp_path):
 
     def launch(*overrides):
         with pytest.raises(TablehandError) as raised:
-            Launcher(["hydra/launcher=ray", *overrides], Path("logs")).map(str, [1])
+            launch_all(str, [1], ["hydra/launcher=ray", *overrides], Path("logs"))
         if "not started" not in str(raised.value):
             raise raised.value
         return seen.pop()

@@ -9,6 +9,7 @@ from tablehand.envs.scene.colors import COLORS, are_alike
 from tablehand.envs.scene.relations import choose
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
+from tablehand.envs.tasks.rules import WrongPlacement
 from tablehand.eval.record_reader import motion_of, read_record, scene_of
 from tablehand.eval.video.remarks import directions_remark, evidence_for
 
@@ -38,7 +39,7 @@ def test_a_wrong_placement_loses_only_under_the_strict_rules(setting, source, ta
             carry(table, source, target, CLOSE)
             assert table.wrong_placement is None
             go(table, *target, OPEN)
-            assert (table.wrong_placement, table.is_over()) == ((4, *placed), rules == "strict")
+            assert (table.wrong_placement, table.is_over()) == (WrongPlacement(4, *placed), rules == "strict")
 
 
 @pytest.mark.parametrize(
@@ -71,7 +72,7 @@ def test_half_of_a_wrong_area_loses_and_less_does_not():
         go(table, 60, 33, 17, CLOSE)
         assert 0.2 < table.world.swept_share(1) < 0.5 and not table.is_over()
         go(table, 60, 45, 17, CLOSE)
-        assert table.is_lost() and table.wrong_placement == (3, 0, 1)
+        assert table.is_lost() and table.wrong_placement == WrongPlacement(3, 0, 1)
 
 
 def test_what_stood_so_from_the_start_is_no_placement():

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from runs import EPISODES, SETTINGS, asked, contents, finished, start
 from tables import read_json
 
-from tablehand.cli.launchers import Launcher
+from tablehand.cli.launchers import _compose
 from tablehand.cli.replay import stored_settings
 from tablehand.eval.config import RunConfig
 from tablehand.eval.evaluation import Evaluation
@@ -92,7 +92,7 @@ def test_a_kill_at_any_step_of_a_merge_loses_nothing(quick, server, monkeypatch)
     for cut in ("shards=2", "shard=0"), ("shards=2", "shard=1"), ("shards=3", "shard=1"):
         quick(*cut)
     stored, _ = stored_settings("eval", ["--config-dir", "run"])
-    whole, moments = Evaluation(RunConfig.from_settings(stored | {"out": "run"})).folder, []
+    whole, moments = Evaluation(RunConfig(**stored, out="run")).folder, []
 
     def after_a_copy(operation):
         def run(*arguments, **options):
@@ -154,7 +154,7 @@ def test_a_launched_job_that_fails_is_reported_in_plain_words(cli, server):
 )
 def test_the_manuals_launcher_settings_reach_the_launcher(overrides):
     with hydra.initialize(config_path=None, version_base="1.3"):
-        settings = Launcher(overrides, Path("logs"))._compose().hydra.launcher
+        settings = _compose(overrides, Path("logs")).hydra.launcher
     assert (settings.get("gpus_per_node") or settings.ray.remote.num_gpus) == 1
 
 

@@ -5,10 +5,11 @@ from chat_server import failure, text_of
 from runs import SETTINGS, in_steps
 from tables import read_json
 
-from tablehand.eval.record import EpisodeRecord, Player, TurnRecord
+from tablehand.agent.models.training_record import ModelInfo
+from tablehand.eval.record import EpisodeRecord, TurnRecord
 from tablehand.eval.summary import summarize
 
-PLAYER = Player(label="m", is_model=True, weights="w")
+PLAYER = ModelInfo(label="m", is_model=True, weights="w")
 
 
 def record(episode_id, task, relations, success, outcome, *readings):
