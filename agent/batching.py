@@ -14,7 +14,7 @@ _Waiting = tuple[Sequence[Request], Future[list[Completion | Outage]]]
 
 
 def in_lockstep(turns: Sequence[Callable[[Generate], T]], generate: Generate) -> list[Future[T]]:
-    """Each turn runs until it calls the model or ends, one at a time. Then this thread answers all their calls."""
+    """Run turns one at a time, each until it calls the model or ends. Then answer their calls together, and repeat."""
     # A thread puts its call here, or None when it ends.
     pauses: SimpleQueue[_Waiting | None] = SimpleQueue()
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from tablehand.config import CHOICE, Config, as_group
+from tablehand.config import Config, as_group
 
 
 class AgentConfig(Config):
@@ -17,9 +17,7 @@ class AgentConfig(Config):
 
 def _agent_group(value: Any) -> Any:
     """`agent=module.Class` is short for `agent._target_=module.Class`."""
-    if value is None or isinstance(value, AgentConfig):
-        return value
-    return {"_target_" if key == CHOICE else key: each for key, each in as_group(value).items()}
+    return value if value is None or isinstance(value, AgentConfig) else as_group(value, choice="_target_")
 
 
 ChosenAgent = Annotated[AgentConfig | None, BeforeValidator(_agent_group)]

@@ -3,19 +3,37 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tablehand.agent.models.interface import Limit
-from tablehand.agent.policy import Answer, Situation
+from tablehand.agent.model_handle import Call
+from tablehand.agent.models.interface import Completion, Limit
 from tablehand.agent.reply import ParsedReply, parse_reply
 from tablehand.agent.simulation import StepRequest, StepResult
 from tablehand.envs.sim.action import ActionResult
 from tablehand.envs.sim.motion import Snapshot
 from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.envs.tasks.rules import WrongPlacement
+from tablehand.perception.observation import Observation
 from tablehand.prompts.feedback import MAX_REFUSALS, History
+from tablehand.prompts.names import Names
+from tablehand.prompts.prompter import Prompt
 
 Outcome = Literal[
     "success", "wrong_placement", "out_of_steps", "out_of_plans", "gave_up", "invalid_replies", Limit, "error"
 ]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A turn's reply. `names` are what the prompt called the objects, and `calls` are the turn's other model calls.
+
+    `seconds` is the wait for the reply, or for its whole batch. `described` has what the model said of each close-up.
+    """
+
+    prompt: Prompt
+    names: Names
+    completion: Completion
+    seconds: float
+    calls: tuple[Call, ...] = ()
+    described: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -28,6 +46,10 @@ class Turn:
 class Episode:
     """One episode's state. Until it has an `outcome`, it waits for its `request` to be simulated, or for an answer."""
 
+    # Those of the coming turn, once the first request has been simulated.
+    observation: Observation
+    oracle: str | None
+
     def __init__(self, spec: EpisodeSpec, actions_per_turn: int | None = None) -> None:
         self.spec, self._actions_per_turn = spec, actions_per_turn
         self.turns: list[Turn] = []
@@ -36,12 +58,12 @@ class Episode:
         self.outcome: Outcome | None = None
         self.error: str | None = None
         self.wrong_placement: WrongPlacement | None = None
-        self._history = History()
+        self.history = History()
         self._executing: Turn | None = None
 
     @property
     def success(self) -> bool | None:
-        """None where there is no verdict: the episode is unfinished, met an outage or has no goal."""
+        """Whether it was won. None if there is no verdict: it is unfinished, met an outage or has no goal."""
         return None if self.outcome in (None, "error") or not self.spec.is_judged else self.outcome == "success"
 
     @property
@@ -49,23 +71,16 @@ class Episode:
         """The verdict under the strict rules. A task's own judge gives none."""
         return None if self.spec.judge else self.success and self.wrong_placement is None
 
-    def situation(self) -> Situation:
-        seen, described = self._latest.observation, self.turns[0].answer.described if self.turns else None
-        assert seen
-        instruction, oracle = self.spec.scene.instruction, self._latest.oracle
-        return Situation(self.spec.id, len(self.turns), instruction, seen, self._history, oracle, described)
-
     def take_answer(self, answer: Answer) -> None:
         if limit := answer.completion.stopped_by:
             self.turns.append(Turn(answer, ParsedReply("refused", refusal=f"Stopped by: {limit.replace('_', ' ')}.")))
             self.outcome = limit
             return
         turn = Turn(answer, parse_reply(answer.completion.text, answer.completion.cut_off))
-        exchanges = (*self._history.exchanges, (answer.prompt.parts, answer.completion.text))
-        self._history = replace(self._history, exchanges=exchanges, told=len(self._history.results))
+        exchanges = (*self.history.exchanges, (answer.prompt.parts, answer.completion.text))
+        self.history = replace(self.history, exchanges=exchanges, told=len(self.history.results))
         if turn.parsed.plan:
-            assert self._latest.observation
-            done, memory = tuple(result.action for result in self._history.results), self._latest.observation.memory
+            done, memory = tuple(result.action for result in self.history.results), self.observation.memory
             self._executing = turn
             self.request = StepRequest(self.spec, done, turn.parsed.plan[: self._actions_per_turn], memory)
             return
@@ -74,16 +89,18 @@ class Episode:
             self.outcome = "gave_up"
             return
         hint = " It met the length limit, so write less." if answer.completion.cut_off else ""
-        self._history = replace(self._history, refusals=(*self._history.refusals, turn.parsed.refusal + hint))
-        if len(self._history.refusals) == MAX_REFUSALS:
+        self.history = replace(self.history, refusals=(*self.history.refusals, turn.parsed.refusal + hint))
+        if len(self.history.refusals) == MAX_REFUSALS:
             self.outcome = "output_limit" if answer.completion.cut_off else "invalid_replies"
 
     def take_result(self, result: StepResult) -> None:
-        self.request, self._latest, self.wrong_placement = None, result, result.wrong_placement
+        self.request, self.oracle, self.wrong_placement = None, result.oracle, result.wrong_placement
+        if result.observation:
+            self.observation = result.observation
         self.frames += result.frames
         if self._executing:
             self.turns.append(replace(self._executing, results=result.results))
-            self._history = replace(self._history, results=(*self._history.results, *result.results), refusals=())
+            self.history = replace(self.history, results=(*self.history.results, *result.results), refusals=())
         if self.wrong_placement and self.spec.rules == "strict":
             self.outcome = "wrong_placement"
         elif result.observation is None:

@@ -20,7 +20,7 @@ class NamedObject(NamedTuple):
 
 
 class PastAction(NamedTuple):
-    """`status` is reached, blocked or unreachable. `feedback` is the sentence that a model would get."""
+    """An executed action. `status` is reached, blocked or unreachable, and `feedback` is what a model is told."""
 
     action: list[int]
     status: str
@@ -45,7 +45,7 @@ class AgentObservation:
 
 
 class Agent(Protocol):
-    """The model's agent, the scripts and a user's class all have this form. `act` may leave out `model`.
+    """The protocol of the VLM agent, the scripts and a user's class. `act` may leave out `model`.
 
     An agent plays one episode at a time, and may have `reset()`, which is called before each. One that keeps no state
     can set `is_concurrent = True`, and then plays several episodes at once, from threads.

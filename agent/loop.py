@@ -5,9 +5,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import nullcontext
 from typing import Any
 
-from tablehand.agent.episode import Episode
+from tablehand.agent.episode import Answer, Episode
 from tablehand.agent.models import Outage
-from tablehand.agent.policy import Answer, Policy
+from tablehand.agent.policy import Policy
 from tablehand.agent.simulation import Simulator, StepResult
 from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.workers import WorkerLost
@@ -28,7 +28,7 @@ def play(
 
 
 class _Loop:
-    """A concurrent policy has up to `batch_size` requests in flight, and each episode goes at its own pace.
+    """The scheduler. A concurrent policy has up to `batch_size` requests in flight, each episode at its own pace.
 
     Any other answers `batch_size` episodes at once, when all are ready. Who shares a batch can change a model's
     rounding, and so must not depend on timing.
@@ -65,7 +65,7 @@ class _Loop:
         return self._failure is not None or self._outages >= _MAX_OUTAGES_IN_A_ROW
 
     def _start_one(self) -> bool:
-        """One at a time, so that the first requests go out while the next scenes are set up."""
+        """Start an episode if there is room. Only one, so that requests go out while later scenes are set up."""
         if self._is_stopping or len(self._under_way) == self._capacity or not (spec := next(self._specs, None)):
             return False
         self._under_way.append(Episode(spec, self._policy.prompter.config.actions_per_turn))
@@ -84,7 +84,7 @@ class _Loop:
         elif self._simulating or self._asking:
             return
         if ready and not self._is_stopping:
-            self._asking |= zip(ready, self._policy.answer([each.situation() for each in ready]), strict=True)
+            self._asking |= zip(ready, self._policy.answer(ready), strict=True)
 
     def _collect(self) -> Iterator[Episode]:
         for episode in list(self._under_way):

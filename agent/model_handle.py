@@ -29,7 +29,7 @@ class NoReply(TablehandError):
 
 
 class ModelHandle:
-    """It records each call. After an outage or a model's error the turn is void, even if the agent catches that."""
+    """An agent's access to the model, which records each call. An outage or error voids the turn, even if caught."""
 
     def __init__(
         self, generate: Generate, request: Callable[[Prompt, str], Request], key: str, is_concurrent: bool
@@ -41,7 +41,7 @@ class ModelHandle:
         self._lock: AbstractContextManager[object] = nullcontext() if is_concurrent else threading.Lock()
 
     def ask(self, prompt: Asked, **sampling: Any) -> Completion:
-        """`prompt` is `observation.prompt`, a text, or a list of texts and images. `sampling` overrides `model.*`."""
+        """Get one reply to `observation.prompt`, a text, or texts and images. `sampling` overrides `model.*`."""
         return self.sample(prompt, 1, **sampling)[0]
 
     def sample(self, prompt: Asked, n: int, **sampling: Any) -> list[Completion]:
@@ -51,7 +51,7 @@ class ModelHandle:
         return self.send([own] * n, requests)
 
     def generate(self, requests: Sequence[Request]) -> list[Completion]:
-        """As a Model does. The requests go as they are, without the `model.*` settings."""
+        """Send requests as they are, without the `model.*` settings, as to a Model."""
         return self.send([_own_prompt(each.parts) for each in requests], requests)
 
     def send(self, prompts: Sequence[Prompt], requests: Sequence[Request]) -> list[Completion]:
@@ -73,11 +73,9 @@ def _answered(reply: Completion | Outage) -> Completion:
     return reply
 
 
-def _own_prompt(parts: str | Sequence[object]) -> Prompt:
-    """With copies of the images, on which the agent may go on drawing."""
-    checked: list[str | Image.Image] = []
-    for part in [parts] if isinstance(parts, str) else parts:
-        if not isinstance(part, str | Image.Image):
-            raise InputError(f"A prompt is made of texts and PIL images, not of a {type(part).__name__}.")
-        checked.append(part if isinstance(part, str) else as_rgb(part))
-    return Prompt(tuple(checked))
+def _own_prompt(asked: str | Sequence[str | Image.Image]) -> Prompt:
+    """A prompt that the agent wrote, with copies of the images, on which it may go on drawing."""
+    parts = [asked] if isinstance(asked, str) else list(asked)
+    if others := [part for part in parts if not isinstance(part, str | Image.Image)]:
+        raise InputError(f"A prompt is made of texts and PIL images, not of a {type(others[0]).__name__}.")
+    return Prompt(tuple(part if isinstance(part, str) else as_rgb(part) for part in parts))

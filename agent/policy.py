@@ -4,66 +4,37 @@ import inspect
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from pydantic import JsonValue
 
 from tablehand.agent.batching import in_lockstep
+from tablehand.agent.episode import Answer, Episode
 from tablehand.agent.interface import Agent, AgentObservation, NamedObject, PastAction, VlmAgent, reply_text
-from tablehand.agent.model_handle import Call, Generate, ModelHandle, NoReply
+from tablehand.agent.model_handle import Generate, ModelHandle, NoReply
 from tablehand.agent.models import Completion, Model, Outage, Request
 from tablehand.agent.models.config import NO_MODEL, ModelConfig, choose_model
 from tablehand.agent.models.interface import generate, info_of
 from tablehand.agent.reply import CONSTRAINED_SCHEMA
 from tablehand.agent.simulation import Oracle
 from tablehand.errors import RAISED_BY_AGENT, InputError
-from tablehand.perception.observation import Observation
-from tablehand.prompts.feedback import History, describe_result
-from tablehand.prompts.names import Names
+from tablehand.prompts.feedback import describe_result
 from tablehand.prompts.prompter import Prompt, Prompter
 from tablehand.redaction import scrub
 from tablehand.workers import in_thread
 
 
-@dataclass(frozen=True)
-class Situation:
-    """An episode at the start of a turn. `turn` counts from 0, and `described` is the first turn's."""
-
-    episode: str
-    turn: int
-    instruction: str
-    observation: Observation
-    history: History
-    oracle: str | None
-    described: tuple[str, ...] | None = None
-
-
-@dataclass(frozen=True)
-class Answer:
-    """A turn's reply. `names` are what the prompt called the objects, and `calls` are the turn's other model calls.
-
-    `seconds` is the wait for the reply, or for its whole batch. `described` has what the model said of each close-up.
-    """
-
-    prompt: Prompt
-    names: Names
-    completion: Completion
-    seconds: float
-    calls: tuple[Call, ...] = ()
-    described: tuple[str, ...] | None = None
-
-
 def takes_model(agent: Any) -> bool:
-    """For an agent or its class."""
+    """Whether the `act` of an agent, or of its class, has a `model` parameter."""
     if not callable(getattr(agent, "act", None)):
         raise InputError(f"{getattr(agent, '__name__', type(agent).__name__)} has no method act(observation). Add one.")
     return "model" in inspect.signature(agent.act).parameters
 
 
 class Policy:
-    """`config` is the model's. Only a built-in script has an `oracle`."""
+    """An agent with its prompter, and any model with that model's `config`. Only scripts have an `oracle`."""
 
     def __init__(
         self,
@@ -94,9 +65,9 @@ class Policy:
         of_model = {} if self._model is None else {**info_of(self._model), "constrained": self._config.constrained}
         return info_of(self.agent) | of_model
 
-    def answer(self, situations: Sequence[Situation]) -> list[Future[Answer | Outage]]:
-        """A concurrent policy returns at once, and any other when all are answered."""
-        turns = [partial(self._turn, each) for each in situations]
+    def answer(self, episodes: Sequence[Episode]) -> list[Future[Answer | Outage]]:
+        """Answer each episode's turn. A concurrent policy returns at once, and any other when all are answered."""
+        turns = [partial(self._turn, each) for each in episodes]
         if self.is_concurrent:
             return [in_thread(turn, self._generate) for turn in turns]
         if self._is_shared:
@@ -129,15 +100,15 @@ class Policy:
             system=self.prompter.system,
         )
 
-    def _turn(self, now: Situation, generate: Generate) -> Answer | Outage:
-        started, key = time.perf_counter(), f"{now.episode}/{now.turn}"
-        request = partial(self._request, bool(now.history.exchanges))
+    def _turn(self, episode: Episode, generate: Generate) -> Answer | Outage:
+        started, key = time.perf_counter(), f"{episode.spec.id}/{len(episode.turns)}"
+        seen, request = episode.observation, partial(self._request, bool(episode.history.exchanges))
         model = ModelHandle(generate, request, key, self._is_model_concurrent)
         try:
-            described = None if self._model is None else self._describe(now, model, request, key)
-            prompt = self.prompter.build(now.instruction, now.observation, now.history, described)
+            described = None if self._model is None else self._describe(episode, model, request, key)
+            prompt = self.prompter.build(episode.spec.scene.instruction, seen, episode.history, described)
             asked = len(model.calls)
-            returned = self._act(now, self._observation(now, prompt), model)
+            returned = self._act(episode, self._observation(episode, prompt), model)
         except NoReply as outage:
             return Outage(str(outage))
         calls, own = model.calls, model.calls[asked:]
@@ -148,43 +119,44 @@ class Policy:
             reply = Completion(scrub(returned.text), cut_off=returned.cut_off, stopped_by=returned.stopped_by)
         else:
             reply = Completion(scrub(reply_text(returned)))
-        names = self.prompter.names(now.observation.objects)
+        names = self.prompter.names(seen.objects)
         return Answer(prompt, names, reply, time.perf_counter() - started, tuple(calls), described)
 
     def _describe(
-        self, now: Situation, model: ModelHandle, request: Callable[[Prompt, str], Request], key: str
+        self, episode: Episode, model: ModelHandle, request: Callable[[Prompt, str], Request], key: str
     ) -> tuple[str, ...] | None:
-        """Close-ups are asked about once in an episode, before the arm can hide anything. A scene, on every turn."""
-        questions = self.prompter.questions(now.observation) if now.described is None or self.prompter.describes else []
+        """The model's descriptions: of close-ups once, before the arm can hide anything, or of each turn's scene."""
+        earlier = episode.turns[0].answer.described if episode.turns else None
+        questions = self.prompter.questions(episode.observation) if earlier is None or self.prompter.describes else []
         asked = {f"{key}/{number}": each for number, each in enumerate(questions) if each}
         # Sent even when empty, so that the plans of a batch stay in one round.
         replies = iter(model.send(list(asked.values()), [request(each, name) for name, each in asked.items()]))
         answers = (each and next(replies) for each in questions)
-        return tuple(each.text if each and not each.stopped_by else "" for each in answers) or now.described
+        return tuple(each.text if each and not each.stopped_by else "" for each in answers) or earlier
 
-    def _observation(self, now: Situation, prompt: Prompt) -> AgentObservation:
-        seen, results, refusals = self.prompter.shown(now.observation), now.history.results, now.history.refusals
-        names = self.prompter.names(seen.objects)
+    def _observation(self, episode: Episode, prompt: Prompt) -> AgentObservation:
+        seen, results = self.prompter.shown(episode.observation), episode.history.results
+        names, refusals = self.prompter.names(seen.objects), episode.history.refusals
         return AgentObservation(
-            instruction=now.instruction,
+            instruction=episode.spec.scene.instruction,
             image=seen.image.copy() if self.prompter.config.images else None,
             objects=[NamedObject(names[each.index], list(each.cell)) for each in seen.objects],
             history=[PastAction(list(each.action), each.status, describe_result(each, names)) for each in results],
             refusal=refusals[-1] if refusals else None,
             actions_left=self.prompter.suite.max_steps - len(results),
             prompt=prompt,
-            oracle=now.oracle,
+            oracle=episode.oracle,
         )
 
-    def _act(self, now: Situation, observation: AgentObservation, model: ModelHandle) -> object:
+    def _act(self, episode: Episode, observation: AgentObservation, model: ModelHandle) -> object:
         agent: Any = self.agent
         try:
-            if not now.turn and hasattr(agent, "reset"):
+            if not episode.turns and hasattr(agent, "reset"):
                 agent.reset()
             returned = agent.act(observation, model=model) if self._takes_model else agent.act(observation)
         except Exception as error:
             if not model.failure:
-                error.add_note(f"{RAISED_BY_AGENT} {type(agent).__name__} in episode {now.episode}.")
+                error.add_note(f"{RAISED_BY_AGENT} {type(agent).__name__} in episode {episode.spec.id}.")
                 raise
         if model.failure:
             raise model.failure

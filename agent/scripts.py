@@ -37,7 +37,7 @@ class ScriptedAgent:
 
 
 def scripted_policy(name: str, prompter: Prompter, oracle: Oracle) -> Policy:
-    """The prompt only shows what a model would get."""
+    """A policy that plays what `oracle` writes. Its prompt only shows what a model would get."""
     policy = Policy(ScriptedAgent(), prompter, oracle=oracle)
     policy.label = f"scripted {name} (no model)"
     return policy
@@ -91,7 +91,7 @@ def _by_place(table: Tabletop) -> str:
 
 
 def _in_turn(table: Tabletop) -> str:
-    """A wrong wipe cannot be undone, and nothing comes out of the sorter. Elsewhere one plan tries all it can."""
+    """A plan that tries every reading that it can. A wrong wipe cannot be undone, and nothing leaves the sorter."""
     tries = list(islice(readings(table.scene), MAX_ACTIONS))
     if len(table.scene.goals) != 1:
         return _reply(_towards(table, tries[0]) if tries else [])

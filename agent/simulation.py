@@ -74,7 +74,7 @@ def _clear(key: str) -> None:
 
 
 class Simulator(AbstractContextManager["Simulator"]):
-    """With one worker there is no other process. Otherwise each episode stays with the worker that has its table.
+    """Runs episodes' physics: in this process with one worker, or else each in the worker that has its table.
 
     The workers start at once, so that they are ready when a model has loaded.
     """

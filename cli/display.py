@@ -19,7 +19,7 @@ _MAX_SHOWN_REPLY = 4000
 class Transcript(Callbacks):
     """One episode, turn by turn. After each, `show` gets its frames so far."""
 
-    def __init__(self, show: Callable[[Sequence[Snapshot]], None] | None = None) -> None:
+    def __init__(self, show: Callable[[Sequence[Snapshot]], None]) -> None:
         self._show = show
 
     def resumed(self, record: EpisodeRecord) -> None:
@@ -33,8 +33,7 @@ class Transcript(Callbacks):
 
     def turn_ended(self, episode: Episode) -> None:
         _say_turn(turn_record(episode.turns[-1], len(episode.turns)), len(episode.turns))
-        if self._show:
-            self._show(episode.frames)
+        self._show(episode.frames)
 
     def episode_ended(self, record: EpisodeRecord) -> None:
         say(f"\n{record.verdict}. Actions: {record.num_steps}. Replies: {record.planner_steps}.")

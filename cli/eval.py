@@ -3,6 +3,7 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from tablehand.cli.display import rate_row, say_summary
@@ -29,7 +30,7 @@ def prepare(config: RunConfig, only_merge: bool = False) -> Callable[[], int]:
             say(f"The folder holds more than the {episodes} episodes asked for, and the table counts them all.")
 
     def execute() -> int:
-        with ProgressBar(episodes, report) as progress:
+        with closing(ProgressBar(episodes, report)) as progress:
             return conclude(evaluation.run(progress, only_merge), config.path)
 
     def execute_shard() -> int:
@@ -37,7 +38,7 @@ def prepare(config: RunConfig, only_merge: bool = False) -> Callable[[], int]:
         if not episodes:
             say(f"Shard {config.shard} has nothing left to play.")
             return 0
-        with ProgressBar(episodes) as progress:
+        with closing(ProgressBar(episodes)) as progress:
             summary = evaluation.run(progress)
         if lacking := summary.num_errors + summary.num_pending:
             note(f"Episodes of shard {config.shard} without a verdict: {lacking}. {how_to_resume(config.path)}")

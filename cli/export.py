@@ -43,5 +43,5 @@ def prepare(config: ExportConfig) -> Callable[[], None]:
 
 
 def _folders(root: Path, names: Sequence[str]) -> list[Path]:
-    """The original names each suite's folder after it."""
+    """Each run's output folder. The original names a suite's after it."""
     return [root / name.removeprefix("suite=") if len(names) > 1 else root for name in names]

@@ -75,7 +75,7 @@ def _models(config: "type[Config]") -> Iterator[str]:
 
 
 def _settings(config: "type[Config]", besides: "type[Config] | None" = None, presets: Any = ()) -> Iterator[str]:
-    """A class's own fields come before those that it inherits."""
+    """A line of help for each setting. A class's own come before those that it inherits."""
     from tablehand.config import Config, choices_of
 
     names = dict.fromkeys(name for each in config.__mro__ for name in vars(each).get("__annotations__", ()))

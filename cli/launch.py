@@ -81,7 +81,7 @@ def _launch_elsewhere(runs: Sequence[Variant[Any]], root: Path, overrides: Seque
 
 
 def _do_job(working_folder: Path, config: CommandConfig) -> Exception | None:
-    """Runs on the launcher's machine. An error is returned, so that it does not end the wait for the other jobs."""
+    """Play one job on the launcher's machine. An error is returned, so that the wait for the other jobs goes on."""
     try:
         if not working_folder.is_dir():
             raise InputError(f"The job's machine has no {working_folder}. Work in a folder that all machines share.")

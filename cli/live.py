@@ -11,12 +11,12 @@ from tablehand.terminal import note
 
 
 @contextmanager
-def watching(scene: Scene, is_wanted: bool) -> Iterator[Callable[[Sequence[Snapshot]], None] | None]:
+def watching(scene: Scene, is_wanted: bool) -> Iterator[Callable[[Sequence[Snapshot]], None]]:
     """Yields a function that takes all of the episode's frames so far, and plays the new ones."""
     if not is_wanted or not has_display():
         if is_wanted:
             note("There is no display, so no window opens.")
-        yield None
+        yield lambda frames: None
         return
     with closing(Window()) as window:
         with Tabletop(scene) as table:

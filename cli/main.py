@@ -25,7 +25,7 @@ def main() -> None:
 
 
 def _show_crash(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-    """An error in a user's own model may well quote its key."""
+    """Print a traceback without secrets: an error in a user's own model may well quote its key."""
     print(printable(scrub("".join(traceback.format_exception(kind, error, trace)), is_echo=True)), file=sys.stderr)
 
 

@@ -46,7 +46,7 @@ def quoted(text: str) -> str:
 def compose_variants(
     command: str, arguments: Sequence[str], sweep: bool = False, stored: dict[str, object] | None = None
 ) -> list[Variant[Any]]:
-    """`stored` has the settings of an earlier run, which the arguments override."""
+    """The config of each run that the arguments ask for. They override `stored`, an earlier run's settings."""
     kind: type[CommandConfig] = config_class(command)
     fixed, arguments = _by_position(command, kind, arguments, sweep, stored or {})
     text_keys = {*_text_keys(kind), *_text_keys(HfConfig), *_text_keys(OpenAIConfig)}
@@ -71,7 +71,7 @@ def compose_variants(
 
 
 def _text_keys(kind: type[Config]) -> Iterator[str]:
-    """Their values are taken as typed, so that a path with a space, a comma or an equals sign needs no inner quotes."""
+    """The keys whose values are taken as typed, so that a path with a space, a comma or = needs no inner quotes."""
     for name, field in kind.model_fields.items():
         if isinstance(field.default, Config):
             yield from _text_keys(type(field.default))
@@ -126,7 +126,7 @@ def _choices(argument: str, sweep: bool, text_keys: Collection[str]) -> tuple[st
 
 
 def _resolved(values: dict[str, str], kind: type[Config]) -> dict[str, object]:
-    """With interpolations such as ${oc.env:NAME} and ${seed} filled in."""
+    """The values parsed, with interpolations such as ${oc.env:NAME} and ${seed} filled in."""
     parsed = {key: OverridesParser.create().parse_override(f"value={text}").value() for key, text in values.items()}
     defaults = {name: f.default for name, f in kind.model_fields.items() if isinstance(f.default, str | int | float)}
     try:

@@ -20,7 +20,7 @@ from tablehand.folders import OutputFolder
 from tablehand.own_files import check_replaceable, own_json
 from tablehand.perception.gr3d.analysis import Description, analyse, analyse_to_scale, stray_views
 from tablehand.perception.gr3d.arrays import named_unit
-from tablehand.perception.gr3d.capture import Folder, ReadOptions, frame_name
+from tablehand.perception.gr3d.capture import Folder, frame_name
 from tablehand.perception.gr3d.model_segmenter import labelled
 from tablehand.perception.gr3d.reconstruction import read_reconstruction
 from tablehand.perception.gr3d.view import View
@@ -115,10 +115,10 @@ def _views(path: Path, config: SceneConfig) -> list[View]:
         if not (unit or has_height):
             raise InputError(f"A reconstruction has no scale, so {path} needs known_height=CM, or else depth_unit.")
         return [view.scaled(unit or 1) for view in views]
-    folder = Folder(path.parent if path.is_file() else path)
+    folder = Folder(path.parent if path.is_file() else path, unit, needs_unit=not has_height)
     images = folder.frames([frame_name(path)] if path.is_file() else names)
     has_masks = config.segmenter == "auto" and any(folder.beside(image, "mask") for image in images)
-    return folder.views(images, ReadOptions(unit, not has_height, has_masks or config.segmenter == "masks"))
+    return folder.views(images, has_masks or config.segmenter == "masks")
 
 
 def _analysed(views: Sequence[View], path: Path, config: SceneConfig) -> Description:
@@ -164,10 +164,8 @@ def _write(scene: Description, prompt: Prompt, folder: OutputFolder, has_answer:
 
 
 def _say_objects(scene: Description) -> None:
-    rows = [
-        [str(each.id), each.type, str(each.center), str(each.lengths), str(each.yaw)]
-        for each in references.object_records(scene)
-    ]
+    objects = references.object_records(scene)
+    rows = [[str(each.id), each.type, str(each.center), str(each.lengths), str(each.yaw)] for each in objects]
     say_table(["ID", "Type", "Centre (cm)", "Lengths (cm)", "Yaw"], rows)
     say(f"Objects: {len(rows)}, on {scene.surface.outline.area:.2f} square metres of surface.")
 

@@ -52,7 +52,7 @@ def sweep_files(runs: Sequence[Variant[TrainConfig]]) -> Sequence[str]:
 
 
 def conclude_sweep(runs: Sequence[Variant[TrainConfig]], root: Path) -> None:
-    """A sweep with `qa` is a study. Each base model is scored once, with the image settings of its training."""
+    """Report a sweep with `qa` as a study. Each base model is scored once, with the image settings of its training."""
     scored = [run for run in runs if run.config.qa]
     bases, rows = {_qa_config(run.config, root): run for run in scored}, []
     for run in bases.values():

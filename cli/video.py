@@ -111,7 +111,7 @@ def _episodes(text: str | None, runs: Sequence[Run]) -> list[str]:
 
 
 def _tiles(runs: Sequence[Run], ids: Sequence[str], caption: str) -> list[Tile]:
-    """Every file is read now, so that a damaged one shows before minutes of drawing."""
+    """A tile for each episode of each run. Every file is read now, so that damage shows before minutes of drawing."""
     tiles = []
     for name in ids:
         records = []

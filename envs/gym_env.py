@@ -91,7 +91,8 @@ class SpatialEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
         seen = len(table.world.frames)
         result = table.execute(Action(*map(int, action)))
         self._show(table.world.frames[seen:])
-        won, terminated = table.is_won(), table.is_decided()
+        won = table.is_won()
+        terminated = won or table.is_lost()
         info = {"is_success": won, "status": result.status, "holding": result.holding is not None}
         return self._observe(table), float(won), terminated, table.is_over() and not terminated, info
 

@@ -78,11 +78,8 @@ class Tabletop(AbstractContextManager["Tabletop"]):
     def is_lost(self) -> bool:
         return self._is_strict and self.wrong_placement is not None
 
-    def is_decided(self) -> bool:
-        return self.is_lost() or self.is_won()
-
     def is_over(self) -> bool:
-        return self.is_decided() or self.actions_left <= 0
+        return self.is_lost() or self.is_won() or self.actions_left <= 0
 
     def is_won(self) -> bool:
         if self.is_lost():

@@ -15,7 +15,7 @@ from tablehand.workers import MAX_WORKERS
 
 
 class PlayConfig(PromptingConfig, CommandConfig):
-    """What `eval`, `run` and `prompt` share."""
+    """The settings that `eval`, `run` and `prompt` share."""
 
     model: SerializeAsAny[ModelConfig] = setting(..., "who plays (default: tuned, or none for an agent)")
     agent: ChosenAgent = optional("module.Class, with act(observation) or act(observation, model)")
@@ -34,7 +34,7 @@ class PlayConfig(PromptingConfig, CommandConfig):
     @model_validator(mode="before")
     @classmethod
     def _with_implied(cls, given: Any) -> Any:
-        """A checkpoint's own prompt replaces the defaults, and so does the one suite in a folder of stored episodes."""
+        """Fill in the defaults that a checkpoint's own prompt implies, and the one suite of stored episodes."""
         model = choose_model(given.get("model"), NO_MODEL if given.get("agent") else "tuned")
         implied, prompt = dict[str, object](), prompt_group(given.get("prompt"))
         if given.get("original"):
@@ -63,7 +63,7 @@ class PlayConfig(PromptingConfig, CommandConfig):
 
 
 class RunConfig(PlayConfig):
-    """Many episodes of a suite."""
+    """The settings of `tablehand eval`: many episodes of a suite."""
 
     command = "eval"
     episodes: int = setting(48, "how many; a smaller count is a prefix of a larger", 1, MAX_EPISODES)
@@ -84,7 +84,7 @@ class RunConfig(PlayConfig):
 
 
 class EpisodeConfig(PlayConfig):
-    """One episode, of a suite or from a scene file."""
+    """The settings of `tablehand run`: one episode, of a suite or from a scene file."""
 
     command = "run"
     episode: int | None = setting(None, "its index in the suite (default: the first of task)", 0, MAX_EPISODES - 1)

@@ -18,22 +18,20 @@ class Controls:
     opposite: bool = False
     reworded: bool = False
 
-    def __post_init__(self) -> None:
-        if self.blank_images and self.other_image:
-            raise InputError("blank_images and other_image both replace the image. Choose one.")
-
     @classmethod
     def named(cls, text: str) -> "Controls":
-        """From `none`, or from names joined with +."""
+        """Read the `control` setting: `none`, or names joined with +."""
         names = [] if text == "none" else text.split("+")
         for name in names:
             if name not in CONTROLS:
                 raise unknown("control", name, ["none", *CONTROLS])
+        if {"blank_images", "other_image"} <= set(names):
+            raise InputError("blank_images and other_image both replace the image. Choose one.")
         return cls(**dict.fromkeys(names, True))
 
     @property
     def label(self) -> str:
-        """To follow the player's name: a control changes what is measured, so every table and video says so."""
+        """A suffix for the player's name: a control changes what is measured, so every table and video says so."""
         return "".join(f" ({name.replace('_', ' ')})" for name in CONTROLS if getattr(self, name))
 
     def episode(self, suite: Suite, index: int) -> EpisodeSpec:
@@ -68,7 +66,7 @@ CONTROLS = tuple(each.name for each in fields(Controls))
 
 
 def _next_of_task(suite: Suite, spec: EpisodeSpec) -> int:
-    """Of the same task, so that nothing but the layout gives a swap of images away."""
+    """The index of another episode of the same task, so that only the layout gives a swap of images away."""
     if not suite.original:
         return spec.index + len(suite.tasks)
     others = [index for index in suite.indexes(spec.scene.task) if index != spec.index]

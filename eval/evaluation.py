@@ -26,7 +26,7 @@ from tablehand.workers import default_workers
 
 
 class Callbacks:
-    """What a run reports as it goes. These do nothing."""
+    """The hooks through which a run reports its progress. These do nothing."""
 
     def resumed(self, record: EpisodeRecord) -> None: ...
 
@@ -79,7 +79,7 @@ class Evaluation:
         return summary
 
     def _fingerprints(self) -> dict[str, str]:
-        """Files can change under the same name, so a resumed run is also held to their contents."""
+        """Hashes of the run's inputs. Files can change under the same name, and a resumed run must notice."""
         fingerprints = self._loader.fingerprints | {"first_scene": fingerprint(self.first.scene.to_dict())}
         if self.first.suite == "own":
             fingerprints["task"] = fingerprint(source_of(self.config.suite))
@@ -90,7 +90,7 @@ class Evaluation:
         return fingerprints
 
     def _resume(self, callbacks: Callbacks, videos: VideoQueue) -> list[int]:
-        """Returns the indexes that are left to play."""
+        """Report the episodes that are already played, and return the indexes of the rest."""
         remaining = {episode_id(index): index for index in self.indexes}
         for record in self.folder.records():
             if (index := remaining.pop(record.id, None)) is None:

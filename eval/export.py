@@ -13,7 +13,7 @@ _SUMMARY = {"total_num_tasks", "num_success", "success_rate", "avg_planner_steps
 
 
 def exported_files(run: Run, out: Path) -> dict[Path, str]:
-    """Only episodes with a verdict, since the original has no others."""
+    """Each file's path and text. Episodes with no verdict are left out, since the original has none."""
     results, files, errors = out / "results", {}, []
 
     def export(record: EpisodeRecord) -> EpisodeRecord:

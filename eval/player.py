@@ -16,7 +16,7 @@ from tablehand.user_code import construct, import_target
 
 
 class PolicyLoader:
-    """It checks at once all that it can without loading a model. `model` and `agent` replace the configured classes."""
+    """Builds a run's policy, after checking all that needs no model. `model` and `agent` replace configured classes."""
 
     def __init__(self, config: PlayConfig, first: EpisodeSpec, model: Model | None, agent: object) -> None:
         self._config, self._model, self._agent = config, model, agent

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 from tablehand.agent.policy import Policy
@@ -14,7 +13,7 @@ from tablehand.eval.summary import Summary
 from tablehand.terminal import Bar, how_to_resume, note, say
 
 
-class ProgressBar(Callbacks, AbstractContextManager["ProgressBar"]):
+class ProgressBar(Callbacks):
     """A bar with the running success rate. In a log it is a line for each episode, and in a notebook one line.
 
     `report` gets the summary as soon as the episodes are played, while their videos are still being drawn.
@@ -26,10 +25,7 @@ class ProgressBar(Callbacks, AbstractContextManager["ProgressBar"]):
         self._errors: set[str] = set()
         self._line_is_open = False
 
-    def __exit__(self, *exception: object) -> None:
-        self._end_bar()
-
-    def _end_bar(self) -> None:
+    def close(self) -> None:
         self._bar.close()
         if self._line_is_open:
             note("")
@@ -60,7 +56,7 @@ class ProgressBar(Callbacks, AbstractContextManager["ProgressBar"]):
             note(line)
 
     def summarized(self, summary: Summary) -> None:
-        self._end_bar()
+        self.close()
         self._report(summary)
 
     def videos_drawn(self, done: int, total: int) -> None:

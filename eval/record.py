@@ -91,7 +91,7 @@ class Provenance(Record):
 
 
 class EpisodeRecord(Record):
-    """`task_success` is None where there is no verdict."""
+    """An episode as it is stored. `task_success` is None where there is no verdict."""
 
     format_version: int = FORMAT_VERSION
     id: str
@@ -148,10 +148,8 @@ class EpisodeRecord(Record):
 def named_images(prompt: Prompt, turn: int, call: int | None = None) -> dict[str, Image.Image]:
     """A prompt's images in their order, under their files' names."""
     stem = f"turn-{turn}" + (f"-call-{call}" if call else "")
-    return {
-        f"{stem}.png" if n == prompt.front else f"{stem}-image-{n + 1}.png": each
-        for n, each in enumerate(prompt.images)
-    }
+    names = (f"{stem}.png" if n == prompt.front else f"{stem}-image-{n + 1}.png" for n in range(len(prompt.images)))
+    return dict(zip(names, prompt.images, strict=True))
 
 
 def player_of(policy: Policy) -> ModelInfo:
@@ -203,12 +201,5 @@ def turn_record(turn: Turn, number: int) -> TurnRecord:
 
 
 def _exchange(prompt: Prompt, completion: Completion, turn: int, call: int | None = None) -> Exchange:
-    return Exchange(
-        prompt=prompt.text,
-        images=list(named_images(prompt, turn, call)),
-        reply=completion.text,
-        reasoning=completion.reasoning,
-        cut_off=completion.cut_off,
-        prompt_tokens=completion.prompt_tokens,
-        completion_tokens=completion.completion_tokens,
-    )
+    images = list(named_images(prompt, turn, call))
+    return Exchange(prompt=prompt.text, images=images, reply=completion.text, **vars(completion))

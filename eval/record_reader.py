@@ -42,7 +42,7 @@ def read_record(folder: Path) -> EpisodeRecord:
 
 
 def _migrated(stored: Any) -> Any:
-    """Format version 1 did not look for wrong placements, so it has no verdict under the strict rules."""
+    """A record in the current format. Version 1 did not look for wrong placements, so it has no strict verdict."""
     if stored["format_version"] > 1:
         return stored
     source = "generated" if stored["suite"] in SUITES else "own"

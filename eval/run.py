@@ -34,7 +34,7 @@ class Run:
 
     @cached_property
     def summary(self) -> Summary:
-        """From the episodes themselves, so that it is whole for a run that was killed or is of an older format."""
+        """The scores, from the episodes themselves, so that they are whole for a killed run or an older format."""
         return summarize(map(read_record, self.episode_folders.values()), self.count_pending())
 
     @cached_property
@@ -49,7 +49,7 @@ class Run:
 
     @cached_property
     def episode_folders(self) -> dict[str, Path]:
-        """By ID, in order. Shards that are not yet merged count too."""
+        """The episodes' folders by ID, in order. Shards that are not yet merged count too."""
         folders = [*self.path.glob("episodes/*"), *sorted(self.path.glob("shards/*/episodes/*"))]
         # A shard holds only what the whole run lacked, or its second try at an outage.
         found = {each.name: each for each in folders if each.name.isascii() and each.name.isdecimal() and each.is_dir()}
@@ -75,12 +75,12 @@ class RunsConfig(CommandConfig):
     out: str | None = setting(None, "where to write (default: a new folder under runs/)", exclude=True)
 
     def by_name(self, runs: Sequence[Run]) -> Self:
-        """As it is saved. The output may be shared, and the runs' paths are private."""
+        """The config as it is saved, with names for paths: the output may be shared, and the paths are private."""
         return self.but(runs=[run.name for run in runs])
 
 
 def find_runs(paths: Sequence[Path | str]) -> list[Run]:
-    """Each path is a run, or a folder of runs. A run is named by as much of its path as sets it apart."""
+    """The runs in these folders of runs or sweeps. Each is named by as much of its path as sets it apart."""
     folders = [Path(os.path.abspath(each)) for path in paths for each in _runs_in(Path(path).expanduser())]  # noqa: PTH100
     if len(folders) > MAX_RUNS:
         raise InputError(f"That is {len(folders)} runs, and the limit is {MAX_RUNS}. Name fewer.")

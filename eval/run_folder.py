@@ -72,7 +72,7 @@ class RunFolder(OutputFolder):
             write_text(self._summary, as_json(summary))
 
     def write_episode(self, episode: Episode, record: EpisodeRecord) -> None:
-        """An episode's folder appears whole or not at all."""
+        """Save an episode. Its folder appears whole or not at all."""
         staging = self._episodes / _STAGING
         with self.writing():
             shutil.rmtree(staging, ignore_errors=True)

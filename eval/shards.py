@@ -8,7 +8,7 @@ from tablehand.eval.run_folder import RunFolder
 
 
 def share_of(indexes: Sequence[int], shard: int, shards: int) -> list[int]:
-    """Round robin, with each round starting one further on, since otherwise each of four shards would get one task."""
+    """A shard's indexes, by round robin. Each round starts one further on, or each of four would get one task."""
     return [index for index in indexes if (index + index // shards) % shards == shard]
 
 

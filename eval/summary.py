@@ -28,7 +28,7 @@ class Rate(Record):
 
 
 class RunRate(Rate):
-    """`possible_range` is the rate if every missing episode were lost, and if every one were won."""
+    """A run's rate. `possible_range` is the rate if every missing episode were lost, and if every one were won."""
 
     possible_range: list[float] | None = None
 
@@ -65,7 +65,7 @@ class Summary(Scores):
 
 
 def summarize(records: Iterable[EpisodeRecord], pending: int = 0, player: ModelInfo | None = None) -> Summary:
-    """Only episodes with a verdict count in rates and averages. `pending` episodes are yet to be played.
+    """A run's summary. Only episodes with a verdict count in rates and averages. `pending` are yet to be played.
 
     It follows from the records alone, however many processes wrote them. `player` stands in until one is played.
     """

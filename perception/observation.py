@@ -1,6 +1,5 @@
 """What the agent perceives of the table on one turn."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from PIL import Image
@@ -25,7 +24,7 @@ _PLAIN = ObservationConfig()
 
 @dataclass(frozen=True)
 class Observation:
-    """The number n on an image belongs to the n-th of `objects` and of `boxes`. A box is None out of the view.
+    """One turn's images and object list. Number n marks the n-th of `objects` and `boxes` (None out of view).
 
     `cameras` took `image` and then `views`. `earlier` shows the table before each of the last actions.
     """
@@ -69,7 +68,10 @@ def observe(table: Tabletop, config: ObservationConfig = _PLAIN, memory: Tracker
     pictures = [mark(unmarked, camera, boxes if config.shown_marks == "boxes" else ()), *(view.image for view in views)]
     if config.shown_marks in ("ids", "description"):
         front = View("front", pictures[0], rgbd(things, now, camera)[1], camera.intrinsics, camera.pose)
-        pictures = [_with_ids(view, objects, is_seen) for view in (front, *views)]
+        pictures = []
+        for view in front, *views:
+            pixels = id_pixels(view, list(map(box_of, objects)))
+            pictures.append(with_ids(view.image, {n: pixel for n, pixel in pixels.items() if is_seen[n - 1]}))
     last_frames = {frame.step: frame for frame in table.world.frames}
     steps = range(max(table.world.steps - config.earlier_images, 0), table.world.steps)
     wrist = sensor.wrist_camera(now.joints, config.resolution) if config.wrist_view else None
@@ -97,11 +99,6 @@ def observe_episode(
     boxes = (*seen.boxes, *[None] * len(own.objects))[: len(own.objects)]
     earlier = (seen.unmarked,) * len(own.earlier)
     return replace(seen, objects=own.objects, boxes=boxes, earlier=earlier, memory=own.memory)
-
-
-def _with_ids(view: View, objects: Sequence[ListedObject], is_seen: Sequence[bool]) -> Image.Image:
-    pixels = id_pixels(view, list(map(box_of, objects)))
-    return with_ids(view.image, {number: pixel for number, pixel in pixels.items() if is_seen[number - 1]})
 
 
 def _close_up(image: Image.Image, box: Box) -> Image.Image:

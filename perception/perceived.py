@@ -26,7 +26,7 @@ class TrackerState:
     matches: tuple[int, ...]
 
     def listed(self, table: Tabletop) -> tuple[ListedObject, ...]:
-        """The simulator gives only the kind, which SIP shows, and the index by which feedback names an object."""
+        """The object list. The simulator gives only the kind, which SIP shows, and the index that feedback uses."""
         labels = dict(enumerate(item.geometry.label for item in table.scene.objects))
         return tuple(
             ListedObject(index, labels.get(index, _UNMATCHED), track.cell, track.start, track.hull)

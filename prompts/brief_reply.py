@@ -14,6 +14,7 @@ from tablehand.envs.scene.grid import Cell
 from tablehand.envs.scene.relations import axis_of, word_for, worded_for
 from tablehand.envs.suites.wordings import noun_of, relation_to_twin
 from tablehand.envs.tabletop import ListedObject, Tabletop
+from tablehand.prompts.demonstration import reply_fields
 from tablehand.prompts.names import Names, by_kind
 
 _ENDINGS = {"container": "drop in", "sorter": "drop in", "piece": "stack on", "area": "wipe"}
@@ -28,15 +29,9 @@ def brief_reply(table: Tabletop, viewpoint: str, reflection: str = "") -> str:
     seen = [now[entry.index] + (f" was {_xy(entry.start)}" if table.world.steps else "") for entry in objects]
     comparisons = [comparison(scene, objects, index, viewpoint) for index in (goal.move, goal.to)]
     reasoning = [reflection, restatement(scene, viewpoint), *comparisons]
-    return json.dumps(
-        {
-            "visual_state_description": "; ".join(seen),
-            "reasoning_and_reflection": " ".join(filter(None, reasoning)),
-            "language_plan": f"Grasp {now[goal.move]}; {_ENDINGS[scene.objects[goal.to].geometry.kind]} {now[goal.to]}",
-            "executable_plan": [step.action for step in short_plan(table, goal)],
-        },
-        separators=(",", ":"),
-    )
+    in_words = f"Grasp {now[goal.move]}; {_ENDINGS[scene.objects[goal.to].geometry.kind]} {now[goal.to]}"
+    fields = reply_fields("; ".join(seen), reasoning, in_words, short_plan(table, goal))
+    return json.dumps(fields, separators=(",", ":"))
 
 
 def brief_names(objects: Sequence[ListedObject]) -> Names:

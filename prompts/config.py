@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from tablehand.config import CHOICE, Config, as_group, optional, setting
+from tablehand.config import Config, as_group, optional, setting
 from tablehand.errors import InputError
 from tablehand.limits import MAX_ACTIONS
 from tablehand.perception.config import Marks, ObservationConfig
@@ -24,18 +24,13 @@ class PromptConfig(Config):
 
 def prompt_group(value: Any) -> Any:
     """`prompt=sip` is short for `prompt.name=sip`."""
-    if isinstance(value, PromptConfig):
-        value = value.model_dump()
-    return {"name" if key == CHOICE else key: each for key, each in as_group(value).items()}
-
-
-ChosenPrompt = Annotated[PromptConfig, BeforeValidator(prompt_group)]
+    return value.model_dump() if isinstance(value, PromptConfig) else as_group(value, choice="name")
 
 
 class PromptingConfig(ObservationConfig):
     """All that decides what a model is shown."""
 
-    prompt: ChosenPrompt = PromptConfig()
+    prompt: Annotated[PromptConfig, BeforeValidator(prompt_group)] = PromptConfig()
     n_shots: int = setting(4, "worked examples in the prompt (or as the model was trained)", 0, MAX_SHOTS)
     example_images: bool = setting(False, "true gives each example its image")
     images: bool = setting(True, "false sends the text alone")

@@ -37,14 +37,17 @@ def expert_reply(table: Tabletop, names: Names, viewpoint: str = "original") -> 
         if sum(not table.is_met(each) for each in table.scene.goals) > 1:
             reasoning.append("The rest follows in my next reply.")
     words = [_PHRASES[step.verb].format(with_article(names[step.subject])) for step in steps]
-    return json.dumps(
-        {
-            "visual_state_description": " ".join(seen),
-            "reasoning_and_reflection": " ".join(filter(None, reasoning)),
-            "language_plan": " ".join(f"{number}. {phrase}." for number, phrase in enumerate(words, start=1)),
-            "executable_plan": [step.action for step in steps],
-        }
-    )
+    in_words = " ".join(f"{number}. {phrase}." for number, phrase in enumerate(words, start=1))
+    return json.dumps(reply_fields(" ".join(seen), reasoning, in_words, steps))
+
+
+def reply_fields(seen: str, reasoning: list[str], in_words: str, steps: list[planner.Step]) -> dict[str, object]:
+    return {
+        "visual_state_description": seen,
+        "reasoning_and_reflection": " ".join(filter(None, reasoning)),
+        "language_plan": in_words,
+        "executable_plan": [step.action for step in steps],
+    }
 
 
 def _single_out(target: ListedObject, table: Tabletop, names: Names, viewpoint: str) -> str:

@@ -12,7 +12,7 @@ MAX_REFUSALS = 3
 
 @dataclass(frozen=True)
 class History:
-    """`refusals` has the reason for each reply refused since the last accepted one.
+    """An episode's earlier turns. `refusals` has the reason for each reply refused since the last accepted one.
 
     `exchanges` has each earlier message with its reply. The first `told` of `results` were known before the last.
     """
@@ -41,5 +41,5 @@ def describe_result(result: ActionResult, names: Names) -> str:
 
 
 def _named(index: int, names: Names) -> str:
-    """The depth cameras may have missed it."""
+    """An object's name in a sentence. The depth cameras may have missed it."""
     return with_article(names[index]) if index in names else "an object that is not listed"

@@ -85,7 +85,7 @@ class Prompter:
 
     @property
     def fingerprint(self) -> str:
-        """Changes when the template, the examples or the system prompt do."""
+        """A hash that changes when the template, the examples or the system prompt do."""
         examples = [{key: value for key, value in each._asdict().items() if value} for each in self.examples]
         return fingerprint([self._template.sources, examples, *filter(None, [self.system])])
 
@@ -101,7 +101,7 @@ class Prompter:
     def build(
         self, instruction: str, observation: Observation, history: History, answers: Sequence[str] | None = None
     ) -> Prompt:
-        """`answers` are the replies to `questions`."""
+        """The prompt that asks for a plan. `answers` are the replies to `questions`."""
         variables, images = self._variables(instruction, self.shown(observation), history, answers)
         text = self._template.fill(variables)
         pieces = _IMAGE_SLOT.split(_FRONT_SLOT + text if self._has_images and _FRONT_SLOT not in text else text)
@@ -116,7 +116,7 @@ class Prompter:
     def _variables(
         self, instruction: str, seen: Observation, history: History, answers: Sequence[str] | None
     ) -> tuple[dict[str, Any], list[Image.Image]]:
-        """With the images that their slots stand for."""
+        """The template's variables, and the images that their slots stand for."""
         images: list[Image.Image] = []
 
         def slot(image: Image.Image | None) -> str:
@@ -201,7 +201,7 @@ class Prompter:
         self._check_shown(variables, text)
 
     def _check_shown(self, variables: dict[str, Any], text: str) -> None:
-        """A setting that the template leaves out would be measured as having no effect."""
+        """Refuse a template that leaves out what a setting adds, which would be measured as having no effect."""
         wanted = {key: variables[key] for key in ("wrist_image", "earlier_images", "cameras", "description")}
         wanted["the image of each of examples"] = [each["image"] for each in variables["examples"]]
         for name, value in wanted.items():

@@ -57,14 +57,9 @@ def pictures(scene: Description, marks: str) -> list[Image.Image]:
 
 
 def reference_text(scene: Description, marks: str) -> str:
-    return Template(BUILT_IN / "scene.j2").fill(
-        {
-            "marks": marks,
-            "objects": list(map(_reference, object_records(scene))),
-            "area": round(scene.surface.outline.area, 2),
-            "cameras": [camera_text(view.intrinsics, pose_in_centimetres(view)) for view in scene.views],
-        }
-    )
+    objects, area = list(map(_reference, object_records(scene))), round(scene.surface.outline.area, 2)
+    cameras = [camera_text(view.intrinsics, pose_in_centimetres(view)) for view in scene.views]
+    return Template(BUILT_IN / "scene.j2").fill({"marks": marks, "objects": objects, "area": area, "cameras": cameras})
 
 
 def described(reply: str) -> str:

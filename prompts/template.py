@@ -13,6 +13,7 @@ from tablehand.documents import read_text
 from tablehand.errors import InputError, unknown
 
 BUILT_IN = Path(__file__).with_name("templates")
+_BUILT_IN_FILES = {path.name: path for path in sorted(BUILT_IN.glob("*.j2"))}
 
 
 def own_files(main: Path) -> dict[str, str]:
@@ -35,13 +36,9 @@ def own_files(main: Path) -> dict[str, str]:
     return files
 
 
-def _built_in() -> dict[str, Path]:
-    return {path.name: path for path in sorted(BUILT_IN.glob("*.j2"))}
-
-
 def _resolved(name: str, parent: str) -> str:
     """A built-in template's name, or else ./ and a path from the main template's folder."""
-    if name in _built_in() or name.startswith("/"):
+    if name in _BUILT_IN_FILES or name.startswith("/"):
         return name
     return "./" + posixpath.normpath(posixpath.join(posixpath.dirname(parent), name))
 
@@ -102,9 +99,9 @@ class Template:
         if name in self._own:
             # Jinja drops a file's last line break, and the one after the tag, which would join two lines.
             return self._own[name] + "\n", str(self._path.parent / name), None
-        if (path := _built_in().get(name)) is None:
+        if (path := _BUILT_IN_FILES.get(name)) is None:
             problem = f"No file of that name, written out in quotes, is in {self._path.absolute().parent} or below it."
-            choices = unknown("built-in template", name.removeprefix("./"), _built_in())
+            choices = unknown("built-in template", name.removeprefix("./"), _BUILT_IN_FILES)
             raise jinja2.TemplateNotFound(name, f"{choices} {problem}")
         self._sources[str(path)] = source = read_text(path, "template")
         return source, str(path), None

@@ -1,6 +1,5 @@
 """A sample's options and its right answer, in the forms that question files give them."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
@@ -26,7 +25,7 @@ def answer_key(entry: Mapping[str, object]) -> tuple[tuple[str, ...], str | floa
     answer = _first_given(entry, "answer", "gt", "ground_truth")
     if type(answer) not in (str, int, float, type(None)):
         raise InputError("answer must be text or a number.")
-    if isinstance(answer, int | float) and not (abs(answer) < 1e100 and math.isfinite(answer)):
+    if isinstance(answer, int | float) and not abs(answer) < 1e100:
         raise InputError("answer must be a finite number.")
     if answer is None or not options:
         return options, answer

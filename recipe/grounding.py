@@ -6,11 +6,10 @@ from pathlib import Path
 
 from PIL import Image
 
-from tablehand.agent.models.interface import Parts
 from tablehand.errors import check_range
 from tablehand.perception.gr3d.analysis import analyse
 from tablehand.perception.gr3d.arrays import MAX_VIEWS
-from tablehand.perception.gr3d.capture import Folder, ReadOptions
+from tablehand.perception.gr3d.capture import Folder
 from tablehand.perception.gr3d.surface import NoSurface
 from tablehand.prompts import references
 from tablehand.recipe.images import load_image
@@ -24,7 +23,7 @@ class Gr3dGrounding:
     def __init__(self, marks: str, views: int | None) -> None:
         self._marks, self._views = marks, MAX_VIEWS if views is None else views
         check_range("views", self._views, 1, MAX_VIEWS)
-        self.describes = marks == "description"
+        self.request = f"\n{references.DESCRIBE}" if marks == "description" else None
         self._folder, self._grounded = lru_cache(maxsize=16)(Folder), lru_cache(maxsize=256)(self._ground)
 
     def check(self, images: Sequence[Path]) -> None:
@@ -32,24 +31,16 @@ class Gr3dGrounding:
             for what in "depth", "intrinsics", *["pose"] * (len(images[: self._views]) > 1):
                 self._folder(image.parent).required(image, what, _ADVICE)
 
-    def description_request(self, images: Sequence[Path]) -> Parts:
-        return (*self._grounded(tuple(images))[0], f"\n{references.DESCRIBE}")
-
-    def reference(self, images: Sequence[Path], description: str | None) -> str | None:
-        text = self._grounded(tuple(images))[1]
-        return f"{text}\n\n{references.described(description)}" if text and description is not None else text
-
-    def pictures(self, images: Sequence[Path]) -> Sequence[Image.Image]:
-        return self._grounded(tuple(images))[0]
+    def ground(self, images: Sequence[Path], description: str | None = None) -> tuple[list[Image.Image], str | None]:
+        pictures, text = self._grounded(tuple(images))
+        return pictures, f"{text}\n\n{references.described(description)}" if text and description is not None else text
 
     def _ground(self, images: tuple[Path, ...]) -> tuple[list[Image.Image], str | None]:
         chosen = images[: self._views]
-        views = [self._folder(path.parent).view(path, ReadOptions(), needs_pose=len(chosen) > 1) for path in chosen]
+        views = [self._folder(path.parent).view(path, needs_pose=len(chosen) > 1) for path in chosen]
         try:
-            scene = analyse(views) if views else None
+            scene = analyse(views)
         except NoSurface:
-            scene = None
-        if scene is None:
             return list(map(load_image, images)), None
         pictures = [*references.pictures(scene, self._marks), *map(load_image, images[len(chosen) :])]
         return pictures, references.reference_text(scene, self._marks)

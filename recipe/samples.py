@@ -1,6 +1,7 @@
 """A data set: JSON Lines in the form of the public SenseNova-SI-800K, with a few optional fields of our own."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -74,10 +75,7 @@ class Sample:
     unit: str | None = None
 
     def without_images(self) -> "Sample":
-        turns = [
-            Turn(role, text.replace(f"{IMAGE}\n", "").replace(IMAGE, "") if role == "user" else text)
-            for role, text in self.turns
-        ]
+        turns = (Turn(role, re.sub(f"{IMAGE}\n?", "", text) if role == "user" else text) for role, text in self.turns)
         return replace(self, images=(), turns=tuple(turns))
 
 

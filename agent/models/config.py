@@ -1,11 +1,12 @@
 """The `model.*` settings, with a class for each back end."""
 
+import hashlib
 from dataclasses import fields
 from typing import Annotated, Any, Literal, Self, cast
 
 from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, SerializeAsAny, model_validator
 
-from tablehand.agent.models.interface import MIN_CONSTRAINED_TOKENS, GenerateConfig, Model, Parts, Request, seed_for
+from tablehand.agent.models.interface import MIN_CONSTRAINED_TOKENS, GenerateConfig, Model, Parts, Request
 from tablehand.agent.models.training_record import TUNED, ImageSettings, training_record
 from tablehand.config import CHOICE, Config, as_group, optional, setting
 from tablehand.errors import InputError, unknown
@@ -35,9 +36,10 @@ class ModelConfig(Config, GenerateConfig):
         return cast(Model, import_target(self.target, "model")(self))
 
     def request(self, parts: Parts, seed: int, key: str) -> Request:
-        """`key` names the request, and so gives it a seed of its own."""
+        """A request with these settings. `key` gives it a seed of its own, the same whatever else is asked."""
         sampling = {each.name: getattr(self, each.name) for each in fields(GenerateConfig)}
-        return Request(parts, seed=seed_for(seed if self.seed is None else self.seed, key), **sampling)
+        digest = hashlib.sha256(f"{seed if self.seed is None else self.seed}/{key}".encode()).digest()
+        return Request(parts, seed=int.from_bytes(digest[:4]) >> 1, **sampling)
 
     @model_validator(mode="after")
     def _check_room(self) -> Self:
@@ -59,7 +61,7 @@ class HfConfig(ModelConfig):
     trust_remote_code: bool = setting(False, "true runs code that comes with the model")
 
     def image_settings(self) -> dict[str, Any]:
-        """Those that are given, or else those that the model was trained with."""
+        """The image settings that are given, or else those that the model was trained with."""
         stored = record.images if (record := training_record(self.name)) else ImageSettings()
         splits = stored.image_splitting if self.image_splitting is None else self.image_splitting
         enlarges = splits or stored.enlarge_images if self.enlarge_images is None else self.enlarge_images
@@ -120,7 +122,7 @@ MODELS: dict[str, tuple[type[ModelConfig], dict[str, Any]]] = {
 
 
 def choose_model(value: object, default: str = "hf") -> ModelConfig:
-    """From a name in MODELS, from `model.*` settings, or from both."""
+    """A model's config, from a name in MODELS, from `model.*` settings, or from both."""
     if isinstance(value, ModelConfig):
         return value
     given = as_group(value)

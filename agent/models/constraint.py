@@ -43,7 +43,7 @@ class Constraints:
 
 
 class Constraint:
-    """It ends text at half of `max_tokens`, and a list at the last item that fits, so a reply is always whole."""
+    """One reply's token masks. To fit, it ends text at half of `max_tokens`, and a list at the last item with room."""
 
     def __init__(
         self, matcher: LLMatcher, max_tokens: int, quotes: NDArray[np.bool_], brackets: NDArray[np.bool_]

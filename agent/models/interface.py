@@ -1,6 +1,5 @@
 """What a model is asked, and what it answers."""
 
-import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
@@ -61,7 +60,7 @@ class Request(GenerateConfig, _Message):
 
 @dataclass(frozen=True)
 class Completion:
-    """`cut_off` says that the reply met the token limit. Counts are None where the back end has none.
+    """A model's reply. `cut_off` says that it met the token limit. Counts are None where the back end has none.
 
     `stopped_by` says that the model brought a limit on itself, and has no reply. That loses the episode or question.
     `reasoning` is what a server sent apart from the reply. It is saved, and never read for a plan.
@@ -87,7 +86,7 @@ class Flagged(Outage):
 
 
 class Model(Protocol):
-    """A model may also have `info`, a dict with its `weights` and whatever else `summary.json` should record.
+    """The protocol of a back end. It may have `info`, a dict with its `weights` and more for `summary.json`.
 
     A script that only stands in for a model sets `is_model = False`, and is labelled so.
 
@@ -122,8 +121,3 @@ def _scrubbed(reply: Completion | Outage) -> Completion | Outage:
     if reply.stopped_by not in (None, *get_args(Limit)):
         raise unknown("stopped_by", reply.stopped_by, get_args(Limit))
     return replace(reply, text=scrub(reply.text, is_echo=True), reasoning=scrub_echoes(reply.reasoning))
-
-
-def seed_for(seed: int, key: str) -> int:
-    """A request's own seed, the same whatever else is asked."""
-    return int.from_bytes(hashlib.sha256(f"{seed}/{key}".encode()).digest()[:4]) >> 1

@@ -37,7 +37,7 @@ _FILTERED = ("content_filter", "safety", "prohibited_content", "sensitive")
 
 
 class OpenAIModel:
-    """The key comes from OPENAI_API_KEY alone, so that it is in no settings file or command line."""
+    """A chat-completions client. Its key comes only from OPENAI_API_KEY, and so is in no settings or command line."""
 
     is_concurrent = True
     takes_chats = True
@@ -45,7 +45,7 @@ class OpenAIModel:
     def __init__(self, config: OpenAIConfig) -> None:
         check_base_url(config.base_url)
         self.config = config
-        self._pace = _Pace(60 / config.requests_per_minute if config.requests_per_minute else 0.0)
+        self._pace_lock, self._next_request = threading.Lock(), 0.0
         key = os.environ.get("OPENAI_API_KEY", "").strip()
         if not (key.isascii() and key.isprintable()):
             raise InputError("OPENAI_API_KEY holds characters that no key has. Set it again.")
@@ -144,8 +144,15 @@ class OpenAIModel:
                     raise
                 self._refused.add(error.refused_parameter)
 
+    def _keep_pace(self) -> None:
+        """Keep requests apart, whichever threads send them."""
+        if per_minute := self.config.requests_per_minute:
+            with self._pace_lock:
+                time.sleep(max(0.0, self._next_request - time.monotonic()))
+                self._next_request = time.monotonic() + 60 / per_minute
+
     def _post(self, messages: Any, options: dict[str, Any]) -> str:
-        self._pace.wait()
+        self._keep_pace()
         deadline, body = time.monotonic() + self.config.timeout, bytearray()
         create = self._client.chat.completions.with_streaming_response.create
         try:
@@ -190,21 +197,8 @@ class OpenAIModel:
         return Completion(text, asked, written, ending in _CUT_OFF, limit, reasoning)
 
 
-class _Pace:
-    """Keeps requests apart, whichever threads send them."""
-
-    def __init__(self, seconds: float) -> None:
-        self._seconds, self._next = seconds, 0.0
-        self._lock = threading.Lock()
-
-    def wait(self) -> None:
-        with self._lock:
-            time.sleep(max(0.0, self._next - time.monotonic()))
-            self._next = time.monotonic() + self._seconds
-
-
 def strict_form(schema: Mapping[str, Any]) -> dict[str, Any]:
-    """Strict mode refuses `prefixItems`, so every place of such a list gets the widest of their ranges."""
+    """A schema for strict mode, which refuses `prefixItems`: each place of such a list gets the widest range."""
     strict: dict[str, Any] = {
         key: strict_form(value) if isinstance(value, Mapping) else value for key, value in schema.items()
     }
@@ -215,7 +209,7 @@ def strict_form(schema: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def check_base_url(url: str) -> None:
-    """The messages leave the address out, since it may hold a secret."""
+    """Refuse an address that is no plain HTTP one. The messages leave it out, since it may hold a secret."""
     try:
         parts = urlsplit(url)
         is_http = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable()

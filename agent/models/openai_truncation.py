@@ -13,7 +13,7 @@ _MOST_CHARS_A_TOKEN = 6
 
 
 class TruncationCheck:
-    """`count` sends a request, and gives the prompt tokens that the server reports for it.
+    """A test for silent truncation. `count` sends a request, and gives the prompt tokens that the server reports.
 
     A count alone proves nothing, so a suspect prompt is sent again with more words. If it was cut, it counts the same.
     """
@@ -48,7 +48,7 @@ class TruncationCheck:
 
 
 def _padded(request: Request) -> Request:
-    """With more words in its first message, and little to write."""
+    """The request with more words in its first message, and little to write."""
     request = replace(request, max_tokens=16, schema=None)
     if not request.earlier:
         return replace(request, parts=(*request.parts, _PADDING))

@@ -85,7 +85,7 @@ def folder_of(name: str) -> Path:
 
 
 def training_record(name: str) -> TrainingRecord | None:
-    """None for a model that tablehand did not train."""
+    """A model's `training.json`, or None for a model that tablehand did not train."""
     path = folder_of(name) / RECORD_FILE
     # Unlike Path.is_file, this takes a name that is no possible path.
     if not os.path.isfile(path):  # noqa: PTH113

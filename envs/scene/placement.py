@@ -46,7 +46,8 @@ def pose_on(item: SceneObject, underside: float = TABLE_Z) -> Floats:
 
 
 def listed_cell(item: SceneObject, pose: Floats) -> Cell:
-    return to_cell(pose[:3] + np.array([0, 0, item.geometry.listed_offset * item.scale]))
+    """The cell that the object list gives: that of the centre, but the sorter is listed by its lid."""
+    return to_cell(pose[:3] + np.array([0, 0, item.height / 2 if item.geometry.kind == "sorter" else 0.0]))
 
 
 def world_hull(item: SceneObject, pose: Floats) -> Floats:

@@ -59,11 +59,6 @@ class Shape:
     def movable(self) -> bool:
         return self.kind in ("piece", "sponge")
 
-    @property
-    def listed_offset(self) -> float:
-        """How far above the centre the listed point lies: the sorter is listed by its lid."""
-        return self.height / 2 if self.kind == "sorter" else 0.0
-
 
 @cache
 def hull_points(shape: Shape) -> Floats:

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
 from types import ModuleType
-from typing import TypedDict
 
 from tablehand.documents import read_text
 from tablehand.envs.scene.data import Scene
@@ -20,18 +19,6 @@ from tablehand.errors import InputError
 from tablehand.text import one_line
 
 _TRIES = 100
-
-
-class ObjectState(TypedDict):
-    """One of the objects that `is_won` is given."""
-
-    shape: str
-    color: str
-    at: list[float]
-    yaw: float
-    is_upright: bool
-    is_free: bool
-    swept: float
 
 
 def is_task_file(suite: str) -> bool:
@@ -72,7 +59,8 @@ def _is_won(path: str, source: str, world: World) -> bool:
         return bool(is_won(objects))
 
 
-def _state(world: World, index: int) -> ObjectState:
+def _state(world: World, index: int) -> dict[str, object]:
+    """One of the objects that `is_won` is given."""
     item, pose = world.objects[index], world.pose(index)
     rotation = rotation_of(pose)
     return {

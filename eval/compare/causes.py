@@ -118,7 +118,7 @@ def _before_holding(scene: Scene, goal: Goal, moves: Sequence[_Move]) -> str | N
 
 
 def _in_the_way(scene: Scene, goal: Goal, moves: Sequence[_Move], final: Floats) -> str | None:
-    """Another object that was brought to the destination, and left there, spoils the right one's delivery."""
+    """The cause if another object was left at the destination, which spoils the right one's delivery."""
     named = {index for each in scene.goals for index in (each.move, each.to)}
     for held in (move.held for move in moves):
         if held is not None and held not in named and _gap(scene, final, goal.to, final[held]) == 0:
@@ -201,6 +201,6 @@ def _placed_at(scene: Scene, goal: Goal, move: _Move) -> int | None:
 
 
 def _gap(scene: Scene, poses: Floats, index: int, point: Floats) -> float:
-    """Seen from above, from a point to an object's edge. It is 0 over the object."""
+    """The distance from a point to an object's edge, seen from above. It is 0 over the object."""
     outline = shapely.LineString(world_hull(scene.objects[index], poses[index])[:, :2]).convex_hull
     return float(outline.distance(shapely.Point(point[:2])))

@@ -46,7 +46,7 @@ class Pair(Record):
 
 
 class Comparison(Record):
-    """`path` is the folder that holds its files and its report."""
+    """The result of comparing runs. `path` is the folder that holds its files and its report."""
 
     format_version: int = 1
     tasks: list[str] | None

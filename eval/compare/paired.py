@@ -55,7 +55,7 @@ def power(share_a: float, share_b: float, episodes: int) -> float:
 
 
 def episodes_needed(only_a: int, only_b: int, episodes: int) -> int | None:
-    """For `POWER`, if the runs truly disagree as they did here. None if no number up to `MOST_EPISODES` will do."""
+    """The sample size for `POWER`, if the runs truly disagree as here. None if it is over `MOST_EPISODES`."""
     if only_a == only_b:
         return None
     too_few, enough = 0, 8

@@ -47,7 +47,7 @@ def write_report(comparison: Comparison, runs: Sequence[ScoredRun], out: Path) -
 
 
 def _grid(runs: Sequence[ScoredRun]) -> dict[str, object]:
-    """A row for each scene: runs that played other scenes under one ID do not share it."""
+    """The report's table of episodes, a row for each scene: runs that played other scenes under one ID share none."""
     keys = dict.fromkeys(key for run in runs for key in run.played)
     rows = []
     for key in sorted(keys, key=lambda key: (len(key[0]), key[0])):
@@ -98,7 +98,7 @@ def _write_episode(played: Played, out: Path, place: str) -> None:
 
 
 def _link_or_copy(source: Path, target: Path) -> None:
-    """A hard link takes no room, and outlives the run as a copy would."""
+    """Hard-link a file if possible: a link takes no room, and outlives the run as a copy would."""
     try:
         os.link(source.resolve(), target)
     except OSError:
@@ -106,6 +106,6 @@ def _link_or_copy(source: Path, target: Path) -> None:
 
 
 def _in_picture(action: Action, camera: Camera) -> list[float]:
-    """Column and row, in percent of the picture."""
+    """An action's column and row, in percent of the picture."""
     column, row = camera.project(action.position).tolist()
     return [round(100 * column / camera.width, 2), round(100 * row / camera.height, 2)]

@@ -55,7 +55,7 @@ class ScoredRun:
         )
 
     def _read(self, tasks: Collection[str] | None) -> Iterator[EpisodeRecord]:
-        """One at a time, as a large run's would fill the memory."""
+        """Yield the records one at a time, as a large run's would fill the memory, and fill in `played`."""
         for folder in self.run.episode_folders.values():
             record = cause = None
             try:

@@ -37,7 +37,7 @@ def range_text(bounds: Sequence[float] | None) -> str:
 
 
 def tables(comparison: Comparison) -> dict[str, Table]:
-    """Those that have anything to show."""
+    """A comparison's tables by name, without those that would be empty."""
     runs = comparison.runs
     settings = [[key, *map(_setting, values)] for key, values in comparison.differing_settings.items()]
     every = {

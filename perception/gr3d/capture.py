@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -28,20 +27,11 @@ _JSON_KEYS = {"fx": (0, 0), "fy": (1, 1), "x_offset": (0, 2), "y_offset": (1, 2)
 _JSON_SYNONYMS = {"cx": "x_offset", "cy": "y_offset", "ppx": "x_offset", "ppy": "y_offset"}
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """How to read a view. `unit` is the depth's in metres, or None to guess. Without `needs_unit`, any will do."""
-
-    unit: float | None = None
-    needs_unit: bool = True
-    masks: bool = False
-
-
 class Folder:
-    """A capture's folder, whose files are found in any letter case."""
+    """A capture's folder, with files named in any letter case. `unit` is the depth's in metres, or None to guess."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, unit: float | None = None, needs_unit: bool = True) -> None:
+        self.path, self._unit, self._needs_unit = path, unit, needs_unit
         try:
             self._files = {each.name.lower(): each for each in sorted(path.iterdir()) if each.name[0] != "."}
         except OSError as error:
@@ -68,24 +58,24 @@ class Folder:
         wanted = f"camera_params.json, intrinsics.txt or {wanted}" if what == "intrinsics" else wanted
         raise InputError(f"{image} has no {what}: there is no {wanted} beside it.{advice}")
 
-    def views(self, images: Sequence[Path], options: ReadOptions) -> list[View]:
+    def views(self, images: Sequence[Path], with_masks: bool) -> list[View]:
         if len(images) > arrays.MAX_VIEWS:
             raise InputError(f"{self.path} has {len(images)} views, and the limit is {arrays.MAX_VIEWS}. Name frames.")
         views: list[View] = []
         for image in images:
-            views.append(self.view(image, options, needs_pose=len(images) > 1))
+            views.append(self.view(image, needs_pose=len(images) > 1, with_mask=with_masks))
             if sum(view.depth.size for view in views) > arrays.MAX_TOTAL_MEGAPIXELS * 10**6:
                 limit = f"the limit of {arrays.MAX_TOTAL_MEGAPIXELS} megapixels in all"
                 raise InputError(f"{self.path} is larger than {limit}. Name fewer frames.")
         return views
 
-    def view(self, path: Path, options: ReadOptions, needs_pose: bool) -> View:
+    def view(self, path: Path, needs_pose: bool, with_mask: bool = False) -> View:
         advice = f" Several views need one each. To describe this one alone, add frames={frame_name(path)}"
         pose_path = self.required(path, "pose", advice) if needs_pose else self.beside(path, "pose")
         image, depth_path = arrays.read_colours(path), self.required(path, "depth")
         depth = arrays.as_depth(_fitting(depth_path, image, path), str(depth_path))
-        unit = options.unit or arrays.guessed_unit(depth)
-        if unit is None and options.needs_unit:
+        unit = self._unit or arrays.guessed_unit(depth)
+        if unit is None and self._needs_unit:
             raise InputError(
                 f"The unit of {depth_path} cannot be told from its median, {np.nanmedian(depth):g}. "
                 "Give depth_unit=m, cm, mm or the metres in one unit; or known_height=CM."
@@ -93,7 +83,7 @@ class Folder:
         intrinsics, pose = _intrinsics(self.required(path, "intrinsics"), image.size), np.eye(4)
         if pose_path:
             pose = arrays.checked_pose(arrays.read_matrix(pose_path, "pose", ((4, 4), (3, 4))), str(pose_path))
-        labels = _labels(self.required(path, "mask"), image, path) if options.masks else None
+        labels = _labels(self.required(path, "mask"), image, path) if with_mask else None
         return View(frame_name(path), image, depth * np.float32(unit or 1), intrinsics, pose, labels)
 
 

@@ -133,15 +133,13 @@ class QuestionSampler:
 
     def _solve(self, kind: Kind, images: ImageSet, about: tuple[int, ...]) -> Solution | None:
         try:
-            solution = kind.solve(images, *about)
+            if (solution := kind.solve(images, *about)) is None:
+                return None
         except NotUnique:
             self._filters.passes("reference not unique", False)
             return None
         except Ambiguous:
             solution = None
-        else:
-            if solution is None:
-                return None
         self._filters.passes("reference not unique", True)
         self._filters.passes("ambiguous geometry", solution is not None)
         return solution

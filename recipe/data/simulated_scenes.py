@@ -102,9 +102,8 @@ def _view(objects: tuple[SceneObject, ...], camera: Camera) -> View:
 
 def _bounds(mask: NDArray[np.bool_], within: Rectangle) -> Rectangle | None:
     rows, columns = np.nonzero(mask)
-    inside = (
-        (within.left <= columns + 1) & (columns <= within.right) & (within.top <= rows + 1) & (rows <= within.bottom)
-    )
+    left, top, right, bottom = within
+    inside = (left <= columns + 1) & (columns <= right) & (top <= rows + 1) & (rows <= bottom)
     if not inside.any():
         return None
     rows, columns = rows[inside], columns[inside]

@@ -31,13 +31,8 @@ def grid_trace(question: Question) -> str:
     entries: dict[str, dict[str, object]] = {name: {"cell": cell} for name, cell in zip(points, cells, strict=True)}
     for name, heading in headings.items():
         entries[name]["facing"] = sector(turn(first.heading, heading), ("+y", "+x", "-y", "-x"), 0, start=-45)
-    return "\n".join(
-        [
-            f"Map from above, {_GRID} by {_GRID}, with +y the way that camera 1 faces: {json.dumps(entries)}",
-            *_camera_changes(images, names),
-            question.solution.because,
-        ]
-    )
+    grid = f"Map from above, {_GRID} by {_GRID}, with +y the way that camera 1 faces: {json.dumps(entries)}"
+    return "\n".join([grid, *_camera_changes(images, names), question.solution.because])
 
 
 def procedural_trace(question: Question) -> str:
@@ -86,9 +81,7 @@ def _names(images: ImageSet) -> dict[int, str]:
     """Each object's name, with a number where several have the same."""
     plain = {index: images.scene.objects[index].name for index in images.subjects}
     twins = {index: [other for other in plain if plain[other] == name] for index, name in plain.items()}
-    return {
-        index: name + f" {twins[index].index(index) + 1}" * (len(twins[index]) > 1) for index, name in plain.items()
-    }
+    return plain | {index: f"{plain[index]} {own.index(index) + 1}" for index, own in twins.items() if len(own) > 1}
 
 
 def _camera_changes(images: ImageSet, names: dict[int, str]) -> Iterable[str]:

@@ -62,8 +62,6 @@ def route(images: ImageSet, first: int, second: int, third: int, fourth: int) ->
         for before, at, after in zip(items, items[1:], items[2:], strict=False)
     ]
     turns = [sector(bearing, ("right", "left"), 2 * images.margin) for bearing in bearings]
-    because = " ".join(
-        f"At the {at.name} the path bends {describe(bearing)}."
-        for at, bearing in zip(items[1:], bearings, strict=False)
-    )
+    corners = zip(items[1:], bearings, strict=False)
+    because = " ".join(f"At the {at.name} the path bends {describe(bearing)}." for at, bearing in corners)
     return Solution(", then ".join(turns), because, _TURNS)

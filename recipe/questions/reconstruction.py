@@ -23,9 +23,8 @@ def outline_from_above(images: ImageSet, index: int) -> Solution | None:
     if sum(each.color in (item.color, "") for each in images.visible.values() if not each.is_landmark) > 1:
         raise NotUnique
     # A square is a rectangle too, so the two are never offered together.
-    left_out = "rectangle" if item.outline == "square" else "square"
-    if item.outline not in ("square", "rectangle") and index % 2:
-        left_out = "rectangle"
+    offers_square = item.outline == "square" or (item.outline != "rectangle" and index % 2)
+    left_out = "rectangle" if offers_square else "square"
     because = f"It is a {item.label}, and from above that is a {item.outline}."
     return Solution(item.outline, because, tuple(each for each in OUTLINES if each != left_out), {"color": item.color})
 

@@ -12,11 +12,9 @@ _CLEARLY_FARTHER_AWAY, _CLEARLY_FARTHER_APART = 1.12, 1.3
 
 
 def _nearest(items: Sequence[AnnotatedObject], distances: Sequence[float], ratio: float) -> Solution:
-    because = " ".join(
-        f"The {item.name} is {centimetres(distance)} cm from it."
-        for item, distance in zip(items, distances, strict=True)
-    )
-    return Solution(items[clear_least(distances, ratio)].name, because, tuple(item.name for item in items))
+    names = tuple(item.name for item in items)
+    facts = (f"The {name} is {centimetres(far)} cm from it." for name, far in zip(names, distances, strict=True))
+    return Solution(names[clear_least(distances, ratio)], " ".join(facts), names)
 
 
 @SR.kind("Order the objects.", "List the objects in order.", "Describe the layout.", is_auxiliary=True)

@@ -3,7 +3,8 @@
 import json
 import os
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from importlib.metadata import version
 from itertools import groupby, islice
 from pathlib import Path
@@ -65,18 +66,14 @@ class QaFolder(OutputFolder):
 
 
 class Grounding(Protocol):
-    """Turns a question's images into a text and marked pictures. If it `describes`, a model's account replaces them."""
+    """Describes the scene in a question's images. With a `request`, a model's reply to that replaces the images."""
 
-    describes: bool
+    request: str | None
 
     def check(self, images: Sequence[Path]) -> None: ...
 
-    def description_request(self, images: Sequence[Path]) -> Parts: ...
-
-    def reference(self, images: Sequence[Path], description: str | None) -> str | None:
-        """The text that goes before the question. None if the images give none."""
-
-    def pictures(self, images: Sequence[Path]) -> Sequence[Image.Image]: ...
+    def ground(self, images: Sequence[Path], description: str | None = None) -> tuple[list[Image.Image], str | None]:
+        """The marked pictures, and the text that goes before the question, which is None if the images give none."""
 
 
 class QaEvaluation:
@@ -128,10 +125,8 @@ class QaEvaluation:
         return question
 
     def _answers(self) -> Iterator[Answer]:
-        if self._grounding and self._grounding.describes:
-            # All at once, so that they come in batches.
-            every = dict(self._keyed(question) for _, question in self.questions() if question.sample.images)
-            deque(self._cache.replies(every.items(), self._grounding.description_request), maxlen=0)
+        # All at once, so that they come in batches.
+        deque(self._descriptions(question.sample.images for _, question in self.questions()), maxlen=0)
         asked = (
             (f"{line}/{by}", (line, question.rotated(by)))
             for line, question in self.questions()
@@ -184,11 +179,8 @@ class QaEvaluation:
         """A question's text as it reaches the model, with any description of the scene."""
         if not (self._grounding and question.sample.images):
             return question.prompt
-        description = None
-        if self._grounding.describes:
-            ((_, reply),) = self._cache.replies([self._keyed(question)], self._grounding.description_request)
-            description = reply.text.replace(IMAGE, "")
-        if (reference := self._grounding.reference(question.sample.images, description)) is None:
+        description = next(self._descriptions([question.sample.images]), None)
+        if (reference := self._grounding.ground(question.sample.images, description)[1]) is None:
             return question.prompt
         shown, _, rest = question.prompt.rpartition(IMAGE)
         before = f"{shown}{IMAGE}\n" if description is None else shown.replace(IMAGE, "").lstrip()
@@ -196,10 +188,13 @@ class QaEvaluation:
 
     def _parts(self, question: Question) -> Parts:
         paths = question.sample.images
-        images = self._grounding.pictures(paths) if self._grounding else map(load_image, paths)
+        images = self._grounding.ground(paths)[0] if self._grounding and paths else map(load_image, paths)
         return interleave(self._prompt(question), iter(images))
 
-    def _keyed(self, question: Question) -> tuple[str, Sequence[Path]]:
-        """The question's images, under the cache's key for their description."""
-        names = [os.path.relpath(path, self._data.path.parent) for path in question.sample.images]
-        return f"description/{fingerprint(names)}", question.sample.images
+    def _descriptions(self, image_sets: Iterable[Sequence[Path]]) -> Iterator[str]:
+        """What the model says of each distinct set of images. Nothing, unless the grounding asks for that."""
+        if (grounding := self._grounding) and (request := grounding.request):
+            relative = partial(os.path.relpath, start=self._data.path.parent)
+            keyed = {f"description/{fingerprint(list(map(relative, each)))}": each for each in image_sets if each}
+            for _, reply in self._cache.replies(keyed.items(), lambda paths: (*grounding.ground(paths)[0], request)):
+                yield reply.text.replace(IMAGE, "")

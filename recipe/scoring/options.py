@@ -1,4 +1,4 @@
-"""Solution the options in a question's text, so that they can be rotated where they stand."""
+"""Finding the options in a question's text, so that they can be rotated where they stand."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from tablehand.agent.reply import parse_reply
@@ -34,7 +35,7 @@ def evaluate(**settings: Any) -> Run:
     evaluation = Evaluation(RunConfig(**settings).placed(), model, agent)
     out = evaluation.config.path
     if evaluation.indexes:
-        with resumable(out), ProgressBar(len(evaluation.indexes)) as progress:
+        with resumable(out), closing(ProgressBar(len(evaluation.indexes))) as progress:
             conclude(evaluation.run(progress), out)
         say_if_partial(evaluation.suite)
     return load(out)

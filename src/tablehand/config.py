@@ -37,7 +37,7 @@ JOINED = BeforeValidator(_joined)
 
 
 class Config(Record):
-    """A wrong setting raises InputError. `prefix` is what users type before these fields' names."""
+    """A group of settings. A wrong one raises InputError. `prefix` is what users type before the fields' names."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, validate_by_name=False)
     prefix: ClassVar[str] = ""
@@ -92,7 +92,7 @@ class CommandConfig(Config):
         return Path(self.out)
 
     def placed(self) -> Self:
-        """With its final `out`."""
+        """A copy with its final `out`: the given one with ~ expanded, or a new folder."""
         return self.but(out=str(Path(self.out or self.new_out()).expanduser()))
 
     def new_out(self) -> str:
@@ -109,9 +109,10 @@ def choices_of(annotation: Any) -> tuple[str, ...]:
     return next((get_args(each) for each in types_of(annotation) if get_origin(each) is Literal), ())
 
 
-def as_group(value: Any) -> dict[str, Any]:
-    """The settings under one key, where a lone value is the group's choice."""
-    return dict(value) if isinstance(value, Mapping) else {} if value is None else {CHOICE: value}
+def as_group(value: Any, choice: str = CHOICE) -> dict[str, Any]:
+    """The settings under one key, as a dict. A lone value, as in `prompt=sip`, goes under `choice`."""
+    group = value if isinstance(value, Mapping) else {} if value is None else {CHOICE: value}
+    return {choice if key == CHOICE else key: each for key, each in group.items()}
 
 
 def nest(settings: Mapping[str, object]) -> dict[str, Any]:

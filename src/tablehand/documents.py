@@ -4,6 +4,7 @@ import json
 import re
 import reprlib
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,18 +33,16 @@ def read_bytes(path: Path, what: str, limit: int) -> bytes:
 def read_text(path: Path, what: str) -> str:
     """Read UTF-8 or UTF-16 text, with any line endings."""
     data = read_bytes(path, what, MAX_TEXT_BYTES)
-    try:
+    with suppress(UnicodeDecodeError):
         # The call that json.loads makes on bytes.
         text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError:
-        raise not_unicode(f"The {what} {path}") from None
-    if "\0" in text:
-        raise not_unicode(f"The {what} {path}")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        if "\0" not in text:
+            return text.replace("\r\n", "\n").replace("\r", "\n")
+    raise not_unicode(f"The {what} {path}")
 
 
 def not_unicode(file: str) -> InputError:
-    """Nothing in a file tells GBK from Windows-1252, so a guess would garble one of them."""
+    """The error for a file in another encoding. Nothing tells GBK from Windows-1252, so a guess would garble one."""
     return InputError(
         f"{file} is not text in UTF-8. Save it as UTF-8, or convert it from its encoding, such as GBK or CP1252: "
         "iconv -f GBK -t UTF-8 OLD > NEW"
@@ -51,7 +50,7 @@ def not_unicode(file: str) -> InputError:
 
 
 def read_document(path: Path, what: str) -> Any:
-    """YAML scalars stay strings, so that `017` is not octal and `no` is not False; the caller converts them."""
+    """Read JSON or YAML. YAML scalars stay strings, so that `017` is not octal and `no` is not False."""
     text = read_text(path, what)
     try:
         try:

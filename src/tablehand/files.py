@@ -37,7 +37,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def flush_to_disk(path: Path) -> None:
-    """Before a rename: a power cut could otherwise leave an empty file, and NFS reports a full disk only now."""
+    """Sync a file before a rename: a power cut could leave it empty, and NFS reports a full disk only now."""
     with path.open("r+b") as file:
         os.fsync(file.fileno())
 
@@ -52,5 +52,5 @@ def as_json(document: object) -> str:
 
 
 def plain(value: object) -> object:
-    """For what JSON has no form of: a record, or whatever a user's model has put into its `info`."""
+    """The JSON form of what has none: a record, or whatever a user's model has put into its `info`."""
     return value.model_dump() if isinstance(value, BaseModel) else str(value)

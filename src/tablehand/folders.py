@@ -40,7 +40,7 @@ class StoredConfig(Record):
         return flatten(without_secrets(self.model_dump()))
 
     def migrated(self) -> "StoredConfig":
-        """With the settings that format version 1 had no choice of."""
+        """The config in the current format, with the settings that older ones had no choice of."""
         if self.format_version == 1 and self.command in ("run", "eval"):
             return self.but(format_version=2, rules="original", max_steps=15)
         if self.command == "data" and self.get("actions") and not self.get("viewpoint"):
@@ -49,7 +49,7 @@ class StoredConfig(Record):
 
 
 class OutputFolder:
-    """Entering it takes the folder for this process, or raises InputError if that could harm what is there."""
+    """A command's output folder. Entering locks it, or raises InputError if writing could harm what is there."""
 
     format_version: ClassVar[int] = 1
     # What may differ when the command resumes.
@@ -97,7 +97,7 @@ class OutputFolder:
                 self.path.rmdir()
 
     def check(self) -> None:
-        """What entering checks, without taking the folder."""
+        """Raise InputError if entering would, but take no lock."""
         if self.path.is_dir():
             self._check_is_ours()
             self._check_same_settings()

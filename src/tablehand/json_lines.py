@@ -25,7 +25,7 @@ _BETWEEN_ENTRIES = re.compile(r"[\s,\[\]\ufeff\x1a]*")
 
 
 class Place(NamedTuple):
-    """`number` is that of the line, or of an array's entry, from 1. `start` and `size` are in bytes."""
+    """Where an entry is in its file: the `number` of its line or array entry, from 1, and its bytes."""
 
     number: int
     start: int
@@ -55,7 +55,7 @@ class Problems:
 
 
 class JsonLines:
-    """A JSON object on each line, or one array of them. UTF-8 or UTF-16, with any line endings and blank lines."""
+    """A reader of JSON Lines or one JSON array, in UTF-8 or UTF-16, with any line endings and blank lines."""
 
     def __init__(self, path: Path, max_entry_megabytes: int) -> None:
         self.path, self._megabytes = path, max_entry_megabytes

@@ -5,7 +5,7 @@ from PIL import Image
 
 
 def as_rgb(image: Image.Image) -> Image.Image:
-    """With white behind what is transparent."""
+    """The image in 8-bit RGB, with white behind what is transparent."""
     image = as_eight_bit(image)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
@@ -13,7 +13,7 @@ def as_rgb(image: Image.Image) -> Image.Image:
 
 
 def as_eight_bit(image: Image.Image) -> Image.Image:
-    """Pillow's own conversion clips deep greys at 255, which turns a 16-bit picture white and a float one black."""
+    """Scale deep greys to 8 bits. Pillow clips them at 255, which turns a 16-bit image white and a float one black."""
     if not image.mode.startswith(("I", "F")):
         return image
     values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)

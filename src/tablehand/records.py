@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 class Record(BaseModel):
-    """One class reads and writes each document. `files.as_json` writes it, in the order of its fields."""
+    """A pydantic model of a stored document. `files.as_json` writes it, in the order of its fields."""
 
     # Each schema is built on first use, which keeps a command's start short.
     model_config = ConfigDict(defer_build=True, serialize_by_alias=True, validate_by_name=True)

@@ -78,7 +78,7 @@ def scrub(text: str, is_echo: bool = False) -> str:
 
 
 def scrub_echoes(value: Any) -> Any:
-    """For what a model says of itself, in any nesting."""
+    """Scrub every string in what a model says of itself, in any nesting."""
     if isinstance(value, Mapping):
         return {key: scrub_echoes(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
@@ -92,7 +92,7 @@ def _words(name: str) -> str:
 
 @lru_cache(maxsize=8)
 def _patterns(secrets: frozenset[str], is_echo: bool) -> list[re.Pattern[str]]:
-    """Longest first, as one secret may hold another. Each pattern's one group is kept."""
+    """A regex for each secret, longest first, as one may hold another. Each pattern's one group is kept."""
     patterns = []
     for secret in sorted(secrets, key=len, reverse=True):
         spelled = "".join(map(_spellings, secret))
@@ -108,7 +108,7 @@ def _patterns(secrets: frozenset[str], is_echo: bool) -> list[re.Pattern[str]]:
 
 
 def _spellings(char: str) -> str:
-    """As it is, and as JSON, an address or HTML may write it."""
+    """A regex for a character as it is, and as JSON, an address or HTML may write it."""
     code = ord(char)
     named = {"&": "|&amp;", '"': "|&quot;", "<": "|&lt;", ">": "|&gt;"}.get(char, "")
     plain = char if char.isalnum() else rf"\\{{0,7}}{re.escape(char)}"

@@ -45,7 +45,7 @@ def as_latex(headings: Sequence[str], rows: Rows) -> str:
 
 
 def as_csv(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front. Numbers are left as they are."""
+    """CSV, where text that a spreadsheet would run as a formula gets an apostrophe. Numbers are left as they are."""
     written = io.StringIO()
     csv.writer(written, lineterminator="\n").writerows(map(_inert, row) for row in (headings, *rows))
     return written.getvalue()

@@ -52,7 +52,7 @@ def resumable(out: Path) -> Iterator[None]:
 
 
 def say_table(headings: Sequence[str], *sections: Iterable[Sequence[str]]) -> None:
-    """No cell is ever cut or wrapped, however narrow the terminal."""
+    """Print a table. No cell is ever cut or wrapped, however narrow the terminal."""
     table = Table(box=box.SIMPLE_HEAD)
     for number, heading in enumerate(headings):
         table.add_column(Text(printable(heading)), justify="right" if number else "left")

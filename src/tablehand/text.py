@@ -6,7 +6,7 @@ from tablehand.redaction import scrub
 
 
 def printable(text: str) -> str:
-    """Without secrets, control characters, which could drive a terminal, or surrogates, which cannot be encoded."""
+    """The text without secrets, control characters (which drive a terminal) or surrogates (which cannot be encoded)."""
     return "".join(
         "\ufffd" if unicodedata.category(char) in ("Cc", "Cs") and char not in "\n\t" else char
         for char in scrub(text).replace("\r\n", "\n")

@@ -32,5 +32,5 @@ def without_thinking(reply: str) -> str:
 
 
 def may_be_thinking(reply: str, cut_off: bool) -> bool:
-    """Where a chat template opens the thinking, a reply that is cut off before it ends has no mark at all."""
+    """Whether a cut-off reply could be all thinking. Where a chat template opens that, it has no mark at all."""
     return cut_off and END_THINK not in with_plain_marks(reply)

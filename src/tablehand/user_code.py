@@ -13,13 +13,13 @@ from tablehand.text import one_line
 
 
 def look_in_working_folder() -> None:
-    """A console script, unlike `python`, does not look for modules there."""
+    """Put the working folder on `sys.path`. A console script, unlike `python`, does not look there."""
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
 
 
 def import_target(target: str, group: str) -> Any:
-    """`group` is model or agent."""
+    """Import the class that a dotted name gives. `group` is model or agent, for the error's advice."""
     if not target.startswith("tablehand."):
         look_in_working_folder()
     try:
@@ -36,7 +36,7 @@ def import_target(target: str, group: str) -> Any:
 
 
 def construct(target: str, group: str, arguments: Mapping[str, object], offered: Mapping[str, object] = {}) -> Any:
-    """Those of `offered` that have a value are passed too, if the constructor takes them."""
+    """Build a user's class with `arguments`, and with those of `offered` that have a value and that it takes."""
     factory = import_target(target, group)
     try:
         signature = inspect.signature(factory)

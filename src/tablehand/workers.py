@@ -49,7 +49,7 @@ def launched_processes() -> int:
 
 
 class Worker:
-    """One thread at a time may call it, and any may close it. Its process starts with the first call."""
+    """One worker process, started by the first call. One thread at a time may call it, and any may close it."""
 
     def __init__(self, in_background: bool = False) -> None:
         self._in_background = in_background
@@ -58,7 +58,7 @@ class Worker:
         self._lock = threading.Lock()
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        """If the process dies, the call is repeated in a new one, so it must be safe to repeat."""
+        """Call a function in the process. If that dies, a new one repeats the call, which must be safe to repeat."""
         request = pickle.dumps((function, arguments))
         for _ in range(_ATTEMPTS):
             process = self._running()
@@ -112,7 +112,7 @@ class Worker:
 
 
 class Pool(AbstractContextManager["Pool"]):
-    """With a size of one there is no other process, unless it `is_apart`."""
+    """A pool of worker processes. With a size of one it works in this process, unless it `is_apart`."""
 
     def __init__(self, size: int, in_background: bool = False, is_apart: bool = False) -> None:
         self._workers = [Worker(in_background) for _ in range(size if size > 1 or is_apart else 0)]
@@ -131,7 +131,7 @@ class Pool(AbstractContextManager["Pool"]):
             worker.close()
 
     def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
-        """With no other process, the call is made now."""
+        """Start a call in a worker or, with no other process, make it now."""
         if self._workers:
             return self._threads.submit(self._call, function, *arguments)
         future: Future[Result] = Future()
@@ -157,7 +157,7 @@ class Pool(AbstractContextManager["Pool"]):
 
 
 def in_thread(function: Callable[..., Result], *arguments: Any) -> Future[Result]:
-    """In a daemon thread. An executor's would hold up Ctrl-C until a server had answered."""
+    """Call a function in a daemon thread. An executor's would hold up Ctrl-C until a server had answered."""
     future: Future[Result] = Future()
 
     def call() -> None:
@@ -171,7 +171,7 @@ def in_thread(function: Callable[..., Result], *arguments: Any) -> Future[Result
 
 
 def serve() -> None:
-    """The life of a worker process."""
+    """The main loop of a worker process."""
     # Moved aside, so that nothing that reads or prints can touch them.
     inbox, responses = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
