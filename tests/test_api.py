@@ -12,6 +12,7 @@ from solver import TextSolver
 from tables import ROOT, read_json
 
 import tablehand
+from tablehand.code_fingerprint import instance_fingerprint
 from tablehand.errors import InputError
 from tablehand.files import as_json
 
@@ -76,6 +77,23 @@ def test_an_object_with_other_arguments_does_not_resume_a_run():
         )
     with pytest.raises(InputError, match="model_arguments"):
         tablehand.evaluate(model=TextSolver("wrong_twin"), **settings)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        "@classmethod\n    def words(cls): return {!r}",
+        "@functools.cached_property\n    def words(self): return {!r}",
+        "def words(self, *, text={!r}): return text",
+    ],
+)
+def test_an_edit_to_any_method_of_a_notebooks_class_changes_its_fingerprint(method):
+    def after_running_a_cell(words):
+        names = {"__name__": "__main__"}
+        exec(f"import functools\nclass Mine:\n    {method.format(words)}", names)
+        return instance_fingerprint(names["Mine"](), "agent")
+
+    assert after_running_a_cell("No.") == after_running_a_cell("No.") != after_running_a_cell("Yes.")
 
 
 @pytest.mark.slow

@@ -5,8 +5,10 @@ import dis
 import inspect
 import sys
 from collections.abc import Iterator
+from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any, cast
 
 from tablehand.files import file_fingerprint, fingerprint
 from tablehand.redaction import without_secrets
@@ -17,7 +19,7 @@ _PLAIN = (str, int, float, Path)
 
 
 def source_fingerprint(target: str, group: str = "model") -> dict[str, str]:
-    """An entry for a run's fingerprints. It covers the class's module, and the user's modules that this imports."""
+    """A hash of a class's module and of the user's modules that it imports, as an entry of a run's fingerprints."""
     package = target.partition(".")[0]
     if package == "tablehand" or (root := _root_of(package)) is None:
         return {}
@@ -35,7 +37,7 @@ def source_fingerprint(target: str, group: str = "model") -> dict[str, str]:
 
 
 def instance_fingerprint(instance: object, group: str) -> dict[str, str]:
-    """For a model or agent that is given as an object. It also covers the plain arguments that it has kept."""
+    """Hashes of the code of a model or agent that is given as an object, and of the plain arguments it has kept."""
     kind, target = type(instance), target_of(instance)
     code, assigned = _code_of(kind)
     kept = {name: getattr(instance, name, None) for name in _parameters(kind) if name not in assigned}
@@ -61,9 +63,11 @@ def _code_of(kind: type) -> tuple[list[object], set[str]]:
         name, value = waiting.pop()
         if isinstance(value, _PLAIN) and not name.startswith("__"):
             constants[name] = str(value)
-        value = inspect.unwrap(getattr(value, "fget", value)) if callable(value) or hasattr(value, "fget") else value
+        value = value.func if isinstance(value, cached_property) else getattr(value, "fget", value)
+        value = inspect.unwrap(cast(Any, value)) if callable(value) or isinstance(value, classmethod) else value
         if inspect.isfunction(value) and value.__module__ == kind.__module__:
-            code.append([str(each) for each in value.__defaults__ or () if isinstance(each, _PLAIN)])
+            defaults = *(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()
+            code.append([str(each) for each in defaults if isinstance(each, _PLAIN)])
             value = value.__code__
         for step in dis.get_instructions(value) if inspect.iscode(value) else ():
             if inspect.iscode(step.argval):
@@ -80,7 +84,7 @@ def _code_of(kind: type) -> tuple[list[object], set[str]]:
 
 
 def _root_of(package: str) -> Path | None:
-    """The folder that it is imported from. Loading the model reports one that cannot be found."""
+    """The folder that a package is imported from, or None. Loading the model reports one that cannot be found."""
     look_in_working_folder()
     try:
         spec = find_spec(package)
@@ -91,7 +95,7 @@ def _root_of(package: str) -> Path | None:
 
 
 def _files_of(root: Path, parts: list[str]) -> Iterator[Path]:
-    """Those that importing a dotted name would run."""
+    """The files that importing a dotted name would run."""
     for end in range(1, len(parts) + 1):
         stem = root.joinpath(*parts[:end])
         yield from filter(Path.is_file, (stem / "__init__.py", Path(f"{stem}.py")))
