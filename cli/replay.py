@@ -15,8 +15,9 @@ _DISPLACES = {
     "model._target_": ("model",),
     "agent._target_": ("agent",),
     "episodes": ("indexes",),
-    "episode": ("task",),
-    "task": ("episode", "indexes"),
+    "episode": ("task", "scene"),
+    "task": ("episode", "indexes", "scene"),
+    "scene": ("episode", "task"),
     "indexes": ("task",),
 }
 

@@ -68,6 +68,20 @@ def test_the_users_settings_replace_the_stored_ones():
 
 
 @pytest.mark.parametrize(
+    ("before", "given", "expected"),
+    [
+        (["task=stack", "episode=1"], "scene=a.yaml", ["a.yaml", None, None]),
+        (["scene=a.yaml"], "task=stack", [None, "stack", None]),
+        (["scene=a.yaml"], "episode=1", [None, None, 1]),
+    ],
+)
+def test_a_scene_file_and_an_episode_of_a_suite_replace_each_other(before, given, expected):
+    store("run", "model=expert", *before)
+    settings = replayed("run", given)
+    assert [settings[key] for key in ("scene", "task", "episode")] == expected
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["eval", "--config-dir", "nowhere"], "does not exist"),
