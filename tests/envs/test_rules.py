@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from blind import chance, rates
@@ -10,7 +11,7 @@ from tablehand.envs.scene.relations import choose
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.envs.tasks.rules import WrongPlacement
-from tablehand.eval.record_reader import motion_of, read_record, scene_of
+from tablehand.eval.record_reader import motion_of, read_record
 from tablehand.eval.video.remarks import directions_remark, evidence_for
 
 RIGHT, WRONG = (40, 20, 17), (60, 20, 17)
@@ -91,10 +92,10 @@ def test_trying_every_choice_wins_only_under_the_original_rules_and_all_reports_
     assert causes["wrong_relation"] + causes["wrong_destination"] == strict["outcomes"]["wrong_placement"]
     for folder in Path("r/rules=strict/episodes").iterdir():
         record = read_record(folder)
-        evidence = evidence_for(record, scene_of(record, folder), motion_of(record, folder)[-1])
-        assert "lost at the first wrong placement" in record["turns"][0]["prompt"]
-        assert evidence.startswith("Wrong: ") == (not record["task_success"])
-        assert record["task_success"] or record["wrong_placement"]["step"] == record["num_steps"]
+        evidence = evidence_for(record, record.scene, motion_of(record, folder)[-1])
+        assert "lost at the first wrong placement" in record.turns[0].prompt
+        assert evidence.startswith("Wrong: ") == (not record.task_success)
+        assert record.task_success or record.wrong_placement.step == record.num_steps
 
 
 def test_a_scene_file_has_the_original_rules_unless_told(cli):
@@ -113,7 +114,7 @@ def test_the_originals_front_is_the_smaller_x_and_its_left_is_ours():
         axis = word in ("left", "right")
         assert f"the {word} " in spec.scene.instruction and (named[axis] < twin[axis]) == (word in ("left", "front"))
         assert choose(seen.relations[0], named, twin) == 0
-        remark = directions_remark({"viewpoint": "original", "instruction": spec.scene.instruction}, "front")
+        remark = directions_remark(SimpleNamespace(viewpoint="original", instruction=spec.scene.instruction), "front")
         assert remark == ("" if axis else " (Front is nearer the robot.)")
 
 
