@@ -9,6 +9,7 @@ from tablehand.eval.compare.tables import range_text
 from tablehand.eval.evaluation import Callbacks
 from tablehand.eval.record import EpisodeRecord, TurnRecord, turn_record
 from tablehand.eval.summary import Rate, Summary
+from tablehand.prompts.prompter import CLOSE_UP_QUESTION
 from tablehand.prompts.references import DESCRIBE
 from tablehand.terminal import note, say, say_table
 from tablehand.text import one_line, shorten
@@ -47,7 +48,8 @@ class Transcript(Callbacks):
 
 def _say_turn(turn: TurnRecord, number: int) -> None:
     for call, each in enumerate(turn.calls, start=1):
-        what = "Description" if DESCRIBE in each.prompt else f"Call {call}"
+        kind = "Close-up" if CLOSE_UP_QUESTION in each.prompt else "Call"
+        what = "Description" if DESCRIBE in each.prompt else f"{kind} {call}"
         say(f"{what}: {one_line(each.reply, 200)}")
     # The bar keeps a reply from passing for our own lines.
     reply = shorten(turn.reply, _MAX_SHOWN_REPLY).splitlines() or [""]

@@ -32,7 +32,7 @@ Parts = tuple[str | Image.Image, ...]
 _RESERVED = "\0"
 _IMAGE_SLOT = re.compile(f"{_RESERVED}(\\d+){_RESERVED}")
 _FRONT_SLOT = f"{_RESERVED}0{_RESERVED}"
-_CLOSE_UP_QUESTION = "What is in the middle of this close-up? Give only its colour and kind.\n"
+CLOSE_UP_QUESTION = "What is in the middle of this close-up? Give only its colour and kind.\n"
 _MAX_CLOSE_UP_ANSWER = 100
 
 
@@ -55,7 +55,7 @@ class Prompt:
 
 
 def close_up_question(close_up: Image.Image) -> Prompt:
-    return Prompt((_CLOSE_UP_QUESTION, close_up))
+    return Prompt((CLOSE_UP_QUESTION, close_up))
 
 
 class Prompter:

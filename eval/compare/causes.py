@@ -172,9 +172,8 @@ def _wrong_object(scene: Scene, goal: Goal, index: int) -> str:
 
 
 def _at_destination(scene: Scene, goal: Goal, aim: int) -> str:
-    return (
-        "missed_placement" if aim == goal.to else "wrong_destination" if aim in scene.twins(goal.to) else "wrong_kind"
-    )
+    mistake = "wrong_destination" if aim in scene.twins(goal.to) else "wrong_kind"
+    return "missed_placement" if aim == goal.to else mistake
 
 
 def _is_above_an_object(scene: Scene, poses: Floats, action: Action) -> bool:
