@@ -10,6 +10,11 @@ import pytest
 from tables import ROOT, read_json
 
 
+@pytest.fixture(autouse=True)
+def _only_the_installed_copy(monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+
+
 def run(*command, **options):
     result = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False, **options)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -161,5 +161,6 @@ def test_the_help_lists_every_setting(cli, command):
     text = cli(command, "--help")[1]
     (variant,) = compose_variants(command, ["data=DIR"] * (command in ("train", "qa")), sweep=False)
     keys = {key.removesuffix(".name") for key in flatten(variant.config.model_dump())} - {"model._target_"}
-    keys |= {f"model.{key}" for config in (HfConfig, OpenAIConfig) for key in config.model_fields if key != "target"}
+    back_ends = [HfConfig] if command == "train" else [HfConfig, OpenAIConfig]
+    keys |= {f"model.{key}" for config in back_ends for key in config.model_fields if key != "target"}
     assert [key for key in keys if f" {key}=" not in text and f" {key}.NAME=" not in text] == []

@@ -43,6 +43,7 @@ EXTRA = SuiteSpec("extra", ("beside", "pick"), _ASSETS, spatial.draw, has_direct
 RELEASED = """
 from tablehand.envs.suites.suite import ORIGINAL_SUITES, Suite
 from tablehand.perception.observation import observe
+from tablehand.prompts.config import PromptingConfig
 from tablehand.prompts.feedback import History
 from tablehand.prompts.prompter import Prompter
 
@@ -50,7 +51,7 @@ with Suite().episode(0).tabletop() as table:
     seen = observe(table)
 for suite in map(Suite, (*ORIGINAL_SUITES, "precise")):
     print([suite.episode(index).scene.to_dict() for index in range(12)])
-    print(Prompter(n_shots=1, suite=suite).build("Go.", seen, History()).text)
+    print(Prompter(PromptingConfig(n_shots=1), suite).build("Go.", seen, History()).text)
 """
 PLAY = """
 import json

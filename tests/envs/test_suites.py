@@ -185,7 +185,7 @@ def test_a_task_with_goals_needs_no_rule_and_is_the_same_in_every_run(tmp_path):
     assert specs[0] == specs[3] and len({spec.scene for spec in specs}) > 1
     policy = expert_policy(prompter_for(n_shots=0))
     (episode,) = play(specs[:1], policy)
-    assert [episode_record(episode, policy)[key] for key in ("task", "task_success")] == ["tray", 1]
+    assert [getattr(episode_record(episode, policy), key) for key in ("task", "task_success")] == ["tray", 1]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 import json
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -22,7 +21,7 @@ def cells(objects):
 @pytest.mark.parametrize("noise", [0, 1])
 def test_objects_keep_their_numbers_while_held_stacked_and_put_away(noise):
     things = thing("cube", 45, 20), thing("cylinder", 55, 40, color="maroon"), thing("container", 50, 70, color="navy")
-    sight, memory = replace(RGBD, noise=noise), None
+    sight, memory = RGBD.but(noise=noise), None
     with table(*things, goals=()) as tabletop:
         for act in (
             lambda: None,

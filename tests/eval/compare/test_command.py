@@ -123,7 +123,7 @@ def test_markup_and_formulas_stay_text_in_the_exports(cli, study):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([], "Name the folder of a run"),
+        ([], "Name the runs"),
         (["nowhere"], "does not exist"),
         (["run/config.yaml"], "is a file"),
         (["run/episodes"], "holds no run"),
