@@ -1,6 +1,7 @@
-"""Linear layers whose weights are laid out for oneDNN. On a CPU they decode a small batch up to twice as fast."""
+"""Frozen linear layers with their weights laid out for a CPU: for oneDNN, or as 16-bit integers."""
 
 import platform
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -10,6 +11,8 @@ _USUAL_BATCH = 24
 
 
 class _PackedLinear(nn.Module):
+    """It decodes a small batch up to twice as fast."""
+
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
         self.out_features, self.bias = linear.out_features, linear.bias
@@ -19,15 +22,44 @@ class _PackedLinear(nn.Module):
         return torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self.bias, "none", [], "")
 
 
-def pack_linear_layers(model: Any) -> None:
-    """Those of the language model. The vision tower reads a thousand tokens at once, and gains nothing."""
+class Int16Weights:
+    """Calling it multiplies float32 inputs as a linear layer does."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
+        from tablehand.agent.models import int16_matmul  # Late, since numba takes half a second.
+
+        # The two share OpenMP's threads, and numba's start would set their number to all the cores.
+        threads = torch.get_num_threads()
+        int16_matmul.use_threads(threads)
+        torch.set_num_threads(threads)
+        self._kernel, self._outputs = int16_matmul, len(weight)
+        self._packed = int16_matmul.pack(weight.detach().numpy(), None if bias is None else bias.detach().numpy())
+
+    @staticmethod
+    def fits(weight: Tensor) -> bool:
+        return weight.dtype == torch.float32 and not any(side % 16 for side in weight.shape)
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        rows = inputs.detach().reshape(-1, inputs.shape[-1]).contiguous()
+        output = rows.new_empty(self._kernel.padded_rows(len(rows)), self._outputs)
+        self._kernel.matmul(rows.numpy(), self._packed, output.numpy())
+        return output[: len(rows)].view(*inputs.shape[:-1], self._outputs)
+
+
+class _Int16Linear(nn.Module):
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.out_features, self.forward = linear.out_features, Int16Weights(linear.weight, linear.bias)
+
+
+def pack_linear_layers(model: Any, as_int16: bool) -> None:
     if model.device.type != "cpu" or platform.machine() not in ("x86_64", "AMD64") or not _is_supported(model.dtype):
         return
-    model.set_output_embeddings(_PackedLinear(model.get_output_embeddings()))
-    decoder = model.get_decoder()
     # By name, so that each old layer is freed before the next is packed.
-    for name in [name for name, module in decoder.named_modules() if type(module) is nn.Linear]:
-        decoder.set_submodule(name, _PackedLinear(decoder.get_submodule(name)))
+    for name in [name for name, module in model.named_modules() if type(module) is nn.Linear]:
+        linear = model.get_submodule(name)
+        kind = _Int16Linear if as_int16 and Int16Weights.fits(linear.weight) else _PackedLinear
+        model.set_submodule(name, kind(linear))
 
 
 def _is_supported(dtype: torch.dtype) -> bool:

@@ -65,7 +65,7 @@ class PackedDecoder:
     def __init__(self, model: Any) -> None:
         AttentionInterface.register("tablehand_packed", attention)
         model.set_attn_implementation({"text_config": "tablehand_packed"})
-        pack_linear_layers(model)
+        pack_linear_layers(model, True)
         self._model = model
         self._prefix_tokens: list[int] = []
         self._prefix: list[KeyValues] = []

@@ -1,0 +1,132 @@
+"""Matrix products in 16-bit integers, which an AVX2 core multiplies twice as fast as floats.
+
+Each row of the input and of the weights is scaled to a length whose square fits an int32. By Cauchy-Schwarz no sum then
+overflows, and a product's error is about a tenth of bfloat16's. No library that torch brings has such a kernel.
+"""
+
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+# A tile of the output takes 12 of the 16 vector registers.
+_ROWS, COLUMNS, _LANES = 6, 16, 8
+# Below the root of 2**31, by more than rounding can add to the length of a row of up to MAX_INPUTS.
+_LENGTH, _LARGEST, MAX_INPUTS = 46_000.0, 32_767.0, 400_000
+# The rows of a block stay in the second-level cache while the weights stream past.
+_BLOCK_BYTES, _PANELS_A_TASK = 160_000, 12
+_Floats = NDArray[np.float32]
+
+
+class Weights(NamedTuple):
+    """`panels` is shaped (outputs / 16, inputs / 2, 16, 2), in the order in which a tile reads it."""
+
+    panels: NDArray[np.int16]
+    scales: _Floats
+    bias: _Floats
+
+
+def pack(weight: _Floats, bias: _Floats | None) -> Weights:
+    """`weight` is shaped (outputs, inputs): a multiple of COLUMNS, and an even number."""
+    outputs, inputs = weight.shape
+    whole, scales = _quantized(np.ascontiguousarray(weight))
+    panels = whole[:outputs].reshape(-1, COLUMNS, inputs // 2, 2).transpose(0, 2, 1, 3)
+    return Weights(panels.copy(), scales, np.zeros(outputs, np.float32) if bias is None else bias.copy())
+
+
+def matmul(inputs: _Floats, weights: Weights, output: _Floats) -> None:
+    """`output` has `padded_rows` rows. The caller allocates it, so that torch can own it."""
+    _matmul(inputs, *weights, output)
+
+
+def use_threads(count: int) -> None:
+    numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))
+
+
+def padded_rows(rows: int) -> int:
+    return -(-rows // _ROWS) * _ROWS
+
+
+@numba.njit(parallel=True, fastmath={"reassoc", "contract"}, cache=True, nogil=True)
+def _quantized(rows: _Floats) -> tuple[NDArray[np.int16], _Floats]:
+    padded = -(-len(rows) // _ROWS) * _ROWS
+    whole, scales = np.empty((padded, rows.shape[1]), np.int16), np.empty(padded, np.float32)
+    for number in numba.prange(padded):
+        row = rows[min(np.intp(number), len(rows) - 1)]
+        bits, squares, largest = row.view(np.int32), np.float32(0), np.int32(0)
+        for place in range(len(row)):
+            squares += row[place] * row[place]
+            # The bits of floats without their sign have the floats' order, and this form is vectorised.
+            largest = max(largest, np.int32(bits[place] & 0x7FFFFFFF))
+        # A NaN or an infinity gets into the scale, and so into the output.
+        scales[number] = max(np.sqrt(squares) / _LENGTH, np.int32(largest).view(np.float32) / _LARGEST, 1e-30)
+        factor, into = np.float32(1) / scales[number], whole[number]
+        for place in range(len(row)):
+            into[place] = np.int32(np.rint(row[place] * factor))
+    return whole, scales
+
+
+@numba.njit(parallel=True, cache=True, nogil=True)
+def _matmul(inputs: _Floats, panels: NDArray[np.int16], scales: _Floats, bias: _Floats, output: _Floats) -> None:
+    whole, row_scales = _quantized(inputs)
+    block = max(_BLOCK_BYTES // (2 * whole.shape[1]) // _ROWS, 1) * _ROWS
+    across = -(-len(panels) // _PANELS_A_TASK)
+    for task in numba.prange(-(-len(whole) // block) * across):
+        top, first = np.intp(task) // across * block, np.intp(task) % across * _PANELS_A_TASK
+        for panel in range(first, min(first + _PANELS_A_TASK, len(panels))):
+            left = panel * COLUMNS
+            for row in range(top, min(top + block, len(whole)), _ROWS):
+                _tile(
+                    whole.ctypes.data + 2 * row * whole.shape[1],
+                    panels.ctypes.data + 2 * left * whole.shape[1],
+                    row_scales.ctypes.data + 4 * row,
+                    scales.ctypes.data + 4 * left,
+                    bias.ctypes.data + 4 * left,
+                    output.ctypes.data + 4 * (row * output.shape[1] + left),
+                    whole.shape[1] // 2,
+                    output.shape[1],
+                )
+
+
+@intrinsic
+def _tile(context: Any, a: Any, b: Any, a_scale: Any, b_scale: Any, bias: Any, out: Any, pairs: Any, width: Any) -> Any:
+    """Six rows by sixteen columns of the output, from addresses. LLVM does not find vpmaddwd in a plain loop."""
+    i32, f32 = ir.IntType(32), ir.FloatType()
+    shorts, ints, floats = ir.VectorType(ir.IntType(16), 2 * _LANES), ir.VectorType(i32, _LANES), ir.VectorType(f32, _LANES)
+    halves = range(COLUMNS // _LANES)
+
+    def generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:
+        a, b, a_scale, b_scale, bias, out, pairs, width = arguments
+        number, kind = pairs.type, ir.FunctionType(ints, [shorts, shorts])
+        multiply_pairs = cgutils.get_or_insert_function(code.module, kind, "llvm.x86.avx2.pmadd.wd")
+
+        def at(address: Any, words: Any, kind: Any) -> Any:
+            word = code.gep(code.inttoptr(address, i32.as_pointer()), [number(words) if isinstance(words, int) else words])
+            return code.bitcast(word, kind.as_pointer())
+
+        def spread(value: Any, kind: Any) -> Any:
+            first = code.insert_element(kind(None), value, i32(0))
+            return code.shuffle_vector(first, first, ints(None))
+
+        sums = [[cgutils.alloca_once_value(code, ints(None)) for _ in halves] for _ in range(_ROWS)]
+        with cgutils.for_range(code, pairs) as loop:
+            start = code.mul(loop.index, number(COLUMNS))
+            weights = [code.load(at(b, code.add(start, number(half * _LANES)), shorts), align=2) for half in halves]
+            for row in range(_ROWS):
+                pair = code.load(at(a, code.add(code.mul(pairs, number(row)), loop.index), i32), align=2)
+                repeated = code.bitcast(spread(pair, ints), shorts)
+                for total, weight in zip(sums[row], weights, strict=True):
+                    code.store(code.add(code.load(total), code.call(multiply_pairs, [repeated, weight])), total)
+        for row in range(_ROWS):
+            for half, total in enumerate(sums[row]):
+                scale, shift = (code.load(at(each, half * _LANES, floats), align=4) for each in (b_scale, bias))
+                scale = code.fmul(scale, spread(code.load(at(a_scale, row, f32)), floats))
+                value = code.fadd(code.fmul(code.sitofp(code.load(total), floats), scale), shift)
+                place = code.add(code.mul(width, number(row)), number(half * _LANES))
+                code.store(value, at(out, place, floats), align=4)
+
+    return types.void(*[types.intp] * 8), generate
