@@ -13,11 +13,12 @@ from tablehand.envs.expert.guessing import central_first, readings
 from tablehand.envs.expert.short_plan import transfers
 from tablehand.envs.scene.data import Goal
 from tablehand.envs.scene.layout import X_CELLS, Y_CELLS, Rng
-from tablehand.envs.sim.action import CLOSE, MAX_ACTIONS, OPEN, Action
+from tablehand.envs.sim.action import CLOSE, OPEN, Action
 from tablehand.envs.tabletop import Tabletop
 from tablehand.envs.tasks.rules import placements
 from tablehand.errors import InputError
 from tablehand.files import fingerprint
+from tablehand.limits import MAX_ACTIONS
 from tablehand.prompts.demonstration import expert_reply
 from tablehand.prompts.names import Naming
 from tablehand.prompts.prompter import Prompter

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from tablehand.errors import InputError
 from tablehand.eval.config import EpisodeConfig
+from tablehand.eval.episodes import chosen_episode, make_prompter
 from tablehand.eval.record import named_images
 from tablehand.eval.run_folder import save_images
 from tablehand.files import write_text
@@ -25,7 +26,7 @@ CONFIG = PromptCommandConfig
 
 
 def prepare(config: PromptCommandConfig) -> Callable[[], int]:
-    spec, prompter, out = config.chosen_episode(), config.make_prompter(), config.path
+    spec, prompter, out = chosen_episode(config), make_prompter(config), config.path
 
     def execute() -> int:
         with spec.tabletop() as table:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tablehand
 from tablehand.cli.main import run_command
-from tablehand.envs.tasks import TASKS
+from tablehand.envs.tasks import ORIGINAL_TASKS
 from tablehand.eval.run import Run
 
 VIDEOS = Path(__file__).parents[1] / "videos"
@@ -16,7 +16,7 @@ def main(run: Run) -> None:
     for record in run.episodes:
         if record.task_success is not None:
             first.setdefault(record.task if record.task_success else "lost", record.id)
-    if missing := [name for name in (*TASKS, "lost") if name not in first]:
+    if missing := [name for name in (*ORIGINAL_TASKS, "lost") if name not in first]:
         raise SystemExit(f"{run.path} has no episode to show for: {', '.join(missing)}. Play more episodes.")
     for name, episode in first.items():
         (out := VIDEOS / f"tuned-{name}.gif").unlink(missing_ok=True)

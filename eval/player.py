@@ -10,6 +10,8 @@ from tablehand.code_fingerprint import instance_fingerprint, source_fingerprint
 from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.errors import InputError
 from tablehand.eval.config import PlayConfig
+from tablehand.eval.controls import Controls
+from tablehand.eval.episodes import make_prompter
 from tablehand.user_code import construct, import_target
 
 
@@ -18,7 +20,7 @@ class PolicyLoader:
 
     def __init__(self, config: PlayConfig, first: EpisodeSpec, model: Model | None, agent: object) -> None:
         self._config, self._model, self._agent = config, model, agent
-        self._prompter, self._script, target = config.make_prompter(), None, config.model.target
+        self._prompter, self._script, target = make_prompter(config), None, config.model.target
         self.fingerprints = {"prompt": self._prompter.fingerprint}
         self.fingerprints |= source_fingerprint(target) if model is None else instance_fingerprint(model, "model")
         if config.agent:
@@ -38,7 +40,7 @@ class PolicyLoader:
             model = config.model.load() if model is None else checked_model(model)
         agent = VlmAgent() if agent is None else agent
         policy: Policy = copy(self._script) or Policy(agent, self._prompter, model, config.model, config.seed)
-        policy.label += config.controls.label + " (robot's viewpoint)" * (config.viewpoint == "robot")
+        policy.label += Controls.named(config.control).label + " (robot's viewpoint)" * (config.viewpoint == "robot")
         return policy
 
     def _check_agent(self, agent: object) -> None:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 from PIL import Image
 
-from tablehand.envs.render import studio
-from tablehand.envs.render.renderer import render
+from tablehand.envs.render.renderer import render, rgb, rgbd
 from tablehand.envs.scene.camera import FRONT, Camera
 from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.envs.tabletop import ListedObject, Tabletop
@@ -63,16 +62,16 @@ def observe(table: Tabletop, config: ObservationConfig = _PLAIN, memory: Tracker
     things, now, camera = (
         table.scene.objects,
         table.snapshot,
-        replace(FRONT, width=config.resolution, height=config.resolution),
+        replace(table.scene.camera, width=config.resolution, height=config.resolution),
     )
     memory, views = perceive(table, config, memory) if config.perception == "rgbd" else (None, [])
     objects = memory.listed(table) if memory else table.listed_objects()
     is_seen = [track.is_seen for track in memory.tracks] if memory else [True] * len(objects)
     boxes = tuple(box_round(camera, each.hull) if seen else None for each, seen in zip(objects, is_seen, strict=True))
-    unmarked, views = render(things, now, camera), views if config.shows_views else []
+    unmarked, views = render(table.scene, now, camera), views if config.shows_views else []
     pictures = [mark(unmarked, camera, boxes if config.shown_marks == "boxes" else ()), *(view.image for view in views)]
     if config.shown_marks in ("ids", "description"):
-        front = View("front", pictures[0], studio.rgbd(things, now, camera)[1], camera.intrinsics, camera.pose)
+        front = View("front", pictures[0], rgbd(things, now, camera)[1], camera.intrinsics, camera.pose)
         pictures = [_with_ids(view, objects, is_seen) for view in (front, *views)]
     last_frames = {frame.step: frame for frame in table.world.frames}
     steps = range(max(table.world.steps - config.earlier_images, 0), table.world.steps)
@@ -84,8 +83,8 @@ def observe(table: Tabletop, config: ObservationConfig = _PLAIN, memory: Tracker
         boxes=boxes,
         cameras=(camera, *sensor.CAMERAS[: len(views)]),
         views=tuple(pictures[1:]),
-        wrist=studio.photograph(things, now, wrist) if wrist else None,
-        earlier=tuple(render(things, last_frames[step], camera) for step in steps),
+        wrist=rgb(things, now, wrist, table.scene.light) if wrist else None,
+        earlier=tuple(render(table.scene, last_frames[step], camera) for step in steps),
         memory=memory,
     )
 

@@ -38,7 +38,7 @@ def perceive(
     table: Tabletop, config: ObservationConfig, memory: TrackerState | None
 ) -> tuple[TrackerState, list[View]]:
     seed = int(fingerprint([table.scene.to_dict()["objects"], table.world.steps]), 16)
-    views = sensor.capture(table.scene.objects, table.snapshot, config.views, config.noise, seed)
+    views = sensor.capture(table.scene.objects, table.snapshot, config.views, config.noise, seed, table.scene.light)
     scene = analyse(views)
     if memory:
         return TrackerState(tuple(follow(memory.tracks, scene)), memory.matches), views

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, model_validator
 
 from tablehand.config import CHOICE, Config, as_group, optional, setting
-from tablehand.envs.sim.action import MAX_ACTIONS
 from tablehand.errors import InputError
+from tablehand.limits import MAX_ACTIONS
 from tablehand.perception.config import Marks, ObservationConfig
 
 # Each has a template of its name.

@@ -1,26 +1,35 @@
-"""A scene: what stands on the table, the instruction, and the goals that judge it."""
+"""A scene: what stands on the table, the instruction, the goals that judge it, and how it is seen."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Annotated
 
+from pydantic import Field, JsonValue, TypeAdapter
+from pydantic_core import to_jsonable_python
 from shapely import Polygon, affinity
 
+from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera, Light
 from tablehand.envs.scene.colors import COLORS, Rgb
 from tablehand.envs.scene.grid import Floats, to_point
-from tablehand.envs.scene.shapes import ORIGINAL_SHAPES, SHAPES, Shape
+from tablehand.envs.scene.shapes import ORIGINAL_SHAPES, SHAPES, Kind, Shape
+
+
+def _stored_unless(usual: object) -> object:
+    """Leaves a field out of `to_dict` at its usual value, so that a new field changes no earlier scene's form."""
+    return Field(exclude_if=lambda value: value == usual)
 
 
 @dataclass(frozen=True)
 class SceneObject:
-    """`rgb` is drawn in place of the colour's usual shade. An `original` has the form of EmbodiedBench's own."""
+    """An object at its start. `rgb` replaces the colour's usual shade, and an `original` has EmbodiedBench's form."""
 
     shape: str
     color: str
     at: tuple[float, ...]
     yaw: float = 0.0
     scale: float = 1.0
-    rgb: Rgb | None = None
-    original: bool = False
+    rgb: Annotated[Rgb | None, _stored_unless(None)] = None
+    original: Annotated[bool, _stored_unless(False)] = False
 
     @property
     def geometry(self) -> Shape:
@@ -38,7 +47,7 @@ class SceneObject:
     def xy(self) -> Floats:
         return to_point(self.at[:2])
 
-    @property
+    @cached_property
     def footprint(self) -> Polygon:
         return self.placed(self.geometry.footprint)
 
@@ -47,14 +56,10 @@ class SceneObject:
         scaled = affinity.scale(outline, self.scale, self.scale, origin=(0, 0))
         return affinity.translate(affinity.rotate(scaled, self.yaw, origin=(0, 0)), *self.xy)
 
-    def to_dict(self) -> dict[str, Any]:
-        usual = {"shape": self.shape, "color": self.color, "at": list(self.at), "yaw": self.yaw, "scale": self.scale}
-        return usual | ({"rgb": list(self.rgb)} if self.rgb else {}) | ({"original": True} if self.original else {})
-
 
 @dataclass(frozen=True)
 class Goal:
-    """Indexes into the scene's objects. The destination's kind decides the rule."""
+    """An object to move and its destination, as indexes into the scene's objects."""
 
     move: int
     to: int
@@ -66,16 +71,20 @@ class Scene:
     instruction: str
     objects: tuple[SceneObject, ...]
     goals: tuple[Goal, ...] = ()
+    camera: Annotated[Camera, _stored_unless(FRONT)] = FRONT
+    light: Annotated[Light, _stored_unless(DAYLIGHT)] = DAYLIGHT
+
+    def indexes_of(self, *kinds: Kind) -> list[int]:
+        return [index for index, item in enumerate(self.objects) if item.geometry.kind in kinds]
 
     def twins(self, index: int) -> list[int]:
         """The other objects of the same shape."""
         return [n for n, other in enumerate(self.objects) if other.shape == self.objects[index].shape and n != index]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, JsonValue]:
         """The form of a scene file."""
-        return {
-            "task": self.task,
-            "instruction": self.instruction,
-            "objects": [item.to_dict() for item in self.objects],
-            "goals": [{"move": goal.move, "to": goal.to} for goal in self.goals],
-        }
+        # In two steps, since pydantic's JSON mode would write a whole number in a float field as 40.0.
+        return dict(to_jsonable_python(_ADAPTER.dump_python(self)))
+
+
+_ADAPTER = TypeAdapter(Scene)

@@ -14,6 +14,7 @@ from tablehand.agent.loop import play
 from tablehand.cli.overrides import compose_variants
 from tablehand.envs.scene.camera import FRONT
 from tablehand.envs.scene.grid import to_point
+from tablehand.eval.episodes import make_episode, make_prompter
 
 PLAN = [[50, 40, 45, 0, 60, 60, 1], [50, 60, 45, 0, 60, 60, 0]]
 FIRST_REPLY = json.dumps({"executable_plan": PLAN})
@@ -36,8 +37,8 @@ def sent(*settings):
     (variant,) = compose_variants("eval", ["model=hf", "n_shots=2", "split=dev", *settings], sweep=False)
     describes = "marks=description" in settings
     model = Chatty(*(["A star [1].", PLAN, "It moved.", []] if describes else [PLAN, []]))
-    policy = vlm_policy(model, variant.config.make_prompter())
-    list(play([variant.config.make_episode(2)], policy))
+    policy = vlm_policy(model, make_prompter(variant.config))
+    list(play([make_episode(variant.config, 2)], policy))
     return [
         Sent(
             "".join(part if isinstance(part, str) else "<image>" for part in request.parts).splitlines(),

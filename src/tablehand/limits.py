@@ -1,0 +1,6 @@
+"""Limits that the settings share with the simulator, which they do not import."""
+
+# In a plan, and by default in an episode.
+MAX_ACTIONS = 15
+MOST_STEPS = 200
+MAX_EPISODES = 1_000_000
