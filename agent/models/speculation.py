@@ -1,0 +1,42 @@
+"""Guessing a reply's next tokens from text that has been seen, so that one pass can check several."""
+
+from collections.abc import Sequence
+
+# The contexts that are looked up, longest first, and how likely the token that last followed one is to follow again.
+_CONTEXTS = {8: 0.95, 4: 0.85, 3: 0.7, 2: 0.55}
+# A wrong guess costs a row of each matrix product, and a right one saves a share of a pass.
+_WORTH_CHECKING, _MOST_GUESSES = 0.45, 7
+_MOST_CONTEXTS = 100_000
+
+
+class NgramTable:
+    """For each run of tokens, the token that last followed it, and whether others have too."""
+
+    def __init__(self) -> None:
+        self._next: dict[tuple[int, ...], tuple[int, float]] = {}
+
+    def add(self, tokens: Sequence[int], new: int) -> None:
+        """Only the last `new` tokens are added."""
+        if len(self._next) > _MOST_CONTEXTS:
+            self._next.clear()
+        for end in range(len(tokens) - new, len(tokens)):
+            for size, prior in _CONTEXTS.items():
+                context = tuple(tokens[max(end - size, 0) : end])
+                last, chance = self._next.get(context, (None, prior))
+                self._next[context] = tokens[end], prior if last is None else (chance + (last == tokens[end])) / 2
+
+    def get(self, context: tuple[int, ...]) -> tuple[int, float] | None:
+        return self._next.get(context)
+
+
+def guess(tokens: Sequence[int], tables: Sequence[NgramTable]) -> list[int]:
+    """The tokens that are likely to follow these. Each comes from the likeliest of the tables' longest matches."""
+    recent, guesses, chance = list(tokens[-max(_CONTEXTS) :]), list[int](), 1.0
+    while len(guesses) < _MOST_GUESSES:
+        matches = (next(filter(None, (each.get(tuple(recent[-n:])) for n in _CONTEXTS)), (0, 0.0)) for each in tables)
+        token, own = max(matches, key=lambda match: match[1])
+        if (chance := chance * own) < _WORTH_CHECKING:
+            break
+        recent.append(token)
+        guesses.append(token)
+    return guesses
