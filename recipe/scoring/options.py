@@ -1,4 +1,4 @@
-"""Finding the options in a question's text, so that they can be rotated where they stand."""
+"""Solution the options in a question's text, so that they can be rotated where they stand."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ _SEPARATOR = re.compile(r"(?:[\s,;|\uff0c\uff1b、]|(?<=\s)or\b){0,8}$")
 
 
 class Listing(NamedTuple):
-    """`frame` is the text cut at its options: one more piece than there are options."""
+    """The options that a text lists. `frame` is the text cut at its options: one more piece than there are options."""
 
     frame: tuple[str, ...]
     options: tuple[str, ...]
@@ -85,7 +85,7 @@ def _marker_runs(text: str) -> Iterator[list[re.Match[str]]]:
 
 @cache
 def _marker(letter: str, starts_a_line: bool) -> re.Pattern[str]:
-    """At the start of a line, a letter needs no punctuation."""
+    """The pattern of an option's letter. At the start of a line, it needs no punctuation."""
     return re.compile(rf"{_LINE_START}(?:{marker(letter)}|{letter}[ \t]+)" if starts_a_line else marker(letter), re.M)
 
 
