@@ -53,7 +53,7 @@ class HfConfig(ModelConfig):
     name: str = setting("HuggingFaceTB/SmolVLM-256M-Instruct", "its ID on the Hub, or its folder")
     revision: str | None = setting(None, "a branch, tag or commit on the Hub")
     device: str = setting("auto", "cpu, cuda, cuda:N or mps")
-    dtype: str = setting("auto", "float32, bfloat16 or float16")
+    dtype: str = setting("auto", "float32, bfloat16, float16, or on an x86 CPU int16")
     image_splitting: bool | None = setting(None, "cut images into tiles (default: as trained, or false)")
     enlarge_images: bool | None = setting(None, "to the tower's size (default: as trained, or true)")
     max_image_size: int | None = setting(None, "in pixels (default: as trained, or no limit)", 16, 16384)

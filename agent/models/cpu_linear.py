@@ -1,11 +1,13 @@
 """Frozen linear layers with their weights laid out for a CPU: for oneDNN, or as 16-bit integers."""
 
 import platform
-from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from tablehand.agent.models.hf_encoder import SMOL_FAMILIES
+from tablehand.errors import InputError
 
 _USUAL_BATCH = 24
 
@@ -50,6 +52,15 @@ class _Int16Linear(nn.Module):
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
         self.out_features, self.forward = linear.out_features, Int16Weights(linear.weight, linear.bias)
+
+
+def uses_int16(dtype: str, model: Any, is_possible: bool) -> bool:
+    """By default only for SmolVLM, where its error is measured, and not with AVX-512, whose floats are as fast."""
+    vectors = torch.backends.cpu.get_cpu_capability() if is_possible and model.device.type == "cpu" else ""
+    if dtype == "int16" and not vectors.startswith("AVX"):
+        raise InputError("model.dtype=int16 needs a CPU with AVX2, and the packed decoder or LoRA. Leave it out.")
+    is_default = vectors == "AVX2" and model.config.model_type in SMOL_FAMILIES and model.dtype == torch.float32
+    return dtype == "int16" or (dtype == "auto" and is_default)
 
 
 def pack_linear_layers(model: Any, as_int16: bool) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -10,6 +10,7 @@ from PIL import Image
 
 from tablehand.agent.models.config import HfConfig
 from tablehand.agent.models.constraint import Constraints
+from tablehand.agent.models.cpu_linear import pack_linear_layers, uses_int16
 from tablehand.agent.models.generation import Generation
 from tablehand.agent.models.hf_device import choose_device, choose_dtype, is_out_of_memory, release_memory
 from tablehand.agent.models.hf_encoder import Encoder, Message, image_key
@@ -36,13 +37,16 @@ class HfModel:
         self._processor, self._model, weights = load_checkpoint(
             config.name, config.revision, place, precision, config.trust_remote_code
         )
-        self._packed = PackedDecoder(self._model) if can_pack(self._model) else None
+        self._packed = PackedDecoder(self._model, self._image_inputs) if can_pack(self._model) else None
+        is_int16 = uses_int16(config.dtype, self._model, is_possible=bool(self._packed))
+        if self._packed:
+            pack_linear_layers(self._model, is_int16)
         self._encoder = Encoder(self._processor, self._model.config, **images)
         self._towers: dict[str, torch.Tensor] = {}
         self.info: dict[str, object] = {
             "weights": weights,
             "device": str(place),
-            "dtype": str(precision).removeprefix("torch."),
+            "dtype": "int16" if is_int16 else str(precision).removeprefix("torch."),
             "decoder": "packed" if self._packed else "plain",
         }
         self._largest_batch: int | None = None
@@ -105,8 +109,8 @@ class HfModel:
     def _prompt(self, request: Request) -> Prompt:
         tokens = self._encoder.tokens(request.messages)
         self._check_fits(len(tokens), request.max_tokens)
-        positions = self._encoder.positions(self._model, tokens, [image.size for image in _images([request])])
-        return Prompt(tokens, positions, partial(self._image_inputs, [request]))
+        images = _images([request])
+        return Prompt(tokens, self._encoder.positions(self._model, tokens, [each.size for each in images]), images)
 
     def _padded(self, requests: Sequence[Request]) -> dict[str, Any]:
         chats: list[Sequence[Message]] = [request.messages for request in requests]
@@ -124,10 +128,10 @@ class HfModel:
                 processor_kwargs={"padding": True},
             ).to(dtype=self._model.dtype)
         self._check_fits(inputs["input_ids"].shape[1], max(request.max_tokens for request in requests))
-        return {**inputs.to(self._model.device), **(self._image_inputs(requests) if self._encoder.is_smol else {})}
+        return {**inputs.to(self._model.device), **self._image_inputs(_images(requests) * self._encoder.is_smol)}
 
-    def _image_inputs(self, requests: Sequence[Request]) -> dict[str, Any]:
-        return self._encoder.image_inputs(self._model, _images(requests), self._tower)
+    def _image_inputs(self, images: Sequence[Image.Image]) -> dict[str, Any]:
+        return self._encoder.image_inputs(self._model, images, self._tower)
 
     def _tower(self, image: Image.Image) -> torch.Tensor:
         known = self._towers.pop(key := image_key(image), None)

@@ -7,7 +7,8 @@ import torch
 
 from tablehand.errors import InputError, unknown
 
-_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+# Under int16 only the linear layers leave float32.
+_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16, "int16": torch.float32}
 # Only CUDA's allocator has an exception of its own.
 _NO_MEMORY = re.compile(r"out of memory|can't allocate memory|not enough memory|bad_alloc|STATUS_ALLOC_FAILED")
 

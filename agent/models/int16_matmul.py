@@ -96,7 +96,11 @@ def _matmul(inputs: _Floats, panels: NDArray[np.int16], scales: _Floats, bias: _
 def _tile(context: Any, a: Any, b: Any, a_scale: Any, b_scale: Any, bias: Any, out: Any, pairs: Any, width: Any) -> Any:
     """Six rows by sixteen columns of the output, from addresses. LLVM does not find vpmaddwd in a plain loop."""
     i32, f32 = ir.IntType(32), ir.FloatType()
-    shorts, ints, floats = ir.VectorType(ir.IntType(16), 2 * _LANES), ir.VectorType(i32, _LANES), ir.VectorType(f32, _LANES)
+    shorts, ints, floats = (
+        ir.VectorType(ir.IntType(16), 2 * _LANES),
+        ir.VectorType(i32, _LANES),
+        ir.VectorType(f32, _LANES),
+    )
     halves = range(COLUMNS // _LANES)
 
     def generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:
@@ -105,7 +109,9 @@ def _tile(context: Any, a: Any, b: Any, a_scale: Any, b_scale: Any, bias: Any, o
         multiply_pairs = cgutils.get_or_insert_function(code.module, kind, "llvm.x86.avx2.pmadd.wd")
 
         def at(address: Any, words: Any, kind: Any) -> Any:
-            word = code.gep(code.inttoptr(address, i32.as_pointer()), [number(words) if isinstance(words, int) else words])
+            word = code.gep(
+                code.inttoptr(address, i32.as_pointer()), [number(words) if isinstance(words, int) else words]
+            )
             return code.bitcast(word, kind.as_pointer())
 
         def spread(value: Any, kind: Any) -> Any:

@@ -40,21 +40,23 @@ def _in_float32(memory: KeyValues) -> KeyValues:
 
 
 class PrefillAttention:
-    """Reads one prompt on from `prefix`, and keeps what it read in `layers`."""
+    """Reads prompts of these `lengths`, each on from `prefix`, and keeps each one's layers in `prompts`."""
 
-    def __init__(self, prefix: Sequence[KeyValues]) -> None:
-        self._prefix = prefix
-        self.layers: list[KeyValues] = []
+    def __init__(self, prefix: Sequence[KeyValues], lengths: Sequence[int]) -> None:
+        self._prefix, self._lengths = prefix, list(lengths)
+        self.prompts: list[list[KeyValues]] = [[] for _ in lengths]
 
     def attend(self, layer: int, query: Tensor, new: KeyValues, scale: float) -> Tensor:
-        self.layers.append(new)
-        keys, values = joined(self._prefix[layer], new) if self._prefix else new
-        earlier = keys.shape[1] - query.shape[1]
-        mask = query.new_ones(query.shape[1], keys.shape[1], dtype=torch.bool).tril(earlier) if earlier else None
-        # With a mask, CUDA's fast kernels want a key head for each query head.
-        keys, values = (each.repeat_interleave(len(query) // len(each), dim=0)[None] for each in (keys, values))
-        output = scaled_dot_product_attention(query[None], keys, values, mask, is_causal=not earlier, scale=scale)
-        return output[0].transpose(0, 1)
+        outputs = []
+        parts = (each.split(self._lengths, dim=1) for each in (query, *new))
+        for layers, own, *seen in zip(self.prompts, *parts, strict=True):
+            layers.append(KeyValues(*seen))
+            keys, values = joined(self._prefix[layer], layers[-1]) if self._prefix else layers[-1]
+            earlier = keys.shape[1] - own.shape[1]
+            mask = own.new_ones(own.shape[1], keys.shape[1], dtype=torch.bool).tril(earlier) if earlier else None
+            options: dict[str, Any] = {"is_causal": not earlier, "scale": scale, "enable_gqa": True}
+            outputs.append(scaled_dot_product_attention(own[None], keys[None], values[None], mask, **options)[0])
+        return torch.cat(outputs, dim=1).transpose(0, 1)
 
 
 class DecodeAttention:
@@ -87,6 +89,10 @@ class DecodeAttention:
                 each[row, :, :length] = each[last, :, :length]
         self._lengths[row] = length
         self._lengths.pop()
+
+    def forget(self, row: int, tokens: int) -> None:
+        """Drop a row's last tokens, which were guessed wrongly."""
+        self._lengths[row] -= tokens
 
     def expect(self, counts: Sequence[int]) -> None:
         """Prepare for a pass with this many tokens for each row."""

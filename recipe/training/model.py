@@ -11,6 +11,7 @@ from peft.tuners.lora import LoraLayer
 from PIL import Image
 from torch import Tensor, nn
 
+from tablehand.agent.models.cpu_linear import uses_int16
 from tablehand.agent.models.hf_device import choose_dtype
 from tablehand.agent.models.hf_encoder import FAMILIES, SMOL_FAMILIES, Encoder, Size
 from tablehand.agent.models.hf_loading import load_checkpoint
@@ -21,8 +22,10 @@ from tablehand.recipe.samples import Sample
 from tablehand.recipe.training.config import TrainConfig
 from tablehand.recipe.training.examples import Example, encode
 from tablehand.recipe.training.feature_cache import FeatureCache
+from tablehand.recipe.training.int16_lora import use_int16
 from tablehand.recipe.training.packing import Pack, pack
 from tablehand.recipe.training.tree_attention import Tree, use_tree_attention
+from tablehand.workers import launched_processes
 
 _SMOL_CONNECTOR = "modality_projection.proj"
 _TOWERS = ("model.vision_model.", "model.vision_tower.", "model.visual.")
@@ -65,9 +68,13 @@ class TrainableModel(nn.Module):
             # peft would copy each input to the adapter's fp32, only for autocast to copy it back.
             if isinstance(layer, LoraLayer):
                 layer.cast_input_dtype_enabled = False
+        self.is_int16 = uses_int16(base.dtype, model, is_possible=config.method == "lora" and launched_processes() == 1)
+        if self.is_int16:
+            use_int16(model, () if config.train_vision else ("model.vision_model.",))
         self._tower: Callable[[Image.Image], Tensor] = partial(self._encoder.tower, model)
         if not config.train_vision:
-            version = fingerprint([tower_weights, str(stored), str(self.precision), device.type, self.image_settings])
+            precision = "int16" if self.is_int16 else str(self.precision)
+            version = fingerprint([tower_weights, str(stored), precision, device.type, self.image_settings])
             self._tower = FeatureCache(self._tower, cache and cache / version)
         self.train()
 

@@ -68,13 +68,31 @@ def test_a_reply_does_not_depend_on_what_was_asked_before(checkpoint, model):
     assert [texts(model, [request])[0] for request in requests] == expected_replies(checkpoint, requests)
 
 
-def test_the_common_start_is_read_once_and_finished_replies_leave_the_batch(model):
+@pytest.fixture
+def no_guesses(monkeypatch):
+    monkeypatch.setattr("tablehand.agent.models.packed_decoder.guess", lambda tokens, tables: [])
+
+
+def test_guessed_tokens_save_passes_and_change_no_reply(checkpoint, model, monkeypatch):
+    requests = [replace(each, max_tokens=40) for each in MIXED]
+    sampled = [replace(each, temperature=1, seed=number) for number, each in enumerate(requests)] + CONSTRAINED[:1]
+    expected, first, passes = expected_replies(checkpoint, requests), model.generate(sampled), watch(model)
+    assert texts(model, requests) == expected
+    passes.clear()
+    # It has now seen these replies, and guesses most of their tokens.
+    assert (texts(model, requests), len(passes) < 20) == (expected, True)
+    assert model.generate(sampled) == first
+    monkeypatch.setattr("tablehand.agent.models.packed_decoder.guess", lambda tokens, tables: [])
+    assert model.generate(sampled) == first
+
+
+def test_the_common_start_is_read_once_and_finished_replies_leave_the_batch(model, no_guesses):
     requests = [Request((START, image, "Go."), limit) for image, limit in ((RED, 2), (BLUE, 6), (RED, 4))]
     passes = watch(model)
     length = model.generate(requests)[0].prompt_tokens
-    start, rest = passes[:2]
+    start, rest = passes[0], passes[1] // 3
     assert (start + rest, start > 12) == (length, True)
-    assert passes == [start, rest, rest, rest, 3, 2, 2, 1, 1]
+    assert passes == [start, 3 * rest, 3, 2, 2, 1, 1]
     passes.clear()
     model.generate(requests[:1])
     assert passes == [rest, 1]
@@ -110,7 +128,7 @@ def test_attention_scores_are_float32_on_every_device(device, dtype, monkeypatch
     assert (scores, output.dtype) == ([torch.float32], dtype)
 
 
-def test_running_out_of_memory_halves_the_batch_and_changes_no_reply(model):
+def test_running_out_of_memory_halves_the_batch_and_changes_no_reply(model, no_guesses):
     requests = [Request((START, RED, f"Go {number}."), 6, temperature=1, seed=number) for number in range(7)]
     expected = model.generate(requests)
     passes = watch(model, lambda tokens: torch.empty(2**50) if 2 < tokens <= 7 else None)
