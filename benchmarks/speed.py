@@ -5,6 +5,8 @@ from importlib import import_module
 
 # From a benchmark to its module, which is imported only when needed: one of them loads torch.
 BENCHMARKS = {
+    **dict.fromkeys(("videos", "shipped", "default", "tuning"), "against_release"),
+    "llama": "against_llama_cpp",
     **dict.fromkeys(("overhead", "workers", "growth", "serving"), "whole_runs"),
     **dict.fromkeys(("batching", "constraints"), "inference"),
     **dict.fromkeys(("data", "training"), "fine_tuning"),

@@ -43,8 +43,8 @@ def write_tower(model, size: int, path: Path, precision: str) -> None:
     writer.add_clip_has_vision_encoder(True)
     writer.add_clip_projector_type(gguf.VisionProjectorType.IDEFICS3)
     writer.add_vision_projection_dim(model.config.text_config.hidden_size)
+    # With no larger size to enlarge images to, it cuts no tiles.
     writer.add_vision_image_size(size)
-    writer.add_vision_preproc_image_size(size)
     writer.add_vision_patch_size(vision.patch_size)
     writer.add_vision_embedding_length(vision.hidden_size)
     writer.add_vision_feed_forward_length(vision.intermediate_size)

@@ -1,5 +1,6 @@
 """Whole runs, each a `tablehand` command in a process of its own, start-up included."""
 
+import os
 import re
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from io import StringIO
+from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
@@ -30,12 +32,13 @@ def evaluate(*settings: str) -> Cost:
     return cost_of("eval", *settings)
 
 
-def cost_of(*arguments: str) -> Cost:
-    """The peak is that of the command and its workers together."""
-    with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile("w+") as log:
+def cost_of(*arguments: str, out: Path | None = None, code: Path | None = None) -> Cost:
+    """The peak is that of the command and its workers together. `code` holds another version of the package."""
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as log:
         started, peak = time.perf_counter(), 0
-        command = [sys.executable, "-m", "tablehand", *arguments, f"out={out}"]
-        process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT)
+        command = [sys.executable, "-m", "tablehand", *arguments, f"out={out or scratch}"]
+        environment = os.environ | ({"PYTHONPATH": str(code)} if code else {})
+        process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT, env=environment)
         while process.poll() is None:
             with suppress(psutil.Error):
                 peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))

@@ -1,0 +1,119 @@
+"""The shipped model beside llama.cpp's `llama-server`, which must be on the PATH, on the same episodes and cores."""
+
+import base64
+import io
+import json
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
+
+import torch
+from against_release import same_replies
+from PIL import Image
+from to_gguf import write_language_model, write_tower
+
+import tablehand
+from tablehand.agent.models import Completion
+from tablehand.agent.models.config import choose_model
+from tablehand.agent.models.hf_loading import load_checkpoint
+from tablehand.agent.models.training_record import TUNED
+from tablehand.workers import default_workers
+
+# A close-up's side and an episode's image's, as the tower reads them.
+SIZES = 256, 512
+SLOTS, OPTIONS = 24, ["--kv-unified", "--ctx-size", "32768", "--flash-attn", "off"]
+EPISODES = {"prompt": {"name": "op_closeups", "ask_first": True}, "n_shots": 0, "viewpoint": "camera", "split": "dev"}
+_open = build_opener(ProxyHandler({})).open
+
+
+class Timed:
+    """Counts only the time that a loaded model takes to answer."""
+
+    def __init__(self, generate):
+        self._generate, self.seconds = generate, 0.0
+
+    def generate(self, requests):
+        started = time.perf_counter()
+        replies = self._generate(requests)
+        self.seconds += time.perf_counter() - started
+        return replies
+
+
+class LlamaCpp:
+    """A server for each size of image. They are never busy at once."""
+
+    def __init__(self, addresses):
+        self._addresses = addresses
+        self._markers = {size: json.load(_open(f"{url}/props"))["media_marker"] for size, url in addresses.items()}
+
+    def generate(self, requests):
+        with ThreadPoolExecutor(len(requests)) as threads:
+            return list(threads.map(self._answer, requests))
+
+    def _answer(self, request):
+        (image,) = (part for part in request.parts if not isinstance(part, str))
+        size, png = SIZES[image.width > SIZES[0]], io.BytesIO()
+        image.resize((size, size), Image.Resampling.LANCZOS).save(png, "PNG", compress_level=1)
+        text = "".join(part if isinstance(part, str) else self._markers[size] for part in request.parts)
+        prompt = {
+            "prompt_string": f"<|im_start|>User: {text}<end_of_utterance>\nAssistant:",
+            "multimodal_data": [base64.b64encode(png.getvalue()).decode()],
+        }
+        body = json.dumps({"prompt": prompt, "temperature": 0, "top_k": 1, "n_predict": request.max_tokens})
+        reply = json.load(_open(f"{self._addresses[size]}/completion", body.encode()))
+        return Completion(reply["content"].strip(), reply["tokens_evaluated"], reply["tokens_predicted"])
+
+
+@contextmanager
+def _server(language_model: Path, tower: Path) -> Iterator[str]:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = ["llama-server", "--offline", "--host", "127.0.0.1", "--port", port, "--model", language_model]
+    command += ["--mmproj", tower, "--threads", default_workers(), "--parallel", SLOTS, *OPTIONS]
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            while process.poll() is None:
+                with suppress(OSError):
+                    _open(f"http://127.0.0.1:{port}/health")
+                    break
+                time.sleep(0.2)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.kill()
+
+
+@contextmanager
+def llama_cpp(precision: str, folder: Path) -> Iterator[LlamaCpp]:
+    processor, model, _ = load_checkpoint(TUNED, None, torch.device("cpu"), torch.float32, False)
+    write_language_model(model, processor.tokenizer, folder / "model.gguf", precision)
+    for size in SIZES:
+        write_tower(model, size, folder / f"{size}.gguf", precision)
+    with ExitStack() as stack:
+        yield LlamaCpp({n: stack.enter_context(_server(folder / "model.gguf", folder / f"{n}.gguf")) for n in SIZES})
+
+
+def played(name: str, model, episodes: int, scratch: Path) -> str:
+    timed, limits = Timed(model.generate), {"model.max_tokens": 384, "model.batch_size": 24}
+    summary = tablehand.evaluate(
+        model=timed, **limits, **EPISODES, episodes=episodes, video="none", out=scratch / name
+    ).summary
+    same = same_replies(scratch / "tablehand", scratch / name)
+    return f"{name}: {timed.seconds:.0f} s, {summary.num_success} won, {same} as tablehand."
+
+
+def llama(episodes: int) -> Iterator[str]:
+    if not shutil.which("llama-server"):
+        yield "Not run: there is no llama-server on the PATH. conda-forge has it as llama.cpp."
+        return
+    with tempfile.TemporaryDirectory() as name:
+        yield played("tablehand", choose_model("tuned").load(), episodes, Path(name))
+        for precision in "F16", "Q8_0":
+            with llama_cpp(precision, Path(name)) as model:
+                yield played(f"llama.cpp {precision}", model, episodes, Path(name))
