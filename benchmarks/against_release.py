@@ -80,6 +80,6 @@ def tuning(episodes: int) -> Iterator[str]:
         then, now = (json.loads((scratch / each / "training.json").read_bytes()) for each in ("then", "now"))
         rates = then["samples_per_second"], now["samples_per_second"]
         yield (
-            f"{rates[0]:.2f} samples a second in the release and {rates[1]:.2f} now, {rates[1] / rates[0]:.2f} times as "
-            f"many. As whole commands: {_compared(*costs)}"
+            f"{rates[0]:.2f} samples a second in the release and {rates[1]:.2f} now, {rates[1] / rates[0]:.2f} times "
+            f"as many. As whole commands: {_compared(*costs)}"
         )
