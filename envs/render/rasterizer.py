@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pybullet_data
 from numpy.typing import NDArray
 
 from tablehand.envs.scene.camera import FAR, NEAR, Camera, Light
@@ -12,6 +13,7 @@ from tablehand.envs.scene.grid import Floats
 from tablehand.envs.scene.meshes import Mesh
 from tablehand.envs.sim.connection import Connection, pybullet
 
+PANDA_FOLDER = Path(pybullet_data.getDataPath()) / "franka_panda"
 # The left, top, right and bottom of a part of the image, in pixels.
 Box = tuple[int, int, int, int]
 # A projection that takes in everything within 100 m.

@@ -1,9 +1,9 @@
 """Colour, depth and segmentation images of a snapshot, with no display and no GPU. Not thread-safe."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -49,15 +49,6 @@ def render(scene: Scene, snapshot: Snapshot, camera: Camera | None = None) -> Im
             cached = [arm]
     layer = _draw_layer(_visuals(with_arm=not cached), scene.objects, snapshot, camera, light)
     return _compose(_background(camera, light), [*cached, layer], camera, light)
-
-
-@contextmanager
-def video_renderer(scene: Scene) -> Iterator[Callable[[Snapshot, Camera], Image.Image]]:
-    """A quicker `render` for a moving arm. It has worlds of its own, so no earlier video can change a pixel."""
-    with closing(Visuals(is_repeatable=False)) as visuals, closing(build_room(Rasterizer(is_repeatable=False))) as room:
-        background = lru_cache(maxsize=1)(lambda camera: draw_room(room, camera, scene.light, _SAMPLES))
-        draw, light = partial(_draw_layer, visuals, scene.objects), scene.light
-        yield lambda frame, camera: _compose(background(camera), [draw(frame, camera, light)], camera, light)
 
 
 def at_rest(objects: tuple[SceneObject, ...]) -> Snapshot:

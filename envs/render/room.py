@@ -6,9 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 from PIL import Image
 from scipy.ndimage import gaussian_filter1d
 
+from tablehand.envs.render.parts import Part
 from tablehand.envs.render.rasterizer import Rasterizer
 from tablehand.envs.scene.camera import Camera, Light
 from tablehand.envs.scene.grid import TABLE_MAX, TABLE_MIN, TABLE_Z, Floats
@@ -21,18 +23,28 @@ _ROOM_RADIUS = 3.2
 _WOOD = (205, 170, 125)
 
 
-def build_room(world: Rasterizer) -> Rasterizer:
-    world.add_mesh(walls(TABLE_OUTLINE, TABLE_Z - _TOP_THICKNESS, TABLE_Z), (170, 135, 95))
-    for corner in shapely.get_coordinates(TABLE_OUTLINE.buffer(-0.07))[:4]:
-        world.add_mesh(walls(shapely.Point(corner).buffer(0.025), 0.0, TABLE_Z - _TOP_THICKNESS), (70, 72, 78))
+def room_parts() -> list[Part]:
+    underside = TABLE_Z - _TOP_THICKNESS
+    corners = shapely.get_coordinates(TABLE_OUTLINE.buffer(-0.07))[:4]
     top = cap(TABLE_OUTLINE, TABLE_Z)
     top = Mesh(top.vertices, top.normals, (top.vertices[:, :2] - TABLE_MIN) / np.subtract(TABLE_MAX, TABLE_MIN))
+    return [
+        Part(walls(TABLE_OUTLINE, underside, TABLE_Z), (170, 135, 95)),
+        *(Part(walls(shapely.Point(corner).buffer(0.025), 0.0, underside), (70, 72, 78)) for corner in corners),
+        Part(top, _wood(), is_flat=True),
+        Part(_floor_and_wall(), _gradient().astype(np.uint8)),
+    ]
+
+
+def build_room(world: Rasterizer) -> Rasterizer:
     # PyBullet takes textures only from files.
     with tempfile.TemporaryDirectory() as folder:
-        for name, mesh, pixels in (("wood", top, _wood()), ("wall", _floor_and_wall(), _gradient())):
-            path = Path(folder) / f"{name}.png"
-            Image.fromarray(np.clip(pixels, 0, 255).astype(np.uint8)).save(path, compress_level=0)
-            world.add_mesh(mesh, texture=path)
+        for number, (mesh, paint, _) in enumerate(room_parts()):
+            if isinstance(paint, tuple):
+                world.add_mesh(mesh, paint)
+            else:
+                Image.fromarray(paint).save(path := Path(folder) / f"{number}.png", compress_level=0)
+                world.add_mesh(mesh, texture=path)
     return world
 
 
@@ -73,7 +85,7 @@ def _blurred_downward(image: Floats, sigma: float) -> Floats:
 
 
 @cache
-def _wood(size: int = 768, planks: int = 8) -> Floats:
+def _wood(size: int = 768, planks: int = 8) -> NDArray[np.uint8]:
     """The table top's texture: planks that run along Y."""
     # The legacy generator, because its stream is frozen across NumPy versions.
     noise = np.random.RandomState(0)
@@ -84,4 +96,4 @@ def _wood(size: int = 768, planks: int = 8) -> Floats:
             plank += strength * grain / grain.std()
         plank += noise.uniform(-0.025, 0.025)
         plank[:, :2] -= 0.06
-    return np.asarray(shade[..., None] ** np.array([0.85, 1.0, 1.25]) * _WOOD)
+    return np.asarray(np.clip(shade[..., None] ** np.array([0.85, 1.0, 1.25]) * _WOOD, 0, 255), np.uint8)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
 from tablehand.envs.render.room import TABLE_OUTLINE
@@ -17,6 +18,13 @@ _HIGH_ABOVE = TABLE_Z + 0.1
 
 def shadow_mask(camera: Camera, light: Light, hulls: Iterable[Floats]) -> Image.Image:
     """How much the table is darkened at each pixel by convex bodies, given by their corners."""
+    table = Image.new("L", (camera.width, camera.height))
+    _fill(table, camera, TABLE_OUTLINE, 255)
+    return Image.fromarray(np.minimum(cast_shadows(camera, light, hulls), np.asarray(table)))
+
+
+def cast_shadows(camera: Camera, light: Light, hulls: Iterable[Floats]) -> NDArray[np.uint8]:
+    """The same for a table with no edges."""
     size = camera.width, camera.height
     layers = {_NEAR: Image.new("L", size), _HIGH: Image.new("L", size)}
     for corners in hulls:
@@ -27,9 +35,7 @@ def shadow_mask(camera: Camera, light: Light, hulls: Iterable[Floats]) -> Image.
             _fill(layers[style], camera, shapely.LineString(on_table).convex_hull, round(style[0] * light.shadow))
     pixels_per_metre = camera.focal / float(np.linalg.norm(np.subtract(camera.position, TABLE_MIDDLE)))
     blurred = [_blurred(layer, blur * pixels_per_metre) for (_, blur), layer in layers.items()]
-    table = Image.new("L", size)
-    _fill(table, camera, TABLE_OUTLINE, 255)
-    return Image.fromarray(np.minimum(np.maximum(*map(np.asarray, blurred)), np.asarray(table)))
+    return np.maximum(*map(np.asarray, blurred))
 
 
 def _blurred(layer: Image.Image, radius: float) -> Image.Image:

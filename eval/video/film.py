@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from tablehand.envs.render.renderer import video_renderer
 from tablehand.envs.scene.camera import FRONT, Camera
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, UNMOVED, Snapshot
 from tablehand.eval.record_reader import motion_of, read_record
@@ -58,12 +57,15 @@ class Film:
             yield frame
 
     def pictures(self, shots: Iterable[tuple[Snapshot, Camera]]) -> Iterator[Image.Image]:
+        # Imported here, so that a run without videos does not load numba.
+        from tablehand.envs.render.video.renderer import VideoRenderer
+
+        renderer = VideoRenderer(self.scene)
         drawn: tuple[Snapshot, Camera, Image.Image] | None = None
-        with video_renderer(self.scene) as render:
-            for snapshot, camera in shots:
-                if drawn is None or camera != drawn[1] or _has_moved(drawn[0], snapshot):
-                    drawn = snapshot, camera, render(snapshot, camera)
-                yield drawn[2]
+        for snapshot, camera in shots:
+            if drawn is None or camera != drawn[1] or _has_moved(drawn[0], snapshot):
+                drawn = snapshot, camera, renderer.draw(snapshot, camera)
+            yield drawn[2]
 
 
 def write_video(folder: Path) -> None:

@@ -1,0 +1,119 @@
+"""The loops over triangles and samples, compiled by numba.
+
+A colour is 32 bits: red in the lowest byte, then green and blue, and last 255 where shadows fall.
+"""
+
+import math
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Colors = NDArray[np.uint32]
+Function = TypeVar("Function", bound=Callable[..., object])
+
+
+def _compiled(function: Function) -> Function:
+    try:
+        return cast(Function, numba.njit(function, cache=True, error_model="numpy"))
+    except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
+        return cast(Function, numba.njit(function, error_model="numpy"))
+
+
+@_compiled
+def draw_triangles(
+    points: Singles,
+    faces: NDArray[np.uint32],
+    corners: Singles,
+    texture: Colors,
+    matrix: Floats,
+    light: Floats,
+    near: float,
+    box: tuple[int, int, int, int],
+    seen: Floats,
+    colors: Colors,
+    nearness: Singles,
+) -> None:
+    """Draw a mesh into the `box` of `colors`, wherever it is nearer than `nearness`, which is 1 / depth.
+
+    `corners` has a normal and a place in the texture for each corner of each face. `matrix` takes a point to its column
+    and row times its depth, and its depth. `light` is a direction in the mesh's frame, then the ambient and diffuse
+    strengths. `seen` is working space, with a row for each point.
+    """
+    left, top, right, bottom = box
+    for p in range(len(points)):
+        for k in range(3):
+            seen[p, k] = (
+                matrix[k, 0] * points[p, 0] + matrix[k, 1] * points[p, 1] + matrix[k, 2] * points[p, 2] + matrix[k, 3]
+            )
+        seen[p, 3] = seen[p, 1] / seen[p, 2]
+    to_x, to_y, to_z, ambient, diffuse = light[0], light[1], light[2], light[3], light[4]
+    last_v, last_u = texture.shape[0] - 1.0, texture.shape[1] - 1.0
+    for face in range(len(faces)):
+        i, j, k = faces[face, 0], faces[face, 1], faces[face, 2]
+        xi, yi, zi = seen[i, 0], seen[i, 1], seen[i, 2]
+        xj, yj, zj = seen[j, 0], seen[j, 1], seen[j, 2]
+        xk, yk, zk = seen[k, 0], seen[k, 1], seen[k, 2]
+        # A corner's weight at a sample is a * column + b * row + c. That holds for corners behind the camera too.
+        ai, bi, ci = yk * zj - zk * yj, zk * xj - xk * zj, xk * yj - yk * xj
+        volume = ai * xi + bi * yi + ci * zi
+        if volume <= 0 or max(zi, max(zj, zk)) < near:
+            continue
+        first, last = float(top), float(bottom)
+        if min(zi, min(zj, zk)) >= near:
+            first = max(first, np.ceil(min(seen[i, 3], min(seen[j, 3], seen[k, 3]))))
+            last = min(last, np.ceil(max(seen[i, 3], max(seen[j, 3], seen[k, 3]))))
+        if first >= last:
+            continue
+        aj, bj, cj = yi * zk - zi * yk, zi * xk - xi * zk, xi * yk - yi * xk
+        ak, bk, ck = yj * zi - zj * yi, zj * xi - xj * zi, xj * yi - yj * xi
+        per_volume = 1 / volume
+        for row in range(int(first), int(last)):
+            di, dj, dk = bi * row + ci, bj * row + cj, bk * row + ck
+            # Two faces compute the same crossing for the edge that they share, so no sample falls between them.
+            start, end = float(left), float(right)
+            for a, d in (ai, di), (aj, dj), (ak, dk):
+                crossing = -d / a if a else math.copysign(1e9, -d)
+                start, end = max(start, crossing if a >= 0 else start), min(end, crossing if a < 0 else end)
+            for column in range(int(np.ceil(start)), int(np.ceil(end))):
+                # Unsigned indexes spare numba the test for negative ones.
+                at = np.uint64(row), np.uint64(column)
+                wi, wj, wk = ai * column + di, aj * column + dj, ak * column + dk
+                total = wi + wj + wk
+                closeness = total * per_volume
+                if closeness <= nearness[at] or closeness * near > 1:
+                    continue
+                nearness[at] = closeness
+                x = wi * corners[face, 0, 0] + wj * corners[face, 1, 0] + wk * corners[face, 2, 0]
+                y = wi * corners[face, 0, 1] + wj * corners[face, 1, 1] + wk * corners[face, 2, 1]
+                z = wi * corners[face, 0, 2] + wj * corners[face, 1, 2] + wk * corners[face, 2, 2]
+                facing = (x * to_x + y * to_y + z * to_z) / math.sqrt(x * x + y * y + z * z + 1e-60)
+                lit = int(65536 * (ambient + diffuse * max(facing, 0.0)))
+                paint = texture[0, 0]
+                if last_u:
+                    u = (wi * corners[face, 0, 3] + wj * corners[face, 1, 3] + wk * corners[face, 2, 3]) / total
+                    v = (wi * corners[face, 0, 4] + wj * corners[face, 1, 4] + wk * corners[face, 2, 4]) / total
+                    paint = texture[np.uint32(min(max(v, 0.0), last_v)), np.uint32(min(max(u, 0.0), last_u))]
+                color = paint & 0xFF000000
+                for shift in range(0, 24, 8):
+                    color |= min((paint >> shift & 255) * lit >> 16, 255) << shift
+                colors[at] = color
+
+
+@_compiled
+def resolve(colors: Colors, shadows: NDArray[np.uint8], pixels: Colors) -> None:
+    """Make each pixel the mean of its 2 by 2 samples, darkened where shadows fall on them."""
+    for row in range(pixels.shape[0]):
+        for column in range(pixels.shape[1]):
+            # Red and blue are summed in one number, 16 bits apart.
+            red_blue, green = 0x800080, 0x8000
+            for sample in range(4):
+                color = colors[2 * row + sample // 2, 2 * column + sample % 2]
+                share = 64 - ((shadows[row, column] & color >> 24) + 2 >> 2)
+                red_blue += (color & 0xFF00FF) * share
+                green += (color & 0xFF00) * share
+            pixels[row, column] = red_blue >> 8 & 0xFF00FF | green >> 8 & 0xFF00
