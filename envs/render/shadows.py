@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
 from tablehand.envs.render.room import TABLE_OUTLINE
@@ -12,30 +11,36 @@ from tablehand.envs.scene.camera import Camera, Light
 from tablehand.envs.scene.grid import TABLE_MIDDLE, TABLE_Z, Floats, at_heights
 
 # For what is near the table and for what is high above it: darkness (0..255) and blur in metres.
-_NEAR, _HIGH = (88, 0.003), (52, 0.012)
+NEAR_SHADOW, HIGH_SHADOW = (88, 0.003), (52, 0.012)
 _HIGH_ABOVE = TABLE_Z + 0.1
 
 
 def shadow_mask(camera: Camera, light: Light, hulls: Iterable[Floats]) -> Image.Image:
     """How much the table is darkened at each pixel by convex bodies, given by their corners."""
-    table = Image.new("L", (camera.width, camera.height))
-    _fill(table, camera, TABLE_OUTLINE, 255)
-    return Image.fromarray(np.minimum(cast_shadows(camera, light, hulls), np.asarray(table)))
-
-
-def cast_shadows(camera: Camera, light: Light, hulls: Iterable[Floats]) -> NDArray[np.uint8]:
-    """The same for a table with no edges."""
     size = camera.width, camera.height
-    layers = {_NEAR: Image.new("L", size), _HIGH: Image.new("L", size)}
+    layers = {NEAR_SHADOW: Image.new("L", size), HIGH_SHADOW: Image.new("L", size)}
     for corners in hulls:
         if corners[:, 2].max() > TABLE_Z:
-            heights = np.maximum(corners[:, 2:] - TABLE_Z, 0)
-            on_table = corners[:, :2] - heights * np.array(light.direction[:2]) / light.direction[2]
-            style = _HIGH if corners[:, 2].min() > _HIGH_ABOVE else _NEAR
-            _fill(layers[style], camera, shapely.LineString(on_table).convex_hull, round(style[0] * light.shadow))
-    pixels_per_metre = camera.focal / float(np.linalg.norm(np.subtract(camera.position, TABLE_MIDDLE)))
-    blurred = [_blurred(layer, blur * pixels_per_metre) for (_, blur), layer in layers.items()]
-    return np.maximum(*map(np.asarray, blurred))
+            style, outline = style_of(corners), shapely.LineString(on_table(corners, light)).convex_hull
+            _fill(layers[style], camera, outline, round(style[0] * light.shadow))
+    blurred = [_blurred(layer, blur * pixels_per_metre(camera)) for (_, blur), layer in layers.items()]
+    table = Image.new("L", size)
+    _fill(table, camera, TABLE_OUTLINE, 255)
+    return Image.fromarray(np.minimum(np.maximum(*map(np.asarray, blurred)), np.asarray(table)))
+
+
+def style_of(corners: Floats) -> tuple[int, float]:
+    return HIGH_SHADOW if corners[:, 2].min() > _HIGH_ABOVE else NEAR_SHADOW
+
+
+def on_table(corners: Floats, light: Light) -> Floats:
+    """The X and Y of each corner's shadow."""
+    heights = np.maximum(corners[:, 2:] - TABLE_Z, 0)
+    return corners[:, :2] - heights * np.array(light.direction[:2]) / light.direction[2]
+
+
+def pixels_per_metre(camera: Camera) -> float:
+    return camera.focal / float(np.linalg.norm(np.subtract(camera.position, TABLE_MIDDLE)))
 
 
 def _blurred(layer: Image.Image, radius: float) -> Image.Image:

@@ -4,27 +4,18 @@ A colour is 32 bits: red in the lowest byte, then green and blue, and last 255 w
 """
 
 import math
-from collections.abc import Callable
-from typing import TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from tablehand.envs.render.video.compiling import compiled
+from tablehand.envs.scene.grid import Floats
+
 Singles = NDArray[np.float32]
 Colors = NDArray[np.uint32]
-Function = TypeVar("Function", bound=Callable[..., object])
 
 
-def _compiled(function: Function) -> Function:
-    try:
-        return cast(Function, numba.njit(function, cache=True, error_model="numpy"))
-    except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
-        return cast(Function, numba.njit(function, error_model="numpy"))
-
-
-@_compiled
+@compiled
 def draw_triangles(
     points: Singles,
     faces: NDArray[np.uint32],
@@ -104,7 +95,7 @@ def draw_triangles(
                 colors[at] = color
 
 
-@_compiled
+@compiled
 def resolve(colors: Colors, shadows: NDArray[np.uint8], pixels: Colors) -> None:
     """Make each pixel the mean of its 2 by 2 samples, darkened where shadows fall on them."""
     for row in range(pixels.shape[0]):

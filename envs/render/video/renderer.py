@@ -7,7 +7,7 @@ from PIL import Image
 
 from tablehand.envs.render.parts import HIDDEN, SPECK_MESH, Part, drawn_poses, is_flat, object_hulls, specks, tints
 from tablehand.envs.render.room import room_parts
-from tablehand.envs.render.shadows import cast_shadows
+from tablehand.envs.render.video.shadows import cast_shadows
 from tablehand.envs.render.video.arm import Arm
 from tablehand.envs.render.video.canvas import Body, Canvas
 from tablehand.envs.scene.camera import Camera
