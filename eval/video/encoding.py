@@ -1,38 +1,38 @@
 """Video files, through the ffmpeg that imageio brings."""
 
 import subprocess
-from collections.abc import Iterable, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
-import imageio.v2 as imageio
 import imageio_ffmpeg
-import numpy as np
 from PIL import Image
 
 from tablehand.files import replacing
 
-_H264 = ["-crf", "21", "-preset", "veryfast", "-movflags", "+faststart"]
-_LOSSLESS = ["-crf", "0", "-preset", "ultrafast"]
+_H264 = ["-c:v", "libx264", "-pix_fmt", "yuv420p", "-crf", "21", "-preset", "veryfast", "-movflags", "+faststart"]
+_LOSSLESS = ["-c:v", "libx264", "-pix_fmt", "yuv444p", "-crf", "0", "-preset", "ultrafast"]
 _PALETTE = "split[a][b];[a]palettegen=max_colors=192[p];[b][p]paletteuse=dither=none:diff_mode=rectangle"
 
 
 def write_frames(frames: Iterable[Image.Image], path: Path, fps: int, is_lossless: bool = False) -> None:
+    first, count = next(rest := iter(frames)), 0
+
+    def pixels() -> Iterator[bytes]:
+        nonlocal count
+        previous, data = None, b""
+        for frame in chain([first], rest):
+            previous, data, count = frame, data if frame is previous else frame.tobytes(), count + 1
+            yield data
+
+    source = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", "{}x{}".format(*first.size), "-r", str(fps), "-i", "-"]
+    # One thread keeps up with the drawing, and more would only cost time and memory.
+    form = ["-filter_threads", "1", "-threads", "1", "-f", "mp4", *(_LOSSLESS if is_lossless else _H264)]
     with replacing(path.absolute()) as partial:
-        with imageio.get_writer(
-            partial,
-            fps=fps,
-            codec="libx264",
-            pixelformat="yuv444p" if is_lossless else "yuv420p",
-            macro_block_size=1 if is_lossless else 2,
-            quality=None,
-            ffmpeg_log_level="error",
-            output_params=_LOSSLESS if is_lossless else _H264,
-        ) as writer:
-            count = 0
-            for frame in frames:
-                writer.append_data(np.asarray(frame))
-                count += 1
-        # imageio does not report an encoder that fails after its last frame.
+        _ffmpeg([*source, *form, f"file:{partial}"], pixels())
+        # Some versions of ffmpeg exit with 0 although they could not write the file's end.
         if _count_frames(partial) != count:
             raise OSError("The encoder did not finish it. Check the free disk space")
 
@@ -43,16 +43,31 @@ def join(videos: Sequence[Path], corners: Sequence[tuple[int, int]], size: tuple
     filters = [f"xstack=inputs={len(videos)}:layout={layout}:fill=black"] if len(videos) > 1 else []
     filters += ["pad={}:{}:-1:-1".format(*size), _PALETTE if is_gif else "format=yuv420p"]
     inputs = [part for video in videos for part in ("-threads", "1", "-i", f"file:{video}")]
-    form = ["-f", "gif"] if is_gif else ["-f", "mp4", "-c:v", "libx264", *_H264]
+    form = ["-f", "gif"] if is_gif else ["-f", "mp4", *_H264]
     with replacing(path.absolute()) as partial:
-        options = ["-nostdin", "-loglevel", "error", *inputs, "-filter_complex", ",".join(filters), *form]
-        ran = subprocess.run([imageio_ffmpeg.get_ffmpeg_exe(), *options, f"file:{partial}"], capture_output=True)
-        if ran.returncode:
-            raise OSError(ran.stderr.decode(errors="replace").strip() or "The encoder was stopped")
+        _ffmpeg([*inputs, "-filter_complex", ",".join(filters), *form, f"file:{partial}"])
 
 
 def _count_frames(video: Path) -> int:
-    try:
-        return sum(1 for _ in imageio_ffmpeg.read_frames(video)) - 1  # The first item is the metadata.
-    except (OSError, RuntimeError):
-        return 0
+    """Without decoding them: ffmpeg lists each packet that it can read, after a header of comments."""
+    with suppress(OSError):
+        listing = _ffmpeg(["-i", f"file:{video}", "-c", "copy", "-f", "framecrc", "-"])
+        return sum(not line.startswith(b"#") for line in listing.splitlines())
+    return 0
+
+
+def _ffmpeg(options: Sequence[str], chunks: Iterable[bytes] = ()) -> bytes:
+    """Run it with `chunks` as its input, and return what it prints."""
+    command = [imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-loglevel", "error", *options]
+    # A file, since a pipe that nobody reads meanwhile could fill up.
+    with tempfile.TemporaryFile() as log:
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log) as process:
+            assert process.stdin
+            with suppress(BrokenPipeError):  # Its status says why.
+                process.stdin.writelines(chunks)
+            output, _ = process.communicate()
+        if process.returncode:
+            log.seek(0)
+            message = log.read().decode(errors="replace").strip()
+            raise OSError(message or "The encoder was stopped. Check the free disk space")
+    return output

@@ -13,7 +13,7 @@ from tablehand.envs.scene.camera import FRONT, Camera
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, UNMOVED, Snapshot
 from tablehand.eval.record_reader import motion_of, read_record
 from tablehand.eval.video import VIDEO_NAME
-from tablehand.eval.video.cameras import camera_at
+from tablehand.eval.video.cameras import Cameras
 from tablehand.eval.video.caption import Caption
 from tablehand.eval.video.encoding import write_frames
 from tablehand.eval.video.remarks import directions_remark, evidence_for
@@ -40,6 +40,7 @@ class Film:
         self.record.instruction += directions_remark(self.record, style.camera)
         evidence = evidence_for(self.record, self.scene, self.motion[-1])
         self._caption = Caption(self.record, style.size[0], style.caption, style.scale, title, evidence)
+        self.cameras = Cameras(style.camera, style.size, self.scene, self.motion)
         self._opening, self._stride = round(_OPENING_SECONDS * style.fps), style.speed * FRAMES_PER_SECOND / style.fps
         self._verdict_at = self._opening + math.ceil(len(self.motion) / self._stride)
         self.length = self._verdict_at + _CLOSING_SECONDS * style.fps
@@ -48,12 +49,14 @@ class Film:
         """With a greater `length`, the end is held for longer."""
         numbers, band = range(length or self.length), cache(self._caption.draw)
         shots = [self.motion[min(int(max(n - self._opening, 0) * self._stride), len(self.motion) - 1)] for n in numbers]
-        front = self.scene.camera
-        cameras = [camera_at(self._style.camera, self._style.size, n / len(numbers), front) for n in numbers]
+        cameras = [self.cameras.at(n / len(numbers)) for n in numbers]
+        shown = None
         for number, picture in enumerate(self.pictures(zip(shots, cameras, strict=True))):
-            frame = Image.new("RGB", (picture.width, picture.height + self._caption.height))
-            frame.paste(picture)
-            frame.paste(band(shots[number].step, number >= self._verdict_at), (0, picture.height))
+            caption = band(shots[number].step, number >= self._verdict_at)
+            if shown is None or picture is not shown[0] or caption is not shown[1]:
+                shown, frame = (picture, caption), Image.new("RGB", (picture.width, picture.height + caption.height))
+                frame.paste(picture)
+                frame.paste(caption, (0, picture.height))
             yield frame
 
     def pictures(self, shots: Iterable[tuple[Snapshot, Camera]]) -> Iterator[Image.Image]:

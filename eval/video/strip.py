@@ -1,6 +1,7 @@
 """Key frames in a row, for a paper."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -8,7 +9,6 @@ from PIL import Image, ImageDraw
 
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, Snapshot
 from tablehand.eval.record import EpisodeRecord
-from tablehand.eval.video.cameras import camera_at
 from tablehand.eval.video.caption import wrap
 from tablehand.eval.video.film import Film, VideoStyle
 from tablehand.eval.video.montage import Layout, Tile, lay_out
@@ -52,10 +52,9 @@ def write_strip(
         draw.text(place, wrap(text, face, width - 4, 1)[0], fill=_INK if bold else _FAINT, font=face)
 
     for row, tile in enumerate(tiles):
-        film, corners = Film(tile.folder, style), layout.corners[row * count : (row + 1) * count]
+        film, corners = Film(tile.folder, replace(style, size=layout.picture)), layout.corners[row * count : (row + 1) * count]
         record, numbers = film.record, key_frames(film.record, film.motion, count)
-        cameras = [camera_at(style.camera, layout.picture, n / len(film.motion), film.scene.camera) for n in numbers]
-        shots = [(film.motion[n], camera) for n, camera in zip(numbers, cameras, strict=True)]
+        shots = [(film.motion[n], film.cameras.at(n / len(film.motion))) for n in numbers]
         for number, corner, picture in zip(numbers, corners, film.pictures(shots), strict=True):
             sheet.paste(picture, corner)
             if style.caption != "none":

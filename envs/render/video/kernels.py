@@ -16,6 +16,21 @@ Colors = NDArray[np.uint32]
 
 
 @compiled
+def _edge(a: float, b: float, c: float) -> tuple[float, float, float]:
+    """The line where a weight is 0: its columns for each row, and its column in row 0 as a left and as a right bound.
+
+    Two faces get the same numbers for the edge that they share, so that no sample falls between them.
+    """
+    scale = -1 / (a if a else math.copysign(1e-30, b))
+    return b * scale, c * scale if scale < 0 else -np.inf, c * scale if scale > 0 else np.inf
+
+
+@compiled
+def _narrowed(edge: tuple[float, float, float], row: int, span: tuple[float, float]) -> tuple[float, float]:
+    return max(span[0], edge[0] * row + edge[1]), min(span[1], edge[0] * row + edge[2])
+
+
+@compiled
 def draw_triangles(
     points: Singles,
     faces: NDArray[np.uint32],
@@ -35,7 +50,7 @@ def draw_triangles(
     and row times its depth, and its depth. `light` is a direction in the mesh's frame, then the ambient and diffuse
     strengths. `seen` is working space, with a row for each point.
     """
-    left, top, right, bottom = box
+    across, top, bottom = (float(box[0]), float(box[2])), box[1], box[3]
     for p in range(len(points)):
         for k in range(3):
             seen[p, k] = (
@@ -63,14 +78,11 @@ def draw_triangles(
         aj, bj, cj = yi * zk - zi * yk, zi * xk - xi * zk, xi * yk - yi * xk
         ak, bk, ck = yj * zi - zj * yi, zj * xi - xj * zi, xj * yi - yj * xi
         per_volume = 1 / volume
+        edge_i, edge_j, edge_k = _edge(ai, bi, ci), _edge(aj, bj, cj), _edge(ak, bk, ck)
         for row in range(int(first), int(last)):
+            start, end = _narrowed(edge_k, row, _narrowed(edge_j, row, _narrowed(edge_i, row, across)))
             di, dj, dk = bi * row + ci, bj * row + cj, bk * row + ck
-            # Two faces compute the same crossing for the edge that they share, so no sample falls between them.
-            start, end = float(left), float(right)
-            for a, d in (ai, di), (aj, dj), (ak, dk):
-                crossing = -d / a if a else math.copysign(1e9, -d)
-                start, end = max(start, crossing if a >= 0 else start), min(end, crossing if a < 0 else end)
-            for column in range(int(np.ceil(start)), int(np.ceil(end))):
+            for column in range(int(np.ceil(min(start, across[1]))), int(np.ceil(max(end, across[0])))):
                 # Unsigned indexes spare numba the test for negative ones.
                 at = np.uint64(row), np.uint64(column)
                 wi, wj, wk = ai * column + di, aj * column + dj, ak * column + dk

@@ -32,7 +32,6 @@ class VideoRenderer:
         dirt = specks(scene.objects)
         parts += [Part(SPECK_MESH, color, is_flat=True) for color, _ in dirt]
         self._specks = np.array([pose for _, pose in dirt]).reshape(-1, 7)
-        # From the fingers to the base, mostly the nearest first, so that less is drawn and then covered.
         self._bodies = [*self._arm.bodies, *map(Body.of, parts)]
         self._bounds = np.array([body.bounds for body in self._bodies])
         self._placements = np.tile(np.eye(4), (len(self._bodies), 1, 1))
@@ -54,7 +53,9 @@ class VideoRenderer:
             changed = np.vstack([boxes[moved], self._boxes[moved]])
             (left, top), (right, bottom) = changed[:, :2].min(axis=0).tolist(), changed[:, 2:].max(axis=0).tolist()
             canvas.clear(box := (left, top, right, bottom))
-            for index in np.flatnonzero(((boxes[:, :2] < box[2:]) & (boxes[:, 2:] > box[:2])).all(axis=1)):
+            inside = np.flatnonzero(((boxes[:, :2] < box[2:]) & (boxes[:, 2:] > box[:2])).all(axis=1))
+            # The nearest first, so that less is shaded and then covered.
+            for index in inside[np.argsort(-poses[inside, :3] @ camera.axes[2], kind="stable")]:
                 canvas.draw(self._bodies[index], self._placements[index], box)
         self._poses, self._boxes = poses, boxes
         return canvas.picture(cast_shadows(camera, self._light, self._solid_hulls(snapshot)))
