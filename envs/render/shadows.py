@@ -36,7 +36,7 @@ def style_of(corners: Floats) -> tuple[int, float]:
 def on_table(corners: Floats, light: Light) -> Floats:
     """The X and Y of each corner's shadow."""
     heights = np.maximum(corners[:, 2:] - TABLE_Z, 0)
-    return corners[:, :2] - heights * np.array(light.direction[:2]) / light.direction[2]
+    return np.asarray(corners[:, :2] - heights * np.array(light.direction[:2]) / light.direction[2])
 
 
 def pixels_per_metre(camera: Camera) -> float:

@@ -52,7 +52,10 @@ def write_strip(
         draw.text(place, wrap(text, face, width - 4, 1)[0], fill=_INK if bold else _FAINT, font=face)
 
     for row, tile in enumerate(tiles):
-        film, corners = Film(tile.folder, replace(style, size=layout.picture)), layout.corners[row * count : (row + 1) * count]
+        film, corners = (
+            Film(tile.folder, replace(style, size=layout.picture)),
+            layout.corners[row * count : (row + 1) * count],
+        )
         record, numbers = film.record, key_frames(film.record, film.motion, count)
         shots = [(film.motion[n], film.cameras.at(n / len(film.motion))) for n in numbers]
         for number, corner, picture in zip(numbers, corners, film.pictures(shots), strict=True):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from tables import CLOSE, go, table, thing
 
-from tablehand.envs.render.renderer import _draw_layer, _visuals, render, video_renderer
+from tablehand.envs.render.renderer import _background, _compose, _draw_layer, _visuals, render
 from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera
 from tablehand.envs.scene.grid import TABLE_Z, to_point
 from tablehand.envs.suites.suite import Suite
@@ -66,8 +66,10 @@ def test_no_pixel_of_the_arm_changes_from_one_picture_to_the_next():
 @pytest.mark.parametrize("camera", [FRONT, Camera((-0.9, 0.1, 1.5), 0, 30, 50, 320, 240)], ids=["front", "behind"])
 def test_the_parked_arm_is_drawn_as_a_moving_one_and_hides_what_is_behind_it(camera):
     objects = thing("sorter", 55, 55, color="blue"), thing("round area", 35, 25)
-    with table(*objects, goals=()) as tabletop, video_renderer(tabletop.scene) as film:
-        difference = np.abs(picture(tabletop, camera) - np.asarray(film(tabletop.snapshot, camera))).max(axis=2)
+    with table(*objects, goals=()) as tabletop:
+        layer = _draw_layer(_visuals(with_arm=True), tabletop.scene.objects, tabletop.snapshot, camera, DAYLIGHT)
+        moving = _compose(_background(camera, DAYLIGHT), [layer], camera, DAYLIGHT)
+        difference = np.abs(picture(tabletop, camera) - np.asarray(moving)).max(axis=2)
     # A few samples on an edge may fall to the other side.
     assert (difference > 8).sum() < 20
 

@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import imageio.v2 as imageio
 import numpy as np
@@ -10,6 +11,7 @@ from tables import CLOSE, go, read_json, scene, table, thing
 from tablehand.envs.scene.camera import FRONT
 from tablehand.envs.scene.grid import to_point
 from tablehand.envs.sim.motion import load_motion
+from tablehand.eval.record_reader import read_record
 from tablehand.eval.video.caption import Caption, wrap
 from tablehand.eval.video.remarks import evidence_for
 from tablehand.perception.fonts import font
@@ -69,28 +71,22 @@ def test_a_wipes_caption_gives_the_shares_that_were_judged():
     with table(thing("sponge", 50, 20), thing("round area", 50, 70), thing("round area", 50, 45)) as tabletop:
         go(tabletop, 50, 20, 17, CLOSE)
         share = 2 * (go(tabletop, 50, 67, 17, CLOSE).swept - 50)
-        evidence = evidence_for({"wrong_placement": None}, tabletop.scene, tabletop.snapshot)
+        evidence = evidence_for(SimpleNamespace(wrong_placement=None), tabletop.scene, tabletop.snapshot)
     assert 0 < share < 100
     assert evidence == f"Swept: {share}% of the named area, 100% of another"
 
 
-def test_the_verdict_of_giving_up_stands_beside_the_reply_that_gave_up():
+def test_the_verdict_of_giving_up_stands_beside_the_reply_that_gave_up(study):
+    played = read_record(study / "model.fault=none/episodes/0000")
+
     def last_frame(first_reply, last_reply):
-        turns = [{"results": [{"action": [1] * 7, "status": "reached"}], "reply": first_reply}]
-        turns.append({"results": [], "reply": last_reply})
-        record = {
-            "instruction": "Go.",
-            "turns": turns,
-            "policy": {"label": "m"},
-            "task_success": 0,
-            "outcome": "gave_up",
-        }
+        turns = [played.turns[0].but(reply=first_reply), played.turns[0].but(results=[], reply=last_reply)]
+        record = played.but(turns=turns, task_success=0, outcome="gave_up")
         return Caption(record, 500, "reasoning").draw(1, True).tobytes()
 
     assert last_frame("A plan.", "I give up.") == last_frame("Another.", "I give up.") != last_frame("A plan.", "No.")
 
 
-def test_the_caption_follows_the_action():
-    results = [{"action": [n] * 7, "status": "reached"} for n in (1, 2)]
-    record = {"id": "0001", "instruction": "Go.", "turns": [{"results": results}], "policy": {"label": "m"}}
+def test_the_caption_follows_the_action(study):
+    record = read_record(study / "model.fault=none/episodes/0000")
     assert len({Caption(record, 500).draw(step, False).tobytes() for step in (0, 1, 2)}) == 3

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import imageio.v2 as imageio
@@ -8,7 +9,8 @@ from studies import HOSTILE, copy_run
 
 from tablehand.agent.reply import reasoning_of
 from tablehand.envs.scene.grid import to_point
-from tablehand.eval.video.cameras import camera_at
+from tablehand.envs.sim.kinematics import forward
+from tablehand.eval.video.cameras import Cameras
 from tablehand.eval.video.caption import Caption
 from tablehand.eval.video.film import Film, VideoStyle
 from tablehand.eval.video.strip import key_frames
@@ -44,21 +46,41 @@ def test_a_grid_of_episodes_as_a_gif(cli, study):
 
 def test_a_strip_shows_the_start_the_grasp_and_the_end(cli, study):
     run = study / "model.fault=none"
-    film = Film(run / "episodes/0000", VideoStyle())
+    film = Film(run / "episodes/0000", VideoStyle((200, 200), "side"))
     start, grasp, end = key_frames(film.record, film.motion, 3)
     assert (start, film.motion[grasp].step, film.motion[grasp + 1].step, end) == (0, 1, 2, len(film.motion) - 1)
     assert cli("video", run, "episode=0", "frames=3", "size=608", "camera=side", "out=strip.png")[0] == 0
-    (expected,) = film.pictures([(film.motion[end], camera_at("side", (200, 200), 1))])
+    (expected,) = film.pictures([(film.motion[end], film.cameras.at(1))])
     assert np.abs(np.asarray(Image.open("strip.png"), int)[:200, 408:] - expected).mean() < 0.1
 
 
 @pytest.mark.parametrize("name", ["front", "side", "orbit"])
 @pytest.mark.parametrize("size", [(500, 500), (1280, 600), (300, 600)])
-def test_every_camera_keeps_the_objects_part_of_the_table_in_view(name, size):
+def test_every_camera_keeps_the_objects_part_of_the_table_and_the_gripper_in_view(study, name, size):
+    film = Film(study / "model.fault=none/episodes/0002", VideoStyle(size, name))
     places = [to_point((x, y, 17)) for x, y in ((27, 12), (27, 86), (62, 12), (62, 86), (75, 50))]
-    for progress in np.linspace(0, 1, 7):
-        pixels = camera_at(name, size, progress).project(places)
+    places += [forward(frame.joints[:7])[0] for frame in film.motion]
+    for progress in np.linspace(0, 1, 10):
+        pixels = film.cameras.at(progress).project(places)
         assert (pixels > 0).all() and (pixels < size).all()
+
+
+def test_a_wide_picture_closes_in_unless_the_gripper_goes_high(study):
+    film = Film(study / "model.fault=none/episodes/0000", VideoStyle((1280, 600)))
+    camera, square = film.cameras.at(0), film.scene.camera
+    assert camera.position == square.position and camera.fov < 0.85 * square.fov
+    raised = replace(film.motion[-1], joints=np.array([0, -0.7, 0, -2.2, 0, 1.5, 0.8, 0, 0]))
+    tip = forward(raised.joints[:7])[0]
+    wider = Cameras("front", (1280, 600), film.scene, [*film.motion, raised]).at(0)
+    assert camera.project(tip)[1] < 0 < wider.project(tip)[1]
+
+
+@pytest.mark.slow
+def test_a_video_is_the_same_with_any_number_of_workers(cli, study):
+    for workers in 1, 2:
+        settings = "episode=0+3", "size=400", "fps=4", f"workers={workers}", f"out={workers}.mp4"
+        assert cli("video", study / "model.fault=none", *settings)[0] == 0
+    assert Path("1.mp4").read_bytes() == Path("2.mp4").read_bytes()
 
 
 def test_the_caption_gives_the_reasoning_of_the_plan_under_way(study):

@@ -20,9 +20,10 @@ class Arm:
         self._world = Rasterizer()
         self._panda = self._world.load_panda(visible=False)
         links = enumerate(ElementTree.parse(PANDA_FOLDER / "panda.urdf").findall("link"), start=-1)
-        self._links = {number: link for number, link in links if link.find("visual") is not None}
+        # From the fingers to the base, which is mostly from near to far, so that less is shaded and then covered.
+        self._links = {number: link for number, link in reversed(list(links)) if link.find("visual") is not None}
         with Image.open(PANDA_FOLDER / "meshes/visual/colors.png") as image:
-            self._texture = packed(image)
+            self._texture = packed(np.asarray(image))
         self.bodies = [self._body(link) for link in self._links.values()]
         self.hulls = [self._world.link_points(self._panda, number) for number in self._links]
 
@@ -54,5 +55,4 @@ def _read_obj(path: Path) -> tuple[Floats, Floats, Floats, Floats]:
 
     point, uv, normal = rows("f", 3).astype(int).T
     normals, uvs = rows("vn", 3), np.vstack([[0, 0], rows("vt", 2)])
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     return rows("v", 3), point.reshape(-1, 3) - 1, normals[normal - 1], uvs[uv]

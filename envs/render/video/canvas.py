@@ -18,7 +18,7 @@ from tablehand.envs.scene.grid import Floats
 def packed(paint: ArrayLike, is_flat: bool = False) -> Colors:
     """A colour or an image as a texture, with its bottom row first."""
     rgb = np.array(paint, np.uint32, ndmin=3)[::-1]
-    return rgb[..., 0] | rgb[..., 1] << 8 | rgb[..., 2] << 16 | np.uint32(0xFF000000 * is_flat)
+    return np.asarray(rgb[..., 0] | rgb[..., 1] << 8 | rgb[..., 2] << 16 | 0xFF000000 * is_flat, np.uint32)
 
 
 class Body:
@@ -27,6 +27,7 @@ class Body:
     def __init__(self, points: Floats, faces: ArrayLike, normals: Floats, uvs: Floats, texture: Colors) -> None:
         """`normals` and `uvs` have a row for each corner of each face."""
         self.points, self.faces = np.array(points, np.float32, order="C"), np.array(faces, np.uint32, order="C")
+        normals = normals / np.linalg.norm(normals, axis=1, keepdims=True)
         self.corners = np.hstack([normals, uvs * texture.shape[::-1]], dtype=np.float32).reshape(-1, 3, 5)
         self.texture = texture
         self.bounds = np.array(list(product(*zip(self.points.min(0), self.points.max(0), strict=True), [1.0])))
@@ -62,7 +63,7 @@ class Canvas:
         is_too_near = seen[:, 2] < NEAR
         boxes[is_too_near.any(axis=1)] = self._box
         boxes[is_too_near.all(axis=1) | (boxes[:, :2] >= boxes[:, 2:]).any(axis=1)] = (*size, 0, 0)
-        return boxes
+        return np.asarray(boxes)
 
     def clear(self, box: Box) -> None:
         part = np.s_[box[1] : box[3], box[0] : box[2]]
@@ -70,8 +71,8 @@ class Canvas:
 
     def draw(self, body: Body, placement: Floats, box: Box) -> None:
         light = np.array([*self._to_light @ placement[:3, :3], self._light.ambient, self._light.diffuse])
-        mesh, seen = (body.points, body.faces, body.corners, body.texture), np.empty((len(body.points), 4))
-        draw_triangles(*mesh, self._projection @ placement, light, NEAR, box, seen, self._colors, self._nearness)
+        mesh = body.points, body.faces, body.corners, body.texture
+        draw_triangles(*mesh, self._projection @ placement, light, NEAR, box, self._colors, self._nearness)
 
     def picture(self, shadows: NDArray[np.uint8]) -> Image.Image:
         pixels = np.empty(shadows.shape, np.uint32)

@@ -40,25 +40,25 @@ def draw_triangles(
     light: Floats,
     near: float,
     box: tuple[int, int, int, int],
-    seen: Floats,
     colors: Colors,
     nearness: Singles,
 ) -> None:
     """Draw a mesh into the `box` of `colors`, wherever it is nearer than `nearness`, which is 1 / depth.
 
-    `corners` has a normal and a place in the texture for each corner of each face. `matrix` takes a point to its column
-    and row times its depth, and its depth. `light` is a direction in the mesh's frame, then the ambient and diffuse
-    strengths. `seen` is working space, with a row for each point.
+    `corners` has a unit normal and a place in the texture for each corner of each face. `matrix` takes a point to its
+    column and row times its depth, and its depth. `light` is a direction in the mesh's frame, then the ambient and
+    diffuse strengths.
     """
-    across, top, bottom = (float(box[0]), float(box[2])), box[1], box[3]
-    for p in range(len(points)):
-        for k in range(3):
-            seen[p, k] = (
-                matrix[k, 0] * points[p, 0] + matrix[k, 1] * points[p, 1] + matrix[k, 2] * points[p, 2] + matrix[k, 3]
-            )
-        seen[p, 3] = seen[p, 1] / seen[p, 2]
+    across, top, bottom = (float(box[0]), float(box[2])), float(box[1]), float(box[3])
     to_x, to_y, to_z, ambient, diffuse = light[0], light[1], light[2], light[3], light[4]
     last_v, last_u = texture.shape[0] - 1.0, texture.shape[1] - 1.0
+    seen, spans = np.empty((len(points), 4)), np.empty((len(colors), 3), np.int64)
+    for p in range(len(points)):
+        x, y, z = points[p, 0], points[p, 1], points[p, 2]
+        for axis in range(3):
+            seen[p, axis] = matrix[axis, 0] * x + matrix[axis, 1] * y + matrix[axis, 2] * z + matrix[axis, 3]
+        seen[p, 3] = seen[p, 1] / seen[p, 2]
+
     for face in range(len(faces)):
         i, j, k = faces[face, 0], faces[face, 1], faces[face, 2]
         xi, yi, zi = seen[i, 0], seen[i, 1], seen[i, 2]
@@ -69,7 +69,7 @@ def draw_triangles(
         volume = ai * xi + bi * yi + ci * zi
         if volume <= 0 or max(zi, max(zj, zk)) < near:
             continue
-        first, last = float(top), float(bottom)
+        first, last = top, bottom
         if min(zi, min(zj, zk)) >= near:
             first = max(first, np.ceil(min(seen[i, 3], min(seen[j, 3], seen[k, 3]))))
             last = min(last, np.ceil(max(seen[i, 3], max(seen[j, 3], seen[k, 3]))))
@@ -77,34 +77,41 @@ def draw_triangles(
             continue
         aj, bj, cj = yi * zk - zi * yk, zi * xk - xi * zk, xi * yk - yi * xk
         ak, bk, ck = yj * zi - zj * yi, zj * xi - xj * zi, xj * yi - yj * xi
-        per_volume = 1 / volume
         edge_i, edge_j, edge_k = _edge(ai, bi, ci), _edge(aj, bj, cj), _edge(ak, bk, ck)
+
+        # Most faces are thin, and cover a sample in few of their rows. Listing those rows needs no branch.
+        # The indexes are unsigned, which spares numba the test for negative ones.
+        count = np.uint64(0)
         for row in range(int(first), int(last)):
             start, end = _narrowed(edge_k, row, _narrowed(edge_j, row, _narrowed(edge_i, row, across)))
+            start, end = np.ceil(min(start, across[1])), np.ceil(max(end, across[0]))
+            spans[count, 0], spans[count, 1], spans[count, 2] = row, start, end
+            count += np.uint64(start < end)
+
+        per_volume = 1 / volume
+        li = corners[face, 0, 0] * to_x + corners[face, 0, 1] * to_y + corners[face, 0, 2] * to_z
+        lj = corners[face, 1, 0] * to_x + corners[face, 1, 1] * to_y + corners[face, 1, 2] * to_z
+        lk = corners[face, 2, 0] * to_x + corners[face, 2, 1] * to_y + corners[face, 2, 2] * to_z
+        for span in range(count):
+            row = spans[span, 0]
             di, dj, dk = bi * row + ci, bj * row + cj, bk * row + ck
-            for column in range(int(np.ceil(min(start, across[1]))), int(np.ceil(max(end, across[0])))):
-                # Unsigned indexes spare numba the test for negative ones.
+            for column in range(spans[span, 1], spans[span, 2]):
                 at = np.uint64(row), np.uint64(column)
                 wi, wj, wk = ai * column + di, aj * column + dj, ak * column + dk
                 total = wi + wj + wk
                 closeness = total * per_volume
                 if closeness <= nearness[at] or closeness * near > 1:
                     continue
-                nearness[at] = closeness
-                x = wi * corners[face, 0, 0] + wj * corners[face, 1, 0] + wk * corners[face, 2, 0]
-                y = wi * corners[face, 0, 1] + wj * corners[face, 1, 1] + wk * corners[face, 2, 1]
-                z = wi * corners[face, 0, 2] + wj * corners[face, 1, 2] + wk * corners[face, 2, 2]
-                facing = (x * to_x + y * to_y + z * to_z) / math.sqrt(x * x + y * y + z * z + 1e-60)
-                lit = int(65536 * (ambient + diffuse * max(facing, 0.0)))
-                paint = texture[0, 0]
+                share, paint = 1 / total, texture[0, 0]
                 if last_u:
-                    u = (wi * corners[face, 0, 3] + wj * corners[face, 1, 3] + wk * corners[face, 2, 3]) / total
-                    v = (wi * corners[face, 0, 4] + wj * corners[face, 1, 4] + wk * corners[face, 2, 4]) / total
+                    u = (wi * corners[face, 0, 3] + wj * corners[face, 1, 3] + wk * corners[face, 2, 3]) * share
+                    v = (wi * corners[face, 0, 4] + wj * corners[face, 1, 4] + wk * corners[face, 2, 4]) * share
                     paint = texture[np.uint32(min(max(v, 0.0), last_v)), np.uint32(min(max(u, 0.0), last_u))]
+                lit = int(65536 * (ambient + diffuse * max((wi * li + wj * lj + wk * lk) * share, 0.0)))
                 color = paint & 0xFF000000
                 for shift in range(0, 24, 8):
                     color |= min((paint >> shift & 255) * lit >> 16, 255) << shift
-                colors[at] = color
+                colors[at], nearness[at] = color, closeness
 
 
 @compiled

@@ -7,9 +7,9 @@ from PIL import Image
 
 from tablehand.envs.render.parts import HIDDEN, SPECK_MESH, Part, drawn_poses, is_flat, object_hulls, specks, tints
 from tablehand.envs.render.room import room_parts
-from tablehand.envs.render.video.shadows import cast_shadows
 from tablehand.envs.render.video.arm import Arm
 from tablehand.envs.render.video.canvas import Body, Canvas
+from tablehand.envs.render.video.shadows import cast_shadows
 from tablehand.envs.scene.camera import Camera
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.grid import Floats
@@ -35,29 +35,25 @@ class VideoRenderer:
         self._bodies = [*self._arm.bodies, *map(Body.of, parts)]
         self._bounds = np.array([body.bounds for body in self._bodies])
         self._placements = np.tile(np.eye(4), (len(self._bodies), 1, 1))
+        self._poses = np.full((len(self._bodies), 7), np.nan)
         self._canvas: Canvas | None = None
 
     def draw(self, snapshot: Snapshot, camera: Camera) -> Image.Image:
         if self._canvas is None or self._canvas.camera != camera:
-            self._canvas = None  # Free the old one first.
+            self._canvas, self._poses[:] = None, np.nan  # The old canvas is freed before the new one is made.
             self._canvas = Canvas(camera, self._light, self._room)
-            self._poses = np.full((len(self._bodies), 7), np.nan)
-            self._boxes = np.empty((len(self._bodies), 4), int)
-            self._boxes[:] = 1 << 30, 1 << 30, 0, 0
-        canvas, poses = self._canvas, self._poses_in(snapshot)
+        canvas, poses, placements = self._canvas, self._poses_in(snapshot), self._placements
         moved = np.flatnonzero((poses != self._poses).any(axis=1))
+        before = canvas.boxes(self._bounds[moved], placements[moved])
         for index in moved:
-            self._placements[index, :3, :3], self._placements[index, :3, 3] = rotation_of(poses[index]), poses[index, :3]
-        boxes = canvas.boxes(self._bounds, self._placements)
-        if len(moved):
-            changed = np.vstack([boxes[moved], self._boxes[moved]])
+            placements[index, :3, :3], placements[index, :3, 3] = rotation_of(poses[index]), poses[index, :3]
+        self._poses, boxes = poses, canvas.boxes(self._bounds, placements)
+        if len(changed := np.vstack([before, boxes[moved]])):
             (left, top), (right, bottom) = changed[:, :2].min(axis=0).tolist(), changed[:, 2:].max(axis=0).tolist()
             canvas.clear(box := (left, top, right, bottom))
-            inside = np.flatnonzero(((boxes[:, :2] < box[2:]) & (boxes[:, 2:] > box[:2])).all(axis=1))
-            # The nearest first, so that less is shaded and then covered.
-            for index in inside[np.argsort(-poses[inside, :3] @ camera.axes[2], kind="stable")]:
-                canvas.draw(self._bodies[index], self._placements[index], box)
-        self._poses, self._boxes = poses, boxes
+            # Always in one order, which decides between faces at the same depth.
+            for index in np.flatnonzero(((boxes[:, :2] < box[2:]) & (boxes[:, 2:] > box[:2])).all(axis=1)):
+                canvas.draw(self._bodies[index], placements[index], box)
         return canvas.picture(cast_shadows(camera, self._light, self._solid_hulls(snapshot)))
 
     def _poses_in(self, snapshot: Snapshot) -> Floats:

@@ -28,7 +28,9 @@ def cast_shadows(camera: Camera, light: Light, hulls: Iterable[Floats]) -> NDArr
         if left < right and top < bottom:
             part = shadows[top:bottom, left:right]
             layer = np.zeros(part.shape, np.float32)
-            for outline in np.split(pixels - (left, top), np.cumsum([len(corners) for corners in bodies[:-1]], dtype=int)):
+            for outline in np.split(
+                pixels - (left, top), np.cumsum([len(corners) for corners in bodies[:-1]], dtype=int)
+            ):
                 _fill_hull(outline, layer)
             np.maximum(part, (_blurred(layer, blur) * darkness + 0.5).astype(np.uint8), out=part)
     return shadows
