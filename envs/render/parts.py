@@ -13,7 +13,6 @@ from tablehand.envs.scene.grid import TABLE_Z, Floats
 from tablehand.envs.scene.meshes import Mesh, cap
 from tablehand.envs.scene.placement import world_hull
 
-HIDDEN = (0.0, 0.0, -50.0, 0.0, 0.0, 0.0, 1.0)
 SPECK_MESH = cap(shapely.Point(0, 0).buffer(0.0035, quad_segs=2), 0.0)
 _DARK_DIRT, _LIGHT_DIRT = (62, 40, 22), (226, 212, 184)
 # Areas are drawn a little apart in height, so that overlapping ones do not flicker.
@@ -57,6 +56,6 @@ def specks(objects: tuple[SceneObject, ...]) -> list[tuple[Rgb, tuple[float, ...
     """The colour and pose of each speck of dirt."""
     height = TABLE_Z + 0.0015 + len(objects) * _AREA_LAYER
     return [
-        (_LIGHT_DIRT if is_dark(objects[area].shade) else _DARK_DIRT, (x, y, height, *HIDDEN[3:]))
+        (_LIGHT_DIRT if is_dark(objects[area].shade) else _DARK_DIRT, (x, y, height, 0.0, 0.0, 0.0, 1.0))
         for (x, y), area in zip(*dirt.scatter(objects), strict=True)
     ]

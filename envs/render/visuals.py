@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from tablehand.envs.render.parts import HIDDEN, SPECK_MESH, drawn_poses, is_flat, object_hulls, specks, tints
+from tablehand.envs.render.parts import SPECK_MESH, drawn_poses, is_flat, object_hulls, specks, tints
 from tablehand.envs.render.rasterizer import Rasterizer
 from tablehand.envs.scene.colors import Rgb
 from tablehand.envs.scene.data import SceneObject
@@ -15,6 +15,7 @@ from tablehand.envs.scene.shapes import Shape
 from tablehand.envs.sim.motion import Snapshot
 from tablehand.envs.sim.panda import ARM_JOINTS, FINGERS
 
+_HIDDEN = (0.0, 0.0, -50.0, 0.0, 0.0, 0.0, 1.0)
 # A shape, its scale and which of its two meshes. A speck of dirt has no shape.
 _Key = tuple[Shape | None, float, int]
 _SPECK = (None, 1.0, 0)
@@ -46,7 +47,7 @@ class Visuals(Rasterizer):
             for body in parts:
                 self.set_pose(body, pose)
         for (body, place), remains in zip(self._specks, snapshot.dirt, strict=True):
-            self.set_pose(body, place if remains else HIDDEN)
+            self.set_pose(body, place if remains else _HIDDEN)
 
     def hulls(self, snapshot: Snapshot) -> list[tuple[Floats, bool]]:
         """The corners of each link and object on show, and whether it is solid."""
@@ -60,7 +61,7 @@ class Visuals(Rasterizer):
 
     def _set_scene(self, objects: tuple[SceneObject, ...]) -> None:
         for key, body in reversed(self._in_use):
-            self.set_pose(body, HIDDEN)
+            self.set_pose(body, _HIDDEN)
             self._spare[key].append(body)
         self._objects, self._in_use, self._parts, self._specks, self.flat_bodies = objects, [], [], [], []
         for item in objects:

@@ -69,7 +69,7 @@ def test_a_wide_picture_closes_in_unless_the_gripper_goes_high(study):
     film = Film(study / "model.fault=none/episodes/0000", VideoStyle((1280, 600)))
     camera, square = film.cameras.at(0), film.scene.camera
     assert camera.position == square.position and camera.fov < 0.85 * square.fov
-    raised = replace(film.motion[-1], joints=np.array([0, -0.7, 0, -2.2, 0, 1.5, 0.8, 0, 0]))
+    raised = replace(film.motion[-1], joints=np.array([0, -0.7, 0, -2.1, 0, 1.4, 0.8, 0, 0]))
     tip = forward(raised.joints[:7])[0]
     wider = Cameras("front", (1280, 600), film.scene, [*film.motion, raised]).at(0)
     assert camera.project(tip)[1] < 0 < wider.project(tip)[1]

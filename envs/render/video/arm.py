@@ -1,48 +1,71 @@
-"""The Panda's visual meshes, read from the files that PyBullet draws."""
+"""The Panda's links, read from the files that PyBullet draws."""
 
+import math
 import re
+from contextlib import closing
 from pathlib import Path
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, parse
 
 import numpy as np
 from PIL import Image
+from scipy.spatial.transform import Rotation
 
 from tablehand.envs.render.rasterizer import PANDA_FOLDER, Rasterizer
 from tablehand.envs.render.video.canvas import Body, packed
-from tablehand.envs.scene.grid import Floats, turned_axes
+from tablehand.envs.render.video.kernels import Colors
+from tablehand.envs.scene.grid import ROBOT_BASE, Floats
 from tablehand.envs.sim.panda import ARM_JOINTS, FINGERS
 
 
 class Arm:
-    """Each link that can be seen has a body, and a hull for its shadow, both about its centre of mass."""
+    """Each link that can be seen has a body, and a hull for its shadow. Link `n` is PyBullet's `n - 1`."""
 
     def __init__(self) -> None:
-        self._world = Rasterizer()
-        self._panda = self._world.load_panda(visible=False)
-        links = enumerate(ElementTree.parse(PANDA_FOLDER / "panda.urdf").findall("link"), start=-1)
+        robot = parse(PANDA_FOLDER / "panda.urdf")
+        links, joints = robot.findall("link"), robot.findall("joint")
         # From the fingers to the base, which is mostly from near to far, so that less is shaded and then covered.
-        self._links = {number: link for number, link in reversed(list(links)) if link.find("visual") is not None}
+        self._seen = [n for n, link in enumerate(links) if link.find("visual") is not None][::-1]
+        names = [link.get("name") for link in links]
+        self._parents = [names.index(_value(joint, "parent", "link")) for joint in joints]
+        self._origins = [_origin(joint, "origin") for joint in joints]
+        self._axes = [np.array(_value(joint, "axis", "xyz").split(), float) for joint in joints]
+        with closing(Rasterizer()) as world:
+            panda = world.load_panda(visible=False)
+            centres = {n: _origin(links[n], "inertial/origin")[:3, 3] for n in self._seen}
+            self.hulls = [world.link_points(panda, n - 1) + centre for n, centre in centres.items()]
         with Image.open(PANDA_FOLDER / "meshes/visual/colors.png") as image:
-            self._texture = packed(np.asarray(image))
-        self.bodies = [self._body(link) for link in self._links.values()]
-        self.hulls = [self._world.link_points(self._panda, number) for number in self._links]
+            texture = packed(np.asarray(image))
+        self.bodies = [_body(links[n], texture) for n in self._seen]
 
-    def poses(self, joints: Floats) -> Floats:
-        self._world.set_joint_positions(self._panda, ARM_JOINTS + FINGERS, joints.tolist())
-        return np.array([self._world.pose(self._panda, number) for number in self._links])
+    def placements(self, joints: Floats) -> Floats:
+        frames, positions = [np.eye(4)], dict(zip(ARM_JOINTS + FINGERS, joints.tolist(), strict=True))
+        frames[0][:3, 3] = ROBOT_BASE
+        for joint, (parent, origin, axis) in enumerate(zip(self._parents, self._origins, self._axes, strict=True)):
+            motion = np.eye(4)
+            if joint in FINGERS:
+                motion[:3, 3] = axis * positions[joint]
+            elif joint in ARM_JOINTS:  # Each turns about its Z.
+                cos, sin = math.cos(positions[joint]), math.sin(positions[joint])
+                motion[:2, :2] = (cos, -sin), (sin, cos)
+            frames.append(frames[parent] @ origin @ motion)
+        return np.array(frames)[self._seen]
 
-    def _body(self, link: ElementTree.Element) -> Body:
-        def attribute(path: str, name: str) -> str:
-            return next((found.attrib[name] for found in link.findall(path)), "0 0 0")
 
-        file = PANDA_FOLDER / attribute("visual/geometry/mesh", "filename").removeprefix("package://")
-        points, faces, normals, uvs = _read_obj(file)
-        # The only visual that is not in its link's frame is the second finger, which is turned about Z.
-        turn = np.eye(3)
-        turn[:2, :2] = turned_axes(np.degrees(float(attribute("visual/origin", "rpy").split()[2])))
-        centre = np.array(attribute("inertial/origin", "xyz").split(), float)
-        texture = self._texture if uvs.any() else packed((255, 255, 255))
-        return Body(points @ turn - centre, faces, normals @ turn, uvs, texture)
+def _value(element: Element, path: str, name: str) -> str:
+    return next((found.attrib[name] for found in element.findall(path)), "0 0 0")
+
+
+def _origin(element: Element, path: str) -> Floats:
+    shift, angles = (np.array(_value(element, path, name).split(), float) for name in ("xyz", "rpy"))
+    return np.vstack([np.column_stack([Rotation.from_euler("xyz", angles).as_matrix(), shift]), [0, 0, 0, 1]])
+
+
+def _body(link: Element, texture: Colors) -> Body:
+    file = _value(link, "visual/geometry/mesh", "filename").removeprefix("package://")
+    points, faces, normals, uvs = _read_obj(PANDA_FOLDER / file)
+    origin = _origin(link, "visual/origin")
+    turn, paint = origin[:3, :3].T, texture if uvs.any() else packed((255, 255, 255))
+    return Body(points @ turn + origin[:3, 3], faces, normals @ turn, uvs, paint)
 
 
 def _read_obj(path: Path) -> tuple[Floats, Floats, Floats, Floats]:
