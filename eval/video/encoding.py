@@ -18,16 +18,20 @@ _PALETTE = "split[a][b];[a]palettegen=max_colors=192[p];[b][p]paletteuse=dither=
 
 
 def write_frames(frames: Iterable[Image.Image], path: Path, fps: int, is_lossless: bool = False) -> None:
+    # Imported here, so that a run without videos does not load numba.
+    from tablehand.eval.video.yuv import to_yuv420
+
+    layout, convert = ("rgb24", Image.Image.tobytes) if is_lossless else ("yuv420p", to_yuv420)
     first, count = next(rest := iter(frames)), 0
 
     def pixels() -> Iterator[bytes]:
         nonlocal count
         previous, data = None, b""
         for frame in chain([first], rest):
-            previous, data, count = frame, data if frame is previous else frame.tobytes(), count + 1
+            previous, data, count = frame, data if frame is previous else convert(frame), count + 1
             yield data
 
-    source = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", "{}x{}".format(*first.size), "-r", str(fps), "-i", "-"]
+    source = ["-f", "rawvideo", "-pix_fmt", layout, "-s", "{}x{}".format(*first.size), "-r", str(fps), "-i", "-"]
     # One thread keeps up with the drawing, and more would only cost time and memory.
     form = ["-filter_threads", "1", "-threads", "1", "-f", "mp4", *(_LOSSLESS if is_lossless else _H264)]
     with replacing(path.absolute()) as partial:

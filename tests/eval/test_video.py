@@ -6,6 +6,7 @@ import imageio.v2 as imageio
 import numpy as np
 import pytest
 from chat_server import completion, solve, text_of
+from PIL import Image
 from tables import CLOSE, go, read_json, scene, table, thing
 
 from tablehand.envs.scene.camera import FRONT
@@ -13,6 +14,7 @@ from tablehand.envs.scene.grid import to_point
 from tablehand.envs.sim.motion import load_motion
 from tablehand.eval.record_reader import read_record
 from tablehand.eval.video.caption import Caption, wrap
+from tablehand.eval.video.encoding import write_frames
 from tablehand.eval.video.remarks import evidence_for
 from tablehand.perception.fonts import font
 
@@ -90,3 +92,11 @@ def test_the_verdict_of_giving_up_stands_beside_the_reply_that_gave_up(study):
 def test_the_caption_follows_the_action(study):
     record = read_record(study / "model.fault=none/episodes/0000")
     assert len({Caption(record, 500).draw(step, False).tobytes() for step in (0, 1, 2)}) == 3
+
+
+def test_colours_survive_the_encoder(tmp_path):
+    colors = np.array([[(0, 0, 0), (255, 255, 255), (255, 0, 0)], [(0, 255, 0), (0, 0, 255), (205, 170, 125)]], "u1")
+    write_frames([Image.fromarray(colors).resize((96, 64), Image.Resampling.NEAREST)] * 3, tmp_path / "a.mp4", 24)
+    with imageio.get_reader(tmp_path / "a.mp4") as video:
+        frames = np.array(list(video.iter_data()), int)
+    assert len(frames) == 3 and np.abs(frames[:, 16::32, 16::32] - colors).max() <= 3
