@@ -48,6 +48,7 @@ def test_the_video_shows_what_was_judged(cli, server):
     assert footer_color(frames[-1]).argmax() == 1
 
 
+@pytest.mark.slow
 def test_videos_can_be_kept_to_failures_and_added_later_with_no_model(cli, server):
     server.answer = lambda body: (
         solve(body) if "Stack the" in text_of(body).rpartition("<image>")[2] else completion('{"executable_plan": []}')

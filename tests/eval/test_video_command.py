@@ -24,6 +24,7 @@ def frames_of(path):
         return list(video.iter_data())
 
 
+@pytest.mark.slow
 def test_runs_side_by_side_each_end_with_their_own_verdict(cli, study):
     runs = study / "model.fault=none", study / "model.fault=wrong_twin"
     settings = "episode=0000", "size=640x360", "caption=reasoning", "workers=2", "out=new/-both: 1.MP4"
