@@ -44,7 +44,7 @@ def matmul(inputs: _Floats, weights: Weights, output: _Floats) -> None:
 
 
 def use_threads(count: int) -> None:
-    numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))
+    numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
 
 
 def padded_rows(rows: int) -> int:
@@ -56,7 +56,7 @@ def _quantized(rows: _Floats) -> tuple[NDArray[np.int16], _Floats]:
     padded = -(-len(rows) // _ROWS) * _ROWS
     whole, scales = np.empty((padded, rows.shape[1]), np.int16), np.empty(padded, np.float32)
     for number in numba.prange(padded):
-        row = rows[min(np.intp(number), len(rows) - 1)]
+        row = rows[min(int(np.intp(number)), len(rows) - 1)]
         bits, squares, largest = row.view(np.int32), np.float32(0), np.int32(0)
         for place in range(len(row)):
             squares += row[place] * row[place]
@@ -76,11 +76,12 @@ def _matmul(inputs: _Floats, panels: NDArray[np.int16], scales: _Floats, bias: _
     block = max(_BLOCK_BYTES // (2 * whole.shape[1]) // _ROWS, 1) * _ROWS
     across = -(-len(panels) // _PANELS_A_TASK)
     for task in numba.prange(-(-len(whole) // block) * across):
-        top, first = np.intp(task) // across * block, np.intp(task) % across * _PANELS_A_TASK
+        number = int(np.intp(task))  # The loop's own is unsigned.
+        top, first = number // across * block, number % across * _PANELS_A_TASK
         for panel in range(first, min(first + _PANELS_A_TASK, len(panels))):
             left = panel * COLUMNS
             for row in range(top, min(top + block, len(whole)), _ROWS):
-                _tile(
+                _tile(  # type: ignore[call-arg]
                     whole.ctypes.data + 2 * row * whole.shape[1],
                     panels.ctypes.data + 2 * left * whole.shape[1],
                     row_scales.ctypes.data + 4 * row,

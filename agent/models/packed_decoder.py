@@ -80,7 +80,7 @@ class PackedDecoder:
         """Finish each generation."""
         self._read_prefix([prompt.tokens for prompt in prompts])
         start, longest = len(self._prefix_tokens), max(len(prompt.tokens) for prompt in prompts)
-        batch, rows = DecodeAttention(self._prefix, len(prompts), longest - start), []
+        batch, rows = DecodeAttention(self._prefix, len(prompts), longest - start), list[_Row]()
         size = max(_TOKENS_A_PASS // (longest - start), 1)
         for first in range(0, len(prompts), size):
             group = prompts[first : first + size]

@@ -21,7 +21,7 @@ class _FrozenLinear(nn.Module):
         self.weight = torch.zeros(()).expand_as(linear.weight)
 
     def forward(self, inputs: Tensor) -> Any:
-        return _Product.apply(inputs, self, None, None, 0.0)
+        return _product(inputs, self, None, None, 0.0)
 
 
 class _Product(torch.autograd.Function):
@@ -55,6 +55,9 @@ class _Product(torch.autograd.Function):
         )
 
 
+_product: Any = _Product.apply
+
+
 def use_int16(model: Any, frozen_tower: tuple[str, ...]) -> None:
     """No gradient passes through the layers whose names start with one of `frozen_tower`."""
     for name in [name for name, module in model.named_modules() if type(module) is nn.Linear and "lora_" not in name]:
@@ -63,7 +66,7 @@ def use_int16(model: Any, frozen_tower: tuple[str, ...]) -> None:
             model.set_submodule(name, _FrozenLinear(linear, not name.startswith(frozen_tower)))
     for layer in model.modules():
         if type(layer) is LoraLinear and isinstance(layer.base_layer, _FrozenLinear) and _is_plain(layer):
-            layer.forward = partial(_adapted, layer)
+            layer.forward = partial(_adapted, layer)  # type: ignore[method-assign]
 
 
 def _is_plain(layer: Any) -> bool:
@@ -73,4 +76,4 @@ def _is_plain(layer: Any) -> bool:
 
 def _adapted(layer: Any, inputs: Tensor) -> Any:
     down, up = layer.lora_A["default"].weight, layer.lora_B["default"].weight
-    return _Product.apply(inputs, layer.base_layer, down, up, layer.scaling["default"])
+    return _product(inputs, layer.base_layer, down, up, layer.scaling["default"])
