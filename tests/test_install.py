@@ -39,6 +39,7 @@ def as_git_url(source):
     return f"git+{source.as_uri()}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("package", "player"), [(as_wheel, []), (as_git_url, ["model=expert"])])
 def test_an_installed_copy_runs_beside_a_users_own_modules(source, package, player):
     run(sys.executable, "-m", "venv", "--without-pip", "env")

@@ -4,6 +4,7 @@ Each row of the input and of the weights is scaled to a length whose square fits
 overflows, and a product's error is about a tenth of bfloat16's. No library that torch brings has such a kernel.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numba
@@ -13,10 +14,12 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from tablehand.compiling import compiled
+
 # A tile of the output takes 12 of the 16 vector registers.
-_ROWS, COLUMNS, _LANES = 6, 16, 8
-# Below the root of 2**31, by more than rounding can add to the length of a row of up to MAX_INPUTS.
-_LENGTH, _LARGEST, MAX_INPUTS = 46_000.0, 32_767.0, 400_000
+_ROWS, _COLUMNS, _LANES = 6, 16, 8
+# Below the root of 2**31, by more than rounding can add to the length of a row of up to 400,000 values.
+_LENGTH, _LARGEST = 46_000.0, 32_767.0
 # The rows of a block stay in the second-level cache while the weights stream past.
 _BLOCK_BYTES, _PANELS_A_TASK = 160_000, 12
 _Floats = NDArray[np.float32]
@@ -31,10 +34,10 @@ class Weights(NamedTuple):
 
 
 def pack(weight: _Floats, bias: _Floats | None) -> Weights:
-    """`weight` is shaped (outputs, inputs): a multiple of COLUMNS, and an even number."""
+    """`weight` is shaped (outputs, inputs): a multiple of 16, and an even number."""
     outputs, inputs = weight.shape
     whole, scales = _quantized(np.ascontiguousarray(weight))
-    panels = whole[:outputs].reshape(-1, COLUMNS, inputs // 2, 2).transpose(0, 2, 1, 3)
+    panels = whole[:outputs].reshape(-1, _COLUMNS, inputs // 2, 2).transpose(0, 2, 1, 3)
     return Weights(panels.copy(), scales, np.zeros(outputs, np.float32) if bias is None else bias.copy())
 
 
@@ -51,7 +54,7 @@ def padded_rows(rows: int) -> int:
     return -(-rows // _ROWS) * _ROWS
 
 
-@numba.njit(parallel=True, fastmath={"reassoc", "contract"}, cache=True, nogil=True)
+@partial(compiled, parallel=True, nogil=True, fastmath={"reassoc", "contract"})
 def _quantized(rows: _Floats) -> tuple[NDArray[np.int16], _Floats]:
     padded = -(-len(rows) // _ROWS) * _ROWS
     whole, scales = np.empty((padded, rows.shape[1]), np.int16), np.empty(padded, np.float32)
@@ -70,7 +73,7 @@ def _quantized(rows: _Floats) -> tuple[NDArray[np.int16], _Floats]:
     return whole, scales
 
 
-@numba.njit(parallel=True, cache=True, nogil=True)
+@partial(compiled, parallel=True, nogil=True)
 def _matmul(inputs: _Floats, panels: NDArray[np.int16], scales: _Floats, bias: _Floats, output: _Floats) -> None:
     whole, row_scales = _quantized(inputs)
     block = max(_BLOCK_BYTES // (2 * whole.shape[1]) // _ROWS, 1) * _ROWS
@@ -79,7 +82,7 @@ def _matmul(inputs: _Floats, panels: NDArray[np.int16], scales: _Floats, bias: _
         number = int(np.intp(task))  # The loop's own is unsigned.
         top, first = number // across * block, number % across * _PANELS_A_TASK
         for panel in range(first, min(first + _PANELS_A_TASK, len(panels))):
-            left = panel * COLUMNS
+            left = panel * _COLUMNS
             for row in range(top, min(top + block, len(whole)), _ROWS):
                 _tile(  # type: ignore[call-arg]
                     whole.ctypes.data + 2 * row * whole.shape[1],
@@ -102,7 +105,7 @@ def _tile(context: Any, a: Any, b: Any, a_scale: Any, b_scale: Any, bias: Any, o
         ir.VectorType(i32, _LANES),
         ir.VectorType(f32, _LANES),
     )
-    halves = range(COLUMNS // _LANES)
+    halves = range(_COLUMNS // _LANES)
 
     def generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:
         a, b, a_scale, b_scale, bias, out, pairs, width = arguments
@@ -121,7 +124,7 @@ def _tile(context: Any, a: Any, b: Any, a_scale: Any, b_scale: Any, bias: Any, o
 
         sums = [[cgutils.alloca_once_value(code, ints(None)) for _ in halves] for _ in range(_ROWS)]
         with cgutils.for_range(code, pairs) as loop:
-            start = code.mul(loop.index, number(COLUMNS))
+            start = code.mul(loop.index, number(_COLUMNS))
             weights = [code.load(at(b, code.add(start, number(half * _LANES)), shorts), align=2) for half in halves]
             for row in range(_ROWS):
                 pair = code.load(at(a, code.add(code.mul(pairs, number(row)), loop.index), i32), align=2)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from tablehand.envs.render.video.compiling import compiled
+from tablehand.compiling import compiled
 
 
 def to_yuv420(frame: Image.Image) -> bytes:

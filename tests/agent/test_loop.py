@@ -76,10 +76,12 @@ def test_the_expert_meets_several_goals_in_a_workable_order():
     assert (episode.success, len(episode.turns)) == (True, 3)
 
 
+@pytest.mark.slow
 def test_the_text_and_the_default_orientation_are_enough_to_win():
     assert [episode.spec.id for episode in play_with(TextSolver(), SPECS, batch_size=4) if not episode.success] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["wrong_twin", "never_release", "idle"])
 def test_faulty_solvers_win_nothing(fault):
     # Wiping needs no release.
@@ -87,6 +89,7 @@ def test_faulty_solvers_win_nothing(fault):
     assert [episode.success for episode in play_with(TextSolver(fault), specs)] == [False] * len(specs)
 
 
+@pytest.mark.slow
 def test_choosing_first_wins_only_where_the_list_happens_to_begin_with_the_target():
     results = []
     for episode in play_with(TextSolver("always_first"), SPECS[:16]):
@@ -96,6 +99,7 @@ def test_choosing_first_wins_only_where_the_list_happens_to_begin_with_the_targe
     assert 0 < sum(results) < 12
 
 
+@pytest.mark.slow
 def test_a_batch_is_refilled_in_order_whatever_the_workers():
     class Batches:
         def __init__(self):

@@ -62,6 +62,7 @@ def test_an_agent_is_scored_recorded_and_filmed_like_a_model():
     assert ours == theirs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("prompt", "name"), [("op", "object 1"), ("sip", "first ")])
 def test_it_sees_the_prompts_names_and_its_own_history_and_never_the_goal(prompt, name):
     agent = Returning([UP], "Hm.")

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from tables import hf_model, prompter_for, read_json, vlm_policy
 
 from tablehand.agent.loop import play
@@ -11,6 +12,7 @@ from tablehand.envs.suites.suite import Suite
 DEV = Suite(split="dev", viewpoint="camera")
 
 
+@pytest.mark.slow
 def test_with_no_settings_the_shipped_model_plays_and_wins(cli):
     assert cli("eval", "episodes=4", "split=dev", "video=none", "workers=1", "out=run")[0] == 0
     summary = read_json("run/summary.json")
@@ -38,6 +40,7 @@ class Clumsy:
         return spoilt or replies
 
 
+@pytest.mark.slow
 def test_it_replans_after_a_missed_grasp_and_after_a_drop():
     def miss(plan):
         return [[plan[0][0] - 8, *plan[0][1:]], *plan[1:]]

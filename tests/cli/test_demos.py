@@ -31,6 +31,7 @@ def test_with_a_dead_display_the_episode_is_played_without_a_window(cli, monkeyp
     assert (status, "Success" in out, "no window opens" in err) == (0, True, True)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("xvfb-run"), reason="Xvfb is not installed")
 def test_a_window_opens_on_a_display():
     command = ["xvfb-run", "--auto-servernum", TABLEHAND, "run", "model=expert", "window=true", *QUIET]

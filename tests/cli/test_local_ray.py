@@ -79,6 +79,7 @@ def test_ray_is_kept_local_unless_there_is_a_cluster_to_join(state_at_start, mon
     assert state_at_start() == joining
 
 
+@pytest.mark.slow
 def test_a_local_ray_listens_on_loopback_and_asks_for_no_other_host():
     if not shutil.which("unshare") or subprocess.run([*ISOLATED, "true"], capture_output=True).returncode:
         pytest.skip("this needs a network namespace")

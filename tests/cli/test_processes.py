@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 from runs import TABLEHAND
 from tables import read_json
 
@@ -19,6 +20,7 @@ def loaded_after(code, *modules):
     return python(f"import sys; {code}; print([name for name in {modules} if name in sys.modules])").splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_two_processes_give_the_same_scenes_images_and_verdicts():
     commands = {"a": ["eval", "episodes=4", "model.batch_size=3"], "b": ["run", "-m", "episode=3,2,1,0"]}
     processes = [
@@ -39,6 +41,7 @@ def test_two_processes_give_the_same_scenes_images_and_verdicts():
         assert np.array_equal(*(np.load(folder / "motion.npz")["poses"] for folder in folders))
 
 
+@pytest.mark.slow
 def test_importing_prints_nothing_and_starts_nothing():
     code = """
 import importlib, multiprocessing, pkgutil, tablehand
@@ -50,6 +53,7 @@ print(pybullet.isConnected(0), multiprocessing.active_children())
     assert python(code) == "0 []\n"
 
 
+@pytest.mark.slow
 def test_heavy_libraries_load_only_where_they_are_needed():
     run = "from tablehand.cli.main import run_command; run_command"
     assert loaded_after(f"{run}(['eval', '--help'])", "numpy", "hydra", "rich") == "[]"

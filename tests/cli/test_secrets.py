@@ -59,6 +59,7 @@ def test_a_run_that_was_saved_with_a_secret_resumes_and_loses_it(cli, own_model)
     assert (status, "hush" in everything(*printed)) == (0, False)
 
 
+@pytest.mark.slow
 def test_a_crash_shows_no_secret(own_model):
     command = [sys.executable, "-m", "tablehand", "eval", own_model, "model.crash=1", "model.key=hushA1", *QUICK]
     error = subprocess.run(command, capture_output=True, text=True).stderr

@@ -57,6 +57,7 @@ def test_a_sweep_of_suites_keeps_a_users_table(cli):
     assert (status, table.read_text()) == (2, MINE)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["a.png", "a.pdf", "a.mp4"])
 def test_video_replaces_only_its_own_unchanged_file(cli, giving_up, name):
     cli("eval", *giving_up.settings, *QUICK, "out=run")
@@ -69,6 +70,7 @@ def test_video_replaces_only_its_own_unchanged_file(cli, giving_up, name):
     assert (cli(*draw)[0], path.read_bytes()) == (2, edited)
 
 
+@pytest.mark.slow
 def test_another_comparison_keeps_what_was_put_among_the_media(cli, study):
     assert cli("compare", study, "out=report")[0] == 0
     kept = mine("report/media/logo.png"), mine("report/media/2/0000/turn-1-marked.png")

@@ -116,6 +116,7 @@ def test_turning_a_tilted_grip_keeps_the_object_level():
             assert rotation_of(tabletop.world.pose(0))[2, 2] > 0.995
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_random_actions_move_smoothly_and_fling_nothing(seed):
     draw = random.Random(seed)

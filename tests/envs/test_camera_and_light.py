@@ -69,6 +69,7 @@ def test_a_wrong_one_is_named(change, message):
         scene_from_dict(USUAL.to_dict() | change)
 
 
+@pytest.mark.slow
 def test_a_shadow_falls_away_from_the_light_and_no_image_keeps_an_earlier_light():
     usual = scene(thing("sorter", 40, 50), goals=())
     before = picture(usual)
@@ -84,6 +85,7 @@ def test_a_shadow_falls_away_from_the_light_and_no_image_keeps_an_earlier_light(
     assert (picture(usual) == before).all()
 
 
+@pytest.mark.slow
 def test_nothing_is_marked_that_is_behind_the_camera_or_out_of_its_view():
     camera = replace(FRONT, position=(0.3, 0.0, 0.85), pitch=0, fov=120)
     with Tabletop(replace(scene(thing("sorter", 80, 50), goals=()), camera=camera)) as table:
@@ -93,6 +95,7 @@ def test_nothing_is_marked_that_is_behind_the_camera_or_out_of_its_view():
     assert seen.image == seen.unmarked
 
 
+@pytest.mark.slow
 def test_every_picture_of_an_episode_follows_them(cli):
     Path("s.json").write_text(json.dumps(CHANGED.to_dict()))
     with Tabletop(CHANGED) as table:

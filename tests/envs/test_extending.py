@@ -95,16 +95,19 @@ def extended(tmp_path_factory):
     return source
 
 
+@pytest.mark.slow
 def test_released_scenes_and_prompts_stay_as_they_are(extended):
     assert python(extended, "-c", RELEASED) == python(ROOT / "src", "-c", RELEASED)
 
 
+@pytest.mark.slow
 def test_a_new_task_judges_its_own_scenes_and_no_others(extended):
     tasks, wins = json.loads(python(extended, "-c", PLAY))
     assert tasks[:4] == ["pick", "stack", "sort", "wipe"] and "beside" in tasks
     assert wins == {"beside": [True, False], "pick": [False, True]}
 
 
+@pytest.mark.slow
 def test_a_new_suite_is_played_with_its_own_piece_and_colour(extended):
     python(
         extended,

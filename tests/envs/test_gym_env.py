@@ -14,6 +14,7 @@ from tablehand.errors import InputError
 ID = "tablehand.envs:Tablehand/Spatial-v0"
 
 
+@pytest.mark.slow
 def test_check_env_passes(monkeypatch):
     monkeypatch.setattr("tablehand.envs.gym_env.has_display", lambda: False)
     with gymnasium.make(ID) as env, warnings.catch_warnings(record=True) as caught:
@@ -23,6 +24,7 @@ def test_check_env_passes(monkeypatch):
     assert env.action_space.nvec.tolist() == [101, 101, 101, 121, 121, 121, 2]
 
 
+@pytest.mark.slow
 def test_an_episode_is_the_suites_and_is_truncated_after_15_actions():
     with gymnasium.make(ID, render_mode="rgb_array", split="dev") as env:
         observation, info = env.reset(options={"episode": 2})
@@ -55,6 +57,7 @@ def test_seeds_draw_from_the_train_split_and_numbers_from_the_test_split():
     assert seen == [list(each.objects[0].at) for each in scenes]
 
 
+@pytest.mark.slow
 def test_a_vector_of_processes_gives_each_instruction():
     vector = gymnasium.make_vec(ID, 2, vectorization_mode="async", vector_kwargs={"context": "spawn"})
     try:

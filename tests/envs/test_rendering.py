@@ -42,6 +42,7 @@ def test_swept_dirt_is_gone_from_the_picture():
         assert picture(tabletop)[patch].min() > 150
 
 
+@pytest.mark.slow
 def test_a_picture_does_not_depend_on_earlier_scenes():
     _visuals.cache_clear()
     pictures = {}
@@ -63,6 +64,7 @@ def test_no_pixel_of_the_arm_changes_from_one_picture_to_the_next():
     assert len({layer.image.tobytes() for layer in layers}) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("camera", [FRONT, Camera((-0.9, 0.1, 1.5), 0, 30, 50, 320, 240)], ids=["front", "behind"])
 def test_the_parked_arm_is_drawn_as_a_moving_one_and_hides_what_is_behind_it(camera):
     objects = thing("sorter", 55, 55, color="blue"), thing("round area", 35, 25)
@@ -74,6 +76,7 @@ def test_the_parked_arm_is_drawn_as_a_moving_one_and_hides_what_is_behind_it(cam
     assert (difference > 8).sum() < 20
 
 
+@pytest.mark.slow
 def test_at_home_no_object_is_hidden_or_cut_off():
     visuals = _visuals(with_arm=True)
 

@@ -135,6 +135,7 @@ _ANY = st.recursive(
 )
 
 
+@pytest.mark.slow
 @given(st.sampled_from(["shape", "color", "at", "yaw", "scale", "move", "to", *DOCUMENT]), _ANY)
 def test_any_value_is_read_back_or_refused_plainly(key, value):
     document = copy.deepcopy(DOCUMENT)

@@ -44,6 +44,7 @@ def test_place_yaw_colour_goal_and_words_are_kept():
     assert ([*sponge.xy, *area.xy], sponge.yaw) == (pytest.approx([0.15, -0.3, 0.25, 0.25], abs=1e-5), 30)
 
 
+@pytest.mark.slow
 def test_a_partial_folder_is_played_and_its_run_opens_without_it(cli):
     status, out, err = cli("eval", "original=data", "suite=all", *PLAY, "out=r")
     assert status == 0 and "no common_sense, complex, visual" in err
@@ -72,6 +73,7 @@ def test_shards_resume_from_a_moved_folder_but_not_from_other_episodes(cli):
     assert "fingerprints.stored" in cli("eval", "original=moved", *settings)[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", ["perception=rgbd prompt=gr3d", "control=other_image+shuffled_list wrist_view=true"]
 )
@@ -154,6 +156,7 @@ def test_a_changed_byte_gives_objects_or_an_error_that_names_the_file(tmp_path_f
         assert str(path) in str(error)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not REAL.exists(), reason="EmbodiedBench's episodes are not distributed with tablehand")
 def test_real_episodes_agree_with_another_reader_and_the_expert_wins_them(cli):
     shutil.unpack_archive(REAL / "episodes.tar.xz", "real")

@@ -45,6 +45,7 @@ def test_the_published_episodes_do_not_change():
     assert hashlib.sha256(scenes.encode()).hexdigest()[:16] == "f77add9dc6ac0edb"
 
 
+@pytest.mark.slow
 def test_two_relations_are_drawn_independently(episodes):
     pairs = Counter(spec.relations for spec in episodes if len(spec.relations) == 2)
     assert len(pairs) == 16
@@ -57,6 +58,7 @@ def test_splits_and_seeds_share_no_layout():
     assert len(set(layouts)) == len(layouts)
 
 
+@pytest.mark.slow
 def test_each_relation_names_its_object_with_a_margin_once_the_scene_has_settled(episodes):
     signed_axes = {"left": (1, -1), "right": (1, 1), "front": (0, -1), "rear": (0, 1)}
     for spec in episodes[:96]:
@@ -94,6 +96,7 @@ def test_every_scene_is_a_valid_scene_file_in_the_stated_bounds(episodes):
             assert item.shape != "sponge" or abs(item.yaw) <= 15
 
 
+@pytest.mark.slow
 def test_the_expert_wins(episodes):
     for spec in episodes[:48]:
         with Tabletop(spec.scene) as table:
@@ -101,6 +104,7 @@ def test_the_expert_wins(episodes):
         assert wins(spec.scene, [step.action for step in steps]), spec.id
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not REFERENCE.is_dir(), reason="the reference scenes are not distributed with the project")
 def test_plans_from_the_original_simulator_win_here():
     paths = sorted(REFERENCE.glob("*.scene.json"))

@@ -22,6 +22,7 @@ def scenes(name, count, **options):
     return [Suite(name, "dev", **options).episode(index).scene for index in range(count)]
 
 
+@pytest.mark.slow
 def test_the_spatial_episodes_and_their_prompts_never_change():
     """Published scores and the shipped model rest on these. Only the list of colours has grown."""
     for split, count, expected in (
@@ -94,6 +95,7 @@ def test_an_instruction_fits_its_two_objects_and_no_other(name):
         assert found[:: -1 if each.task == "wipe" else 1] == [[goal.move], [goal.to]], each
 
 
+@pytest.mark.slow
 def test_precise_ranks_are_as_worded_from_either_side():
     ranked = 0
     for viewpoint, larger in ("camera", ("right", "front")), ("robot", ("left", "rear")):
@@ -108,6 +110,7 @@ def test_precise_ranks_are_as_worded_from_either_side():
     assert ranked > 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "count"), [("base", 4), ("visual", 3), ("precise", 16)])
 def test_the_expert_wins_each_kind_of_episode(name, count):
     suite = Suite(name, "dev")
@@ -115,6 +118,7 @@ def test_the_expert_wins_each_kind_of_episode(name, count):
     assert [episode.outcome for episode in played] == ["success"] * count
 
 
+@pytest.mark.slow
 def test_the_expert_wins_one_action_at_a_time():
     prompter = prompter_for(n_shots=0, actions_per_turn=1)
     for episode in play(map(Suite(split="dev").episode, (2, 3)), expert_policy(prompter)):
@@ -130,6 +134,7 @@ def test_a_keyed_hole_takes_only_its_piece_at_its_yaw(sorter, yaw, is_won):
         assert tabletop.is_won() == is_won
 
 
+@pytest.mark.slow
 def test_all_suites_give_a_table_and_export_to_the_originals_layout(cli):
     status, out, _ = cli(
         "eval", "suite=all", "model=guess", "n_shots=0", "indexes=1-2", "video=none", "workers=1", "out=r"
@@ -153,6 +158,7 @@ def test_all_suites_give_a_table_and_export_to_the_originals_layout(cli):
     assert "unfinished" not in cli("compare", "r/suite=base", "out=c")[1]
 
 
+@pytest.mark.slow
 def test_the_example_task_is_played_judged_and_compared(cli, server):
     def beside(body):
         listed = body["messages"][0]["content"][-1]["text"]

@@ -35,6 +35,7 @@ def resume(cli, *settings):
     return contents("run")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(cli, unbroken, seed):
     rng, progress = random.Random(seed), set()
@@ -56,6 +57,7 @@ def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(cli, unbro
     assert resume(cli, "workers=1") == unbroken
 
 
+@pytest.mark.slow
 def test_killed_workers_cost_no_episode_and_no_second_request(stepwise, unbroken):
     process = start(*stepwise.settings, "workers=2", "model.batch_size=2", "out=run")
     killed = set()
@@ -78,12 +80,14 @@ def test_workers_that_keep_dying_never_count_against_the_model(cli, stepwise, mo
     assert summary["num_errors"] + summary["num_pending"] == EPISODES
 
 
+@pytest.mark.slow
 def test_faults_that_pass_leave_no_trace(cli, stepwise, unbroken):
     stepwise.script = list(FAULTS)
     assert cli("eval", *stepwise.settings, *SETTINGS, "workers=2", "model.timeout=2", "out=run")[0] == 0
     assert (contents("run"), stepwise.script) == (unbroken, [])
 
 
+@pytest.mark.slow
 def test_faults_that_last_cost_only_their_episodes_until_the_next_command(cli, stepwise, unbroken):
     first_turns = [episode_of(unbroken[f"episodes/000{n}/episode.json"]["turns"][0]["prompt"]) for n in range(5)]
     faults = dict(zip(first_turns, FAULTS, strict=True))
@@ -110,6 +114,7 @@ def test_episodes_that_always_fail_do_not_keep_the_others_from_their_turn(cli, s
     assert judged == [0, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(psutil.Process, "rlimit"), reason="needs Linux's limits on a running process")
 def test_a_disk_that_fills_loses_no_finished_episode(cli, stepwise, unbroken):
     process = start(*stepwise.settings, "workers=1", "model.batch_size=1", "out=run")
@@ -122,6 +127,7 @@ def test_a_disk_that_fills_loses_no_finished_episode(cli, stepwise, unbroken):
     assert resume(cli, "workers=1") == unbroken
 
 
+@pytest.mark.slow
 def test_a_video_that_does_not_fit_is_not_left_half_written(cli, server, monkeypatch):
     server.answer = lambda body: completion('{"executable_plan": []}')
     encoder = Path("cramped").absolute()
@@ -135,12 +141,14 @@ def test_a_video_that_does_not_fit_is_not_left_half_written(cli, server, monkeyp
     assert (len(list(Path("run").rglob("*.mp4"))), len(server.bodies)) == (1, 1)
 
 
+@pytest.mark.slow
 def test_the_table_does_not_wait_for_the_videos(cli, monkeypatch):
     monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", "/no/such/encoder")
     status, out, error = cli("eval", "model=expert", *SETTINGS, "episodes=1", "video=all", "workers=2")
     assert (status, "1/1" in out, "Cannot write the video" in error) == (1, True, True)
 
 
+@pytest.mark.slow
 def test_of_two_processes_on_one_folder_the_second_is_refused(server, unbroken):
     go_on = threading.Event()
     server.answer = lambda body: go_on.wait(120) and in_steps(body)
@@ -152,6 +160,7 @@ def test_of_two_processes_on_one_folder_the_second_is_refused(server, unbroken):
     assert contents("run") == unbroken
 
 
+@pytest.mark.slow
 def test_ctrl_c_stops_cleanly_while_a_server_hangs_and_a_video_is_drawn(server):
     server.answer = lambda body: in_steps(body) if "Pick up" in text_of(body) else HANG
     # A shell's background job ignores Ctrl-C, and its children would inherit that.
@@ -166,6 +175,7 @@ def test_ctrl_c_stops_cleanly_while_a_server_hangs_and_a_video_is_drawn(server):
     wait_until(lambda: all(map(is_gone, children)))
 
 
+@pytest.mark.slow
 def test_sixteen_requests_are_in_flight_and_no_more(cli, server):
     together, lock, flying, peak = threading.Barrier(16, timeout=120), threading.Lock(), [], []
 

@@ -46,6 +46,7 @@ def test_a_run_folder_has_the_documented_form(cli, server, monkeypatch):
     assert key not in out + error and not any(key.encode() in data for data in files().values())
 
 
+@pytest.mark.slow
 def test_the_same_command_asks_nothing_and_more_episodes_extend_the_run(cli, server):
     cli("eval", *server.settings, *QUICK, "episodes=2")
     before = files()
@@ -58,6 +59,7 @@ def test_the_same_command_asks_nothing_and_more_episodes_extend_the_run(cli, ser
     assert counts() == [3, 3, 0, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change", ["seed=1", "prompt=op", "n_shots=1", "model.max_tokens=9", "model.name=other", "model.constrained=true"]
 )
@@ -92,6 +94,7 @@ def test_other_weights_under_the_same_name_are_another_run(cli, monkeypatch):
     assert (status, "other weights" in error, counts()) == (2, True, [1, 1, 0, 0])
 
 
+@pytest.mark.slow
 def test_an_outage_gives_no_verdict_and_is_played_by_the_next_command(cli, server):
     server.answer = lambda body: failure(500) if "Stack the" in text_of(body) else solve(body)
     command = ["eval", *server.settings, *QUICK, "episodes=3", "model.retries=0"]
@@ -137,6 +140,7 @@ def test_a_folder_in_use_is_refused(cli):
     assert (status, "Another tablehand" in error) == (2, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("text", "message"), [("{", "damaged"), (json.dumps({"format_version": 3}), "newer")])
 def test_an_unreadable_record_is_named_and_kept(cli, text, message):
     cli("run", "model=expert", *QUICK)

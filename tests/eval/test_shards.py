@@ -31,6 +31,7 @@ def test_each_of_four_shards_gets_every_task():
     assert Counter(index % 4 for index in share_of(range(48), 1, 4)) == dict.fromkeys(range(4), 3)
 
 
+@pytest.mark.slow
 def test_shards_played_apart_merge_into_the_unbroken_run(cli, stepwise, unbroken):
     settings = [*stepwise.settings, *SETTINGS, "workers=1"]
     assert cli("eval", *settings, "episodes=1", "out=run")[0] == 0
@@ -86,6 +87,7 @@ def test_a_folder_called_shards_that_is_not_ours_is_left_alone(quick):
     assert [quick()[0], quick("shards=2", "shard=0")[0], list(contents("run"))] == [2, 2, ["shards/data-000.tar"]]
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_step_of_a_merge_loses_nothing(quick, server, monkeypatch):
     server.script = [failure(500)]
     quick("episodes=1", "model.retries=0")
@@ -114,6 +116,7 @@ def test_a_kill_at_any_step_of_a_merge_loses_nothing(quick, server, monkeypatch)
     assert [moment for moment in moments if merged(moment) != expected] == []
 
 
+@pytest.mark.slow
 def test_a_sharded_run_through_submitit_equals_the_single_process(stepwise, unbroken):
     process = start(*stepwise.settings, "shards=2", "workers=2", "hydra/launcher=submitit_local", "out=my run")
     output = process.communicate()[0]
@@ -122,6 +125,7 @@ def test_a_sharded_run_through_submitit_equals_the_single_process(stepwise, unbr
     assert len(list(Path("my run/.launcher").rglob("*_result.pkl"))) == 2
 
 
+@pytest.mark.slow
 def test_a_sharded_sweep_through_ray_equals_the_single_process(stepwise, unbroken):
     # Without this file Ray asks the clouds' metadata services where it is. The variables keep it on loopback.
     Path("ray_bootstrap_config.yaml").write_text("{}")
@@ -137,6 +141,7 @@ def test_a_sharded_sweep_through_ray_equals_the_single_process(stepwise, unbroke
     assert (len(finished("study/episodes=1")), len(asked(stepwise.bodies))) == (1, EPISODES)
 
 
+@pytest.mark.slow
 def test_a_launched_job_that_fails_is_reported_in_plain_words(cli, server):
     server.answer = lambda body: failure(401)
     status, _, error = cli(

@@ -29,6 +29,7 @@ def is_blue_at(frame, cell):
     return blue - red > 60
 
 
+@pytest.mark.slow
 def test_the_video_shows_what_was_judged(cli, server):
     document = scene(thing("cube", 40, 40, color="blue"), thing("container", 45, 60, color="white")).to_dict()
     Path("scene.json").write_text(json.dumps(document))

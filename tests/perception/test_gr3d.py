@@ -46,6 +46,7 @@ def test_a_box_points_along_its_object(yaw, shape):
     assert (*box.center, *box.lengths, box.yaw) == pytest.approx((1, 2, 0.02, 0.28, 0.1, 0.04, yaw), abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_suites_objects_are_found_with_and_without_noise():
     scenes = [Suite(split="dev").episode(index).scene for index in (0, 1, 2, 11)]
     for counts, lists in measure(scenes, {"clean": (4, 0), "noisy": (4, 1)}).values():

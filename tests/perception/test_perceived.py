@@ -37,6 +37,7 @@ def test_objects_keep_their_numbers_while_held_stacked_and_put_away(noise):
             assert [entry.start for entry in seen.objects] == [(45, 20, 17), (55, 40, 17), (50, 70, 17)]
 
 
+@pytest.mark.slow
 def test_a_tall_box_is_listed_by_its_top_and_what_falls_in_loses_its_box():
     with table(thing("star", 45, 20), thing("sorter", 50, 65, color="teal"), goals=()) as tabletop:
         first = observe(tabletop, RGBD)
@@ -55,6 +56,7 @@ def test_the_list_comes_from_the_pictures_and_not_from_the_state(monkeypatch):
     assert [(entry.cell, entry.label) for entry in seen.objects] == [((45, 20, 17), "object")]
 
 
+@pytest.mark.slow
 def test_a_run_on_pixels_wins_and_says_where_its_names_came_from(cli):
     solver = "model._target_=solver.TextSolver"
     status, out, _ = cli(

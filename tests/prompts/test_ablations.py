@@ -111,6 +111,7 @@ def test_a_description_in_place_of_the_image():
         assert (gone, line, described.images) == ([], f"Description: {words}", [])
 
 
+@pytest.mark.slow
 def test_fewer_views():
     every, two = (sent("prompt=gr3d", "perception=rgbd", f"views={count}")[0] for count in (4, 2))
     gone, came = ([line for line in lines if not line.startswith(("Sizes", "Input"))] for lines in changes(every, two))

@@ -74,6 +74,7 @@ def test_a_brief_reply_worked_by_hand():
         }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lesson", "start"), [("op", "<image>\nHuman"), ("sip", "\nHuman"), ("op_closeups", "\nClose-ups")]
 )
@@ -83,6 +84,7 @@ def test_a_bare_prompt_is_the_end_of_the_whole_one(lesson, start):
     assert bare.reply == whole.reply and TRAIN.episode(bare.episode).scene.instruction not in bare.prompt.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", AUXILIARY_TASKS)
 def test_an_auxiliary_tasks_answer_is_true_of_its_episode(task):
     samples = shown(task)

@@ -45,6 +45,7 @@ def assert_same_weights(first, second, tolerance=0.0):
     torch.testing.assert_close(weights(first), weights(second), rtol=0, atol=tolerance)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [transformers.Idefics3Config, transformers.SmolVLMConfig])
 def test_a_pack_has_each_samples_own_loss_on_its_answers_alone(kind):
     check_packs_against_transformers(save_smolvlm("model", kind))
@@ -111,6 +112,7 @@ def test_two_processes_under_accelerate_launch_train_as_one_does(cli, quick):
     assert_same_weights("one", "two", tolerance=1e-4)
 
 
+@pytest.mark.slow
 def test_accumulation_and_gradient_checkpointing_change_only_rounding(cli, quick):
     assert cli(*quick, "out=plain")[0] == 0
     assert cli(*quick, "tokens_per_pass=1", "gradient_checkpointing=true", "out=frugal")[0] == 0
@@ -120,6 +122,7 @@ def test_accumulation_and_gradient_checkpointing_change_only_rounding(cli, quick
     assert_same_weights("plain", "frugal", tolerance=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("train_vision", [False, True])
 @pytest.mark.parametrize(("method", "dtype"), [("full", "float32"), ("full", "bfloat16"), ("lora", "bfloat16")])
 def test_only_the_chosen_weights_learn(cli, quick, tiny, method, dtype, train_vision):
@@ -254,6 +257,7 @@ def test_a_sweep_with_questions_ends_in_a_study(cli, quick, sweep, trained_on):
     assert yaml.safe_load(Path("study/base/config.yaml").read_text())["model"]["enlarge_images"] is False
 
 
+@pytest.mark.slow
 def test_the_public_form_trains_as_people_save_it(cli, quick):
     entries = [sample("<image>\nWhat is this, café?", "red", f"images/{n}.png") for n in range(6)]
     shutil.copytree("data", "public/images")

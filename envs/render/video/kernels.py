@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from tablehand.envs.render.video.compiling import compiled
+from tablehand.compiling import compiled
 from tablehand.envs.scene.grid import Floats
 
 Singles = NDArray[np.float32]

@@ -36,6 +36,7 @@ def write(tokenizer):
     return write
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(
     st.integers(0, 2**32),

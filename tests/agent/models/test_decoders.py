@@ -43,6 +43,7 @@ def watch(model, on_pass=lambda tokens: None):
     return passes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "decoder"),
     [
@@ -98,6 +99,7 @@ def test_the_common_start_is_read_once_and_finished_replies_leave_the_batch(mode
     assert passes == [rest, 1]
 
 
+@pytest.mark.slow
 def test_forced_tokens_go_in_together_and_change_nothing(checkpoint, model, monkeypatch):
     passes = watch(model)
     replies = model.generate(CONSTRAINED)
@@ -108,6 +110,7 @@ def test_forced_tokens_go_in_together_and_change_nothing(checkpoint, model, monk
     assert hf_model(checkpoint, dtype="float32").generate(CONSTRAINED) == replies
 
 
+@pytest.mark.slow
 def test_bfloat16_decodes(checkpoint):
     replies = hf_model(checkpoint, dtype="bfloat16").generate(CONSTRAINED[:2])
     assert [parse_reply(reply.text).reading for reply in replies] == ["strict"] * 2

@@ -24,6 +24,7 @@ def model():
     return hf_model(dtype="float32", device="cpu")
 
 
+@pytest.mark.slow
 def test_the_real_model_sees_each_image_of_a_batch(model):
     questions = {"red": "What colour is this image?", "blue": "Look closely and tell me: what colour is this image?"}
     requests = [
@@ -37,6 +38,7 @@ def test_the_real_model_sees_each_image_of_a_batch(model):
     assert model.info["weights"].startswith(f"{NAME}@")
 
 
+@pytest.mark.slow
 def test_a_large_image_is_shrunk_and_a_small_one_is_left_alone():
     small = hf_model(dtype="float32", device="cpu", enlarge_images=False, max_image_size=192)
     replies = small.generate([Request((Image.new("RGB", (side, side)), "Hi."), 1) for side in (500, 192, 128)])
@@ -54,12 +56,14 @@ def test_each_request_has_its_own_limit_and_seed_whatever_its_batch(model):
     assert model.generate([sampled]) == [first]
 
 
+@pytest.mark.slow
 def test_the_real_model_answers_in_a_batch_as_generate_does_alone(model):
     requests = [replace(request, max_tokens=min(request.max_tokens, 10)) for request in MIXED[:2]]
     assert model.info["decoder"] == "packed"
     assert [reply.text for reply in model.generate(requests)] == expected_replies(NAME, requests)
 
 
+@pytest.mark.slow
 def test_the_real_model_held_to_the_schema_gives_a_plan(model):
     (reply,) = model.generate([Request(("Plan a robot's moves, as JSON.",), 256, schema=CONSTRAINED_SCHEMA)])
     assert parse_reply(reply.text).reading == "strict"

@@ -35,6 +35,7 @@ def served():
         process.wait()
 
 
+@pytest.mark.slow
 def test_the_real_model_plays_an_episode_both_served_and_local(cli, served):
     settings = ["model.name=smol", "n_shots=0", "model.max_tokens=8", "video=none"]
     assert cli("run", *served, *settings, "out=served")[0] == 0

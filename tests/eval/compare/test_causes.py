@@ -11,6 +11,7 @@ CUBE, TWIN, TRAY, OTHER_TRAY = (40, 30), (60, 30), (40, 70), (62, 70)
 OBJECTS = thing("cube", *CUBE), thing("container", *TRAY), thing("cube", *TWIN), thing("container", *OTHER_TRAY)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", GROUP_OF)
 def test_each_fault_gets_its_own_cause_in_every_task(fault):
     assert causes_given(fault, 4) == {fault: 4}

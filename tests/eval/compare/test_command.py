@@ -102,6 +102,7 @@ def test_a_damaged_record_is_named_and_skipped(cli, study, damage):
     assert "skipped: episodes/0001/episode.json" in out and "no cause: episodes/0002/motion.npz" in out
 
 
+@pytest.mark.slow
 def test_the_runs_of_one_sweep_are_named_alike(cli, study):
     for name in "plain/op", "blank/op", "blank/sip":
         copy_run(study, "none", name)

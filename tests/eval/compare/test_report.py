@@ -34,6 +34,7 @@ def listed(page):
     return page.locator("#grid tbody td:first-child")
 
 
+@pytest.mark.slow
 def test_it_filters_opens_an_episode_and_plays_its_video(cli, study):
     won, lost = copy_run(study, "none", "runs/a"), copy_run(study, "never_release", f"runs/{NAME}")
     edit(won, "0001", instruction=HOSTILE)
