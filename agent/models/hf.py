@@ -3,21 +3,23 @@
 import logging
 from collections.abc import Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from PIL import Image
 
 from tablehand.agent.models.config import HfConfig
-from tablehand.agent.models.constraint import Constraints
 from tablehand.agent.models.generation import Generation
 from tablehand.agent.models.hf_device import choose_device, choose_dtype, is_out_of_memory, release_memory
 from tablehand.agent.models.hf_encoder import Encoder, Message, image_key
 from tablehand.agent.models.hf_loading import load_checkpoint
 from tablehand.agent.models.interface import Completion, Request
 from tablehand.agent.models.packed_decoder import PackedDecoder, Prompt, can_pack
-from tablehand.agent.models.plain_decoder import write_plainly
+from tablehand.agent.models.plain_decoder import prefer_flash_attention, write_plainly
 from tablehand.errors import InputError, TablehandError
+
+if TYPE_CHECKING:
+    from tablehand.agent.models.constraint import Constraints
 
 # A refused reply, or another question on the same images, comes back within about this many.
 _REMEMBERED_IMAGES = 48
@@ -36,7 +38,8 @@ class HfModel:
         self._processor, self._model, weights = load_checkpoint(
             config.name, config.revision, place, precision, config.trust_remote_code
         )
-        self._packed = PackedDecoder(self._model) if can_pack(self._model) else None
+        self._packed = PackedDecoder(self._model) if place.type == "cpu" and can_pack(self._model) else None
+        prefer_flash_attention(self._model)
         self._encoder = Encoder(self._processor, self._model.config, **images)
         self._towers: dict[str, torch.Tensor] = {}
         self.info: dict[str, object] = {
@@ -90,7 +93,7 @@ class HfModel:
         else:
             padded = self._padded(requests)
             lengths = padded["attention_mask"].sum(dim=1).tolist()
-            write_plainly(self._model, padded, generations, self._stops[0], max(each.max_tokens for each in requests))
+            write_plainly(self._model, padded, generations, self._stops)
         return [self._completion(generation, length) for generation, length in zip(generations, lengths, strict=True)]
 
     def _generation(self, request: Request) -> Generation:
@@ -99,7 +102,9 @@ class HfModel:
         )
 
     @cached_property
-    def _constraints(self) -> Constraints:
+    def _constraints(self) -> "Constraints":
+        from tablehand.agent.models.constraint import Constraints  # Late, so that free replies need no llguidance.
+
         return Constraints(self._processor.tokenizer, self._model.get_output_embeddings().out_features, self._stops)
 
     def _prompt(self, request: Request) -> Prompt:
