@@ -59,9 +59,9 @@ class HfConfig(ModelConfig):
     max_image_size: int | None = setting(None, "in pixels (default: as trained, or no limit)", 16, 16384)
     trust_remote_code: bool = setting(False, "true runs code that comes with the model")
 
-    def image_settings(self) -> dict[str, Any]:
+    def image_settings(self, model_type: str) -> dict[str, Any]:
         """Those that are given, or else those that the model was trained with."""
-        stored = record.images if (record := training_record(self.name)) else ImageSettings()
+        stored = record.images_for(model_type) if (record := training_record(self.name)) else ImageSettings()
         splits = stored.image_splitting if self.image_splitting is None else self.image_splitting
         enlarges = splits or stored.enlarge_images if self.enlarge_images is None else self.enlarge_images
         size = self.max_image_size or stored.max_image_size

@@ -49,6 +49,9 @@ class Encoder:
         # SmolVLM would otherwise enlarge a 500 px image and cut it into 17 tiles, at 17 times the cost.
         if hasattr(processor.image_processor, "do_image_splitting"):
             processor.image_processor.do_image_splitting = image_splitting
+        # InternVL's processor overrules its image processor.
+        if config.model_type == "internvl":
+            processor.images_kwargs = {**processor.images_kwargs, "crop_to_patches": image_splitting}
         controls = {token.content for token in processor.tokenizer.added_tokens_decoder.values() if token.special}
         self._control_token = re.compile("|".join(map(re.escape, sorted(controls | {"<image>"}))))
         self.image_tokens = lru_cache(maxsize=1024)(self._image_tokens)

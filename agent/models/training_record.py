@@ -10,7 +10,7 @@ from tablehand.documents import read_text
 from tablehand.errors import InputError
 from tablehand.records import Record, omitted_if_none
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD_FILE, TEMPLATE_FILE = "training.json", "prompt.j2"
 # The name of the adapter that ships with the package. No model on the Hub can have it.
 TUNED = "SmolVLM-256M (tuned)"
@@ -74,6 +74,11 @@ class TrainingRecord(Record):
     versions: dict[str, str]
     device: str
     processes: int
+
+    def images_for(self, model_type: str) -> ImageSettings:
+        """How the model saw its images. In format 1, InternVL's were tiled whatever the settings said."""
+        was_tiled = self.format_version == 1 and model_type == "internvl"
+        return self.images.but(image_splitting=True) if was_tiled else self.images
 
 
 def folder_of(name: str) -> Path:

@@ -4,7 +4,7 @@ import shutil
 
 from pydantic import Field
 
-from tablehand.agent.models.training_record import FORMAT_VERSION, RECORD_FILE
+from tablehand.agent.models.training_record import RECORD_FILE
 from tablehand.folders import OutputFolder
 from tablehand.own_files import remove_own
 from tablehand.records import Record, omitted_if_none
@@ -31,7 +31,6 @@ Log = list[LogEntry]
 
 
 class TrainingFolder(OutputFolder):
-    format_version = FORMAT_VERSION
     # These change how the work is done or scored, and the weights by no more than rounding.
     free_settings = frozenset(
         {"out", "data", "preset", "cache", "save_every", "validations", "tokens_per_pass", "gradient_checkpointing"}

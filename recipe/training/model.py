@@ -35,7 +35,6 @@ class TrainableModel(nn.Module):
         self._config, self.precision = config, choose_dtype(base.dtype, device)
         if self.precision == torch.float16:
             raise InputError("Training in float16 overflows. Use model.dtype=bfloat16 or float32.")
-        self.image_settings = base.image_settings()
         # A small step is lost in bf16, so weights that learn are kept in fp32. peft sees to that for an adapter.
         stored = self.precision if config.method == "lora" else torch.float32
         self.processor, loaded, self.weights = load_checkpoint(
@@ -44,6 +43,7 @@ class TrainableModel(nn.Module):
         model: Any = loaded.get_base_model() if isinstance(loaded, PeftModel) else loaded
         if (family := model.config.model_type) not in FAMILIES:
             raise InputError(f"{base.name} is of the type {family}. These train: {', '.join(FAMILIES)}.")
+        self.image_settings = base.image_settings(family)
         self._encoder = Encoder(self.processor, model.config, **self.image_settings)
         self._stops = self._encoder.stops(model)
         self.max_length = min(config.max_length, model.config.get_text_config().max_position_embeddings)

@@ -22,6 +22,8 @@ def expected_replies(name, requests):
     processor, model, _ = load_checkpoint(name, None, torch.device("cpu"), torch.float32, trust_remote_code=False)
     if hasattr(processor.image_processor, "do_image_splitting"):
         processor.image_processor.do_image_splitting = False
+    if model.config.model_type == "internvl":
+        processor.images_kwargs = {"crop_to_patches": False}
     stop = processor.tokenizer.eos_token
     replies = one_at_a_time(processor, model, requests, eos_token_id=processor.tokenizer.eos_token_id)
     return [reply.removesuffix(stop).strip() for reply in replies]

@@ -47,6 +47,8 @@ def check_packs_against_transformers(checkpoint):
         AutoProcessor.from_pretrained(checkpoint),
         AutoModelForImageTextToText.from_pretrained(checkpoint),
     )
+    if model.config.model_type == "internvl":
+        processor.images_kwargs = {"crop_to_patches": False}
     for number, (each, example) in enumerate(zip(samples, examples, strict=True)):
         images = map(Image.open, each.images)
         chat = [

@@ -183,7 +183,7 @@ def test_an_older_record_means_the_cameras_viewpoint_and_is_copied_as_it_is(cli,
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [('{"format_version": 2}', "newer tablehand"), ('{"format_version": 1, "images": 3}', "damaged"), ("{", "damaged")],
+    [('{"format_version": 3}', "newer tablehand"), ('{"format_version": 1, "images": 3}', "damaged"), ("{", "damaged")],
 )
 def test_a_record_that_cannot_be_read_is_named(cli, text, message):
     Path("model").mkdir()

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from tablehand.agent.models import Request
 pytest.importorskip("torchvision", reason="these run in an environment of their own: make test-vision")
 
 from baseline import MIXED, expected_replies
-from data_sets import color_set
+from data_sets import color_set, read_lines, sample, write_lines
 from packs import check_packs_against_transformers
 from tiny_models import save_internvl, save_qwen2_5_vl, save_qwen3_vl
 
@@ -63,3 +64,34 @@ def test_a_trained_model_loads_and_answers(cli, checkpoint, preset):
     settings = f"model.name={checkpoint}", f"preset={preset}", "batch_size=2", "model.max_tokens=2"
     assert cli("train", f"data={color_set('data', 4)}", *settings, "qa=data", "out=model")[0] == 0
     assert read_json(Path("model/qa/scores.json"))["all"]["questions"] == 4
+
+
+def tiles(name, **settings):
+    """Of a wide image, by the 256 tokens that InternVL makes of each."""
+    (reply,) = hf_model(name, **settings).generate([Request((Image.new("RGB", (896, 448)),), 1)])
+    return reply.prompt_tokens // 256
+
+
+@pytest.mark.parametrize("can_pack", [True, False])
+def test_internvl_tiles_an_image_only_on_request(monkeypatch, can_pack):
+    monkeypatch.setattr("tablehand.agent.models.hf.can_pack", lambda model: can_pack)
+    save_internvl("base")
+    assert (tiles("base"), tiles("base", image_splitting=True)) == (1, 3)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["lora", "full"])
+def test_internvl_trains_on_one_tile_and_a_checkpoint_of_format_1_keeps_its_tiles(cli, method):
+    save_internvl("base")
+    Image.new("RGB", (896, 448)).save("wide.png")
+    settings = (
+        "train",
+        f"data={write_lines('wide.jsonl', [sample('<image>', 'Black', 'wide.png')])}",
+        f"method={method}",
+    )
+    assert cli(*settings, "model.name=base", "out=first")[0] == 0
+    assert (read_lines("first/log.jsonl")[0]["tokens"] // 256, tiles("first")) == (1, 1)
+    Path("first/training.json").write_text(json.dumps(read_json("first/training.json") | {"format_version": 1}))
+    assert (tiles("first"), tiles("first", image_splitting=False)) == (3, 1)
+    assert cli(*settings, "model.name=first", "out=second")[0] == 0
+    assert (read_lines("second/log.jsonl")[0]["tokens"] // 256, tiles("second")) == (3, 3)
