@@ -34,12 +34,13 @@ class HfModel:
 
     def __init__(self, config: HfConfig) -> None:
         self.config, place = config, choose_device(config.device)
-        precision, images = choose_dtype(config.dtype, place), config.image_settings()
+        precision = choose_dtype(config.dtype, place)
         self._processor, self._model, weights = load_checkpoint(
             config.name, config.revision, place, precision, config.trust_remote_code
         )
         self._packed = PackedDecoder(self._model) if place.type == "cpu" and can_pack(self._model) else None
         prefer_flash_attention(self._model)
+        images = config.image_settings(self._model.config.model_type)
         self._encoder = Encoder(self._processor, self._model.config, **images)
         self._towers: dict[str, torch.Tensor] = {}
         self.info: dict[str, object] = {
