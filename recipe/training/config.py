@@ -14,12 +14,13 @@ from tablehand.workers import launched_processes
 # What preset=published changes. The fields' own defaults are those of preset=cpu.
 _PUBLISHED = {
     "method": "full",
-    "learning_rate": 5e-6,
-    "weight_decay": 0.05,
+    "train_vision": True,
+    "learning_rate": 1e-5,
+    "warmup": 0.01,
     "batch_size": 128,
     "tokens_per_pass": 4096,
     "gradient_checkpointing": True,
-    "max_length": 32768,
+    "max_length": 16384,
     "validation": 512,
     "validations": 20,
     "save_every": 200,

@@ -140,8 +140,8 @@ def test_only_the_chosen_weights_learn(cli, quick, tiny, method, dtype, train_vi
 
 def test_the_published_preset_and_its_schedule():
     (variant,) = compose_variants("train", ["data=d", "preset=published", "epochs=2"], sweep=False)
-    keys = "method", "train_vision", "learning_rate", "warmup", "weight_decay", "batch_size", "epochs"
-    assert [getattr(variant.config, key) for key in keys] == ["full", False, 5e-6, 0.03, 0.05, 128, 2]
+    keys = "method", "train_vision", "learning_rate", "warmup", "weight_decay", "max_length", "epochs"
+    assert [getattr(variant.config, key) for key in keys] == ["full", True, 1e-5, 0.01, 0, 16384, 2]
     rates = [TrainConfig(data="d", learning_rate=1).learning_rate_at(step, 200) for step in (0, 5, 6, 103, 199)]
     assert rates == pytest.approx([1 / 6, 1, 1, 0.5, 0], abs=1e-4)
 
