@@ -15,6 +15,7 @@ from transformers.modeling_outputs import BaseModelOutputWithPooling
 from tablehand.errors import InputError
 
 Size = tuple[int, int]
+Pixels = dict[str, Tensor]
 # A role and its parts. Where only tokens are wanted, an image's size can stand for it.
 Message = tuple[str, Sequence[str | Size | Image.Image]]
 
@@ -55,6 +56,7 @@ class Encoder:
         controls = {token.content for token in processor.tokenizer.added_tokens_decoder.values() if token.special}
         self._control_token = re.compile("|".join(map(re.escape, sorted(controls | {"<image>"}))))
         self.image_tokens = lru_cache(maxsize=1024)(self._image_tokens)
+        self._grid = lru_cache(maxsize=1024)(lambda size: self.pixels(Image.new("RGB", size))["image_grid_thw"])
 
     def chat(self, messages: Sequence[Message]) -> list[dict[str, Any]]:
         """In the form that chat templates take."""
@@ -79,27 +81,29 @@ class Encoder:
             {*(stops if isinstance(stops, list) else [stops]), self._processor.tokenizer.eos_token_id} - {None}
         )
 
-    def pixels(self, image: Image.Image) -> dict[str, Tensor]:
+    def pixels(self, image: Image.Image) -> Pixels:
         return {key: value for key, value in self._process(image).items() if key.startswith(("pixel_", "image_"))}
 
-    def tower(self, model: Any, image: Image.Image) -> Tensor:
+    def tower(self, model: Any, image: Image.Image | Pixels) -> Tensor:
         """What SmolVLM's vision tower makes of an image, before the connector."""
-        pixels = self.pixels(image)["pixel_values"][0].to(model.device, model.dtype)
-        features: Tensor = model.model.vision_model(pixel_values=pixels).last_hidden_state
+        pixels = (image if isinstance(image, dict) else self.pixels(image))["pixel_values"][0]
+        features: Tensor = model.model.vision_model(pixel_values=pixels.to(model.device, model.dtype)).last_hidden_state
         return features
 
     def image_inputs(
         self, model: Any, images: Sequence[Image.Image], tower: Callable[[Image.Image], Tensor]
     ) -> dict[str, Any]:
         """The model's arguments for these images. `tower` stands for the method of that name, and may remember."""
+        return self.joined(model, [tower(image) if self.is_smol else self.pixels(image) for image in images])
+
+    def joined(self, model: Any, images: Sequence[Any]) -> dict[str, Any]:
+        """The model's arguments, from what `tower` gave for each image if it is SmolVLM, and `pixels` if not."""
         if not images:
             return {}
         if self.is_smol:
-            features = [model.model.connector(tower(image).to(model.device, model.dtype)) for image in images]
-            pooled: Any = [each.flatten(0, 1) for each in features]
+            pooled: Any = [model.model.connector(each.to(model.device, model.dtype)).flatten(0, 1) for each in images]
             return {"mm_encoder_outputs": {"image": BaseModelOutputWithPooling(pooler_output=pooled)}}
-        pixels = list(map(self.pixels, images))
-        joined = {key: torch.cat([each[key] for each in pixels]).to(model.device) for key in pixels[0]}
+        joined = {key: torch.cat([each[key] for each in images]).to(model.device) for key in images[0]}
         return {key: value.to(model.dtype) if value.is_floating_point() else value for key, value in joined.items()}
 
     def positions(self, model: Any, tokens: Sequence[int], sizes: Sequence[Size]) -> Tensor:
@@ -123,9 +127,6 @@ class Encoder:
     def _image_tokens(self, size: Size) -> list[int]:
         tokens: list[int] = self._process(Image.new("RGB", size))["input_ids"][0].tolist()
         return tokens
-
-    def _grid(self, size: Size) -> Tensor:
-        return self.pixels(Image.new("RGB", size))["image_grid_thw"]
 
     def _shrunk(self, image: Image.Image) -> Image.Image:
         if self._max_size is None or max(image.size) <= self._max_size:

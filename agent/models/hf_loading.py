@@ -35,17 +35,20 @@ def load_checkpoint(
     name: str,
     revision: str | None,
     device: torch.device,
-    dtype: torch.dtype,
+    dtype: torch.dtype | None,
     trust_remote_code: bool,
     merge: bool = True,
 ) -> Checkpoint:
-    """A merged adapter adds nothing to the time of a token. One that is not merged is ready to learn."""
+    """A merged adapter adds nothing to the time of a token. One that is not merged is ready to learn.
+
+    With no `dtype`, a whole checkpoint keeps its own, and an adapter's base is float32.
+    """
     transformers.logging.set_verbosity_error()
     if not sys.stderr.isatty():
         transformers.logging.disable_progress_bar()
     with _explained(name, device):
         if find_adapter_config_file(_source(name), revision=revision):
-            return _load_adapter(name, revision, device, dtype, trust_remote_code, merge)
+            return _load_adapter(name, revision, device, dtype or torch.float32, trust_remote_code, merge)
         return _load_whole(name, revision, device, dtype, trust_remote_code)
 
 
@@ -77,7 +80,7 @@ def _load_adapter(
 
 
 def _load_whole(
-    name: str, revision: str | None, device: torch.device, dtype: torch.dtype, trust_remote_code: bool
+    name: str, revision: str | None, device: torch.device, dtype: torch.dtype | None, trust_remote_code: bool
 ) -> Checkpoint:
     """The cheap parts load first."""
     source = _source(name)
@@ -91,7 +94,7 @@ def _load_whole(
     if not getattr(processor, "chat_template", None) or not hasattr(processor, "image_processor"):
         raise InputError(f"{name} has no chat template for images. Choose an instruction-tuned checkpoint.")
     loaded: Any = AutoModelForImageTextToText.from_pretrained(
-        source, dtype=dtype, device_map=device, output_loading_info=True, **options
+        source, dtype=dtype or "auto", device_map=device, output_loading_info=True, **options
     )
     model, report = loaded
     # transformers would go on with random values in their place, and the score would be nobody's.

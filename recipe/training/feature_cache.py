@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -12,7 +13,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
 
-from tablehand.agent.models.hf_encoder import image_key
+from tablehand.agent.models.hf_encoder import Pixels, image_key
 
 _SPARE_BYTES = 5 * 2**30
 
@@ -20,17 +21,24 @@ _SPARE_BYTES = 5 * 2**30
 class FeatureCache:
     """A tower that keeps its outputs in any `folder`. It rounds them alike without one, so it changes no weight."""
 
-    def __init__(self, tower: Callable[[Image.Image], Tensor], folder: Path | None) -> None:
-        self._tower, self._folder = tower, folder
+    def __init__(
+        self, pixels: Callable[[Image.Image], Pixels], tower: Callable[[Pixels], Tensor], folder: Path | None
+    ) -> None:
+        self._pixels, self._tower, self._folder = pixels, tower, folder
 
-    def __call__(self, image: Image.Image) -> Tensor:
-        key = image_key(image)
-        path = self._folder and self._folder / key[:2] / f"{key}.safetensors"
-        if path:
-            with suppress(OSError, SafetensorError):
-                return load(path.read_bytes())["features"]
+    def read(self, image: Image.Image) -> Callable[[], Tensor]:
+        """Do now what needs no model. The result gives the image's features."""
+        path = self._folder and self._folder / (key := image_key(image))[:2] / f"{key}.safetensors"
+        if (known := _stored(path)) is not None:
+            return lambda: known
+        return partial(self._features, self._pixels(image), path)
+
+    def _features(self, pixels: Pixels, path: Path | None) -> Tensor:
+        # A pass may have had the same image since it was read.
+        if (known := _stored(path)) is not None:
+            return known
         with torch.no_grad():
-            features = self._tower(image)
+            features = self._tower(pixels)
         features = features.to(torch.float16) if features.dtype == torch.float32 else features
         # A cache that cannot be written only costs time.
         with suppress(OSError):
@@ -38,7 +46,13 @@ class FeatureCache:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 if shutil.disk_usage(path.parent).free > _SPARE_BYTES:
                     # Other processes may be writing the same image.
-                    partial = path.with_suffix(f".{os.getpid()}")
-                    partial.write_bytes(save({"features": features.cpu().contiguous()}))
-                    partial.replace(path)
+                    unfinished = path.with_suffix(f".{os.getpid()}")
+                    unfinished.write_bytes(save({"features": features.cpu().contiguous()}))
+                    unfinished.replace(path)
         return features
+
+
+def _stored(path: Path | None) -> Tensor | None:
+    with suppress(OSError, SafetensorError):
+        return load(path.read_bytes())["features"] if path else None
+    return None

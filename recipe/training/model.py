@@ -1,6 +1,6 @@
 """The model that is being trained: which of its weights learn, and its loss on a pack."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from tablehand.agent.models.hf_device import choose_dtype
-from tablehand.agent.models.hf_encoder import FAMILIES, SMOL_FAMILIES, Encoder, Size
+from tablehand.agent.models.hf_encoder import FAMILIES, SMOL_FAMILIES, Encoder, Pixels, Size
 from tablehand.agent.models.hf_loading import load_checkpoint
 from tablehand.errors import InputError
 from tablehand.files import fingerprint
@@ -26,24 +26,29 @@ from tablehand.recipe.training.tree_attention import Tree, use_tree_attention
 
 _SMOL_CONNECTOR = "modality_projection.proj"
 _TOWERS = ("model.vision_model.", "model.vision_tower.", "model.visual.")
+# An image that has been loaded and processed. Calling it does the rest, which may need the model.
+ReadImage = Callable[[], Tensor | Pixels]
 
 
 class TrainableModel(nn.Module):
-    def __init__(self, config: TrainConfig, device: torch.device, cache: Path | None) -> None:
+    """One that is `to_shard` stays on the host, and in its file's precision, until `shard` moves it."""
+
+    def __init__(self, config: TrainConfig, device: torch.device, cache: Path | None, to_shard: bool = False) -> None:
         super().__init__()
         base = config.model
         self._config, self.precision = config, choose_dtype(base.dtype, device)
         if self.precision == torch.float16:
             raise InputError("Training in float16 overflows. Use model.dtype=bfloat16 or float32.")
         # A small step is lost in bf16, so weights that learn are kept in fp32. peft sees to that for an adapter.
-        stored = self.precision if config.method == "lora" else torch.float32
+        stored = self.precision if config.method == "lora" else None if to_shard else torch.float32
+        place = torch.device("cpu") if to_shard else device
         self.processor, loaded, self.weights = load_checkpoint(
-            base.name, base.revision, device, stored, base.trust_remote_code, merge=config.method != "lora"
+            base.name, base.revision, place, stored, base.trust_remote_code, merge=config.method != "lora"
         )
         model: Any = loaded.get_base_model() if isinstance(loaded, PeftModel) else loaded
         if (family := model.config.model_type) not in FAMILIES:
             raise InputError(f"{base.name} is of the type {family}. These train: {', '.join(FAMILIES)}.")
-        self.image_settings = base.image_settings(family)
+        self.family, self.image_settings = family, base.image_settings(family)
         self._encoder = Encoder(self.processor, model.config, **self.image_settings)
         self._stops = self._encoder.stops(model)
         self.max_length = min(config.max_length, model.config.get_text_config().max_position_embeddings)
@@ -65,10 +70,10 @@ class TrainableModel(nn.Module):
             # peft would copy each input to the adapter's fp32, only for autocast to copy it back.
             if isinstance(layer, LoraLayer):
                 layer.cast_input_dtype_enabled = False
-        self._tower: Callable[[Image.Image], Tensor] = partial(self._encoder.tower, model)
+        self._tower, self._cache = partial(self._encoder.tower, model), None
         if not config.train_vision:
             version = fingerprint([tower_weights, str(stored), str(self.precision), device.type, self.image_settings])
-            self._tower = FeatureCache(self._tower, cache and cache / version)
+            self._cache = FeatureCache(self._encoder.pixels, self._tower, cache and cache / version)
         self.train()
 
     @property
@@ -86,7 +91,21 @@ class TrainableModel(nn.Module):
         image_token = self._inner.config.image_token_id
         return pack(examples, self._config.tokens_per_pass, self._encoder, image_token, positions)
 
-    def forward(self, packed: Pack) -> tuple[Tensor, Tensor]:
+    def read_images(self, packed: Pack) -> list[ReadImage]:
+        return [self._read(load_image(path)) for path in packed.images]
+
+    def _read(self, image: Image.Image) -> ReadImage:
+        if self._encoder.is_smol and self._cache:
+            return self._cache.read(image)
+        pixels = self._encoder.pixels(image)
+        return partial(self._tower, pixels) if self._encoder.is_smol else lambda: pixels
+
+    def image_weights(self) -> list[Tensor]:
+        """Those that learn from images alone: the tower's and the connector's."""
+        parts = (part for part in self._inner.model.children() if part is not self._inner.get_decoder())
+        return [weight for part in parts for weight in part.parameters() if weight.requires_grad]
+
+    def forward(self, packed: Pack, images: Sequence[ReadImage]) -> tuple[Tensor, Tensor]:
         """The loss of each answer token, and whether it was the model's first choice."""
         model = self._inner
         nodes, wanted, _ = torch.tensor(packed.targets, device=model.device).T
@@ -97,7 +116,7 @@ class TrainableModel(nn.Module):
                 position_ids=packed.positions.to(model.device),
                 logits_to_keep=nodes,
                 use_cache=False,
-                **self._encoder.image_inputs(model, list(map(load_image, packed.images)), self._tower),
+                **self._encoder.joined(model, [image() for image in images]),
             ).logits[0]
         return nn.functional.cross_entropy(scores.float(), wanted, reduction="none"), scores.argmax(dim=-1) == wanted
 

@@ -11,6 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from tablehand.recipe.training.sharding import shared_like, whole
+
 _MOMENTUM = 0.9
 # Five rounds of this polynomial bring every singular value near 1.
 _ROUNDS, _LINEAR, _CUBIC, _QUINTIC = 5, 3.4445, -4.775, 2.0315
@@ -30,10 +32,11 @@ class Muon(torch.optim.Optimizer):
                 if weight.grad is not None:
                     alike[weight.shape].append(weight)
             for shape, weights in alike.items():
-                updates = _orthogonal(torch.stack(list(map(self._direction, weights))))
+                # A share of a matrix cannot be made orthogonal alone.
+                updates = _orthogonal(whole(torch.stack(list(map(self._direction, weights)))))
                 for weight, update in zip(weights, updates, strict=True):
                     weight.mul_(1 - group["lr"] * group["weight_decay"])
-                    weight.add_(update, alpha=-group["lr"] * _UPDATE_RMS * math.sqrt(max(shape)))
+                    weight.add_(shared_like(update, weight), alpha=-group["lr"] * _UPDATE_RMS * math.sqrt(max(shape)))
 
     def _direction(self, weight: Any) -> Any:
         """A weight's momentum, with Nesterov's look ahead."""

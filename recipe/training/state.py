@@ -2,53 +2,60 @@
 
 import json
 import shutil
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from accelerate import Accelerator, DistributedType
-from safetensors.torch import load_file, save_file
-from torch import nn
+import torch
+from accelerate import PartialState
+from safetensors.torch import load_file
+from torch import Tensor
+from torch.distributed.checkpoint.api import CheckpointException
+from torch.distributed.checkpoint.filesystem import FileSystemReader
+from torch.distributed.checkpoint.state_dict_loader import load
+from torch.distributed.checkpoint.state_dict_saver import save
 
 from tablehand.errors import InputError
 from tablehand.files import flush_to_disk
 from tablehand.json_lines import as_line
 from tablehand.recipe.training.folder import STATES, Log
 from tablehand.recipe.training.model import TrainableModel
+from tablehand.recipe.training.sharding import shared_like
 from tablehand.records import Record
-
-_WEIGHTS = "weights.safetensors"
 
 
 class SavedLog(Record):
     """A state's `log.json`. `weights` identifies those that the training started from."""
 
+    format_version: int = 1
     weights: str
     log: Log
 
 
 class TrainingState:
-    """The weights that learn, the optimizer and the log. A state appears whole or not at all."""
+    """The weights that learn, the optimizer and the log. A state appears whole or not at all.
 
-    def __init__(self, accelerator: Accelerator, trainable: TrainableModel, out: Path) -> None:
-        self._accelerator, self._trainable, self._out, self._folder = accelerator, trainable, out, out / STATES
-        # accelerate would save the frozen weights too, every time. A sharded model it must save in its own way.
-        if accelerator.distributed_type != DistributedType.FSDP:
-            accelerator.register_save_state_pre_hook(self._save_weights)
-            accelerator.register_load_state_pre_hook(self._load_weights)
+    Each process writes its own share, and any number of processes can read them, sharded or not.
+    """
+
+    def __init__(self, trainable: TrainableModel, optimizer: torch.optim.Optimizer, out: Path) -> None:
+        self._trainable, self._optimizer, self._out, self._folder = trainable, optimizer, out, out / STATES
+        self._weights = {name: weight for name, weight in trainable.named_parameters() if weight.requires_grad}
 
     def save(self, log: Log) -> None:
-        partial = self._folder / "partial"
-        self._accelerator.save_state(str(partial))
-        self._accelerator.wait_for_everyone()
-        if self._accelerator.is_main_process:
-            (partial / "log.json").write_text(as_line(SavedLog(weights=self._trainable.weights, log=log)), "utf-8")
-            for path in filter(Path.is_file, partial.rglob("*")):
-                flush_to_disk(path)
+        partial, processes = self._folder / "partial", PartialState()
+        with _plain_errors():
+            save(self._tensors(), checkpoint_id=partial)
+        if processes.is_main_process:
+            saved = SavedLog(format_version=2, weights=self._trainable.weights, log=log)
+            (partial / "log.json").write_text(as_line(saved), "utf-8")
+            flush_to_disk(partial / "log.json")
             older = self._saved()
             partial.rename(self._folder / f"step-{len(log):09d}")
             for folder in older:
                 shutil.rmtree(folder)
-        self._accelerator.wait_for_everyone()
+        processes.wait_for_everyone()
 
     def load(self) -> Log:
         """Restore the last saved state, and return its log, which has an entry for each step taken."""
@@ -56,23 +63,51 @@ class TrainingState:
             saved = SavedLog.model_validate(json.loads((folder / "log.json").read_bytes()))
             if saved.weights != self._trainable.weights:
                 raise InputError(f"{self._out} started from other weights ({saved.weights}). Choose another out.")
-            self._accelerator.load_state(str(folder))
+            (self._load_format_1 if saved.format_version == 1 else self._load)(folder)
             return saved.log
         return []
 
     def _saved(self) -> list[Path]:
         return sorted(self._folder.glob("step-*"))
 
-    def _save_weights(self, models: list[nn.Module], weights: list[Any], folder: str) -> None:
-        weights.clear()
-        if self._accelerator.is_main_process:
-            save_file({name: each.detach() for name, each in self._learning().items()}, Path(folder, _WEIGHTS))
+    def _tensors(self) -> dict[str, Tensor]:
+        """Each weight under its name, and what the optimizer keeps for it under `name/slot`."""
+        tensors = {name: weight.detach() for name, weight in self._weights.items()}
+        for name, weight in self._weights.items():
+            tensors |= {f"{name}/{slot}": each for slot, each in self._optimizer.state.get(weight, {}).items()}
+        return tensors
 
-    def _load_weights(self, models: list[nn.Module], folder: str) -> None:
-        models.clear()
-        stored = load_file(Path(folder, _WEIGHTS))
-        for name, weight in self._learning().items():
-            weight.data.copy_(stored[name])
+    def _load(self, folder: Path) -> None:
+        for key in FileSystemReader(folder).read_metadata().state_dict_metadata:
+            name, _, slot = key.partition("/")
+            if slot:
+                weight = self._weights[name]
+                empty = torch.zeros((), device=weight.device) if slot == "step" else torch.zeros_like(weight)
+                self._optimizer.state[weight][slot] = empty
+        with _plain_errors():
+            load(self._tensors(), checkpoint_id=folder)
 
-    def _learning(self) -> dict[str, nn.Parameter]:
-        return {name: weight for name, weight in self._trainable.named_parameters() if weight.requires_grad}
+    def _load_format_1(self, folder: Path) -> None:
+        """It has whole tensors, unless it was sharded. InternVL's images were tiled whatever the settings said."""
+        trainable, path = self._trainable, folder / "weights.safetensors"
+        if not path.exists() or (trainable.family == "internvl" and not trainable.image_settings["image_splitting"]):
+            raise InputError(f"Only the older tablehand that began {self._out} can finish it. Choose another out.")
+        for name, stored in load_file(path).items():
+            weight = self._weights[name]
+            weight.detach().copy_(shared_like(stored, weight))
+        weights = [weight for group in self._optimizer.param_groups for weight in group["params"]]
+        for number, slots in torch.load(folder / "optimizer.bin", weights[0].device)["state"].items():
+            weight = weights[number]
+            self._optimizer.state[weight] = {
+                slot: each if slot == "step" else shared_like(each, weight) for slot, each in slots.items()
+            }
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """PyTorch warns where there is only one, and wraps a full disk and all else in an error of its own."""
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            yield
+    except CheckpointException as error:
+        raise next(iter(error.failures.values()))[0] from None

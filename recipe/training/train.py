@@ -1,15 +1,15 @@
 """A whole training: check the data, run the loop, and leave a model that `model=hf` loads."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs, DistributedType, PartialState
-from accelerate.utils import gather_object
+from accelerate import PartialState
+from accelerate.utils import gather_object, parse_flag_from_env
 from torch import Tensor
 
 from tablehand.agent.models.hf_device import choose_device, is_out_of_memory
@@ -35,7 +35,7 @@ from tablehand.recipe.training.folder import LOG_FILE, PLOT_FILE, STATES, Log, T
 from tablehand.recipe.training.index import SampleIndex, build_index
 from tablehand.recipe.training.loop import Loop
 from tablehand.recipe.training.model import TrainableModel
-from tablehand.recipe.training.state import TrainingState
+from tablehand.recipe.training.sharding import gathered_weights, shard
 
 _PACKAGES = ("tablehand", "torch", "transformers", "peft", "accelerate")
 # The settings that the record has in another form, or that have no bearing on the model.
@@ -44,40 +44,42 @@ _NOT_RECORDED = {"data", "model", "preset", "cache", "qa", "circular", "out"}
 
 def train(config: TrainConfig, data: DataSet, folder: TrainingFolder, callbacks: Callbacks) -> None:
     """Train to the end, from any saved state. Under `accelerate launch` all processes call it, and the first writes."""
-    accelerator, device = _start(config)
-    callbacks = callbacks if accelerator.is_main_process else Callbacks()
+    processes, device = _start(config)
+    to_shard = processes.num_processes > 1 and parse_flag_from_env("ACCELERATE_USE_FSDP")
+    callbacks = callbacks if processes.is_main_process else Callbacks()
     with ExitStack() as stack:
         with _shared_errors():
-            if accelerator.is_main_process:
+            if processes.is_main_process:
                 stack.enter_context(folder)
         if not folder.is_finished:
             with _shared_errors():
-                model = TrainableModel(config, device, _cache(config, device))
+                model = TrainableModel(config, device, _cache(config, device), to_shard)
                 index = _checked(data, config, model, callbacks)
-                if accelerator.is_main_process:
+                if processes.is_main_process:
                     folder.write_config()
             with _out_of_memory_explained(), folder.writing():
-                loop, state = Loop(accelerator, model, data, config), TrainingState(accelerator, model, folder.path)
-                log = state.load()
+                if to_shard:
+                    shard(model, device)
+                loop = Loop(model, data, config, folder.path)
+                log = loop.state.load()
                 callbacks.on_start(index, index.steps(config), len(log))
-                loop.run(index, state, log, callbacks.on_step)
-                is_sharded = accelerator.distributed_type == DistributedType.FSDP
-                weights = accelerator.get_state_dict(loop.model) if is_sharded else model.state_dict()
-                if accelerator.is_main_process:
+                loop.run(index, log, callbacks.on_step)
+                weights = gathered_weights(model, processes.is_main_process) if to_shard else model.state_dict()
+                if processes.is_main_process:
                     _save(folder.path, model, weights, log, _record(config, data, model, index, log, device.type))
-        if accelerator.is_main_process:
+        if processes.is_main_process:
             folder.remove_states()
-        accelerator.wait_for_everyone()
+        processes.wait_for_everyone()
 
 
-def _start(config: TrainConfig) -> tuple[Accelerator, torch.device]:
-    device = choose_device(config.model.device)
-    # A pass without images leaves the connector out.
-    handlers: list[Any] = [DistributedDataParallelKwargs(find_unused_parameters=True)]
-    accelerator = Accelerator(cpu=device.type == "cpu", device_placement=False, kwargs_handlers=handlers)
-    if accelerator.distributed_type in (DistributedType.DEEPSPEED, DistributedType.MEGATRON_LM):
+def _start(config: TrainConfig) -> tuple[PartialState, torch.device]:
+    if any(parse_flag_from_env(f"ACCELERATE_USE_{name}") for name in ("DEEPSPEED", "MEGATRON_LM")):
         raise InputError("Launch with --multi_gpu, or with --use_fsdp to shard the model.")
-    return accelerator, accelerator.device if accelerator.num_processes > 1 and device.type != "cpu" else device
+    # --use_fsdp turns this on, and transformers would then leave the weights empty in all processes but the first.
+    os.environ.pop("FSDP_CPU_RAM_EFFICIENT_LOADING", None)
+    device = choose_device(config.model.device)
+    processes = PartialState(cpu=device.type == "cpu")
+    return processes, processes.device if processes.num_processes > 1 and device.type != "cpu" else device
 
 
 def _cache(config: TrainConfig, device: torch.device) -> Path | None:

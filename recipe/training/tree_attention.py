@@ -18,6 +18,8 @@ _MOST_PLAIN_SCORES = 512**2
 def use_tree_attention(model: Any) -> None:
     """Switch a model to tree attention, after which its caller must pass `tree`."""
     AttentionInterface.register(_NAME, _attention)
+    # cuDNN makes a new plan for each shape, and hardly two samples have the same.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     model.set_attn_implementation("sdpa")
     model.set_attn_implementation({"text_config": _NAME})
 

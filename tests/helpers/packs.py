@@ -41,7 +41,7 @@ def check_packs_against_transformers(checkpoint):
     examples = [trainable.example(each, image_size) for each in samples]
     (packed,) = trainable.packs(examples)
     assert len(packed.tokens) < sum(len(each.tokens) - 1 for each in examples) - 20
-    losses = trainable(packed)[0]
+    losses = trainable(packed, trainable.read_images(packed))[0]
 
     processor, model = (
         AutoProcessor.from_pretrained(checkpoint),
@@ -69,4 +69,5 @@ def check_packs_against_transformers(checkpoint):
         own = losses[[target.example == number for target in packed.targets]].mean()
         expected = model(**inputs, labels=labels).loss.item()
         assert own.item() == pytest.approx(expected, rel=1e-4)
-        assert trainable(next(trainable.packs([example])))[0].mean().item() == pytest.approx(expected, rel=1e-4)
+        (alone,) = trainable.packs([example])
+        assert trainable(alone, trainable.read_images(alone))[0].mean().item() == pytest.approx(expected, rel=1e-4)

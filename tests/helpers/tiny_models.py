@@ -29,16 +29,16 @@ def _chat_template(image):
     )
 
 
-def _save(folder, config, processor, **generation):
+def _save(folder, config, processor, dtype=torch.float32, **generation):
     torch.manual_seed(0)
-    model = transformers.AutoModelForImageTextToText.from_config(config)
+    model = transformers.AutoModelForImageTextToText.from_config(config, dtype=dtype)
     model.generation_config.update(**generation)
     model.save_pretrained(folder)
     processor.save_pretrained(folder)
     return str(folder)
 
 
-def save_smolvlm(folder, kind=transformers.Idefics3Config, text=None, **generation):
+def save_smolvlm(folder, kind=transformers.Idefics3Config, text=None, tie_word_embeddings=False, **generation):
     sizes = {"size": {"longest_edge": 64}, "max_image_size": {"longest_edge": 64}, "image_seq_len": 4}
     processor = transformers.AutoProcessor.from_pretrained(SMOLVLM, do_image_splitting=False, **sizes)
     vision = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
@@ -49,6 +49,7 @@ def save_smolvlm(folder, kind=transformers.Idefics3Config, text=None, **generati
         image_token_id=processor.image_token_id,
         scale_factor=2,
         pad_token_id=2,
+        tie_word_embeddings=tie_word_embeddings,
     )
     return _save(folder, config, processor, **generation)
 

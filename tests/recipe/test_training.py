@@ -1,27 +1,31 @@
+import errno
 import json
 import os
 import re
 import shutil
-import socket
 import subprocess
-import sys
+import threading
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import torch
 import transformers
 import yaml
 from data_sets import color_set, read_lines, sample, write_lines
+from launching import assert_trained_alike, launch, mixed_set
 from packs import check_packs_against_transformers
 from PIL import Image
 from runs import TABLEHAND, wait_until
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from tables import hf_model, read_json
 from tiny_models import save_smolvlm
 
 from tablehand.agent.models import Request
 from tablehand.cli.overrides import compose_variants
+from tablehand.errors import TablehandError
 from tablehand.recipe.training.config import TrainConfig
+from tablehand.recipe.training.model import TrainableModel
 from tablehand.recipe.training.muon import Muon
 
 
@@ -88,27 +92,56 @@ def test_a_killed_training_resumes_to_the_same_weights(cli, quick, method):
 
 @pytest.mark.slow
 def test_two_processes_under_accelerate_launch_train_as_one_does(cli, quick):
-    """The last batch has one sample, so one process has none."""
-    settings = [*quick, "samples=13", "tokens_per_pass=30", "model.device=cpu"]
+    settings = [*quick, f"data={mixed_set()}", "validation=2", "tokens_per_pass=30", "model.device=cpu"]
     assert cli(*settings, "out=one")[0] == 0
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    launch = [Path(sys.executable).with_name("accelerate"), "launch", "--multi_gpu", "--num_processes=2"]
-    address = "--main_process_ip=127.0.0.1", f"--main_process_port={port}"
-    result = subprocess.run(
-        [*launch, *address, "-m", "tablehand", *settings, "out=two"],
-        capture_output=True,
-        text=True,
-        check=False,
-        timeout=300,
-    )
-    assert (result.returncode, result.stdout.count("Trained on 13 samples")) == (0, 1), result.stderr
+    assert launch(*settings, "out=two", how="--multi_gpu").count("Trained on 17 samples") == 1
     assert read_json(Path("two/training.json"))["processes"] == 2
-    for key in "loss", "validation_loss", "taught":
-        assert [each[key] for each in read_lines("two/log.jsonl")] == pytest.approx(
-            [each[key] for each in read_lines("one/log.jsonl")], rel=1e-4
-        )
-    assert_same_weights("one", "two", tolerance=1e-4)
+    assert_trained_alike("two", "one")
+
+
+def test_the_next_batch_is_read_while_the_model_works_on_this_one(cli, quick, monkeypatch):
+    read_images, forward = TrainableModel.read_images, TrainableModel.forward
+    reads, waits = threading.Semaphore(0), []
+
+    def read(self, packed):
+        reads.release()
+        return read_images(self, packed)
+
+    def run(self, *inputs):
+        if not waits:
+            waits.extend(reads.acquire(timeout=60) for _ in range(2))
+        return forward(self, *inputs)
+
+    monkeypatch.setattr(TrainableModel, "read_images", read)
+    monkeypatch.setattr(TrainableModel, "forward", run)
+    assert (cli(*quick, "samples=8", "out=model")[0], waits) == (0, [True, True])
+
+
+def test_a_full_disk_is_named_when_a_state_is_saved(cli, quick, monkeypatch):
+    full = OSError(errno.ENOSPC, "No space left on device")
+    monkeypatch.setattr("torch.distributed.checkpoint.FileSystemWriter.write_data", Mock(side_effect=full))
+    status, _, error = cli(*quick, "save_every=1", "out=model")
+    assert (status, "Free some space" in error) == (1, True), error
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["lora", "full"])
+def test_a_state_of_format_1_resumes(cli, quick, monkeypatch, method):
+    def save_and_stop(state, log):
+        (folder := Path("old/unfinished/step-000000002")).mkdir(parents=True)
+        save_file({name: each.detach() for name, each in state._weights.items()}, folder / "weights.safetensors")
+        torch.save(state._optimizer.state_dict(), folder / "optimizer.bin")
+        saved = {"weights": state._trainable.weights, "log": [entry.model_dump() for entry in log]}
+        (folder / "log.json").write_text(json.dumps(saved))
+        raise TablehandError("Stopped.")
+
+    settings = *quick, f"method={method}", "save_every=2"
+    with monkeypatch.context() as older:
+        older.setattr("tablehand.recipe.training.state.TrainingState.save", save_and_stop)
+        assert cli(*settings, "out=old")[0] == 1
+    assert "Going on after step 2" in cli(*settings, "out=old")[2]
+    assert cli(*settings, "out=whole")[0] == 0
+    assert_same_weights("old", "whole")
 
 
 def test_accumulation_and_gradient_checkpointing_change_only_rounding(cli, quick):
