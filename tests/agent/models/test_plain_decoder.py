@@ -81,7 +81,7 @@ def test_a_seed_draws_the_same_tokens_on_a_cpu_in_every_release():
 
 
 def test_noise_is_drawn_on_the_scores_device(monkeypatch):
-    generator = Mock(return_value=None)
+    generator = Mock(**{"return_value.manual_seed.return_value": None})
     monkeypatch.setattr(torch, "Generator", generator)
     generation = Generation(Request((), temperature=1, top_p=0.5), (), None)
     # A meta tensor has no values, so reading one on the host would fail.
