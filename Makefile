@@ -3,7 +3,7 @@ PYTHON ?= $(shell python3.11 -c '' 2>/dev/null && echo python3.11 || echo python
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test quick lint test-vision checks benchmarks model pictures
+.PHONY: install demo test quick lint test-vision checks benchmarks gpu-check model pictures
 install: $(INSTALLED)
 
 .venv/pyvenv.cfg:
@@ -50,6 +50,10 @@ checks: install
 
 benchmarks: install
 	$(BIN)/python benchmarks/speed.py
+
+# Without an install it takes the Python on the path, as a GPU machine has a PyTorch of its own.
+gpu-check:
+	PYTHONPATH=src:$$PYTHONPATH $(if $(wildcard $(INSTALLED)),$(BIN)/python,python3) benchmarks/gpu_check.py
 
 # Five trainings of one adapter: spatial questions; the skills of a reply; whole prompts; practice at naming the objects;
 # whole prompts again. Run it again to resume.
