@@ -1,0 +1,59 @@
+"""`scripts/merge.py`, and the settings that docs/models.md gives for serving its output."""
+
+import re
+import runpy
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from inference import one_at_a_time
+from PIL import Image
+from tables import ROOT, hf_model
+from transformers import AutoModelForImageTextToText, AutoProcessor
+
+from tablehand.agent.models import Request
+from tablehand.agent.models.training_record import TUNED, training_record
+from tablehand.cli.overrides import compose_variants
+from tablehand.prompts.prompter import close_up_question
+
+
+def merge(monkeypatch, *arguments):
+    monkeypatch.setattr(sys, "argv", ["merge.py", *arguments])
+    runpy.run_path(str(ROOT / "scripts/merge.py"), run_name="__main__")
+
+
+@pytest.mark.slow
+def test_plain_transformers_answers_from_the_merged_files_as_the_shipped_model_does(monkeypatch):
+    merge(monkeypatch, "tuned", "merged")
+    assert training_record("merged") == training_record(TUNED)
+    processor, model = AutoProcessor.from_pretrained("merged"), AutoModelForImageTextToText.from_pretrained("merged")
+    tuned = hf_model(TUNED, dtype="float32")
+    images = [Image.effect_mandelbrot((side, side), (-2, -1, 1, 1), 30).convert("RGB") for side in (256, 500)]
+    for image in images:
+        served = processor(text="<image>", images=[image], add_special_tokens=False, return_tensors="pt")
+        assert served["input_ids"][0].tolist() == tuned._encoder.image_tokens(image.size)
+        torch.testing.assert_close(served["pixel_values"], tuned._encoder.pixels(image)["pixel_values"])
+        features = model.model.vision_model(served["pixel_values"][0]).last_hidden_state
+        torch.testing.assert_close(features, tuned._encoder.tower(tuned._model, image), rtol=0, atol=1e-3)
+    # vLLM refuses a tile of any other size.
+    assert served["pixel_values"].shape[-1] == model.config.vision_config.image_size == 256
+    requests = [Request(close_up_question(image).parts, 6) for image in images]
+    replies = [reply.removesuffix("<end_of_utterance>") for reply in one_at_a_time(processor, model, requests)]
+    assert replies == [reply.text for reply in tuned.generate(requests)]
+    assert hf_model("merged", dtype="float32").generate(requests) == tuned.generate(requests)
+
+
+def test_a_folder_in_use_is_refused(monkeypatch):
+    Path("notes.txt").touch()
+    with pytest.raises(SystemExit, match="in use"):
+        merge(monkeypatch, "tuned", ".")
+
+
+def test_the_manual_gives_a_server_the_shipped_models_settings():
+    page = (ROOT / "docs/models.md").read_text(encoding="utf-8").replace("\\\n", "")
+    command = re.search(r"^tablehand eval (model=openai .*model.name=tuned .*)$", page, re.MULTILINE)[1]
+    served, local = (compose_variants("eval", each)[0].config for each in (shlex.split(command), []))
+    assert served.model_dump(exclude={"model", "out"}) == local.model_dump(exclude={"model", "out"})
+    assert served.model.max_tokens == local.model.max_tokens
