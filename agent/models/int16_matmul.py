@@ -5,12 +5,13 @@ overflows, and a product's error is about a tenth of bfloat16's. No library that
 """
 
 from functools import partial
+from itertools import product
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -96,47 +97,43 @@ def _matmul(inputs: _Floats, panels: NDArray[np.int16], scales: _Floats, bias: _
                 )
 
 
+def _loop() -> str:
+    """The assembly of a tile's sums, since LLVM's own spills registers. Sum (row, half) is in ymm(2 * row + half).
+
+    rsi and rdi point at the first and the fourth row, r8 has a row's bytes, rdx the weights, and rcx counts the pairs.
+    """
+    rows = [f"{base}{offset}" for base in ("%rsi", "%rdi") for offset in ("", ",%r8", ",%r8,2")]
+    lines = ["lea (%r8,%r8,2), %rdi", "add %rsi, %rdi", *(f"vpxor %ymm{n}, %ymm{n}, %ymm{n}" for n in range(12))]
+    lines += [".p2align 6", "1:", "vmovdqu (%rdx), %ymm12", "vmovdqu 32(%rdx), %ymm13", "prefetcht0 1024(%rdx)"]
+    for number, row in enumerate(rows):
+        lines += [f"vpbroadcastd ({row}), %ymm14", "vpmaddwd %ymm12, %ymm14, %ymm15", "vpmaddwd %ymm13, %ymm14, %ymm14"]
+        lines += [f"vpaddd %ymm{15 - half}, %ymm{2 * number + half}, %ymm{2 * number + half}" for half in (0, 1)]
+    return "\n".join([*lines, "add $$4, %rsi", "add $$4, %rdi", "add $$64, %rdx", "dec %rcx", "jnz 1b"])
+
+
 @intrinsic
 def _tile(context: Any, a: Any, b: Any, a_scale: Any, b_scale: Any, bias: Any, out: Any, pairs: Any, width: Any) -> Any:
-    """Six rows by sixteen columns of the output, from addresses. LLVM does not find vpmaddwd in a plain loop."""
-    i32, f32 = ir.IntType(32), ir.FloatType()
-    shorts, ints, floats = (
-        ir.VectorType(ir.IntType(16), 2 * _LANES),
-        ir.VectorType(i32, _LANES),
-        ir.VectorType(f32, _LANES),
-    )
-    halves = range(_COLUMNS // _LANES)
+    """Six rows by sixteen columns of the output, from addresses."""
+    word, ints, floats = ir.FloatType(), ir.VectorType(ir.IntType(32), _LANES), ir.VectorType(ir.FloatType(), _LANES)
 
     def generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:
         a, b, a_scale, b_scale, bias, out, pairs, width = arguments
-        number, kind = pairs.type, ir.FunctionType(ints, [shorts, shorts])
-        multiply_pairs = cgutils.get_or_insert_function(code.module, kind, "llvm.x86.avx2.pmadd.wd")
+        number = pairs.type
 
         def at(address: Any, words: Any, kind: Any) -> Any:
-            word = code.gep(
-                code.inttoptr(address, i32.as_pointer()), [number(words) if isinstance(words, int) else words]
-            )
-            return code.bitcast(word, kind.as_pointer())
+            return code.bitcast(code.gep(code.inttoptr(address, word.as_pointer()), [words]), kind.as_pointer())
 
-        def spread(value: Any, kind: Any) -> Any:
-            first = code.insert_element(kind(None), value, i32(0))
-            return code.shuffle_vector(first, first, ints(None))
-
-        sums = [[cgutils.alloca_once_value(code, ints(None)) for _ in halves] for _ in range(_ROWS)]
-        with cgutils.for_range(code, pairs) as loop:
-            start = code.mul(loop.index, number(_COLUMNS))
-            weights = [code.load(at(b, code.add(start, number(half * _LANES)), shorts), align=2) for half in halves]
-            for row in range(_ROWS):
-                pair = code.load(at(a, code.add(code.mul(pairs, number(row)), loop.index), i32), align=2)
-                repeated = code.bitcast(spread(pair, ints), shorts)
-                for total, weight in zip(sums[row], weights, strict=True):
-                    code.store(code.add(code.load(total), code.call(multiply_pairs, [repeated, weight])), total)
-        for row in range(_ROWS):
-            for half, total in enumerate(sums[row]):
-                scale, shift = (code.load(at(each, half * _LANES, floats), align=4) for each in (b_scale, bias))
-                scale = code.fmul(scale, spread(code.load(at(a_scale, row, f32)), floats))
-                value = code.fadd(code.fmul(code.sitofp(code.load(total), floats), scale), shift)
-                place = code.add(code.mul(width, number(row)), number(half * _LANES))
-                code.store(value, at(out, place, floats), align=4)
+        results = [*(f"={{ymm{n}}}" for n in range(12)), "={rsi}", "={rdx}", "={rcx}"]
+        changed = [f"~{{{name}}}" for name in ("rdi", "ymm12", "ymm13", "ymm14", "ymm15", "flags", "memory")]
+        kind = ir.FunctionType(ir.LiteralStructType([ints] * 12 + [number] * 3), [number] * 4)
+        constraints = ",".join([*results, "12", "13", "14", "{r8}", *changed])
+        sums = code.asm(kind, _loop(), constraints, [a, b, pairs, code.mul(pairs, number(4))], side_effect=True)
+        for row, half in product(range(_ROWS), (0, 1)):
+            left = number(half * _LANES)
+            scale, shift = (code.load(at(each, left, floats), align=4) for each in (b_scale, bias))
+            own = code.insert_element(floats(None), code.load(at(a_scale, number(row), word)), number(0))
+            scale = code.fmul(scale, code.shuffle_vector(own, own, ints(None)))
+            value = code.fadd(code.fmul(code.sitofp(code.extract_value(sums, 2 * row + half), floats), scale), shift)
+            code.store(value, at(out, code.add(code.mul(width, number(row)), left), floats), align=4)
 
     return types.void(*[types.intp] * 8), generate
