@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
@@ -119,6 +119,7 @@ def _tile(context: Any, a: Any, b: Any, a_scale: Any, b_scale: Any, bias: Any, o
     def generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:
         a, b, a_scale, b_scale, bias, out, pairs, width = arguments
         number = pairs.type
+        binding.initialize_native_asmparser()
 
         def at(address: Any, words: Any, kind: Any) -> Any:
             return code.bitcast(code.gep(code.inttoptr(address, word.as_pointer()), [words]), kind.as_pointer())
