@@ -38,6 +38,8 @@ def cost_of(*arguments: str, out: Path | None = None, code: Path | None = None) 
         started, peak = time.perf_counter(), 0
         command = [sys.executable, "-m", "tablehand", *arguments, f"out={out or scratch}"]
         environment = os.environ | ({"PYTHONPATH": str(code)} if code else {})
+        # Importing the package has set it here, and each version must do without that help.
+        environment.pop("THP_MEM_ALLOC_ENABLE", None)
         process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT, env=environment)
         while process.poll() is None:
             with suppress(psutil.Error):

@@ -71,6 +71,17 @@ def pack_linear_layers(model: Any, as_int16: bool) -> None:
         linear = model.get_submodule(name)
         kind = _Int16Linear if as_int16 and Int16Weights.fits(linear.weight) else _PackedLinear
         model.set_submodule(name, kind(linear))
+    if as_int16:
+        use_fast_gelu(model)
+
+
+def use_fast_gelu(model: Any) -> None:
+    """In SmolVLM's vision tower, through which no gradient may then pass."""
+    from tablehand.agent.models.cpu_gelu import InPlaceGelu
+
+    if model.config.model_type in SMOL_FAMILIES and model.config.vision_config.hidden_act == "gelu_pytorch_tanh":
+        for layer in model.model.vision_model.encoder.layers:
+            layer.mlp.activation_fn = InPlaceGelu()
 
 
 def _is_supported(dtype: torch.dtype) -> bool:

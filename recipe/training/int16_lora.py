@@ -55,7 +55,22 @@ class _Product(torch.autograd.Function):
         )
 
 
+class _Gated(torch.autograd.Function):
+    """`silu(gate) * up`, which keeps one tensor fewer for the backward pass than its two steps do."""
+
+    @staticmethod
+    def forward(context: Any, gate: Tensor, up: Tensor) -> Tensor:
+        context.save_for_backward(gate, up)
+        return nn.functional.silu(gate).mul_(up)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> Any:
+        (gate, up), (gradient,) = context.saved_tensors, gradients
+        return torch.ops.aten.silu_backward(gradient, gate).mul_(up), nn.functional.silu(gate).mul_(gradient)
+
+
 _product: Any = _Product.apply
+_gated: Any = _Gated.apply
 
 
 def use_int16(model: Any, frozen_tower: tuple[str, ...]) -> None:
@@ -67,6 +82,12 @@ def use_int16(model: Any, frozen_tower: tuple[str, ...]) -> None:
     for layer in model.modules():
         if type(layer) is LoraLinear and isinstance(layer.base_layer, _FrozenLinear) and _is_plain(layer):
             layer.forward = partial(_adapted, layer)  # type: ignore[method-assign]
+        elif type(layer).__name__ == "LlamaMLP" and layer.config.hidden_act == "silu":
+            layer.forward = partial(_feed_forward, layer)
+
+
+def _feed_forward(layer: Any, inputs: Tensor) -> Any:
+    return layer.down_proj(_gated(layer.gate_proj(inputs), layer.up_proj(inputs)))
 
 
 def _is_plain(layer: Any) -> bool:

@@ -11,7 +11,7 @@ from peft.tuners.lora import LoraLayer
 from PIL import Image
 from torch import Tensor, nn
 
-from tablehand.agent.models.cpu_linear import uses_int16
+from tablehand.agent.models.cpu_linear import use_fast_gelu, uses_int16
 from tablehand.agent.models.hf_device import choose_dtype
 from tablehand.agent.models.hf_encoder import FAMILIES, SMOL_FAMILIES, Encoder, Pixels, Size
 from tablehand.agent.models.hf_loading import load_checkpoint
@@ -76,6 +76,8 @@ class TrainableModel(nn.Module):
         self.is_int16 = uses_int16(base.dtype, model, is_possible=config.method == "lora" and launched_processes() == 1)
         if self.is_int16:
             use_int16(model, () if config.train_vision else ("model.vision_model.",))
+            if not config.train_vision:
+                use_fast_gelu(model)
         self._tower, self._cache = partial(self._encoder.tower, model), None
         if not config.train_vision:
             precision = "int16" if self.is_int16 else str(self.precision)

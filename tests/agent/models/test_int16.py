@@ -8,7 +8,9 @@ from peft import LoraConfig, get_peft_model
 from tables import hf_model
 from tiny_models import save_smolvlm
 from torch import nn
+from transformers.models.llama.modeling_llama import LlamaConfig, LlamaMLP
 
+from tablehand.agent.models.cpu_gelu import InPlaceGelu
 from tablehand.agent.models.cpu_linear import Int16Weights
 from tablehand.errors import InputError
 from tablehand.recipe.training.int16_lora import use_int16
@@ -49,8 +51,17 @@ def test_what_is_not_finite_stays_so_in_its_own_row(value):
 def test_lora_learns_as_in_float32(options):
     def gradients(is_int16):
         torch.manual_seed(0)
-        layers = nn.Sequential(nn.Linear(32, 64), nn.Tanh(), nn.Linear(64, 48), nn.Tanh(), nn.Linear(48, 16))
-        model = get_peft_model(layers, LoraConfig(r=4, target_modules=["0", "2"], init_lora_weights=False, **options))
+        layers = nn.Sequential(
+            nn.Linear(32, 64),
+            LlamaMLP(LlamaConfig(hidden_size=64, intermediate_size=96)),
+            nn.Linear(64, 48),
+            nn.Tanh(),
+            nn.Linear(48, 16),
+        )
+        model = get_peft_model(
+            layers,
+            LoraConfig(r=4, target_modules=["0", "2", "gate_proj", "up_proj"], init_lora_weights=False, **options),
+        )
         if is_int16:
             use_int16(layers, ())
         model(torch.randn(1, 7, 32)).square().sum().backward()
@@ -58,6 +69,12 @@ def test_lora_learns_as_in_float32(options):
 
     exact, found = gradients(False), gradients(True)
     assert 0 < max(error(found[name], exact[name]) for name in exact) < 1e-3
+
+
+def test_the_fast_gelu_is_torchs():
+    x = torch.linspace(-60, 60, 100_001)
+    exact = nn.functional.gelu(x, approximate="tanh")
+    assert ((InPlaceGelu()(x.clone()) - exact).abs() <= 1e-4 * x.abs()).all()
 
 
 def test_a_model_that_cannot_use_it_says_so():
