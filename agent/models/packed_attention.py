@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad, scaled_dot_product_attention
+from torch.nn.functional import pad
 
 # Room is added in steps of this many tokens, since most replies end far short of their limit.
 _GROWTH = 128
+# What scaled_dot_product_attention calls on a CPU. It also gives the log of the weights' sum for joining parts.
+_flash = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
 
 
 class KeyValues(NamedTuple):
@@ -47,16 +49,15 @@ class PrefillAttention:
         self.prompts: list[list[KeyValues]] = [[] for _ in lengths]
 
     def attend(self, layer: int, query: Tensor, new: KeyValues, scale: float) -> Tensor:
-        outputs = []
+        outputs, dtype, query = [], query.dtype, query.float()
         parts = (each.split(self._lengths, dim=1) for each in (query, *new))
         for layers, own, *seen in zip(self.prompts, *parts, strict=True):
             layers.append(KeyValues(*seen))
-            keys, values = joined(self._prefix[layer], layers[-1]) if self._prefix else layers[-1]
-            earlier = keys.shape[1] - own.shape[1]
-            mask = own.new_ones(own.shape[1], keys.shape[1], dtype=torch.bool).tril(earlier) if earlier else None
-            options: dict[str, Any] = {"is_causal": not earlier, "scale": scale, "enable_gqa": True}
-            outputs.append(scaled_dot_product_attention(own[None], keys[None], values[None], mask, **options)[0])
-        return torch.cat(outputs, dim=1).transpose(0, 1)
+            keys, values = (each.float().repeat_interleave(len(own) // len(each), dim=0)[None] for each in seen)
+            outputs.append(_flash(own[None], keys, values, is_causal=True, scale=scale))
+        output, total = (torch.cat(each, dim=2)[0].transpose(0, 1) for each in zip(*outputs, strict=True))
+        prefix = _in_float32(self._prefix[layer]) if self._prefix else None
+        return _with_prefix(output, total[..., None], query, prefix, scale).to(dtype)
 
 
 class DecodeAttention:
@@ -102,31 +103,35 @@ class DecodeAttention:
         if (lacking := self._longest - self._layers[0].keys.shape[2]) > 0:
             for number, layer in enumerate(self._layers):
                 self._layers[number] = KeyValues(*(pad(t[: len(counts)], (0, 0, 0, lacking + _GROWTH)) for t in layer))
-        device = self._layers[0].keys.device
-        self._rows, self._offsets, self._slots = torch.tensor(places, device=device).T
-        self._unseen = (torch.arange(self._longest, device=device) > self._slots[:, None])[:, None, None]
+        self._rows, self._offsets, self._slots = torch.tensor(places).T
+        # The places that pad a row see its first token, so that none is without a key.
+        last_seen = torch.zeros(len(counts), self._widest, dtype=torch.long)
+        last_seen[self._rows, self._offsets] = self._slots
+        self._mask = torch.where(torch.arange(self._longest) > last_seen[..., None], -torch.inf, 0.0)[:, None]
 
     def attend(self, layer: int, query: Tensor, new: KeyValues, scale: float) -> Tensor:
         keys, values = (each[: len(self._lengths), :, : self._longest] for each in self._layers[layer])
-        dtype, query, new = query.dtype, query.to(keys.dtype), _in_float32(new)
+        dtype, query, new = query.dtype, query.float(), _in_float32(new)
         keys[self._rows, :, self._slots] = new.keys.transpose(0, 1)
         values[self._rows, :, self._slots] = new.values.transpose(0, 1)
-        # (tokens, key heads, query heads for each, head size)
-        query = (query * scale).transpose(0, 1).unflatten(1, (keys.shape[1], -1))
-        scores = self._by_row(query, keys.mT).masked_fill_(self._unseen, -torch.inf)
-        if self._prefix:
-            scores = torch.cat([scores, torch.einsum("thgd,hpd->thgp", query, self._prefix[layer].keys)], dim=-1)
-        weights = scores.softmax(dim=-1)
-        output = self._by_row(weights[..., : self._longest], values)
-        if self._prefix:
-            output = output + torch.einsum("thgp,hpd->thgd", weights[..., self._longest :], self._prefix[layer].values)
-        return output.flatten(1, 2).to(dtype)
+        padded = query.new_zeros(len(keys), len(query), self._widest, query.shape[2])
+        padded[self._rows, :, self._offsets] = query.transpose(0, 1)
+        # The query heads of one key head go in as one longer sequence, so that its keys are read once.
+        group = len(query) // keys.shape[1]
+        mask = self._mask.repeat(1, 1, group, 1)
+        own = _flash(padded.view(*keys.shape[:2], -1, keys.shape[3]), keys, values, attn_mask=mask, scale=scale)
+        output, total = (each.reshape(*padded.shape[:3], -1)[self._rows, :, self._offsets] for each in own)
+        return _with_prefix(output, total, query, self._prefix[layer] if self._prefix else None, scale).to(dtype)
 
-    def _by_row(self, packed: Tensor, matrices: Tensor) -> Tensor:
-        """Multiply each token by its own row's matrix."""
-        if self._widest == 1:
-            return packed @ matrices
-        padded = packed.new_zeros(*matrices.shape[:2], self._widest, *packed.shape[2:])
-        padded[self._rows, :, self._offsets] = packed
-        product: Tensor = (padded.flatten(2, 3) @ matrices).unflatten(2, (self._widest, -1))
-        return product[self._rows, :, self._offsets]
+
+def _with_prefix(output: Tensor, total: Tensor, query: Tensor, prefix: KeyValues | None, scale: float) -> Tensor:
+    """Mix in the attention over the prefix, for all rows at once. `total` is the log of the own weights' sum.
+
+    `output` and `total` are shaped (tokens, heads, ...), and `query` (heads, tokens, head size).
+    """
+    if prefix is None:
+        return output
+    grouped = query.reshape(1, len(prefix.keys), -1, query.shape[2])
+    parts = _flash(grouped, prefix.keys[None], prefix.values[None], scale=scale)
+    shared, shared_total = (each.reshape(*query.shape[:2], -1).transpose(0, 1) for each in parts)
+    return output.lerp_(shared, (shared_total - total).sigmoid())

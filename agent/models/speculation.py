@@ -5,7 +5,7 @@ from collections.abc import Sequence
 # The contexts that are looked up, longest first, and how likely the token that last followed one is to follow again.
 _CONTEXTS = {6: 0.8, 3: 0.6, 2: 0.4}
 # A wrong guess costs a row of each matrix product, and a right one saves a share of a pass.
-_WORTH_CHECKING, _MOST_GUESSES = 0.45, 7
+_WORTH_CHECKING, _MOST_GUESSES = 0.45, 4
 _MOST_CONTEXTS = 100_000
 
 

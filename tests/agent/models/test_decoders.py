@@ -8,6 +8,7 @@ import transformers
 from baseline import BLUE, MIXED, RED, START, expected_replies
 from tables import hf_model
 from tiny_models import save_smolvlm
+from torch.nn.functional import scaled_dot_product_attention
 
 from tablehand.agent.models import Request
 from tablehand.agent.models.packed_attention import DecodeAttention, KeyValues
@@ -117,18 +118,20 @@ def test_bfloat16_decodes(checkpoint):
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
-@pytest.mark.parametrize("device", ["cpu", "cuda" if torch.cuda.is_available() else "meta"])
-def test_attention_scores_are_float32_on_every_device(device, dtype, monkeypatch):
-    def memory(tokens):
-        return KeyValues(*torch.ones(2, 2, tokens, 8, device=device, dtype=dtype))
+def test_attention_scores_in_the_hundreds_are_not_rounded(dtype):
+    torch.manual_seed(0)
+    query, (keys, values) = torch.randn(4, 2, 8).to(dtype) + 8, torch.randn(2, 2, 10, 8).to(dtype)
+    keys = keys / 4 + 8
 
-    scores, softmax = [], torch.Tensor.softmax
-    monkeypatch.setattr(torch.Tensor, "softmax", lambda self, **how: scores.append(self.dtype) or softmax(self, **how))
-    reader = DecodeAttention([memory(5)], rows=1, tokens=3)
-    reader.add([memory(3)])
-    reader.expect([1])
-    output = reader.attend(0, torch.ones(4, 1, 8, device=device, dtype=dtype), memory(1), scale=1.0)
-    assert (scores, output.dtype) == ([torch.float32], dtype)
+    def part(start, end):
+        return KeyValues(keys[:, start:end], values[:, start:end])
+
+    reader = DecodeAttention([part(0, 5)], rows=1, tokens=3)
+    reader.add([part(5, 8)])
+    reader.expect([2])
+    output, seen = reader.attend(0, query, part(8, 10), scale=1.0), torch.ones(2, 10, dtype=torch.bool).tril(8)
+    exact = scaled_dot_product_attention(query.double(), keys.double(), values.double(), seen, scale=1, enable_gqa=True)
+    assert (output.dtype, (output.transpose(0, 1) - exact).abs().max() < 0.01) == (dtype, True)
 
 
 def test_running_out_of_memory_halves_the_batch_and_changes_no_reply(model, no_guesses):
