@@ -8,7 +8,6 @@ BENCHMARKS = {
     **dict.fromkeys(("videos", "shipped", "default", "tuning"), "against_release"),
     "llama": "against_llama_cpp",
     **dict.fromkeys(("overhead", "workers", "growth", "serving"), "whole_runs"),
-    **dict.fromkeys(("batching", "constraints"), "inference"),
     **dict.fromkeys(("data", "training"), "fine_tuning"),
     "report": "large_report",
 }

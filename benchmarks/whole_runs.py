@@ -98,7 +98,7 @@ def overhead(episodes: int) -> Iterator[str]:
 
 
 def workers(episodes: int) -> Iterator[str]:
-    for video, count in ("none", episodes), ("none", 4 * episodes), ("all", max(2, episodes // 6)):
+    for video, count in ("none", episodes), ("none", 4 * episodes):
         one, two = (evaluate(*EXPERT, f"video={video}", f"episodes={count}", f"workers={n}").seconds for n in (1, 2))
         yield (
             f"{count} expert episodes, video={video}: {one / count:.2f} s an episode with one worker and "

@@ -1,7 +1,6 @@
 """What transformers' own `generate` answers, and a batch that is awkward in every way."""
 
 import torch
-from inference import one_at_a_time
 from PIL import Image
 
 from tablehand.agent.models import Request
@@ -27,3 +26,23 @@ def expected_replies(name, requests):
     stop = processor.tokenizer.eos_token
     replies = one_at_a_time(processor, model, requests, eos_token_id=processor.tokenizer.eos_token_id)
     return [reply.removesuffix(stop).strip() for reply in replies]
+
+
+def one_at_a_time(processor, model, requests, **options):
+    replies = []
+    for request in requests:
+        content = [
+            {"type": "text", "text": part} if isinstance(part, str) else {"type": "image", "image": part}
+            for part in request.parts
+        ]
+        inputs = processor.apply_chat_template(
+            [{"role": "user", "content": content}],
+            add_generation_prompt=True,
+            tokenize=True,
+            return_dict=True,
+            return_tensors="pt",
+        ).to(model.device, dtype=model.dtype)
+        with torch.inference_mode():
+            output = model.generate(**inputs, max_new_tokens=request.max_tokens, do_sample=False, **options)
+        replies.append(processor.tokenizer.decode(output[0, inputs["input_ids"].shape[1] :]).strip())
+    return replies

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import peft
 import pytest
-from baseline import MIXED, expected_replies
-from inference import one_at_a_time
+from baseline import MIXED, expected_replies, one_at_a_time
 from safetensors.torch import load_file, save_file
 from tables import hf_model
 from tiny_models import save_smolvlm

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from inference import one_at_a_time
+from baseline import one_at_a_time
 from PIL import Image
 from tables import ROOT, hf_model
 from transformers import AutoModelForImageTextToText, AutoProcessor
