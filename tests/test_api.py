@@ -30,6 +30,7 @@ def test_it_writes_the_folder_that_the_command_writes(cli):
     assert (run.config.suite, run.episodes[1].scene.task) == ("base", "stack")
 
 
+@pytest.mark.slow
 def test_runs_are_compared_and_tabulated_with_their_causes(study):
     right, wrong = (tablehand.load(study / f"model.fault={fault}") for fault in ("none", "wrong_twin"))
     comparison = tablehand.compare([right, wrong.path], tasks=["pick", "stack"], out="report")

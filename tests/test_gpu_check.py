@@ -17,6 +17,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(torch.cuda.is_available(), re
 ABSENT = "pybullet gymnasium shapely hydra omegaconf imageio_ffmpeg matplotlib llguidance openai pandas torchvision"
 
 
+@pytest.mark.slow
 def test_it_passes_without_the_network_the_simulator_or_torchvision(tmp_path):
     code = f"import sys; sys.modules |= dict.fromkeys({ABSENT.split()}); import gpu_check; sys.exit(gpu_check.main())"
     path = os.pathsep.join(str(ROOT / folder) for folder in ("src", "benchmarks"))

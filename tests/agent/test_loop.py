@@ -117,6 +117,7 @@ def test_a_batch_is_refilled_in_order_whatever_the_workers():
     assert [len(batch) for batch in alone.seen[:2]] == [3, 3]
 
 
+@pytest.mark.slow
 def test_a_table_that_was_dropped_for_room_is_rebuilt_exactly(monkeypatch):
     def poses(batch_size):
         model = Replies(*[[GRASP, LIFT]] * batch_size, *[[RELEASE]] * batch_size)

@@ -124,6 +124,7 @@ def test_an_outage_gives_no_verdict_even_if_the_agent_catches_it(server):
     assert (run.summary.num_errors, run.summary.total_num_tasks) == (1, 0)
 
 
+@pytest.mark.slow
 def test_an_exception_stops_the_command_with_its_traceback_and_loses_nothing():
     Path("mine.py").write_text(
         "class Mine:\n"

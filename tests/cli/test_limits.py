@@ -10,6 +10,7 @@ WAIT = json.dumps({"executable_plan": [[30, 50, 50, 0, 60, 60, 1]]})
 FLAGGED = failure(403, "Your input was flagged.", metadata={"reasons": ["violence"]})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "outcome"),
     [

@@ -82,6 +82,7 @@ def test_what_stood_so_from_the_start_is_no_placement():
         assert table.is_won()
 
 
+@pytest.mark.slow
 def test_trying_every_choice_wins_only_under_the_original_rules_and_all_reports_agree(cli):
     assert cli("eval", "-m", "rules=original,strict", "model=exhaustive", "indexes=0+1+4", *PLAY, "out=r")[0] == 0
     lenient, strict = (read_json(f"r/rules={rules}/summary.json") for rules in ("original", "strict"))
@@ -135,6 +136,7 @@ def test_looks_use_every_colour_and_never_two_that_are_alike():
         assert len(each.objects) == 7 if each.task == "pick" else each.twins(each.goals[0].move)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("suite", "stated"), [("spatial", 0.375), ("base", 0.254), ("precise", 0.323)])
 def test_no_rule_of_thumb_beats_the_stated_chance(suite, stated):
     scenes = [Suite(suite, "dev").episode(index).scene for index in range(96)]

@@ -2,6 +2,7 @@ import json
 import re
 from pathlib import Path
 
+import pytest
 from chat_server import completion
 from PIL import Image
 from solver import TextSolver
@@ -70,6 +71,7 @@ def test_the_opposite_instruction_is_judged_by_its_own_words():
     assert [episode.success for episode in play_with(TextSolver(), specs)] == [True] * 4
 
 
+@pytest.mark.slow
 def test_the_baselines_are_no_models_and_repeat_with_their_seed(cli):
     def played(model, *settings):
         out = f"{model}{len(settings)}"

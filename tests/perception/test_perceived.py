@@ -18,6 +18,7 @@ def cells(objects):
     return np.array([entry.cell for entry in objects])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", [0, 1])
 def test_objects_keep_their_numbers_while_held_stacked_and_put_away(noise):
     things = thing("cube", 45, 20), thing("cylinder", 55, 40, color="maroon"), thing("container", 50, 70, color="navy")

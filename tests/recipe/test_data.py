@@ -118,6 +118,7 @@ def test_a_models_traces_are_kept_only_if_they_end_rightly_and_are_asked_for_onc
     assert manifest["traces_labelled_by"]["label"] == "scripted"
 
 
+@pytest.mark.slow
 def test_a_lost_episode_is_dropped_and_actions_keep_their_share(cli, monkeypatch):
     """On the first episode the expert is made to give up."""
     expert_reply, firsts = demonstrations.expert_reply, [Suite(split="train").episode(n).scene for n in range(4)]

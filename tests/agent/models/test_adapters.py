@@ -27,6 +27,7 @@ def edit_config(**changes):
     CONFIG.write_text(json.dumps(json.loads(CONFIG.read_text()) | changes))
 
 
+@pytest.mark.slow
 def test_an_adapter_is_merged_and_answers_as_it_does_unmerged(unmerged):
     model, requests = hf_model("adapter", dtype="float32"), MIXED[::2]
     replies = [reply.text for reply in model.generate(requests)]
@@ -38,6 +39,7 @@ def test_an_adapter_is_merged_and_answers_as_it_does_unmerged(unmerged):
     assert hf_model("adapter").info["weights"] != model.info["weights"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("damage", "message"),
     [

@@ -75,6 +75,7 @@ def no_guesses(monkeypatch):
     monkeypatch.setattr("tablehand.agent.models.packed_decoder.guess", lambda tokens, tables: [])
 
 
+@pytest.mark.slow
 def test_guessed_tokens_save_passes_and_change_no_reply(checkpoint, model, monkeypatch):
     requests = [replace(each, max_tokens=40) for each in MIXED]
     sampled = [replace(each, temperature=1, seed=number) for number, each in enumerate(requests)] + CONSTRAINED[:1]

@@ -87,6 +87,7 @@ def test_an_empty_or_cut_reply_is_the_models_own(server, answer, text, cut_off):
     assert ask(server, answer) == Completion(text, 11, 7, cut_off)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fault",
     [
@@ -103,6 +104,7 @@ def test_only_tenacity_retries_and_then_it_is_an_outage(server):
     assert len(server.bodies) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("header", [lambda: "2", lambda: formatdate(time.time() + 3.5, usegmt=True)])
 def test_retry_after_is_obeyed(server, header):
     ask(server, failure(429, headers={"Retry-After": header()}), completion("ok"))

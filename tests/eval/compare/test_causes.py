@@ -21,6 +21,7 @@ def move(source, target, z=17):
     return [[*source, 27, 0, 60, 60, OPEN], [*source, z, 0, 60, 60, CLOSE], [*target, 24, 0, 60, 60, OPEN]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("replies", "goals", "cause"),
     [

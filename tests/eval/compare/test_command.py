@@ -21,6 +21,7 @@ def rows(name):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 def test_a_sweep_is_compared_pair_by_pair(cli, study):
     comparison, out = compared(cli, study)
     holding, right, wrong = comparison["runs"]

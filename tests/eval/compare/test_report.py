@@ -86,6 +86,7 @@ def test_it_filters_opens_an_episode_and_plays_its_video(cli, study):
         assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
+@pytest.mark.slow
 def test_a_large_single_run_is_shown_a_page_at_a_time(cli, study):
     run = copy_run(study, "none", "run")
     for name in (f"{index:04d}" for index in range(4, 60)):
