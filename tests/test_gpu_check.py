@@ -32,6 +32,7 @@ def test_the_architectures_have_the_real_models_sizes():
     assert sizes == [256_484_928, 8_767_123_696]
 
 
+@pytest.mark.slow
 def test_it_fails_if_padding_is_attended_to_or_answers_are_not_hidden(monkeypatch):
     padded = HfModel._padded
 

@@ -1,5 +1,6 @@
 """The package as users install it, run from another folder. Its dependencies are borrowed from this environment."""
 
+import filecmp
 import shutil
 import subprocess
 import sys
@@ -40,8 +41,8 @@ def as_git_url(source):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("package", "player"), [(as_wheel, []), (as_git_url, ["model=expert"])])
-def test_an_installed_copy_runs_beside_a_users_own_modules(source, package, player):
+@pytest.mark.parametrize("package", [as_wheel, as_git_url])
+def test_an_installed_copy_runs_beside_a_users_own_modules(source, package):
     run(sys.executable, "-m", "venv", "--without-pip", "env")
     binaries = Path("env/bin").absolute()
     run(sys.executable, "-m", "pip", "--python", binaries / "python", "install", "--no-deps", package(source))
@@ -52,7 +53,11 @@ def test_an_installed_copy_runs_beside_a_users_own_modules(source, package, play
         Path(f"{name}.py").write_text("raise SystemExit('shadowed')")
 
     assert str(site) in run(binaries / "python", "-c", "import tablehand.agent.reply as module; print(module.__file__)")
-    assert "Success." in run(binaries / "tablehand", "run", *player, "split=dev", "episode=1", "video=none", "out=run")
+    assert "Success." in run(
+        binaries / "tablehand", "run", "model=expert", "split=dev", "episode=1", "video=none", "out=run"
+    )
     summary = read_json("run/summary.json")
-    assert (summary["num_success"], summary["policy"]["is_model"]) == (1, not player)
+    assert summary["num_success"] == 1
+    shipped = list(ROOT.glob("agent/models/tuned/*"))
+    assert shipped and all(filecmp.cmp(each, site / "tablehand" / each.relative_to(ROOT), False) for each in shipped)
     assert "Open report/index.html" in run(binaries / "tablehand", "compare", "run", "out=report")

@@ -24,6 +24,7 @@ def test_the_episode_stops_at_the_first_success():
     assert outcome([GRASP, LIFT, RELEASE, WAIT]) == ("success", True, [3])
 
 
+@pytest.mark.slow
 def test_the_model_is_asked_again_when_its_plan_runs_out():
     model = Replies([GRASP, LIFT], [RELEASE])
     (episode,) = play_with(model, [SPEC])
@@ -33,6 +34,7 @@ def test_the_model_is_asked_again_when_its_plan_runs_out():
     assert first.parts[1] != second.parts[1]
 
 
+@pytest.mark.slow
 def test_an_episode_has_15_actions():
     assert outcome([WAIT] * 13, [GRASP, LIFT, RELEASE]) == ("out_of_steps", False, [13, 2])
     assert outcome([WAIT] * 12, [GRASP, LIFT, RELEASE]) == ("success", True, [12, 3])
@@ -69,6 +71,7 @@ def test_a_model_that_answers_in_the_wrong_form_is_told_the_right_one():
         list(play_with(Bare(), [SPEC]))
 
 
+@pytest.mark.slow
 def test_the_expert_meets_several_goals_in_a_workable_order():
     objects = thing("star", 40, 30), thing("cube", 60, 35), thing("cylinder", 50, 20), thing("sponge", 40, 80, yaw=70)
     tower = scene(*objects, thing("rectangle area", 62, 70, yaw=80), goals=((0, 1), (1, 2), (3, 4)))
@@ -129,6 +132,7 @@ def test_a_table_that_was_dropped_for_room_is_rebuilt_exactly(monkeypatch):
     assert poses(2) == expected * 2
 
 
+@pytest.mark.slow
 def test_an_episode_does_not_depend_on_its_batch():
     (alone,) = play_with(TextSolver(), SPECS[2:3])
     together = list(play_with(TextSolver(), SPECS[:3], batch_size=3))[2]

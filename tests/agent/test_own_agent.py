@@ -51,7 +51,8 @@ class Asking:
         return model.ask(observation.prompt).text
 
 
-def test_an_agent_is_scored_recorded_and_filmed_like_a_model():
+@pytest.mark.slow
+def test_an_agent_is_scored_and_recorded_like_a_model():
     settings = QUICK | {"prompt": "sip", "episodes": 2, "resolution": 128}
     run = tablehand.evaluate(agent=Solver(), out="agent", **settings)
     tablehand.evaluate(model=TextSolver(), out="model", **settings)

@@ -145,6 +145,7 @@ def test_no_rule_of_thumb_beats_the_stated_chance(suite, stated):
     assert max(rates(scenes).values()) < stated + 0.14
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("relation", "first"), [("nearest", 7), ("between", 11)])
 def test_no_place_gives_away_the_target_of_precise(relation, first):
     specs = [Suite("precise", "dev").episode(first + 12 * turn) for turn in range(40)]

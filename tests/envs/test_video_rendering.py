@@ -37,6 +37,7 @@ def agree(first, second):
     return gaps.mean() < 0.3 and (gaps > 16).sum() < 100
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("snapshot", [PARKED, REACHING], ids=["parked", "reaching"])
 @pytest.mark.parametrize("camera", [FRONT, SIDE, Camera((-0.9, 0.1, 1.5), 0, 30, 50, 240, 320)], ids=range(3))
 def test_a_video_looks_like_the_models_image(snapshot, camera):

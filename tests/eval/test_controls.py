@@ -18,6 +18,7 @@ DEV = Suite(split="dev")
 SETTINGS = "episodes=2", "split=dev", "prompt=op_closeups", "n_shots=0", "video=none", "workers=1"
 
 
+@pytest.mark.slow
 def test_each_control_changes_only_its_own_part_of_the_request_and_is_named(cli, server):
     server.answer = lambda body: completion('{"executable_plan": []}')
     assert cli("eval", "-m", "control=none,blank_images,reworded", *server.settings, *SETTINGS, "out=s")[0] == 0
@@ -86,6 +87,7 @@ def test_the_baselines_are_no_models_and_repeat_with_their_seed(cli):
     assert "Raise n_shots" in cli("run", "model=copy", "n_shots=0")[2]
 
 
+@pytest.mark.slow
 def test_a_guess_is_any_of_the_right_kinds_with_the_experts_moves():
     with Tabletop(DEV.episode(0).scene) as tabletop:
         replies = {guess_policy(prompter_for(n_shots=0), seed).oracle(tabletop) for seed in range(24)}

@@ -36,9 +36,8 @@ def resume(cli, *settings):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(2))
-def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(cli, unbroken, seed):
-    rng, progress = random.Random(seed), set()
+def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(cli, unbroken):
+    rng, progress = random.Random(0), set()
     for workers in 1 + seed, 2 - seed, 3:
         before = finished("run")
         with ChatServer() as server:

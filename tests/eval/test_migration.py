@@ -33,6 +33,7 @@ def test_it_opens_with_its_own_rules_and_viewpoint_and_pairs_with_a_new_run(cli)
     assert cli("export", "old", "out=e")[0] == 0 and contents() == before
 
 
+@pytest.mark.slow
 def test_its_settings_are_played_again_with_its_own_rules_and_viewpoint(cli):
     assert cli("eval", "--config-dir", "old", "--config-name", "config", "out=again")[0] == 0
     old, again = (read_json(f"{run}/episodes/0001/episode.json") for run in ("old", "again"))

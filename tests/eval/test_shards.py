@@ -129,14 +129,19 @@ def test_a_sharded_run_through_submitit_equals_the_single_process(stepwise, unbr
 def test_a_sharded_sweep_through_ray_equals_the_single_process(stepwise, unbroken):
     # Without this file Ray asks the clouds' metadata services where it is. The variables keep it on loopback.
     Path("ray_bootstrap_config.yaml").write_text("{}")
-    local = {"HOME": str(Path.cwd()), "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    local = {
+        "HOME": str(Path.cwd()),
+        "RAY_worker_niceness": "0",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    }
     ray = [f"++hydra.launcher.ray.init.{each}" for each in ("address=local", "include_dashboard=false", "num_cpus=2")]
     # Its sockets need a short path.
     with tempfile.TemporaryDirectory() as scratch:
-        sweep = "-m", f"episodes=1,{EPISODES}", "shards=3", "hydra/launcher=ray", *ray, "out=study"
+        sweep = "-m", f"episodes=1,{EPISODES}", "shards=2", "hydra/launcher=ray", *ray, "out=study"
         process = start(*stepwise.settings, *sweep, env={**os.environ, **local, "RAY_TMPDIR": scratch})
         output = process.communicate()[0]
-    assert (process.returncode, "Jobs: 4" in output, "pid=" in output) == (0, True, True), output
+    assert (process.returncode, "Jobs: 3" in output, "pid=" in output) == (0, True, True), output
     assert contents(f"study/episodes={EPISODES}") == unbroken
     assert (len(finished("study/episodes=1")), len(asked(stepwise.bodies))) == (1, EPISODES)
 

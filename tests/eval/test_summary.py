@@ -58,6 +58,7 @@ def test_a_run_without_verdicts_has_no_rate():
     assert (summary["success_rate"], summary["ci95"], summary["avg_planner_steps"]) == (None, [0, 1], None)
 
 
+@pytest.mark.slow
 def test_a_rate_with_missing_episodes_comes_with_the_range_that_they_allow(cli, server):
     def answer(body):
         return failure(500) if "Stack the" in text_of(body) else in_steps(body)

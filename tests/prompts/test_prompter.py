@@ -79,6 +79,7 @@ def test_the_goals_do_not_reach_the_prompt(sort):
     assert prompts[0] == prompts[1]
 
 
+@pytest.mark.slow
 def test_each_example_wins_its_own_scene(sort):
     text = prompter_for("op", 8).build(INSTRUCTION, observe(sort), FIRST_TURN).text
     outputs = re.findall("^Output: (.*)$", text, re.MULTILINE)

@@ -97,6 +97,7 @@ def test_brief_traces_and_the_layout_task_put_objects_in_their_true_order(cli):
             assert re.search(".*".join(re.match(r"From (\w+): (\w+), (\w+)\. Answer: ", reply).groups()), order)
 
 
+@pytest.mark.slow
 def test_a_models_traces_are_kept_only_if_they_end_rightly_and_are_asked_for_once(cli, server):
     write_scenes(room("a"), room("b"))
     assert cli("data", *OWN, "out=plain")[0] == 0

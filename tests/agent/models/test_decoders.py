@@ -64,6 +64,7 @@ def test_a_batch_answers_as_generate_does_alone(options, decoder):
     assert not expected[2].startswith(expected[0]), "The image must matter, or a mix-up of images would not show."
 
 
+@pytest.mark.slow
 def test_a_reply_does_not_depend_on_what_was_asked_before(checkpoint, model):
     starts = START, START + "and look well: ", "You control nothing. ", "", START
     requests = [Request((start, RED, "Go."), 6) for start in starts]

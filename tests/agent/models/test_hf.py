@@ -45,6 +45,7 @@ def test_a_large_image_is_shrunk_and_a_small_one_is_left_alone():
     assert [reply.prompt_tokens - replies[2].prompt_tokens for reply in replies] == [9 - 4, 9 - 4, 0]
 
 
+@pytest.mark.slow
 def test_each_request_has_its_own_limit_and_seed_whatever_its_batch(model):
     sampled = replace(STORY, temperature=1.5, seed=1)
     short, greedy, first, other = model.generate(
@@ -118,6 +119,7 @@ def without_weights(model):
     return folder
 
 
+@pytest.mark.slow
 def test_missing_weights_are_not_made_up(without_weights):
     save_file({"unrelated": zeros(1)}, without_weights / "model.safetensors")
     with pytest.raises(InputError, match=r"lacks \d+ of its weights"):

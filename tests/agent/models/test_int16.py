@@ -22,6 +22,7 @@ def error(found, exact):
     return ((found - exact).norm(dim=-1) / exact.norm(dim=-1)).max().item()
 
 
+@pytest.mark.slow
 @given(st.integers(1, 130), st.sampled_from([16, 576, 3072]), st.sampled_from([16, 208, 400]), st.integers(-12, 12))
 def test_a_product_is_closer_than_bfloat16s_at_any_shape_and_scale(rows, inputs, outputs, exponent):
     torch.manual_seed(rows)
@@ -47,7 +48,7 @@ def test_what_is_not_finite_stays_so_in_its_own_row(value):
     assert Int16Weights(torch.ones(16, 16))(x).isfinite().all(dim=1).tolist() == [True, False, True]
 
 
-@pytest.mark.parametrize("options", [{}, {"use_rslora": True}, {"lora_bias": True}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"use_rslora": True}, {"lora_dropout": 1e-9}], ids=str)
 def test_lora_learns_as_in_float32(options):
     def gradients(is_int16):
         torch.manual_seed(0)

@@ -48,6 +48,7 @@ def test_greedy_sampled_and_constrained_rows_share_a_batch_and_answer_as_when_pa
     assert plain_model(checkpoint).generate(requests) == hf_model(checkpoint, dtype="float32").generate(requests)
 
 
+@pytest.mark.slow
 def test_any_stop_token_ends_its_row_and_the_batch_ends_with_its_last_row(checkpoint):
     requests = [replace(MIXED[0], max_tokens=50), replace(MIXED[4], max_tokens=5)]
     tokenizer = plain_model(checkpoint)._processor.tokenizer

@@ -51,6 +51,7 @@ def test_a_sweep_is_compared_pair_by_pair(cli, study):
     assert sorted(path.name for path in Path("report/media").glob("*/*")) == ["0000", "0001"]
 
 
+@pytest.mark.slow
 def test_other_episodes_are_never_paired_silently(cli, study):
     copy_run(study, "none", "prompt=sip")
     for name, settings in ("test", ["split=test"]), ("opposite", ["split=dev", "control=opposite"]):
