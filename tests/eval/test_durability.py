@@ -38,7 +38,7 @@ def resume(cli, *settings):
 @pytest.mark.slow
 def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(cli, unbroken):
     rng, progress = random.Random(0), set()
-    for workers in 1 + seed, 2 - seed, 3:
+    for workers in 1, 2, 3:
         before = finished("run")
         with ChatServer() as server:
             server.answer = lambda body: random.choice(FAULTS[:2]) if random.random() < 0.2 else in_steps(body)
