@@ -1,5 +1,6 @@
 """The entry point: it picks the command, and turns errors into plain messages and exit statuses."""
 
+import gc
 import io
 import os
 import sys
@@ -21,7 +22,11 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     sys.excepthook = _show_crash
-    sys.exit(run_command(sys.argv[1:]))
+    # Searching the million objects of torch and transformers for garbage takes seconds, at the start and at the end.
+    gc.set_threshold(50_000)
+    status = run_command(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def _show_crash(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:

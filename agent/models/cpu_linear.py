@@ -39,13 +39,13 @@ class Int16Weights:
 
     @staticmethod
     def fits(weight: Tensor) -> bool:
-        return weight.dtype == torch.float32 and not any(side % 16 for side in weight.shape)
+        return weight.dtype == torch.float32 and not any(side % 8 for side in weight.shape)
 
     def __call__(self, inputs: Tensor) -> Tensor:
         rows = inputs.detach().reshape(-1, inputs.shape[-1]).contiguous()
-        output = rows.new_empty(self._kernel.padded_rows(len(rows)), self._outputs)
+        output = rows.new_empty(self._kernel.padded_shape(len(rows), self._packed))
         self._kernel.matmul(rows.numpy(), self._packed, output.numpy())
-        return output[: len(rows)].view(*inputs.shape[:-1], self._outputs)
+        return output[: len(rows), : self._outputs].contiguous().view(*inputs.shape[:-1], self._outputs)
 
 
 class _Int16Linear(nn.Module):
@@ -55,11 +55,12 @@ class _Int16Linear(nn.Module):
 
 
 def uses_int16(dtype: str, model: Any, is_possible: bool) -> bool:
-    """By default only for SmolVLM, where its error is measured, and not with AVX-512, whose floats are as fast."""
+    """By default only for SmolVLM, where its error is measured, and where it is faster than floats."""
     vectors = torch.backends.cpu.get_cpu_capability() if is_possible and model.device.type == "cpu" else ""
     if dtype == "int16" and not vectors.startswith("AVX"):
         raise InputError("model.dtype=int16 needs a CPU with AVX2, and the packed decoder or LoRA. Leave it out.")
-    is_default = vectors == "AVX2" and model.config.model_type in SMOL_FAMILIES and model.dtype == torch.float32
+    is_faster = vectors == "AVX2" or (vectors == "AVX512" and torch.cpu._is_vnni_supported())
+    is_default = is_faster and model.config.model_type in SMOL_FAMILIES and model.dtype == torch.float32
     return dtype == "int16" or (dtype == "auto" and is_default)
 
 

@@ -130,7 +130,7 @@ class PackedDecoder:
 
     def _step(self, rows: Sequence[_Row], batch: DecodeAttention) -> None:
         """One pass over each row's unread tokens and a guess at the next. A guess stands if it is chosen anyway."""
-        guesses = [guess(row.tokens, (row.ngrams, self._replies)) for row in rows]
+        guesses = [guess(row.tokens, (row.ngrams, self._replies), len(rows)) for row in rows]
         inputs = [row.tokens[-row.unread :] + own for row, own in zip(rows, guesses, strict=True)]
         batch.expect(list(map(len, inputs)))
         positions = [row.position + n for row, own in zip(rows, inputs, strict=True) for n in range(len(own))]

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 # The contexts that are looked up, longest first, and how likely the token that last followed one is to follow again.
 _CONTEXTS = {6: 0.8, 3: 0.6, 2: 0.4}
-# A wrong guess costs a row of each matrix product, and a right one saves a share of a pass.
-_WORTH_CHECKING, _MOST_GUESSES = 0.45, 4
+# A wrong guess costs a row of each matrix product, and a right one saves a share of a pass. By the replies in a pass:
+# the least chance that is worth checking, and the most guesses.
+_FEW_REPLIES, _AMONG_FEW, _AMONG_MANY = 4, (0.1, 8), (0.45, 4)
 _MOST_CONTEXTS = 100_000
 
 
@@ -29,13 +30,14 @@ class NgramTable:
         return self._next.get(context)
 
 
-def guess(tokens: Sequence[int], tables: Sequence[NgramTable]) -> list[int]:
+def guess(tokens: Sequence[int], tables: Sequence[NgramTable], replies: int) -> list[int]:
     """The tokens that are likely to follow these. Each comes from the likeliest of the tables' longest matches."""
     recent, guesses, chance = list(tokens[-max(_CONTEXTS) :]), list[int](), 1.0
-    while len(guesses) < _MOST_GUESSES:
+    least, most = _AMONG_FEW if replies <= _FEW_REPLIES else _AMONG_MANY
+    while len(guesses) < most:
         matches = (next(filter(None, (each.get(tuple(recent[-n:])) for n in _CONTEXTS)), (0, 0.0)) for each in tables)
         token, own = max(matches, key=lambda match: match[1])
-        if (chance := chance * own) < _WORTH_CHECKING:
+        if (chance := chance * own) < least:
             break
         recent.append(token)
         guesses.append(token)
