@@ -74,7 +74,7 @@ class _Loop:
 
     def _simulate(self, episode: Episode) -> None:
         assert episode.request
-        config, oracle = self._policy.prompter.config, self._policy.oracle
+        config, oracle = self._policy.prompter.config, self._policy.oracle_for(episode)
         self._simulating[episode] = self._simulator.advance(episode, episode.request, config, oracle)
 
     def _ask(self) -> None:

@@ -17,6 +17,7 @@ from tablehand.agent.model_handle import Generate, ModelHandle, NoReply
 from tablehand.agent.models import Completion, Model, Outage, Request
 from tablehand.agent.models.config import NO_MODEL, ModelConfig, choose_model
 from tablehand.agent.models.interface import generate, info_of
+from tablehand.agent.repeats import repeat_of
 from tablehand.agent.reply import CONSTRAINED_SCHEMA
 from tablehand.agent.simulation import Oracle
 from tablehand.errors import RAISED_BY_AGENT, InputError
@@ -54,6 +55,8 @@ class Policy:
         self.is_concurrent = self._is_shared and self._is_model_concurrent
         self.is_model = bool(getattr(agent if model is None else model, "is_model", model is not None))
         self.label = self._label()
+        # For a script that draws lots: its oracle in each later repeat.
+        self.oracle_of_repeat: Callable[[int], Oracle] | None = None
         if self._is_shared and hasattr(agent, "reset"):
             raise InputError(f"{type(agent).__name__} cannot both reset() for an episode and play several at once.")
         needs_chats = "chat_history" if prompter.config.chat_history else prompter.system and "prompt.system"
@@ -64,6 +67,10 @@ class Policy:
     def info(self) -> dict[str, JsonValue]:
         of_model = {} if self._model is None else {**info_of(self._model), "constrained": self._config.constrained}
         return info_of(self.agent) | of_model
+
+    def oracle_for(self, episode: Episode) -> Oracle | None:
+        repeat = repeat_of(episode.spec)
+        return self.oracle_of_repeat(repeat) if self.oracle_of_repeat and repeat > 1 else self.oracle
 
     def answer(self, episodes: Sequence[Episode]) -> list[Future[Answer | Outage]]:
         """Answer each episode's turn. A concurrent policy returns at once, and any other when all are answered."""
@@ -91,18 +98,19 @@ class Policy:
         batches = (requests[start : start + size] for start in range(0, len(requests), size))
         return [reply for batch in batches if self._model is not None for reply in generate(self._model, batch)]
 
-    def _request(self, follows_replies: bool, prompt: Prompt, key: str) -> Request:
+    def _request(self, episode: Episode, prompt: Prompt, key: str) -> Request:
         return replace(
             self._config.request(prompt.parts, self._seed, key),
             schema=CONSTRAINED_SCHEMA if self._config.constrained and prompt.asks_for_plan else None,
             earlier=prompt.earlier,
-            follows_replies=follows_replies,
+            follows_replies=bool(episode.history.exchanges),
+            repeat=repeat_of(episode.spec),
             system=self.prompter.system,
         )
 
     def _turn(self, episode: Episode, generate: Generate) -> Answer | Outage:
         started, key = time.perf_counter(), f"{episode.spec.id}/{len(episode.turns)}"
-        seen, request = episode.observation, partial(self._request, bool(episode.history.exchanges))
+        seen, request = episode.observation, partial(self._request, episode)
         model = ModelHandle(generate, request, key, self._is_model_concurrent)
         try:
             described = None if self._model is None else self._describe(episode, model, request, key)

@@ -1,7 +1,7 @@
 """Policies with no model: the expert, and the blind baselines."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
 
@@ -49,12 +49,12 @@ def expert_policy(prompter: Prompter, seed: int = 0) -> Policy:
 
 def random_policy(prompter: Prompter, seed: int = 0) -> Policy:
     """Any poses that point down, over the part of the table where objects stand."""
-    return scripted_policy("random actions", prompter, partial(_at_random, seed))
+    return _drawing_lots("random actions", prompter, _at_random, seed)
 
 
 def guess_policy(prompter: Prompter, seed: int = 0) -> Policy:
     """The expert's moves, for objects of the right kinds that are chosen by lot."""
-    return scripted_policy("random choice", prompter, partial(_by_lot, seed))
+    return _drawing_lots("random choice", prompter, _by_lot, seed)
 
 
 def exhaustive_policy(prompter: Prompter, seed: int = 0) -> Policy:
@@ -73,16 +73,22 @@ def copy_policy(prompter: Prompter, seed: int = 0) -> Policy:
     return scripted_policy("copy of the first example", prompter, partial(_always, prompter.examples[0].output))
 
 
+def _drawing_lots(name: str, prompter: Prompter, draw: Callable[[str, Tabletop], str], seed: int) -> Policy:
+    policy = scripted_policy(name, prompter, partial(draw, str(seed)))
+    policy.oracle_of_repeat = lambda repeat: partial(draw, f"{seed}/{repeat}")
+    return policy
+
+
 def _expertly(naming: Naming, viewpoint: str, table: Tabletop) -> str:
     return expert_reply(table, naming(table.listed_objects()), viewpoint)
 
 
-def _at_random(seed: int, table: Tabletop) -> str:
+def _at_random(seed: str, table: Tabletop) -> str:
     rng, ranges = _rng(seed, table), (X_CELLS, Y_CELLS, _Z_CELLS, [0], [60], range(30, 91), (CLOSE, OPEN))
     return _reply([Action(*map(rng.choice, ranges)) for _ in range(MAX_ACTIONS)])
 
 
-def _by_lot(seed: int, table: Tabletop) -> str:
+def _by_lot(seed: str, table: Tabletop) -> str:
     return _reply(_towards(table, next(readings(table.scene, _rng(seed, table).shuffled), ())))
 
 
@@ -113,7 +119,7 @@ def _always(reply: str, table: Tabletop) -> str:
     return reply
 
 
-def _rng(seed: int, table: Tabletop) -> Rng:
+def _rng(seed: str, table: Tabletop) -> Rng:
     return Rng(f"baseline/{seed}/{fingerprint(table.scene.to_dict())}")
 
 

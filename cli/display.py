@@ -7,8 +7,9 @@ from tablehand.agent.policy import Policy
 from tablehand.envs.sim.motion import Snapshot
 from tablehand.eval.compare.tables import range_text
 from tablehand.eval.evaluation import Callbacks
+from tablehand.eval.rates import Rate
 from tablehand.eval.record import EpisodeRecord, TurnRecord, turn_record
-from tablehand.eval.summary import Rate, Summary
+from tablehand.eval.summary import Summary
 from tablehand.prompts.prompter import CLOSE_UP_QUESTION
 from tablehand.prompts.references import DESCRIBE
 from tablehand.terminal import note, say, say_table

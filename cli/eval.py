@@ -21,7 +21,7 @@ from tablehand.terminal import how_to_resume, note, say, say_table
 
 def prepare(config: RunConfig, only_merge: bool = False) -> Callable[[], int]:
     evaluation = Evaluation(config)
-    episodes = len(evaluation.indexes)
+    episodes = len(evaluation.ids)
 
     def report(summary: Summary) -> None:
         say_summary(summary)
@@ -52,7 +52,7 @@ def prepare(config: RunConfig, only_merge: bool = False) -> Callable[[], int]:
 def jobs(config: RunConfig) -> list[RunConfig]:
     """Each part of a run that a process of its own can play."""
     evaluation = Evaluation(config)
-    lacking = unmerged(evaluation.folder, evaluation.indexes)
+    lacking = unmerged(evaluation.folder, evaluation.ids)
     if config.shards == 1:
         return [config]
     return [config.but(shard=shard) for shard in range(config.shards) if share_of(lacking, shard, config.shards)]

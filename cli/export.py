@@ -1,6 +1,7 @@
 """`tablehand export`: runs in EmbodiedBench's layout of results."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tablehand.eval.export import exported_files
@@ -16,7 +17,8 @@ class ExportConfig(RunsConfig):
 
 
 def prepare(config: ExportConfig) -> Callable[[], None]:
-    runs = find_runs(config.runs)
+    # A label is any text, and names no folder.
+    runs = [replace(run, name=run.folder_name) for run in find_runs(config.runs)]
     names, folder = [run.name for run in runs], OutputFolder(config.by_name(runs))
     folder.check()
     # A damaged record or a user's file must show before an earlier export is replaced.

@@ -25,7 +25,7 @@ from tablehand.text import one_line
 C = TypeVar("C", bound=CommandConfig)
 
 MAX_SWEEP_RUNS = 1000
-_NEVER_SWEPT = ("out", "instruction", "question", "known_at", "indexes")
+_NEVER_SWEPT = ("out", "instruction", "question", "known_at", "indexes", "label")
 _SETTING = re.compile(r"\+*(model\.[\w.-]+|[\w.]+)=")
 
 

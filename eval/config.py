@@ -2,16 +2,25 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import SerializeAsAny, model_validator
+from pydantic import AfterValidator, SerializeAsAny, model_validator
 
 from tablehand.agent.config import ChosenAgent
 from tablehand.agent.models.config import NO_MODEL, HfConfig, ModelConfig, ScriptConfig, choose_model
 from tablehand.agent.models.training_record import folder_of, template_files, training_record
 from tablehand.config import JOINED, CommandConfig, optional, setting
 from tablehand.errors import InputError, check_range
-from tablehand.limits import MAX_ACTIONS, MAX_EPISODES, MOST_STEPS
+from tablehand.limits import MAX_ACTIONS, MAX_EPISODES, MAX_REPEATS, MOST_STEPS
 from tablehand.prompts.config import PromptingConfig, prompt_group
+from tablehand.text import one_line
 from tablehand.workers import MAX_WORKERS
+
+MAX_LABEL = 80
+
+
+def checked_label(label: str | None) -> str | None:
+    if label is not None and not 0 < len(" ".join(label.split())) <= MAX_LABEL:
+        raise InputError(f"A label has 1 to {MAX_LABEL} characters, unlike '{one_line(label, 40)}'.")
+    return label and one_line(label, MAX_LABEL)
 
 
 class PlayConfig(PromptingConfig, CommandConfig):
@@ -30,6 +39,8 @@ class PlayConfig(PromptingConfig, CommandConfig):
     control: str = setting("none", "blank_images, other_image, shuffled_list, opposite, reworded; or A+B")
     video: Literal["all", "failures", "none"] = setting("all", "which episodes get one")
     workers: int | None = setting(None, "processes that simulate and draw (default: up to 4)", 1, MAX_WORKERS)
+    label: Annotated[str | None, AfterValidator(checked_label)] = optional("its name in tables, figures and videos")
+    max_cost: float | None = optional("dollars at which the run stops; needs the model's prices", 0, 1_000_000)
 
     @model_validator(mode="before")
     @classmethod
@@ -61,12 +72,22 @@ class PlayConfig(PromptingConfig, CommandConfig):
             raise InputError("A script decodes nothing. Leave out model.constrained.")
         return self
 
+    @model_validator(mode="after")
+    def _check_cost(self) -> Self:
+        model = self.model
+        if isinstance(model, ScriptConfig) and (model.input_price is not None or self.max_cost is not None):
+            raise InputError("Only a model's tokens are counted, and this run has none. Leave out max_cost and prices.")
+        if self.max_cost is not None and not (model.input_price or model.output_price):
+            raise InputError("max_cost needs model.input_price and model.output_price, in dollars a million tokens.")
+        return self
+
 
 class RunConfig(PlayConfig):
     """The settings of `tablehand eval`: many episodes of a suite."""
 
     command = "eval"
     episodes: int = setting(48, "how many; a smaller count is a prefix of a larger", 1, MAX_EPISODES)
+    repeats: int = optional("plays of each scene, with other sampling seeds", 1, MAX_REPEATS, default=1)
     indexes: Annotated[str | None, JOINED] = setting(None, "only these episodes, as in 0-3+17")
     shards: int = setting(1, "cut the run into this many jobs for a launcher, and merge them", 1, 1000)
     shard: int | None = setting(None, "play only this one of them, from 0")
@@ -76,6 +97,7 @@ class RunConfig(PlayConfig):
         check_range(f"With shards={self.shards}, shard", self.shard or 0, 0, self.shards - 1)
         if self.shard is not None and not self.out:
             raise InputError("One shard needs the out that all shards share. Give out, or leave out shard.")
+        check_range("episodes times repeats", self.episodes * self.repeats, 1, MAX_EPISODES)
         if self.indexes and self.task:
             raise InputError("indexes and task both choose the episodes. Leave one out.")
         if self.suite == "all":
@@ -88,6 +110,7 @@ class EpisodeConfig(PlayConfig):
 
     command = "run"
     episode: int | None = setting(None, "its index in the suite (default: the first of task)", 0, MAX_EPISODES - 1)
+    repeat: int = optional("play it with the sampling seeds of this repeat", 1, MAX_REPEATS, default=1)
     scene: str | None = setting(None, "your own scene, as a JSON or YAML file")
     instruction: str | None = setting(None, "your own words for it, which leave the episode unjudged")
     judge: bool = setting(False, "true judges those words by the scene's goals all the same")

@@ -9,11 +9,13 @@ from tablehand.agent.loop import play
 from tablehand.agent.models import Model
 from tablehand.agent.models.training_record import ModelInfo
 from tablehand.agent.policy import Policy
+from tablehand.agent.repeats import EpisodeId, repeated
 from tablehand.agent.simulation import Simulator
 from tablehand.envs.suites.own import source_of
-from tablehand.envs.suites.suite import EpisodeSpec, episode_id
+from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.errors import TablehandError
 from tablehand.eval.config import EpisodeConfig, PlayConfig, RunConfig
+from tablehand.eval.cost import Prices
 from tablehand.eval.episodes import chosen_episode, chosen_indexes, make_episode, make_suite
 from tablehand.eval.player import PolicyLoader
 from tablehand.eval.record import EpisodeRecord, episode_record, player_of
@@ -42,25 +44,28 @@ class Callbacks:
 
 
 class Evaluation:
-    """A run whose settings have been checked. Under `shard`, its `indexes` and its `folder` are that shard's."""
+    """A run whose settings have been checked. Under `shard`, its `ids` and its `folder` are that shard's."""
 
     def __init__(self, config: RunConfig | EpisodeConfig, model: Model | None = None, agent: object = None) -> None:
         self.config, self.suite = config, make_suite(config)
         self._workers = config.workers or default_workers()
         stored: PlayConfig
         if isinstance(config, RunConfig):
-            self.first, self.indexes = make_episode(config, 0), chosen_indexes(config)
-            self._episode: Callable[[int], EpisodeSpec] = partial(make_episode, config)
-            stored = config.but(episodes=config.episodes if config.indexes else len(self.indexes))
+            self.first, indexes = make_episode(config, 0), chosen_indexes(config)
+            # Round by round, so that a run which stops early has as many scenes as it can.
+            self.ids = [EpisodeId(index, repeat) for repeat in range(1, config.repeats + 1) for index in indexes]
+            self._scene: Callable[[int], EpisodeSpec] = partial(make_episode, config)
+            stored = config.but(episodes=config.episodes if config.indexes else len(indexes))
         else:
             self.first = chosen_episode(config)
-            self.indexes, self._episode = [self.first.index], lambda index: self.first
+            self.ids, self._scene = [EpisodeId(self.first.index, config.repeat)], lambda index: self.first
             # However the episode was named, the same one resumes the same folder.
             stored = config if config.scene else config.but(task=self.first.scene.task, episode=self.first.index)
+        self._prices = Prices.of(config.model.input_price, config.model.output_price)
         self._loader = PolicyLoader(config, self.first, model, agent)
         self.folder = RunFolder(stored.but(rules=self.first.rules), self._fingerprints())
         if isinstance(config, RunConfig) and config.shard is not None:
-            self.indexes = unmerged(self.folder, share_of(self.indexes, config.shard, config.shards))
+            self.ids = unmerged(self.folder, share_of(self.ids, config.shard, config.shards))
             self.folder = self.folder.part(self.folder.shards_path / f"{config.shard}-of-{config.shards}")
 
     def run(self, callbacks: Callbacks, only_merge: bool = False) -> Summary:
@@ -78,6 +83,9 @@ class Evaluation:
                 callbacks.videos_drawn(done, len(videos))
         return summary
 
+    def _episode(self, id: EpisodeId) -> EpisodeSpec:
+        return repeated(self._scene(id.scene), id.repeat)
+
     def _fingerprints(self) -> dict[str, str]:
         """Hashes of the run's inputs. Files can change under the same name, and a resumed run must notice."""
         fingerprints = self._loader.fingerprints | {"first_scene": fingerprint(self.first.scene.to_dict())}
@@ -86,33 +94,33 @@ class Evaluation:
         if episodes := self.suite.stored:
             fingerprints["stored"] = fingerprint([each.scene.to_dict() for each in episodes])
             # A control that one of them cannot take must show before any is played.
-            list(map(self._episode, self.indexes))
+            list(map(self._scene, dict.fromkeys(each.scene for each in self.ids)))
         return fingerprints
 
-    def _resume(self, callbacks: Callbacks, videos: VideoQueue) -> list[int]:
-        """Report the episodes that are already played, and return the indexes of the rest."""
-        remaining = {episode_id(index): index for index in self.indexes}
+    def _resume(self, callbacks: Callbacks, videos: VideoQueue) -> list[EpisodeId]:
+        """Report the episodes that are already played, and return the rest."""
+        remaining = {str(each): each for each in self.ids}
         for record in self.folder.records():
-            if (index := remaining.pop(record.id, None)) is None:
+            if (id := remaining.pop(record.id, None)) is None:
                 continue
             if record.outcome == "error":
                 # To the back, so that a few episodes that always fail cannot keep the others from their turn.
-                remaining[record.id] = index
+                remaining[record.id] = id
             else:
                 callbacks.resumed(record)
                 videos.offer(record, self.folder.episode_path(record.id))
         return list(remaining.values())
 
-    def _play(self, indexes: Sequence[int], callbacks: Callbacks, videos: VideoQueue) -> ModelInfo:
+    def _play(self, ids: Sequence[EpisodeId], callbacks: Callbacks, videos: VideoQueue) -> ModelInfo:
         """Play these episodes. The folder has a summary from the start, and a current one if this fails."""
-        with Simulator(min(self._workers, len(indexes))) as simulator:
+        with Simulator(min(self._workers, len(ids))) as simulator:
             policy = self._loader.load()
             self.folder.check_weights(player := player_of(policy), "Choose another out.")
             self.folder.write_config()
             self._write_summary(player)
             try:
                 callbacks.started(policy)
-                for episode in play(map(self._episode, indexes), policy, simulator, callbacks.turn_ended):
+                for episode in play(map(self._episode, ids), policy, simulator, callbacks.turn_ended):
                     record = episode_record(episode, policy)
                     self.folder.write_episode(episode, record)
                     callbacks.episode_ended(record)
@@ -125,7 +133,8 @@ class Evaluation:
         return player_of(policy)
 
     def _write_summary(self, player: ModelInfo | None) -> Summary:
-        pending = sum(not self.folder.has_episode(episode_id(index)) for index in self.indexes)
-        summary = summarize(self.folder.records(), pending, player)
+        pending = sum(not self.folder.has_episode(str(each)) for each in self.ids)
+        summary = summarize(self.folder.records(), pending, player, self._prices, self.folder.replies.usages())
+        summary.label = self.config.label
         self.folder.write_summary(summary)
         return summary

@@ -12,9 +12,11 @@ from tablehand.agent.episode import Episode, Outcome, Turn
 from tablehand.agent.models import Completion
 from tablehand.agent.models.training_record import ModelInfo
 from tablehand.agent.policy import Policy
+from tablehand.agent.repeats import EpisodeId, repeat_of
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene_file import scene_from_dict
 from tablehand.envs.tasks.rules import WrongPlacement
+from tablehand.eval.cost import Usage
 from tablehand.prompts.feedback import describe_result
 from tablehand.prompts.names import by_kind
 from tablehand.prompts.prompter import Prompt
@@ -91,10 +93,14 @@ class Provenance(Record):
 
 
 class EpisodeRecord(Record):
-    """An episode as it is stored. `task_success` is None where there is no verdict."""
+    """An episode as it is stored. `task_success` is None where there is no verdict.
+
+    In a run with prices, `paid` has all the tokens that it took, also those of replies that its turns do not hold.
+    """
 
     format_version: int = FORMAT_VERSION
     id: str
+    repeat: int = Field(1, exclude_if=lambda value: value == 1)
     policy: ModelInfo
     suite: str | None
     source: Literal["generated", "stored", "own"]
@@ -116,7 +122,25 @@ class EpisodeRecord(Record):
     scene: _StoredScene
     has_own_judge: bool
     turns: list[TurnRecord]
+    paid: Usage | None = omitted_if_none()
     versions: dict[str, str]
+
+    @property
+    def scene_id(self) -> str:
+        """The ID that the repeats of a scene share, which is that of the first."""
+        return self.id.partition("r")[0]
+
+    @property
+    def exchanges(self) -> list[Exchange]:
+        return [each for turn in self.turns for each in (turn, *turn.calls)]
+
+    @property
+    def usage(self) -> Usage:
+        if self.paid:
+            return self.paid
+        # An agent's own reply has no tokens, beside the calls that it was made from.
+        asked = [each for turn in self.turns for each in (*turn.calls, turn) if each is not turn or _is_asked(turn)]
+        return Usage.total(Usage.of_reply(each.prompt_tokens, each.completion_tokens) for each in asked)
 
     @property
     def results(self) -> list[ResultRecord]:
@@ -137,12 +161,17 @@ class EpisodeRecord(Record):
         if not (
             (self.task_success == 1) == (self.outcome == "success")
             and (self.outcome != "wrong_placement" or wrong)
+            and self.repeat == EpisodeId.parse(self.id).repeat
             and self.num_steps == len(self.results)
             and named <= {None, *range(len(self.scene.objects))}
             and (self.task_success is None or self.scene.goals or self.has_own_judge)
         ):
             raise ValueError("its fields contradict each other")
         return self
+
+
+def _is_asked(turn: TurnRecord) -> bool:
+    return turn.prompt_tokens is not None or not turn.calls
 
 
 def named_images(prompt: Prompt, turn: int, call: int | None = None) -> dict[str, Image.Image]:
@@ -168,6 +197,7 @@ def episode_record(episode: Episode, policy: Policy) -> EpisodeRecord:
     names = matched if prompter.names is by_kind else None
     return EpisodeRecord(
         **{key: getattr(spec, key) for key in ("id", "suite", "source", "stored_as", "rules", "relations", "scene")},
+        repeat=repeat_of(spec),
         policy=player_of(policy),
         viewpoint=prompter.suite.viewpoint,
         perception=Provenance(coordinates=coordinates, names=names, feedback=matched),

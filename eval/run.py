@@ -1,16 +1,23 @@
 """Reading run folders, finished or not, alone or in a sweep. Nothing is written into them."""
 
+import csv
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
+from pydantic import BeforeValidator
+
+from tablehand.agent.repeats import ID_PATTERN, EpisodeId
 from tablehand.config import CommandConfig, setting
-from tablehand.envs.suites.suite import episode_id, parse_indexes
-from tablehand.errors import InputError
+from tablehand.envs.suites.suite import parse_indexes
+from tablehand.errors import InputError, unknown
+from tablehand.eval.config import MAX_LABEL, checked_label
+from tablehand.eval.cost import Prices, Usage
+from tablehand.eval.paid_replies import PaidReplies
 from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord
 from tablehand.eval.record_reader import read_record
 from tablehand.eval.summary import Summary, summarize
@@ -26,16 +33,33 @@ MAX_RUNS = 64
 
 @dataclass(frozen=True)
 class Run:
-    """A run's folder, which is read on first use. `config` is None if its settings are missing or damaged."""
+    """A run's folder, which is read on first use. `config` is None if its settings are missing or damaged.
+
+    `name` is its label if it has one, and else `folder_name`: as much of its path as sets it apart from the others.
+    """
 
     name: str
+    folder_name: str
     path: Path
     config: StoredConfig | None = field(repr=False)
 
     @cached_property
     def summary(self) -> Summary:
         """The scores, from the episodes themselves, so that they are whole for a killed run or an older format."""
-        return summarize(map(read_record, self.episode_folders.values()), self.count_pending())
+        records = map(read_record, self.episode_folders.values())
+        return summarize(records, self.count_pending(), None, self.prices, self.unfinished()).but(label=self.label)
+
+    @property
+    def label(self) -> str | None:
+        return None if self.name == self.folder_name else self.name
+
+    @cached_property
+    def prices(self) -> Prices | None:
+        return Prices.stored_in(self.config)
+
+    def unfinished(self) -> dict[str, Usage]:
+        """What was paid for episodes that have no verdict yet."""
+        return PaidReplies(self.path, *self.path.glob("shards/*/")).usages()
 
     @cached_property
     def episodes(self) -> list[EpisodeRecord]:
@@ -52,20 +76,23 @@ class Run:
         """The episodes' folders by ID, in order. Shards that are not yet merged count too."""
         folders = [*self.path.glob("episodes/*"), *sorted(self.path.glob("shards/*/episodes/*"))]
         # A shard holds only what the whole run lacked, or its second try at an outage.
-        found = {each.name: each for each in folders if each.name.isascii() and each.name.isdecimal() and each.is_dir()}
-        return {name: found[name] for name in sorted(found, key=lambda name: (len(name), name))}
+        found = {each.name: each for each in folders if ID_PATTERN.fullmatch(each.name) and each.is_dir()}
+        return {name: found[name] for name in sorted(found, key=EpisodeId.parse)}
 
     def count_pending(self) -> int:
         """The episodes that its settings ask for, and that have not been played."""
-        played = self.episode_folders
-        asked, named, task = (self.config and self.config.get(key) for key in ("episodes", "indexes", "task"))
+        keys = "episodes", "indexes", "task", "repeats"
+        asked, named, task, repeats = (self.config and self.config.get(key) for key in keys)
+        repeats = repeats if isinstance(repeats, int) else 1
+        played = [each.scene for each in map(EpisodeId.parse, self.episode_folders) if each.repeat <= repeats]
         if isinstance(named, str):
             with suppress(InputError):
-                return sum(episode_id(index) not in played for index in parse_indexes(named, "indexes", MAX_EPISODES))
+                indexes = set(parse_indexes(named, "indexes", MAX_EPISODES))
+                return len(indexes) * repeats - sum(index in indexes for index in played)
         if not isinstance(asked, int):
-            return int(not played)
+            return int(not self.episode_folders)
         # One task's IDs are not the first ones.
-        return max(asked - sum(bool(task) or int(name) < asked for name in played), 0)
+        return max(asked * repeats - sum(bool(task) or index < asked for index in played), 0)
 
 
 class RunsConfig(CommandConfig):
@@ -79,15 +106,58 @@ class RunsConfig(CommandConfig):
         return self.but(runs=[run.name for run in runs])
 
 
+def _listed_labels(value: object) -> object:
+    if isinstance(value, str):
+        return next(csv.reader([" ".join(value.splitlines())], skipinitialspace=True), [])
+    if isinstance(value, Mapping):
+        return {str(name): str(label) for name, label in value.items()}
+    if not isinstance(value, Iterable | None):
+        raise InputError("labels has a name for each run, as in labels=Plain,Close-ups")
+    return None if value is None else [str(label or "") for label in value]
+
+
+class LabelledRunsConfig(RunsConfig):
+    """The settings of a command that shows runs under their names."""
+
+    labels: Annotated[str | list[str] | dict[str, str] | None, BeforeValidator(_listed_labels)] = setting(
+        None, "new names for the runs, in their order, as in Plain,Close-ups", exclude=True
+    )
+
+    def found_runs(self) -> list[Run]:
+        runs, labels = find_runs(self.runs), self.labels
+        names = [run.name for run in runs]
+        if isinstance(labels, dict):
+            if stray := labels.keys() - set(names):
+                raise unknown("run in labels", min(stray), names)
+            labels = [labels.get(name, "") for name in names]
+        if labels is None:
+            return runs
+        if len(labels) != len(runs):
+            listed = "; ".join(names)
+            raise InputError(f"labels needs one name for each run, and has {len(labels)}. The runs are: {listed}.")
+        names = [checked_label(label or None) or name for label, name in zip(labels, names, strict=True)]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise InputError(f"labels would call two runs '{twice}'. Give each a name of its own.")
+        return [replace(run, name=name) for run, name in zip(runs, names, strict=True)]
+
+
 def find_runs(paths: Sequence[Path | str]) -> list[Run]:
-    """The runs in these folders of runs or sweeps. Each is named by as much of its path as sets it apart."""
+    """The runs in these folders of runs or sweeps. No two have the same name."""
     folders = [Path(os.path.abspath(each)) for path in paths for each in _runs_in(Path(path).expanduser())]  # noqa: PTH100
     if len(folders) > MAX_RUNS:
         raise InputError(f"That is {len(folders)} runs, and the limit is {MAX_RUNS}. Name fewer.")
     real = [each.resolve() for each in folders]
     if twice := next((each for each, place in zip(folders, real, strict=True) if real.count(place) > 1), None):
         raise InputError(f"The run {twice} is named twice. Name it once.")
-    return [Run(_name(each, folders), each, _config(each)) for each in folders]
+    configs, places = list(map(_config, folders)), [_name(each, folders) for each in folders]
+    labels = [one_line(str((config and config.get("label")) or ""), MAX_LABEL) for config in configs]
+    wanted = [label or place for label, place in zip(labels, places, strict=True)]
+    # The runs of a sweep share their label.
+    names = [
+        f"{label} ({place})" if label and wanted.count(label) > 1 else label or place
+        for label, place in zip(labels, places, strict=True)
+    ]
+    return list(map(Run, names if len(set(names)) == len(names) else places, places, folders, configs))
 
 
 def _runs_in(path: Path) -> list[Path]:

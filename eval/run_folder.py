@@ -9,9 +9,11 @@ from PIL import Image
 
 from tablehand.agent.episode import Episode
 from tablehand.agent.models.training_record import ModelInfo
+from tablehand.agent.repeats import ID_PATTERN, EpisodeId
 from tablehand.config import CommandConfig
 from tablehand.envs.sim.motion import save_motion
 from tablehand.errors import InputError
+from tablehand.eval.paid_replies import REPLY_FILES, PaidReplies
 from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord, named_images
 from tablehand.eval.record_reader import read_record
 from tablehand.eval.summary import Summary
@@ -30,17 +32,18 @@ class RunFolder(OutputFolder):
     format_version = FORMAT_VERSION
     # These cannot change a verdict.
     free_settings = FREE_MODEL_SETTINGS | {"out", "video", "window", "workers"}
-    free_settings |= {"episodes", "indexes", "shard", "shards"}
+    free_settings |= {"episodes", "indexes", "repeats", "shard", "shards"}
+    free_settings |= {"label", "max_cost", "model.input_price", "model.output_price"}
     # The stored episodes are held to a fingerprint, wherever their folder has moved.
     free_settings |= {"original"}
-    work = (f"episodes/{_RECORDS}",)
+    work = (f"episodes/{_RECORDS}", REPLY_FILES)
 
     def __init__(
         self, config: CommandConfig, fingerprints: Mapping[str, str | None] | None = None, path: Path | None = None
     ) -> None:
         super().__init__(config, fingerprints, path)
         self.shards_path, self._episodes = self.path / "shards", self.path / "episodes"
-        self._summary = self.path / "summary.json"
+        self._summary, self.replies = self.path / "summary.json", PaidReplies(self.path)
 
     def part(self, path: Path) -> "RunFolder":
         """Another folder for the same run, such as a shard's."""
@@ -55,7 +58,9 @@ class RunFolder(OutputFolder):
         return self._episodes / episode_id
 
     def records(self) -> Iterator[EpisodeRecord]:
-        for name in sorted((path.parent.name for path in self._episodes.glob(_RECORDS)), key=lambda n: (len(n), n)):
+        names = (path.parent.name for path in self._episodes.glob(_RECORDS))
+        # Under any other name, reading it says that it is damaged.
+        for name in sorted(names, key=lambda name: EpisodeId.parse(name) if ID_PATTERN.fullmatch(name) else (-1,)):
             yield read_record(self.episode_path(name))
 
     def first_finished(self) -> EpisodeRecord | None:

@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from tablehand.envs.suites.suite import episode_id
+from tablehand.agent.repeats import EpisodeId
 from tablehand.eval.run_folder import RunFolder
 
 
-def share_of(indexes: Sequence[int], shard: int, shards: int) -> list[int]:
-    """A shard's indexes, by round robin. Each round starts one further on, or each of four would get one task."""
-    return [index for index in indexes if (index + index // shards) % shards == shard]
+def share_of(ids: Sequence[EpisodeId], shard: int, shards: int) -> list[EpisodeId]:
+    """A shard's episodes, by round robin. Each round starts one further on, or each of four would get one task."""
+    return [each for each in ids if (each.scene + each.scene // shards + each.repeat - 1) % shards == shard]
 
 
-def unmerged(whole: RunFolder, indexes: Sequence[int]) -> list[int]:
-    """Those of `indexes` that the whole run lacks. Raises InputError if it or any of its shards is another run."""
+def unmerged(whole: RunFolder, ids: Sequence[EpisodeId]) -> list[EpisodeId]:
+    """Those of `ids` that the whole run lacks. Raises InputError if it or any of its shards is another run."""
     for folder in whole, *_stored_shards(whole):
         folder.check()
-    return [index for index in indexes if not whole.is_finished(episode_id(index))]
+    return [each for each in ids if not whole.is_finished(str(each))]
 
 
 def merge_shards(whole: RunFolder) -> None:
@@ -32,6 +32,7 @@ def merge_shards(whole: RunFolder) -> None:
             for record in shard.records():
                 if not whole.is_finished(record.id):
                     whole.adopt(shard.episode_path(record.id))
+            shard.replies.move_to(whole.replies)
             shard.discard()
     with suppress(OSError):
         whole.shards_path.rmdir()

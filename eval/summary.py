@@ -1,7 +1,7 @@
 """The form of `summary.json`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import JsonValue, SerializerFunctionWrapHandler, model_serializer
@@ -9,22 +9,16 @@ from pydantic import JsonValue, SerializerFunctionWrapHandler, model_serializer
 from tablehand.agent.models.training_record import ModelInfo
 from tablehand.envs.scene.relations import RELATIONS
 from tablehand.envs.tasks import TASKS
+from tablehand.eval.cost import Prices, Usage
+from tablehand.eval.rates import Rate, Repeats, Tally, rate_of, repeats_of
 from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord, versions
-from tablehand.intervals import wilson_interval
-from tablehand.records import Record
+from tablehand.records import omitted_if_none
 
 # Two scores mean the same only where these agree.
 PROTOCOL = ("source", "rules", "viewpoint")
 _MAX_DISTINCT = 16
-
-
-class Rate(Record):
-    """A success rate, with its 95% interval."""
-
-    total_num_tasks: int
-    num_success: int
-    success_rate: float | None
-    ci95: list[float]
+# By scene.
+_Verdicts = defaultdict[str, list[bool]]
 
 
 class RunRate(Rate):
@@ -34,8 +28,12 @@ class RunRate(Rate):
 
 
 class Scores(RunRate):
-    """What a summary and a comparison both say of a run. Where its episodes disagree, a fact is a list."""
+    """What a summary and a comparison both say of a run. Where its episodes disagree, a fact is a list.
 
+    `cost` is in dollars, and lacks that of the `uncounted_replies`, which came without a count of their tokens.
+    """
+
+    label: str | None = omitted_if_none()
     policy: ModelInfo
     source: JsonValue
     rules: JsonValue
@@ -47,8 +45,11 @@ class Scores(RunRate):
     strict: Rate | None
     by_task: dict[str, Rate]
     by_relation: dict[str, Rate]
+    repeats: Repeats | None = omitted_if_none()
     replies: dict[str, int]
     tokens: dict[str, int | None]
+    cost: float | None = omitted_if_none()
+    uncounted_replies: int | None = omitted_if_none()
     versions: dict[str, JsonValue]
 
 
@@ -64,17 +65,27 @@ class Summary(Scores):
         return {key: value for key, value in dump(self).items() if key != "strict" or self.rules == "original"}
 
 
-def summarize(records: Iterable[EpisodeRecord], pending: int = 0, player: ModelInfo | None = None) -> Summary:
+def summarize(
+    records: Iterable[EpisodeRecord],
+    pending: int = 0,
+    player: ModelInfo | None = None,
+    prices: Prices | None = None,
+    unfinished: Mapping[str, Usage] | None = None,
+) -> Summary:
     """A run's summary. Only episodes with a verdict count in rates and averages. `pending` are yet to be played.
 
     It follows from the records alone, however many processes wrote them. `player` stands in until one is played.
+    `unfinished` has what was paid for episodes that have no verdict yet.
     """
-    wins, by_task, by_relation = (defaultdict[str, list[bool]](list) for _ in range(3))
+    wins, by_task, by_relation = (defaultdict[str, _Verdicts](lambda: defaultdict(list)) for _ in range(3))
+    paid = dict(unfinished or {})
     counts, outcomes, tokens = (Counter[str]() for _ in range(3))
     players, libraries, protocols = _Agreement(), _Agreement(), _Agreement()
     for record in records:
         protocols.add({key: getattr(record, key) for key in PROTOCOL})
-        for exchange in (each for turn in record.turns for each in (turn, *turn.calls)):
+        if prices:
+            _add_paid(paid, record)
+        for exchange in record.exchanges:
             used = {"prompt": exchange.prompt_tokens, "completion": exchange.completion_tokens}
             tokens.update({kind: count for kind, count in used.items() if count is not None})
         if record.outcome != "error":
@@ -85,22 +96,23 @@ def summarize(records: Iterable[EpisodeRecord], pending: int = 0, player: ModelI
             continue
         won, readings = bool(record.task_success), [turn.reading for turn in record.turns]
         for group in wins["all"], by_task[record.task], *(by_relation[each] for each in set(record.relations)):
-            group.append(won)
-        wins["first_plan"].append(won and len(readings) - readings.count("refused") == 1)
+            group[record.scene_id].append(won)
+        wins["first_plan"][record.scene_id].append(won and len(readings) - readings.count("refused") == 1)
         if record.strict_success is not None:
-            wins["strict"].append(bool(record.strict_success))
+            wins["strict"][record.scene_id].append(bool(record.strict_success))
         outcomes[record.outcome] += 1
         counts.update(readings)
         counts.update(turns=len(readings), steps=record.num_steps, with_refusal=int("refused" in readings))
         counts.update(cut_off=sum(turn.cut_off for turn in record.turns))
-    judged = len(wins["all"])
+    overall, strict, usage = _rate(wins["all"]), _rate(wins["strict"]), Usage.total(paid.values())
+    judged = overall.total_num_tasks
     protocol: dict[str, Any] = dict.fromkeys(PROTOCOL) | protocols.merged()
     player = players.as_player() or player or ModelInfo(label="unknown", is_model=False)
     return Summary(
-        **dict(_rate(wins["all"])),
+        **dict(overall),
         **protocol,
         policy=player,
-        possible_range=possible_range(sum(wins["all"]), judged, counts["errors"] + pending),
+        possible_range=possible_range(overall.num_success, judged, counts["errors"] + pending),
         avg_planner_steps=counts["turns"] / judged if judged else None,
         avg_num_steps=counts["steps"] / judged if judged else None,
         output_format_error=counts["with_refusal"],
@@ -108,28 +120,39 @@ def summarize(records: Iterable[EpisodeRecord], pending: int = 0, player: ModelI
         num_pending=pending,
         num_unjudged=counts["unjudged"],
         first_plan=_rate(wins["first_plan"]),
-        strict=_rate(wins["strict"]) if len(wins["strict"]) == judged and protocol["rules"] == "original" else None,
+        strict=strict if strict.total_num_tasks == judged and protocol["rules"] == "original" else None,
         by_task=_rates(by_task, TASKS),
         by_relation=_rates(by_relation, RELATIONS),
+        repeats=repeats_of(_tallies(wins["all"])),
         outcomes=dict(outcomes.most_common()),
         replies={key: counts[key] for key in ("strict", "helped", "refused", "cut_off")},
         tokens={kind: tokens.get(kind) for kind in ("prompt", "completion")},
+        cost=prices.cost(usage) if prices else None,
+        uncounted_replies=(prices and usage.uncounted) or None,
         versions={**(libraries.merged() or versions()), "weights": player.get("weights")},
     )
+
+
+def _add_paid(paid: dict[str, Usage], record: EpisodeRecord) -> None:
+    """After an outage an episode's saved replies count, which go further than its record. With a verdict, that does."""
+    if record.outcome != "error" or record.id not in paid:
+        paid[record.id] = record.usage
 
 
 def possible_range(won: int, judged: int, missing: int) -> list[float] | None:
     return [won / (judged + missing), (won + missing) / (judged + missing)] if missing else None
 
 
-def _rate(wins: Sequence[bool]) -> Rate:
-    won, played = sum(wins), len(wins)
-    interval = list(wilson_interval(won, played))
-    return Rate(total_num_tasks=played, num_success=won, success_rate=won / played if wins else None, ci95=interval)
+def _tallies(verdicts: _Verdicts) -> list[Tally]:
+    return [Tally(sum(own), len(own)) for own in verdicts.values()]
 
 
-def _rates(wins: Mapping[str, list[bool]], usual: Iterable[str]) -> dict[str, Rate]:
-    return {name: _rate(wins[name]) for name in dict.fromkeys([*usual, *sorted(wins)]) if name in wins}
+def _rate(verdicts: _Verdicts) -> Rate:
+    return rate_of(_tallies(verdicts))
+
+
+def _rates(groups: Mapping[str, _Verdicts], usual: Iterable[str]) -> dict[str, Rate]:
+    return {name: _rate(groups[name]) for name in dict.fromkeys([*usual, *sorted(groups)]) if name in groups}
 
 
 class _Agreement:

@@ -27,6 +27,8 @@ class ModelConfig(Config, GenerateConfig):
     seed: int | None = optional("of the sampling (default: seed, and none is sent to a server)", 0, 2**63 - 1)
     batch_size: int = setting(8, "requests at once", 1, 4096)
     constrained: bool = setting(False, "true holds each plan to the JSON schema")
+    input_price: float | None = optional("dollars a million prompt tokens, to count the cost", 0, 1_000_000)
+    output_price: float | None = optional("dollars a million tokens of reply and reasoning", 0, 1_000_000)
 
     @property
     def label(self) -> str:
@@ -45,6 +47,12 @@ class ModelConfig(Config, GenerateConfig):
     def _check_room(self) -> Self:
         if self.constrained and self.max_tokens < MIN_CONSTRAINED_TOKENS:
             raise InputError(f"model.constrained needs a model.max_tokens of at least {MIN_CONSTRAINED_TOKENS}.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_prices(self) -> Self:
+        if (self.input_price is None) != (self.output_price is None):
+            raise InputError("The cost needs both model.input_price and model.output_price. One of them may be 0.")
         return self
 
 
@@ -145,6 +153,8 @@ def model_for_questions(value: object) -> ModelConfig:
         raise InputError("The expert and the baselines only play episodes. Choose a model.")
     if config.constrained:
         raise InputError("model.constrained holds a reply to a plan's schema, and these are questions. Leave it out.")
+    if config.input_price is not None:
+        raise InputError("Only `eval` and `run` count the cost. Leave out input_price and output_price.")
     return config
 
 

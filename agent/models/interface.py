@@ -43,6 +43,7 @@ class Request(GenerateConfig, _Message):
     `earlier` has the conversation so far: the parts of each user message, and the reply to it.
 
     `follows_replies` says that the model's own earlier replies shaped the prompt, as after an episode's first turn.
+    `repeat` says which play of its scene this is, from 1. `seed` already differs between them.
     """
 
     seed: int = 0
@@ -50,6 +51,7 @@ class Request(GenerateConfig, _Message):
     earlier: tuple[tuple[Parts, str], ...] = ()
     follows_replies: bool = False
     system: str | None = None
+    repeat: int = 1
 
     @property
     def messages(self) -> list[tuple[str, Parts]]:

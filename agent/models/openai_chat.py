@@ -130,7 +130,7 @@ class OpenAIModel:
                 limit: request.max_tokens,
                 "temperature": None if "temperature" in self._refused else request.temperature,
                 "top_p": request.top_p,
-                "seed": self.config.seed,
+                "seed": None if (seed := self.config.seed) is None else (seed + request.repeat - 1) % 2**63,
                 "reasoning_effort": self.config.reasoning_effort,
             }
             options: dict[str, Any] = {key: value for key, value in wanted.items() if value is not None}

@@ -1,6 +1,6 @@
 """The form of `comparison.json`."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
@@ -8,12 +8,13 @@ from pathlib import Path
 from pydantic import Field
 
 from tablehand.config import flatten
-from tablehand.eval.compare.paired import difference_interval, episodes_needed, holm, mcnemar_p
-from tablehand.eval.compare.scored_run import RunScores, ScoredRun
+from tablehand.eval.compare.paired import PairedTest, holm, paired_test
+from tablehand.eval.compare.scored_run import RunScores, ScoredRun, tally
 from tablehand.eval.run_folder import RunFolder
-from tablehand.records import Record
+from tablehand.records import Record, omitted_if_none
 
-_UNSHOWN = RunFolder.free_settings - {"model.batch_size"} | {"format_version", "fingerprints.first_scene"}
+_SHOWN = {"model.batch_size", "repeats", "model.input_price", "model.output_price"}
+_UNSHOWN = RunFolder.free_settings - _SHOWN | {"format_version", "fingerprints.first_scene"}
 _PROMPT_TEXT = "fingerprints.prompt"
 _PROMPT_SETTINGS = ("prompt.", "n_shots", "suite", "viewpoint")
 _MOST_NAMED = 5
@@ -25,11 +26,16 @@ _PROTOCOL_NOTES = {
 
 
 class Pair(Record):
-    """Two runs, on the episodes that both have judged. `difference` is B's rate less A's."""
+    """Two runs, on the scenes that both have judged. `difference` is B's rate less A's.
+
+    Every count is of scenes. Under `repeats`, which has A's and B's, `only_a` are those that A won more often than B,
+    and `both` those that they won equally often.
+    """
 
     a: str
     b: str
     episodes: int
+    repeats: list[int] | None = omitted_if_none()
     unpaired_a: int
     unpaired_b: int
     other_instruction: int
@@ -71,26 +77,25 @@ def compare(runs: Sequence[ScoredRun], tasks: list[str] | None, path: Path) -> C
 
 
 def _pair(a: ScoredRun, b: ScoredRun) -> Pair:
-    first, second = ({key: each for key, each in run.played.items() if each.success is not None} for run in (a, b))
+    first, second = a.scenes(), b.scenes()
     shared = [(first[key], second[key]) for key in first if key in second]
-    counts = Counter((x.success, y.success) for x, y in shared)
-    table = only_a, only_b, episodes = counts[1, 0], counts[0, 1], len(shared)
+    shares = [(tally(x).share, tally(y).share) for x, y in shared]
+    repeats = [max((len(scene[side]) for scene in shared), default=1) for side in (0, 1)]
+    test = paired_test([y - x for x, y in shares])._asdict() if shared else dict.fromkeys(PairedTest._fields)
     return Pair(
         a=a.run.name,
         b=b.run.name,
-        episodes=episodes,
-        unpaired_a=len(first) - episodes,
-        unpaired_b=len(second) - episodes,
-        other_instruction=sum(x.instruction != y.instruction for x, y in shared),
-        other_goal=sum(x.goals != y.goals for x, y in shared),
-        both=counts[1, 1],
-        only_a=only_a,
-        only_b=only_b,
-        neither=counts[0, 0],
-        difference=(only_b - only_a) / episodes if episodes else None,
-        ci95=list(difference_interval(*table)) if episodes else None,
-        p_value=mcnemar_p(only_a, only_b) if episodes else None,
-        episodes_needed=episodes_needed(*table),
+        episodes=len(shared),
+        repeats=repeats if max(repeats) > 1 else None,
+        unpaired_a=len(first) - len(shared),
+        unpaired_b=len(second) - len(shared),
+        other_instruction=sum(x[0].instruction != y[0].instruction for x, y in shared),
+        other_goal=sum(x[0].goals != y[0].goals for x, y in shared),
+        both=sum(x == y > 0 for x, y in shares),
+        only_a=sum(x > y for x, y in shares),
+        only_b=sum(x < y for x, y in shares),
+        neither=sum(x == y == 0 for x, y in shares),
+        **test,
     )
 
 
@@ -108,11 +113,16 @@ def _run_notes(run: ScoredRun) -> list[str]:
     summary = run.summary
     pending, errors, unjudged = summary.num_pending, summary.num_errors, summary.num_unjudged
     records, poses = ([each for each in summary.damaged if each.endswith(end)] for end in (".json", ".npz"))
+    repeats, uncounted = summary.repeats, summary.uncounted_replies
+    is_uneven = repeats and repeats.count * (summary.num_scenes or 0) != summary.total_num_tasks
     notes = {
         f"unfinished, and compared on what it has. Episodes not yet played: {pending}. "
         "Wins tend to end sooner than losses, so its rates may be too high.": pending,
         f"episodes that met an outage, and are in no rate: {errors}.": errors,
         f"episodes with no goal, which are in no rate: {unjudged}.": unjudged,
+        "its scenes have different numbers of verdicts, and each weighs the same in its rates.": is_uneven,
+        "no scene was both won and lost, so its repeats narrow no interval.": repeats and not repeats.flipped,
+        f"replies with no count of their tokens, which its cost lacks: {uncounted}.": uncounted,
         "its config.yaml is missing or damaged, so its settings and its length are unknown.": not run.run.config,
         f"damaged and skipped: {_some(records)}.": records,
         f"damaged, so these losses count but have no cause: {_some(poses)}.": poses,
@@ -127,14 +137,17 @@ def _some(names: Sequence[str]) -> str:
 
 def _pair_notes(pair: Pair) -> Iterator[str]:
     shared, left_out = pair.episodes, f"{pair.unpaired_a} and {pair.unpaired_b}"
+    unit = "scenes" if pair.repeats else "episodes"
     if not shared:
         yield "not paired, as no episode has the same scene and a verdict in both. Match suite, split and seed."
     elif pair.unpaired_a or pair.unpaired_b:
-        yield f"paired on the {shared} episodes that both have, which leaves out {left_out}."
+        yield f"paired on the {shared} {unit} that both have, which leaves out {left_out}."
+    if pair.repeats and len(set(pair.repeats)) > 1:
+        yield "the repeats differ, {} and {}. Each scene counts once, by its share of wins.".format(*pair.repeats)
     if pair.other_goal:
-        yield f"paired by scene. The goal differs in {pair.other_goal} of {shared} episodes."
+        yield f"paired by scene. The goal differs in {pair.other_goal} of {shared} {unit}."
     elif pair.other_instruction:
-        yield f"the instruction's words differ in {pair.other_instruction} of {shared} episodes."
+        yield f"the instruction's words differ in {pair.other_instruction} of {shared} {unit}."
 
 
 def _differences(runs: Sequence[ScoredRun]) -> dict[str, list[object]]:
@@ -144,6 +157,7 @@ def _differences(runs: Sequence[ScoredRun]) -> dict[str, list[object]]:
         | flatten({"dtype": run.summary.policy.get("dtype"), "versions": run.summary.versions})
         for run in runs
     ]
+    facts = [{"repeats": 1} | each for each in facts]
     keys = dict.fromkeys(key for each in facts for key in each if key not in _UNSHOWN)
     values = {key: [each.get(key) for each in facts] for key in keys}
     differing = {key: own for key, own in values.items() if any(value != own[0] for value in own)}

@@ -10,8 +10,8 @@ from tablehand.eval.compare.causes import GROUP_OF
 from tablehand.eval.compare.comparison import Comparison, Pair
 from tablehand.eval.compare.scored_run import RunScores, ScoredRun
 from tablehand.eval.compare.tables import tables
+from tablehand.eval.rates import Rate
 from tablehand.eval.run import Run
-from tablehand.eval.summary import Rate
 from tablehand.files import as_json, write_text
 from tablehand.tables import as_csv, as_latex, as_markdown, latex_text, markdown_text
 
@@ -34,7 +34,7 @@ def write_exports(comparison: Comparison, runs: Sequence[ScoredRun], out: Path) 
         "comparison.tex": "\n".join(_latex(comparison)),
         "rates.csv": _rates(comparison.runs),
         "pairs.csv": _pairs(comparison.pairs),
-        "episodes.csv": as_csv(_EPISODE_COLUMNS, _episode_rows(runs)),
+        "episodes.csv": as_csv(_episode_columns(runs), _episode_rows(runs)),
     }
     for name, text in files.items():
         write_text(out / name, text)
@@ -47,7 +47,7 @@ def episode_frame(runs: Sequence[Run]) -> "DataFrame":
     scored = list(map(ScoredRun, runs))
     for each in (each for each in scored if each.summary.damaged):
         warnings.warn(f"{each.run.path} has damaged files: {', '.join(each.summary.damaged[:5])}", stacklevel=3)
-    return DataFrame(list(_episode_rows(scored)), columns=_EPISODE_COLUMNS)
+    return DataFrame(list(_episode_rows(scored)), columns=_episode_columns(scored))
 
 
 def _markdown(comparison: Comparison) -> Iterator[str]:
@@ -66,16 +66,20 @@ def _latex(comparison: Comparison) -> Iterator[str]:
 
 
 def _rates(runs: Sequence[RunScores]) -> str:
-    rows = []
+    rows, has_repeats = [], any(run.repeats for run in runs)
     for run in runs:
         strict = {"strict": run.strict} if run.strict else {}
         groups: dict[str, Rate] = {"all": run, "first_plan": run.first_plan, **strict, **run.by_task, **run.by_relation}
         for group, rate in groups.items():
             possible = (rate is run and run.possible_range) or (None, None)
             won = rate.total_num_tasks, rate.num_success, rate.success_rate
-            rows.append([run.name, run.policy.label, group, *won, *rate.ci95, *possible])
+            scenes = [rate.num_scenes or rate.total_num_tasks] * has_repeats
+            rows.append([run.name, run.policy.label, group, *won, *rate.ci95, *possible, *scenes])
+        for each in run.repeats.pass_at_k if run.repeats else ():
+            estimate = None, None, each.rate, *each.ci95, None, None
+            rows.append([run.name, run.policy.label, f"pass@{each.k}", *estimate, each.scenes])
     figures = ["episodes", "won", "rate", "ci95_low", "ci95_high", "possible_low", "possible_high"]
-    return as_csv(["run", "played_by", "group", *figures], rows)
+    return as_csv(["run", "played_by", "group", *figures, *["scenes"] * has_repeats], rows)
 
 
 def _pairs(pairs: Sequence[Pair]) -> str:
@@ -84,9 +88,22 @@ def _pairs(pairs: Sequence[Pair]) -> str:
     return as_csv([*_PAIR_COUNTS, "ci95_low", "ci95_high", *_PAIR_TESTS], rows)
 
 
+def _further_columns(runs: Sequence[ScoredRun]) -> dict[str, str]:
+    """The columns that only repeats and prices bring, with the attribute of an episode that each shows."""
+    has_repeats = any(each.repeat > 1 for run in runs for each in run.played.values())
+    repeats = {"scene": "scene_id", "repeat": "repeat"} if has_repeats else {}
+    return repeats | ({"cost": "cost"} if any(run.run.prices for run in runs) else {})
+
+
+def _episode_columns(runs: Sequence[ScoredRun]) -> list[str]:
+    return [*_EPISODE_COLUMNS, *_further_columns(runs)]
+
+
 def _episode_rows(runs: Sequence[ScoredRun]) -> Iterator[list[object]]:
+    further = _further_columns(runs).values()
     for run in runs:
         for played in run.played.values():
             standing = played.success, played.outcome, played.cause, GROUP_OF.get(played.cause or "")
-            cost = played.actions, len(played.seconds), round(sum(played.seconds), 3)
-            yield [run.run.name, played.id, played.task, played.instruction, *standing, *cost]
+            effort = played.actions, len(played.seconds), round(sum(played.seconds), 3)
+            more = (getattr(played, name) for name in further)
+            yield [run.run.name, played.id, played.task, played.instruction, *standing, *effort, *more]

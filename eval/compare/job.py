@@ -10,17 +10,17 @@ from tablehand.eval.compare.comparison import Comparison, compare
 from tablehand.eval.compare.exports import write_exports
 from tablehand.eval.compare.report import write_report
 from tablehand.eval.compare.scored_run import ScoredRun
-from tablehand.eval.run import RunsConfig, find_runs
+from tablehand.eval.run import LabelledRunsConfig
 from tablehand.folders import OutputFolder
 
 
-class CompareConfig(RunsConfig):
+class CompareConfig(LabelledRunsConfig):
     command = "compare"
     tasks: Annotated[str, JOINED] = setting("all", "or count only some, as in pick+stack")
 
 
 def write_comparison(config: CompareConfig) -> Comparison:
-    tasks, runs = None if config.tasks == "all" else config.tasks.split("+"), find_runs(config.runs)
+    tasks, runs = None if config.tasks == "all" else config.tasks.split("+"), config.found_runs()
     has_own_tasks = any(run.config and is_task_file(str(run.config.get("suite"))) for run in runs)
     for task in tasks or ():
         if task not in TASKS and not has_own_tasks:

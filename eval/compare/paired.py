@@ -1,15 +1,62 @@
-"""Statistics of two runs on the same episodes. Only those that one won and the other lost tell them apart."""
+"""Statistics of two runs on the same scenes. Only those on which one did better than the other tell them apart."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
+from scipy.signal import convolve
 from scipy.stats import binom, norm
+
+from tablehand.eval.rates import dispersion
 
 ALPHA, POWER = 0.05, 0.8
 MOST_EPISODES = 1_000_000
+# With fewer, p cannot fall below ALPHA.
+_FEWEST_SCENES = 6
 _Z = float(norm.ppf(1 - ALPHA / 2))
+# Differences are rounded to this many steps where theirs are finer, as between runs that were stopped halfway.
+_MOST_STEPS = 420
+
+
+class PairedTest(NamedTuple):
+    difference: float
+    ci95: list[float]
+    p_value: float
+    episodes_needed: int | None
+
+
+def paired_test(differences: Sequence[Fraction]) -> PairedTest:
+    """From each scene's share of wins in B less that in A. Without repeats, it is Tango's interval and McNemar's p."""
+    scenes, spread = len(differences), dispersion(list(map(float, differences)))
+    only_a, only_b = (float(sum(max(sign * each, 0) for each in differences)) for sign in (-1, 1))
+    needed = episodes_needed(only_a, only_b, scenes)
+    return PairedTest(
+        (only_b - only_a) / scenes,
+        list(difference_interval(only_a / spread, only_b / spread, scenes / spread)),
+        sign_flip_p(differences),
+        needed and max(math.ceil(needed * spread), _FEWEST_SCENES),
+    )
+
+
+def sign_flip_p(differences: Sequence[Fraction]) -> float:
+    """The exact two-sided permutation test: the chance of such a sum, if each scene could have gone to either run."""
+    steps = min(math.lcm(*(each.denominator for each in differences)), _MOST_STEPS)
+    whole = [size for each in differences if (size := round(each * steps))]
+    sizes = Counter(map(abs, whole))
+    if len(sizes) < 2:
+        return mcnemar_p(sum(each < 0 for each in whole), sum(each > 0 for each in whole))
+    # The chances of each sum of the sizes that go to one run.
+    chances = np.ones(1)
+    for size, count in sizes.items():
+        own = np.zeros(size * count + 1)
+        own[::size] = binom.pmf(np.arange(count + 1), count, 0.5)
+        chances = convolve(chances, own)
+    lesser = min(sum(each for each in whole if each > 0), -sum(each for each in whole if each < 0))
+    return min(1.0, 2 * max(float(chances[: lesser + 1].sum()), 0.5 ** len(whole)))
 
 
 def mcnemar_p(only_a: int, only_b: int) -> float:
@@ -24,12 +71,12 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def difference_interval(only_a: int, only_b: int, episodes: int) -> tuple[float, float]:
+def difference_interval(only_a: float, only_b: float, episodes: float) -> tuple[float, float]:
     """Tango's 95% score interval for B's rate less A's. It keeps its width where the runs always agree."""
     return -_upper_bound(only_b, only_a, episodes), _upper_bound(only_a, only_b, episodes)
 
 
-def _upper_bound(only_a: int, only_b: int, episodes: int) -> float:
+def _upper_bound(only_a: float, only_b: float, episodes: float) -> float:
     def excess(difference: float) -> float:
         # The likeliest share of episodes that A alone wins, given this difference, is the root of a quadratic.
         linear = (2 * episodes - only_b + only_a) * difference - only_a - only_b
@@ -54,7 +101,7 @@ def power(share_a: float, share_b: float, episodes: int) -> float:
     return float(np.sum(binom.pmf(counts, episodes, differing) * rejects))
 
 
-def episodes_needed(only_a: int, only_b: int, episodes: int) -> int | None:
+def episodes_needed(only_a: float, only_b: float, episodes: int) -> int | None:
     """The sample size for `POWER`, if the runs truly disagree as here. None if it is over `MOST_EPISODES`."""
     if only_a == only_b:
         return None

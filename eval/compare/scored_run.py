@@ -1,10 +1,11 @@
 """What a comparison needs to know of one run."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from tablehand.eval.compare.causes import GROUP_OF, GROUPS, cause_of
+from tablehand.eval.rates import Tally
 from tablehand.eval.record import EpisodeRecord
 from tablehand.eval.record_reader import Damaged, motion_of, read_record
 from tablehand.eval.run import Run
@@ -23,25 +24,34 @@ class RunScores(Scores):
 
 
 class Played:
-    """The few facts of an episode that a comparison keeps in memory."""
+    """The few facts of an episode that a comparison keeps in memory. `cost` is None in a run without prices."""
 
-    def __init__(self, record: EpisodeRecord, folder: Path, cause: str | None) -> None:
+    def __init__(self, record: EpisodeRecord, folder: Path, cause: str | None, cost: float | None = None) -> None:
         objects = record.scene.objects
         layout = [[item.shape, item.color, *map(float, (*item.at, item.yaw, item.scale))] for item in objects]
         # The same in two runs if they played this ID with the same objects in the same places.
         self.key = record.id, fingerprint(layout)
+        # The same for all the repeats of that scene.
+        self.scene_key = record.scene_id, self.key[1]
+        self.scene_id, self.repeat, self.cost = record.scene_id, record.repeat, cost
         self.id, self.folder, self.task = record.id, folder, record.task
         self.instruction, self.goals = record.instruction, record.scene.goals
         self.success, self.outcome, self.cause = record.task_success, record.outcome, cause
         self.actions, self.seconds = record.num_steps, [turn.seconds for turn in record.turns]
 
 
+def tally(episodes: Collection[Played]) -> Tally:
+    return Tally(sum(each.success == 1 for each in episodes), len(episodes))
+
+
 class ScoredRun:
-    """A run's episodes and scores. With `tasks`, only those count."""
+    """A run's episodes, by scene and then by repeat, and its scores. With `tasks`, only those count."""
 
     def __init__(self, run: Run, tasks: Collection[str] | None = None) -> None:
         self.run, self.played, self._damaged = run, dict[tuple[str, str], Played](), list[str]()
-        summary = summarize(self._read(tasks), run.count_pending())
+        # An unfinished episode's task is not known.
+        unfinished = run.unfinished() if tasks is None else {}
+        summary = summarize(self._read(tasks), run.count_pending(), None, run.prices, unfinished).but(label=run.label)
         causes = Counter(each.cause for each in self.played.values())
         seconds = [wait for each in self.played.values() for wait in each.seconds]
         missing = summary.num_pending + summary.num_errors + sum(name.endswith(".json") for name in self._damaged)
@@ -53,6 +63,14 @@ class ScoredRun:
             cause_groups={group: sum(causes[cause] for cause in members) for group, members in GROUPS.items()},
             seconds_per_reply=sum(seconds) / len(seconds) if seconds else None,
         )
+
+    def scenes(self) -> dict[tuple[str, str], list[Played]]:
+        """The episodes that have a verdict, by `scene_key`."""
+        scenes = defaultdict(list)
+        for each in self.played.values():
+            if each.success is not None:
+                scenes[each.scene_key].append(each)
+        return dict(scenes)
 
     def _read(self, tasks: Collection[str] | None) -> Iterator[EpisodeRecord]:
         """Yield the records one at a time, as a large run's would fill the memory, and fill in `played`."""
@@ -68,6 +86,6 @@ class ScoredRun:
                 self._damaged.append(error.path.relative_to(self.run.path).as_posix())
             # A loss with damaged poses still counts: only losses need theirs, so leaving it out would raise the rate.
             if record:
-                played = Played(record, folder, cause)
+                played = Played(record, folder, cause, self.run.prices.cost(record.usage) if self.run.prices else None)
                 self.played[played.key] = played
                 yield record

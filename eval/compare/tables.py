@@ -1,17 +1,20 @@
 """A comparison as tables of text, the same in the terminal, the exports and the report."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from tablehand.eval.compare.causes import GROUPS
 from tablehand.eval.compare.comparison import Comparison, Pair
 from tablehand.eval.compare.paired import MOST_EPISODES, POWER
 from tablehand.eval.compare.scored_run import RunScores
-from tablehand.eval.summary import Rate
+from tablehand.eval.cost import dollars
+from tablehand.eval.rates import Rate, Repeats
+from tablehand.eval.summary import Scores
 from tablehand.text import one_line
 
 _LONG_HASH = re.compile(r"([0-9a-f]{10})[0-9a-f]{30,}")
+_ROUND_KS = (2, 3, 5, 10, 20, 50)
 
 
 class Table(NamedTuple):
@@ -36,6 +39,19 @@ def range_text(bounds: Sequence[float] | None) -> str:
     return f"{bounds[0]:.1%} to {bounds[1]:.1%}" if bounds else "-"
 
 
+def shown_ks(counts: Collection[int]) -> list[int]:
+    """The k of pass@k that tables show for runs with these repeats. pass@1 is the rate itself."""
+    return sorted({*counts, *(k for k in _ROUND_KS if k < max(counts, default=0))})
+
+
+def flips_text(repeats: Repeats) -> str:
+    return f"{repeats.flipped}/{repeats.scenes}"
+
+
+def cost_text(run: Scores) -> str:
+    return "-" if run.cost is None else "at least " * bool(run.uncounted_replies) + dollars(run.cost)
+
+
 def tables(comparison: Comparison) -> dict[str, Table]:
     """A comparison's tables by name, without those that would be empty."""
     runs = comparison.runs
@@ -43,6 +59,7 @@ def tables(comparison: Comparison) -> dict[str, Table]:
     every = {
         "rates": _success(runs),
         "pairs": _pairs(comparison.pairs),
+        "repeats": _repeats(runs),
         "by_task": _rates_by("task", runs),
         "by_relation": _rates_by("relation", runs),
         "causes": _causes(runs),
@@ -62,7 +79,26 @@ def _success(runs: Sequence[RunScores]) -> Table:
         columns["Under strict rules"] = [rate_text(run.strict) for run in runs]
     if any(run.possible_range for run in runs):
         columns["With the missing episodes"] = [range_text(run.possible_range) for run in runs]
-    return _by_run("Success", runs, columns, "With 95% Wilson intervals.")
+    legend = "With 95% Wilson intervals" + ", with the scene as the unit" * any(run.repeats for run in runs)
+    return _by_run("Success", runs, columns, f"{legend}.")
+
+
+def _repeats(runs: Sequence[RunScores]) -> Table:
+    repeated = [(run, run.repeats) for run in runs if run.repeats]
+    ks, rows = shown_ks({repeats.count for _, repeats in repeated}), []
+    for run, repeats in repeated:
+        passes = dict.fromkeys(ks, "-")
+        for each in (each for each in repeats.pass_at_k if each.k in ks):
+            fewer = f", on {each.scenes}" * (each.scenes != run.num_scenes)
+            passes[each.k] = f"{each.rate:.1%} ({100 * each.ci95[0]:.1f} to {100 * each.ci95[1]:.1f}){fewer}"
+        flips = flips_text(repeats), f"{repeats.flip_rate:.1%}"
+        rows.append([run.name, str(run.num_scenes), str(repeats.count), *passes.values(), *flips])
+    headings = ["Run", "Scenes", "Repeats", *(f"pass@{k}" for k in ks), "Both won and lost", "Flip rate"]
+    legend = (
+        "pass@k is the chance that at least one of k plays of a scene wins, with its 95% interval. The flip rate is "
+        "the chance that two plays of a scene disagree."
+    )
+    return Table("Repeats", headings, rows, legend)
 
 
 def _by_run(title: str, runs: Sequence[RunScores], columns: dict[str, list[str]], legend: str = "") -> Table:
@@ -77,10 +113,15 @@ def _rates_by(what: str, runs: Sequence[RunScores]) -> Table:
 
 
 def _pairs(pairs: Sequence[Pair]) -> Table:
-    headings = ["A", "B", "Episodes", "Only A won", "Only B won", "B less A, in points", "p", "Holm's p", "Needed"]
+    if any(pair.repeats for pair in pairs):
+        counts, unit = ["Scenes", "A did better", "B did better"], "scenes, at these repeats,"
+        test = "permutation test, both with the scene as the unit"
+    else:
+        counts, unit, test = ["Episodes", "Only A won", "Only B won"], "episodes", "McNemar test"
+    headings = ["A", "B", *counts, "B less A, in points", "p", "Holm's p", "Needed"]
     legend = (
-        "The difference has Tango's 95% interval, and p is from the exact two-sided McNemar test. Needed is the number "
-        f"of episodes that would find a true difference of this size {POWER:.0%} of the time."
+        f"The difference has Tango's 95% interval, and p is from the exact two-sided {test}. Needed is the number "
+        f"of {unit} that would find a true difference of this size {POWER:.0%} of the time."
     )
     return Table("Paired differences", headings, list(map(_pair_row, pairs)), legend)
 
@@ -110,6 +151,11 @@ def _replies(runs: Sequence[RunScores]) -> Table:
     columns = {key.capitalize(): [f"{run.replies[key]:,}" for run in runs] for key in ("strict", "helped", "refused")}
     for kind in "prompt", "completion":
         columns[f"{kind.capitalize()} tokens"] = [_number(run.tokens[kind], ",") for run in runs]
+    if any(run.cost is not None for run in runs):
+        columns["Cost"] = list(map(cost_text, runs))
+        columns["Cost a win"] = [
+            dollars(run.cost / run.num_success) if run.cost and run.num_success else "-" for run in runs
+        ]
     columns["Seconds a reply"] = [_number(run.seconds_per_reply, ".1f") for run in runs]
     return _by_run("Replies and cost", runs, columns, "A local model's reply waits for its whole batch.")
 

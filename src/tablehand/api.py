@@ -34,8 +34,8 @@ def evaluate(**settings: Any) -> Run:
     model, agent = (_take_object(settings, group) for group in ("model", "agent"))
     evaluation = Evaluation(RunConfig(**settings).placed(), model, agent)
     out = evaluation.config.path
-    if evaluation.indexes:
-        with resumable(out), closing(ProgressBar(len(evaluation.indexes))) as progress:
+    if evaluation.ids:
+        with resumable(out), closing(ProgressBar(len(evaluation.ids))) as progress:
             conclude(evaluation.run(progress), out)
         say_if_partial(evaluation.suite)
     return load(out)
@@ -50,7 +50,10 @@ def load(path: str | os.PathLike[str]) -> Run:
 
 
 def compare(runs: _Runs, **settings: Any) -> "Comparison":
-    """Write paired statistics and a report, as `tablehand compare` does. `runs` has runs, or their folders."""
+    """Write paired statistics and a report, as `tablehand compare` does. `runs` has runs, or their folders.
+
+    `labels` renames them: a list in their order, or a dict from their present names.
+    """
     from tablehand.eval.compare.job import CompareConfig, write_comparison
 
     return write_comparison(CompareConfig(runs=_folders(runs), **settings).placed())

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from runs import EPISODES, SETTINGS, asked, contents, finished, start
 from tables import read_json
 
+from tablehand.agent.repeats import EpisodeId
 from tablehand.cli.launchers import _compose
 from tablehand.cli.replay import stored_settings
 from tablehand.eval.config import RunConfig
@@ -22,13 +23,16 @@ from tablehand.eval.shards import merge_shards, share_of
 
 @given(st.integers(1, 300), st.integers(1, 40))
 def test_the_shares_are_even_and_cover_each_episode_once(episodes, shards):
-    shares = [share_of(range(episodes), shard, shards) for shard in range(shards)]
+    ids = list(map(EpisodeId, range(episodes)))
+    shares = [[each.scene for each in share_of(ids, shard, shards)] for shard in range(shards)]
     assert sorted(index for share in shares for index in share) == list(range(episodes))
     assert max(map(len, shares)) - min(map(len, shares)) <= 1
 
 
 def test_each_of_four_shards_gets_every_task():
-    assert Counter(index % 4 for index in share_of(range(48), 1, 4)) == dict.fromkeys(range(4), 3)
+    assert Counter(each.scene % 4 for each in share_of(list(map(EpisodeId, range(48))), 1, 4)) == dict.fromkeys(
+        range(4), 3
+    )
 
 
 @pytest.mark.slow

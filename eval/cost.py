@@ -1,0 +1,51 @@
+"""What a run costs: the tokens that were paid for, at the prices of its settings."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tablehand.folders import StoredConfig
+from tablehand.records import Record
+
+
+class Usage(Record):
+    """Tokens that were paid for. `uncounted` is the number of replies that came without a count."""
+
+    prompt: int = 0
+    completion: int = 0
+    uncounted: int = 0
+
+    @classmethod
+    def of_reply(cls, prompt: int | None, completion: int | None) -> "Usage":
+        # No prompt is empty, so 0 is a server's way to say nothing.
+        return cls(prompt=prompt or 0, completion=completion or 0, uncounted=int(not prompt or completion is None))
+
+    @classmethod
+    def total(cls, usages: Iterable["Usage"]) -> "Usage":
+        listed = list(usages)
+        return cls(**{key: sum(getattr(each, key) for each in listed) for key in cls.model_fields})
+
+
+class Prices(NamedTuple):
+    """Dollars a million tokens."""
+
+    input: float
+    output: float
+
+    @classmethod
+    def of(cls, input_price: object, output_price: object) -> "Prices | None":
+        if isinstance(input_price, int | float) and isinstance(output_price, int | float):
+            return cls(input_price, output_price)
+        return None
+
+    @classmethod
+    def stored_in(cls, config: StoredConfig | None) -> "Prices | None":
+        return cls.of(config.get("model.input_price"), config.get("model.output_price")) if config else None
+
+    def cost(self, usage: Usage) -> float:
+        return round((usage.prompt * self.input + usage.completion * self.output) / 1e6, 10)
+
+
+def dollars(amount: float) -> str:
+    """In cents, or finer where those would hide a small amount."""
+    whole, _, fraction = f"{amount:,.{2 if amount >= 1 else 4 if amount >= 0.001 else 6}f}".partition(".")
+    return f"${whole}.{fraction.rstrip('0'):0<2}"
