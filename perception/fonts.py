@@ -1,14 +1,13 @@
-"""The typeface of marks and captions."""
+"""The typeface of the marks on models' images."""
 
 from functools import cache
-from importlib.metadata import distribution
 
 from PIL import ImageFont
+
+from tablehand.typeface import dejavu_file
 
 
 @cache
 def font(size: int, bold: bool = False) -> ImageFont.FreeTypeFont:
-    """DejaVu Sans, from matplotlib's files: it is the same on every machine and covers many scripts."""
-    name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
-    path = distribution("matplotlib").locate_file(f"matplotlib/mpl-data/fonts/ttf/{name}")
-    return ImageFont.truetype(str(path), size, layout_engine=ImageFont.Layout.BASIC)
+    """DejaVu Sans alone, and never a system font: what a model sees must be the same on every machine."""
+    return ImageFont.truetype(dejavu_file(bold), size, layout_engine=ImageFont.Layout.BASIC)

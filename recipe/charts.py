@@ -9,10 +9,12 @@ from warnings import catch_warnings
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from tablehand.files import replacing
 from tablehand.recipe.training.folder import LogEntry
 from tablehand.text import one_line
+from tablehand.typeface import chart_families
 
 # A value and its interval, in percent.
 Interval = tuple[float, float, float]
@@ -23,11 +25,13 @@ _ADJUSTED = "Chance-adjusted accuracy (%)"
 
 @contextmanager
 def _axes(path: Path, size: tuple[float, float] = (7, 4.2), polar: bool = False) -> Iterator[Any]:
-    # A dollar sign in a name is no formula, and a missing glyph is no news.
+    # A dollar sign in a name is no formula, and `chart_families` tells of a missing glyph once, with its remedy.
     style: Any = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
     with rc_context(style), catch_warnings(action="ignore"):
         figure = Figure(figsize=size, dpi=110, layout="constrained")
         yield figure.add_subplot(polar=polar)
+        for text in figure.findobj(Text):
+            text.set_fontfamily(chart_families(text.get_text()))
         with replacing(path) as partial:
             figure.savefig(partial)
 

@@ -1,13 +1,14 @@
 """The band of text under a video's picture."""
 
 from dataclasses import dataclass
+from unicodedata import category, east_asian_width
 
 from PIL import Image, ImageDraw, ImageFont
 
 from tablehand.agent.reply import reasoning_of
 from tablehand.eval.record import EpisodeRecord
-from tablehand.perception.fonts import font
 from tablehand.text import one_line
+from tablehand.typeface import Typeface
 
 # Heights and sizes are in pixels at scale 1, which suits a picture 500 px wide.
 _TITLE, _INSTRUCTION, _ACTION, _REASONING, _FOOTER = 24, 50, 28, 74, 30
@@ -43,9 +44,9 @@ class Caption:
         draw, top = ImageDraw.Draw(band), _TITLE * bool(self.title)
 
         def write(text: str, y: int, size: int, fill: tuple[int, int, int], lines: int = 1, bold: bool = False) -> None:
-            face, margin = font(round(size * self.scale), bold), round(_MARGIN * self.scale)
+            face, margin = Typeface(round(size * self.scale), bold), round(_MARGIN * self.scale)
             for row, line in enumerate(wrap(text, face, self.width - 2 * margin, lines)):
-                draw.text((margin, (y + (size + 4) * row) * self.scale), line, fill=fill, font=face)
+                face.write(draw, (margin, (y + (size + 4) * row) * self.scale), line, fill)
 
         write(self.title, 5, 14, _ACCENT, bold=True)
         if self.kind == "none":
@@ -77,11 +78,14 @@ class Caption:
         turns = [turn for turn in self.record.turns for _ in turn.results]
         if is_final or not turns:
             turns, step = self.record.turns[-1:], 0
-        reply = turns[max(step - 1, 0)].reply if turns else ""
-        return reply and f"“{reasoning_of(reply) or reply}”"
+        if not turns:
+            return ""
+        turn = turns[max(step - 1, 0)]
+        text = (turn.reasoning or "").strip() or reasoning_of(turn.reply) or turn.reply
+        return text and f"“{text}”"
 
 
-def wrap(text: str, face: ImageFont.FreeTypeFont, width: int, lines: int) -> list[str]:
+def wrap(text: str, face: Typeface | ImageFont.FreeTypeFont, width: int, lines: int) -> list[str]:
     """Break at spaces where possible, and end with an ellipsis if the text does not fit."""
     rest = one_line(text, 2000)
     wrapped: list[str] = []
@@ -89,7 +93,11 @@ def wrap(text: str, face: ImageFont.FreeTypeFont, width: int, lines: int) -> lis
         end = next(end for end in range(1, len(rest) + 1) if face.getlength(rest[:end] + "…") > width) - 1
         if len(wrapped) == lines - 1:
             return [*wrapped, rest[:end] + "…"]
-        end = rest.rfind(" ", 0, end + 1) if " " in rest[: end + 1] else end
+        # Chinese and Japanese have no spaces, and break at any character.
+        if " " in rest[: end + 1] and east_asian_width(rest[end]) not in ("W", "F"):
+            end = rest.rfind(" ", 0, end + 1)
+        elif end > 1 and category(rest[end]) in ("Po", "Pe"):
+            end -= 1  # No line starts with a full stop or a closing bracket.
         wrapped.append(rest[:end])
         rest = rest[end:].lstrip()
     return [*wrapped, rest]
