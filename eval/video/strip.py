@@ -14,7 +14,7 @@ from tablehand.eval.video.film import Film, VideoStyle
 from tablehand.eval.video.montage import Layout, Tile, lay_out
 from tablehand.eval.video.remarks import evidence_for
 from tablehand.files import replacing
-from tablehand.perception.fonts import font
+from tablehand.typeface import Typeface
 
 STILL_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".pdf": "PDF"}
 # At scale 1. A strip is printed small, so its text is larger than a video's.
@@ -47,9 +47,9 @@ def write_strip(
     draw, (across, down) = ImageDraw.Draw(sheet), layout.picture
 
     def write(text: str, corner: tuple[int, int], line: int, width: int, bold: bool = False) -> None:
-        face = font(round(_TEXT_SIZE * layout.scale), bold)
+        face = Typeface(round(_TEXT_SIZE * layout.scale), bold)
         place = corner[0] + 2, corner[1] + down + (line * _LINE + 4) * layout.scale
-        draw.text(place, wrap(text, face, width - 4, 1)[0], fill=_INK if bold else _FAINT, font=face)
+        face.write(draw, place, wrap(text, face, width - 4, 1)[0], _INK if bold else _FAINT)
 
     for row, tile in enumerate(tiles):
         film, corners = (

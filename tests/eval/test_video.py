@@ -91,6 +91,15 @@ def test_the_verdict_of_giving_up_stands_beside_the_reply_that_gave_up(study):
     assert last_frame("A plan.", "I give up.") == last_frame("Another.", "I give up.") != last_frame("A plan.", "No.")
 
 
+def test_a_servers_separate_reasoning_comes_before_the_replys(study):
+    played = read_record(study / "model.fault=none/episodes/0000")
+
+    def frame(**changes):
+        return Caption(played.but(turns=[played.turns[0].but(**changes)]), 500, "reasoning").draw(1, False).tobytes()
+
+    assert frame(reasoning="The left one.") == frame(reply="The left one.") != frame() == frame(reasoning="\n")
+
+
 def test_the_caption_follows_the_action(study):
     record = read_record(study / "model.fault=none/episodes/0000")
     assert len({Caption(record, 500).draw(step, False).tobytes() for step in (0, 1, 2)}) == 3
