@@ -1,4 +1,4 @@
-"""Takes the manual's screenshots of a report, with one episode of its last run opened."""
+"""Takes the manual's screenshots of a report, with its two runs' attempts at one episode side by side."""
 
 import shutil
 import sys
@@ -15,7 +15,8 @@ def main(report: Path, episode: str) -> None:
         page = browser.new_page(viewport={"width": 1280, "height": 900})
         page.goto((report / "index.html").absolute().as_uri())
         page.screenshot(path=IMAGES / "report.png")
-        page.locator("#grid tr", has_text=episode).locator(".chip").last.click()
+        page.set_viewport_size({"width": 1280, "height": 1100})
+        page.locator("#grid tr", has_text=episode).get_by_text("Side by side").click()
         page.wait_for_function("document.querySelector('.plan img')?.naturalWidth > 0")
         page.wait_for_timeout(500)
         page.screenshot(path=IMAGES / "report-episode.png")

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import get_args
+from dataclasses import astuple, dataclass
+from typing import NamedTuple, get_args
 
 import shapely
 
 from tablehand.agent.models.interface import Limit
 from tablehand.envs.scene.data import Goal, Scene
-from tablehand.envs.scene.dirt import swept_shares
+from tablehand.envs.scene.dirt import scatter, swept_shares
 from tablehand.envs.scene.grid import TABLE_Z, Floats
 from tablehand.envs.scene.placement import world_hull
 from tablehand.envs.sim.action import CLOSE, OPEN, Action
@@ -26,6 +26,33 @@ GROUPS = {
 }
 GROUP_OF = {cause: group for group, causes in GROUPS.items() for cause in causes}
 
+
+class Wording(NamedTuple):
+    label: str
+    meaning: str
+
+
+# For people. Files keep the codes.
+WORDING = {
+    "format": Wording("No usable plan", "The replies ended the episode, and the arm made no mistake."),
+    "recognition": Wording("Recognition", "It took one kind of object for another."),
+    "spatial_reasoning": Wording("Spatial reasoning", "It knew the kind of object, and chose the wrong one of them."),
+    "precision": Wording("Precision", "It chose no wrong object, and its moves did not do the job."),
+    "invalid_reply": Wording("Unusable reply", "Three replies in a row were refused, or a limit or filter stopped it."),
+    "gave_up": Wording("Gave up", "It sent an empty plan before the goal was met."),
+    "wrong_kind": Wording("Wrong kind of object", "It went for, or delivered to, something of another shape or look."),
+    "wrong_relation": Wording("Wrong one picked", "It went for an object of the right shape, but not the one named."),
+    "wrong_destination": Wording(
+        "Wrong destination", "It chose a destination of the right kind, but not the one named."
+    ),
+    "unreachable_pose": Wording("Out of reach", "The arm could not reach the pose of the grasp or of the delivery."),
+    "missed_grasp": Wording("Missed grasp", "It closed on the right object, or on the bare table, and never held it."),
+    "dropped": Wording("Dropped", "The object slipped, or was let go short of any destination."),
+    "missed_placement": Wording("Missed placement", "It let go or wiped at the right place, and the goal was not met."),
+    "out_of_steps": Wording("Out of actions", "It used all its actions, with no other mistake."),
+    "out_of_plans": Wording("Out of plans", "It used all its plans, with no other mistake."),
+}
+
 _BY_OUTCOME = dict.fromkeys(("invalid_replies", *get_args(Limit)), "invalid_reply")
 _BY_OUTCOME |= {"gave_up": "gave_up", "out_of_plans": "out_of_plans"}
 # Metres. A grasp is meant for the nearest centre, and a placement for an object whose edge is this near.
@@ -35,10 +62,20 @@ _BRUSHED = 0.1
 _LOW = TABLE_Z + 0.08
 
 
+class Mistake(NamedTuple):
+    """A cause and its evidence: the action at fault, from 1, and what was `moved` or `reached` against the goal."""
+
+    cause: str
+    step: int | None = None
+    moved: int | None = None
+    reached: int | None = None
+
+
 @dataclass(frozen=True)
 class _Move:
     """An action, with what the gripper held and where the objects were before it, and when it was last empty."""
 
+    step: int
     action: Action
     result: ResultRecord
     held: int | None
@@ -59,25 +96,31 @@ class _Move:
 
 
 def cause_of(record: EpisodeRecord, motion: Sequence[Snapshot]) -> str:
-    """The mistake at the furthest point that the episode reached. One that was made good later does not count."""
+    return diagnose(record, motion)[1].cause
+
+
+def diagnose(record: EpisodeRecord, motion: Sequence[Snapshot]) -> tuple[Goal, Mistake]:
+    """The goal that was missed, and the mistake at the furthest point reached. One made good later does not count."""
     scene, final = record.scene, motion[-1].poses
     moves = list(_moves(record, scene, motion))
     goal = next((each for each in scene.goals if _gap(scene, final, each.to, final[each.move]) > 0), scene.goals[0])
-    ending = _BY_OUTCOME.get(record.outcome, "out_of_steps")
+    ending = Mistake(_BY_OUTCOME.get(record.outcome, "out_of_steps"))
     if record.outcome == "wrong_placement" and record.wrong_placement:
-        move, to = record.wrong_placement.move, record.wrong_placement.to
+        step, move, to = astuple(record.wrong_placement)
         goal = next((each for each in scene.goals if each.move == move), goal)
-        cause = _at_destination(scene, goal, to) if move == goal.move else _wrong_object(scene, goal, move)
+        taken = next((each.step for each in moves if each.result.holding == move), step)
+        found = _at_destination(scene, goal, to, step) if move == goal.move else _wrong_object(scene, goal, move, taken)
     elif _wiped_elsewhere(scene, motion[-1]):
-        cause = "wrong_destination"
+        found = Mistake("wrong_destination", reached=_most_wiped_other(scene, motion[-1]))
     elif all(move.taken != goal.move for move in moves):
-        cause = _before_holding(scene, goal, moves) or ending
+        found = _before_holding(scene, goal, moves) or ending
     else:
-        cause = _in_the_way(scene, goal, moves, final) or _after_holding(scene, goal, moves) or ending
+        found = _in_the_way(scene, goal, moves, final) or _after_holding(scene, goal, moves) or ending
     # A twin that the instruction tells apart by its colour was not recognised.
-    by_colour = record.suite == "precise" and (cause == "wrong_destination" or goal != scene.goals[0])
+    by_colour = record.suite == "precise" and (found.cause == "wrong_destination" or goal != scene.goals[0])
     by_look = by_colour or record.suite in BY_LOOK
-    return "wrong_kind" if by_look and record.task != "wipe" and GROUP_OF[cause] == "spatial_reasoning" else cause
+    is_unrecognised = by_look and record.task != "wipe" and GROUP_OF[found.cause] == "spatial_reasoning"
+    return goal, found._replace(cause="wrong_kind") if is_unrecognised else found
 
 
 def _moves(record: EpisodeRecord, scene: Scene, motion: Sequence[Snapshot]) -> Iterator[_Move]:
@@ -93,14 +136,14 @@ def _moves(record: EpisodeRecord, scene: Scene, motion: Sequence[Snapshot]) -> I
             is_grasp = action.gripper == CLOSE and held is None and not has_tried and is_in_place
             when_empty = poses if held is None else when_empty
             is_snag = is_shut and held is None and not is_grasp
-            yield _Move(action, result, held, poses, when_empty, bool(is_grasp), is_snag)
+            yield _Move(step, action, result, held, poses, when_empty, bool(is_grasp), is_snag)
             is_shut = is_shut if result.status == "unreachable" else action.gripper == CLOSE
             was_open = action.gripper == OPEN
             has_tried = (has_tried or is_grasp) and not was_open
             held, poses = result.holding, last_poses.get(step, poses)
 
 
-def _before_holding(scene: Scene, goal: Goal, moves: Sequence[_Move]) -> str | None:
+def _before_holding(scene: Scene, goal: Goal, moves: Sequence[_Move]) -> Mistake | None:
     others = {each.move for each in scene.goals} - {goal.move}
     tries = [
         (move, _grasped_at(scene, move.poses, move.action) if move.taken is None else move.taken)
@@ -109,56 +152,58 @@ def _before_holding(scene: Scene, goal: Goal, moves: Sequence[_Move]) -> str | N
     ]
     tries = [(move, aim) for move, aim in tries if aim not in others]
     if right := [move for move, aim in tries if aim == goal.move]:
-        return "unreachable_pose" if right[-1].is_unreachable else "missed_grasp"
-    if wrong := [aim for _, aim in tries if aim is not None]:
-        return _wrong_object(scene, goal, wrong[0])
-    if any(move.is_unreachable for move in moves):
-        return "unreachable_pose"
-    return "missed_grasp" if tries else None
+        return Mistake("unreachable_pose" if right[-1].is_unreachable else "missed_grasp", right[-1].step)
+    if wrong := [(aim, move.step) for move, aim in tries if aim is not None]:
+        return _wrong_object(scene, goal, *wrong[0])
+    return _out_of_reach(moves) or (Mistake("missed_grasp", tries[-1][0].step) if tries else None)
 
 
-def _in_the_way(scene: Scene, goal: Goal, moves: Sequence[_Move], final: Floats) -> str | None:
+def _in_the_way(scene: Scene, goal: Goal, moves: Sequence[_Move], final: Floats) -> Mistake | None:
     """The cause if another object was left at the destination, which spoils the right one's delivery."""
     named = {index for each in scene.goals for index in (each.move, each.to)}
-    for held in (move.held for move in moves):
+    for held, step in ((move.held, move.step - 1) for move in moves):
         if held is not None and held not in named and _gap(scene, final, goal.to, final[held]) == 0:
-            return _wrong_object(scene, goal, held)
+            return _wrong_object(scene, goal, held, step)
     return None
 
 
-def _after_holding(scene: Scene, goal: Goal, moves: Sequence[_Move]) -> str | None:
+def _after_holding(scene: Scene, goal: Goal, moves: Sequence[_Move]) -> Mistake | None:
     carrying = [move for move in moves if move.held == goal.move]
     if scene.objects[goal.to].geometry.kind == "area":
         return _while_wiping(scene, goal, carrying)
     # A last carry that the limit cut short says less than the one before it.
     last = next((move for move in reversed(carrying) if move.result.holding != goal.move), None)
     if last is None:
-        return "unreachable_pose" if any(move.is_unreachable for move in carrying) else None
+        return _out_of_reach(carrying)
     if last.result.dropped == goal.move:
-        return "dropped"
+        return Mistake("dropped", last.step)
     if (aim := _placed_at(scene, goal, last)) is not None:
-        return _at_destination(scene, goal, aim)
-    return "unreachable_pose" if any(move.is_unreachable for move in carrying) else "dropped"
+        return _at_destination(scene, goal, aim, last.step)
+    return _out_of_reach(carrying) or Mistake("dropped", last.step)
 
 
-def _while_wiping(scene: Scene, goal: Goal, carrying: Sequence[_Move]) -> str | None:
+def _while_wiping(scene: Scene, goal: Goal, carrying: Sequence[_Move]) -> Mistake | None:
     low = [move for move in carrying if move.action.position[2] < _LOW or move.result.swept]
     strokes = [(move, aim) for move in low if (aim := _placed_at(scene, goal, move)) is not None]
     wanted = {each.to for each in scene.goals}
     for move, aim in strokes:
         if aim not in wanted and _gap(scene, move.poses, aim, move.action.position) == 0:
-            return _at_destination(scene, goal, aim)
+            return _at_destination(scene, goal, aim, move.step)
     reached = [aim for move, aim in strokes if not move.is_unreachable]
-    if goal.to not in reached and any(move.is_unreachable for move in carrying):
-        return "unreachable_pose"
+    if goal.to not in reached and (unreachable := _out_of_reach(carrying)):
+        return unreachable
     if carrying and carrying[-1].result.dropped == goal.move:
-        return "dropped"
+        return Mistake("dropped", carrying[-1].step)
     if reached:
-        return "missed_placement"
+        return Mistake("missed_placement")
     let_go = next((move for move in reversed(carrying) if move.result.holding != goal.move), None)
     if let_go is None:
         return None
-    return "missed_placement" if _placed_at(scene, goal, let_go) == goal.to else "dropped"
+    return Mistake("missed_placement" if _placed_at(scene, goal, let_go) == goal.to else "dropped", let_go.step)
+
+
+def _out_of_reach(moves: Sequence[_Move]) -> Mistake | None:
+    return next((Mistake("unreachable_pose", move.step) for move in moves if move.is_unreachable), None)
 
 
 def _wiped_elsewhere(scene: Scene, last: Snapshot) -> bool:
@@ -167,13 +212,19 @@ def _wiped_elsewhere(scene: Scene, last: Snapshot) -> bool:
     return other >= WIPED or other > max(named, _BRUSHED)
 
 
-def _wrong_object(scene: Scene, goal: Goal, index: int) -> str:
-    return "wrong_relation" if index in scene.twins(goal.move) else "wrong_kind"
+def _most_wiped_other(scene: Scene, last: Snapshot) -> int:
+    areas, others = scatter(scene.objects)[1], set(scene.indexes_of("area")) - {goal.to for goal in scene.goals}
+    return min(others, key=lambda area: last.dirt[areas == area].sum())
 
 
-def _at_destination(scene: Scene, goal: Goal, aim: int) -> str:
-    mistake = "wrong_destination" if aim in scene.twins(goal.to) else "wrong_kind"
-    return "missed_placement" if aim == goal.to else mistake
+def _wrong_object(scene: Scene, goal: Goal, index: int, step: int) -> Mistake:
+    return Mistake("wrong_relation" if index in scene.twins(goal.move) else "wrong_kind", step, moved=index)
+
+
+def _at_destination(scene: Scene, goal: Goal, aim: int, step: int) -> Mistake:
+    if aim == goal.to:
+        return Mistake("missed_placement", step)
+    return Mistake("wrong_destination" if aim in scene.twins(goal.to) else "wrong_kind", step, reached=aim)
 
 
 def _is_above_an_object(scene: Scene, poses: Floats, action: Action) -> bool:

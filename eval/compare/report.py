@@ -1,111 +1,72 @@
 """`index.html`, and beside it all that it shows. An episode's details are a file that loads when it is opened."""
 
-import json
-import os
-import re
 import shutil
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import urlencode
 
 import jinja2
 
-from tablehand.envs.scene.camera import Camera
-from tablehand.envs.sim.action import Action
-from tablehand.eval.compare.causes import GROUP_OF, GROUPS
+from tablehand.eval.compare.causes import GROUP_OF, GROUPS, WORDING
 from tablehand.eval.compare.comparison import Comparison
+from tablehand.eval.compare.ending import TABLE, ShapeList
+from tablehand.eval.compare.media import write_media
 from tablehand.eval.compare.scored_run import Played, ScoredRun
-from tablehand.eval.compare.tables import range_text, rate_text, spoken, tables
-from tablehand.eval.record import Exchange
-from tablehand.eval.record_reader import read_record
-from tablehand.eval.run_folder import PICTURES
-from tablehand.eval.video import VIDEO_NAME
+from tablehand.eval.compare.tables import cost_text, range_text, rate_text, tables
 from tablehand.files import write_text
-from tablehand.own_files import remove_own
 from tablehand.text import printable
 
-REPORT, MEDIA = "index.html", "media"
+REPORT = "index.html"
 _PAGE = Path(__file__).with_name("page")
-_IMAGE_NAME = re.compile(r"turn-[\w-]+\.png")
-_FRONT_VIEW = re.compile(r"/turn-\d+\.png$")
+_SCRIPTS = ("common.js", "grid.js", "pictures.js", "attempt.js", "dialog.js", "start.js")
 
 
 def write_report(comparison: Comparison, runs: Sequence[ScoredRun], out: Path) -> None:
-    for earlier in list(out.glob(f"{MEDIA}/[0-9]*/[0-9]*/")):
-        remove_own(earlier, "episode.js", *PICTURES, VIDEO_NAME)
-        remove_own(earlier.parent)
-    for number, run in enumerate(runs):
-        for played in run.played.values():
-            _write_episode(played, out, f"{MEDIA}/{number}/{played.id}")
-    for name in "report.css", "report.js":
-        shutil.copyfile(_PAGE / name, out / name)
+    from tablehand.eval.compare.figures import widest_pass, write_figures  # Late, since matplotlib is slow to import.
+
+    shapes, figures = ShapeList(), write_figures(comparison, out)
+    write_media(runs, shapes, out)
+    shutil.copyfile(_PAGE / "report.css", out / "report.css")
+    (out / "report.js").write_bytes(b"\n".join((_PAGE / name).read_bytes() for name in _SCRIPTS))
+    data = {
+        "runs": [run.name for run in comparison.runs],
+        "groupOf": GROUP_OF,
+        "wording": {code: each._asdict() for code, each in WORDING.items()},
+        "shapes": shapes.prisms,
+        "table": TABLE,
+        "rows": _rows(runs),
+    }
     jinja = jinja2.Environment(loader=jinja2.FileSystemLoader(_PAGE), autoescape=True, undefined=jinja2.StrictUndefined)
-    jinja.filters |= {"spoken": spoken, "rate_text": rate_text, "range_text": range_text}
+    jinja.filters |= {"cost_text": cost_text, "rate_text": rate_text, "range_text": range_text, "address": _address}
+    jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    jinja.globals["has_repeats"] = any(each.repeat > 1 for run in runs for each in run.played.values())
+    jinja.globals["widest_pass"] = widest_pass
     page = jinja.get_template("index.html.j2").render(
-        dict(comparison), tables=tables(comparison), groups=GROUPS, grid=_grid(runs)
+        dict(comparison), tables=tables(comparison), groups=GROUPS, wording=WORDING, figures=figures, data=data
     )
     write_text(out / REPORT, printable(page))
 
 
-def _grid(runs: Sequence[ScoredRun]) -> dict[str, object]:
-    """The report's table of episodes, a row for each scene: runs that played other scenes under one ID share none."""
-    keys = dict.fromkeys(key for run in runs for key in run.played)
-    rows = []
-    for key in sorted(keys, key=lambda key: (len(key[0]), key[0])):
-        cells = [run.played.get(key) for run in runs]
-        first = next(filter(None, cells))
-        rows.append([first.id, first.task, first.instruction, [each and [each.success, each.cause] for each in cells]])
-    return {"runs": [run.run.name for run in runs], "groupOf": GROUP_OF, "rows": rows}
+def _address(filters: dict[str, object]) -> str:
+    return f"#{urlencode(filters)}"
 
 
-def _write_episode(played: Played, out: Path, place: str) -> None:
-    record, folder = read_record(played.folder), out / place
-    folder.mkdir(parents=True, exist_ok=True)
-
-    def carried(name: str) -> str | None:
-        source = played.folder / name
-        if not (name == VIDEO_NAME or _IMAGE_NAME.fullmatch(name)) or not source.is_file():
-            return None
-        if not (folder / name).exists():
-            _link_or_copy(source, folder / name)
-        return f"{place}/{name}"
-
-    def exchange(each: Exchange) -> dict[str, object]:
-        images = list(filter(None, map(carried, each.images)))
-        view = next(filter(_FRONT_VIEW.search, images), None)
-        return {"prompt": each.prompt, "reply": each.reply, "reasoning": each.reasoning, "images": images, "view": view}
-
-    turns = [
-        {
-            **exchange(turn),
-            **turn.model_dump(include={"reading", "refusal", "cut_off", "plan", "seconds", "completion_tokens"}),
-            "path": [_in_picture(Action(*action), record.scene.camera) for action in turn.plan or ()],
-            "results": [result.feedback for result in turn.results],
-            "calls": list(map(exchange, turn.calls)),
-        }
-        for turn in record.turns
-    ]
-    details = {
-        "instruction": record.instruction,
-        "player": record.policy.label,
-        "isModel": record.policy.is_model,
-        "verdict": record.verdict,
-        "error": record.error,
-        "video": carried(VIDEO_NAME),
-        "turns": turns,
-    }
-    # A script, because a page that is opened from a file may not fetch JSON.
-    (folder / "episode.js").write_text(f"showEpisode({json.dumps(place)}, {json.dumps(details)});\n", encoding="ascii")
+def _rows(runs: Sequence[ScoredRun]) -> list[list[object]]:
+    """The list of episodes, a row for each scene: runs that played other scenes under one ID share none."""
+    scenes = defaultdict[tuple[str, str], list[list[Played]]](lambda: [[] for _ in runs])
+    for number, run in enumerate(runs):
+        for played in run.played.values():
+            scenes[played.scene_key][number].append(played)
+    rows: list[list[object]] = []
+    for key in sorted(scenes, key=lambda key: int(key[0])):
+        firsts = [attempts[0] for attempts in scenes[key] if attempts]
+        instructions = list(dict.fromkeys(each.instruction for each in firsts))
+        cells = [_cell(attempts, instructions) if attempts else None for attempts in scenes[key]]
+        rows.append([firsts[0].scene_id, firsts[0].task, instructions, cells])
+    return rows
 
 
-def _link_or_copy(source: Path, target: Path) -> None:
-    """Hard-link a file if possible: a link takes no room, and outlives the run as a copy would."""
-    try:
-        os.link(source.resolve(), target)
-    except OSError:
-        shutil.copyfile(source, target)
-
-
-def _in_picture(action: Action, camera: Camera) -> list[float]:
-    """An action's column and row, in percent of the picture."""
-    column, row = camera.project(action.position).tolist()
-    return [round(100 * column / camera.width, 2), round(100 * row / camera.height, 2)]
+def _cell(attempts: Sequence[Played], instructions: Sequence[str]) -> list[object]:
+    verdicts = [[each.id, each.repeat, each.success, each.cause] for each in attempts]
+    return [instructions.index(attempts[0].instruction), verdicts]

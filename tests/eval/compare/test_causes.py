@@ -4,7 +4,8 @@ from tables import CLOSE, OPEN, Replies, play_with, prompter_for, scene, thing
 
 from tablehand.agent.scripts import expert_policy
 from tablehand.envs.suites.suite import EpisodeSpec
-from tablehand.eval.compare.causes import GROUP_OF, cause_of
+from tablehand.eval.compare.causes import GROUP_OF, GROUPS, WORDING, cause_of, diagnose
+from tablehand.eval.compare.explanation import explain
 from tablehand.eval.record import episode_record
 
 CUBE, TWIN, TRAY, OTHER_TRAY = (40, 30), (60, 30), (40, 70), (62, 70)
@@ -17,27 +18,42 @@ def test_each_fault_gets_its_own_cause_in_every_task(fault):
     assert causes_given(fault, 4) == {fault: 4}
 
 
+def test_every_cause_and_group_has_a_label_of_its_own():
+    assert len({WORDING[code].label for code in (*GROUPS, *GROUP_OF)}) == len(GROUPS) + len(GROUP_OF)
+
+
 def move(source, target, z=17):
     return [[*source, 27, 0, 60, 60, OPEN], [*source, z, 0, 60, 60, CLOSE], [*target, 24, 0, 60, 60, OPEN]]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("replies", "goals", "cause"),
+    ("replies", "goals", "cause", "words"),
     [
-        ([move((33, 30), TRAY), move(CUBE, OTHER_TRAY), []], [(0, 1)], "wrong_destination"),
-        ([move(TWIN, TRAY), move(CUBE, (45, 70)), []], [(0, 1)], "wrong_relation"),
-        ([move(CUBE, TRAY, z=26), "?", "?", "?"], [(0, 1)], "missed_grasp"),
-        ([move(CUBE, TRAY)[:2], "?", "?", "?"], [(0, 1)], "invalid_reply"),
-        ([move(CUBE, TWIN), []], [(0, 1)], "wrong_kind"),
-        ([move(CUBE, TRAY), move((67, 30), OTHER_TRAY), []], [(0, 1), (2, 3)], "missed_grasp"),
+        (
+            [move((33, 30), TRAY), move(CUBE, OTHER_TRAY), []],
+            [(0, 1)],
+            "wrong_destination",
+            "At action 6 it brought the",
+        ),
+        ([move(TWIN, TRAY), move(CUBE, (45, 70)), []], [(0, 1)], "wrong_relation", "At action 2 it went for another"),
+        ([move(CUBE, TRAY, z=26), "?", "?", "?"], [(0, 1)], "missed_grasp", "0.0 cm beside and 9.3 cm above"),
+        ([move(CUBE, TRAY)[:2], "?", "?", "?"], [(0, 1)], "invalid_reply", "cube was still in the gripper"),
+        ([move(CUBE, TWIN), []], [(0, 1)], "wrong_kind", "cube, but the destination was the"),
+        (
+            [move(CUBE, TRAY), move((67, 30), OTHER_TRAY), []],
+            [(0, 1), (2, 3)],
+            "missed_grasp",
+            "At action 5 it closed the gripper 7.0 cm",
+        ),
     ],
     ids=["made good", "left in the way", "too high", "stopped while holding", "onto a piece", "second goal"],
 )
-def test_of_several_mistakes_the_one_that_lost_is_the_cause(replies, goals, cause):
+def test_of_several_mistakes_the_one_that_lost_is_the_cause(replies, goals, cause, words):
     (episode,) = play_with(Replies(*replies), [EpisodeSpec(0, scene(*OBJECTS, goals=goals))])
     record = episode_record(episode, expert_policy(prompter_for(n_shots=0)))
     assert (episode.success, cause_of(record, episode.frames)) == (False, cause)
+    assert words in explain(record, episode.frames, *diagnose(record, episode.frames))
 
 
 @pytest.mark.parametrize("stroke", [(60, 60), (60, 42)], ids=["all of it", "less than half"])
@@ -47,7 +63,9 @@ def test_wiping_the_wrong_area_from_beside_it_is_a_wrong_destination(stroke):
     plan = [[*cell, 0, 60, 60, CLOSE] for cell in ((60, 25, 17), (*stroke, 17), (*stroke, 30), (40, 77, 19))]
     (episode,) = play_with(Replies(plan, []), [EpisodeSpec(0, scene(*objects))])
     record = episode_record(episode, expert_policy(prompter_for(n_shots=0)))
-    assert cause_of(record, episode.frames) == "wrong_destination"
+    goal, mistake = diagnose(record, episode.frames)
+    assert (mistake.cause, mistake.reached) == ("wrong_destination", 2)
+    assert "wiped another" in explain(record, episode.frames, goal, mistake)
 
 
 def test_a_sponge_that_closed_fingers_catch_does_not_hide_the_mistake():
