@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 from tablehand.envs.scene.camera import Camera
 from tablehand.envs.scene.data import SceneObject
 from tablehand.envs.scene.dirt import scatter
-from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_MAX, TABLE_MIN, Floats, to_point
+from tablehand.envs.scene.grid import TABLE_MAX, TABLE_MIN, TABLE_Z, Floats, to_point
 from tablehand.envs.scene.placement import world_hull
 from tablehand.envs.sim.motion import Snapshot
 from tablehand.eval.compare.causes import diagnose
 from tablehand.eval.compare.explanation import explain
 from tablehand.eval.record import EpisodeRecord
 
-TABLE = {"min": TABLE_MIN, "max": TABLE_MAX, "robot": ROBOT_BASE[:2]}
+TABLE = {"min": TABLE_MIN, "max": TABLE_MAX, "z": TABLE_Z}
 
 
 class ShapeList:
@@ -50,6 +50,8 @@ def ending_of(record: EpisodeRecord, motion: Sequence[Snapshot], shapes: ShapeLi
             "name": item.description,
             "shape": shapes.number_of(item),
             "scale": item.scale,
+            "isMovable": item.geometry.movable,
+            "isBox": item.geometry.kind in ("container", "sorter"),
             "rgb": item.shade,
             "start": start,
             "end": end,

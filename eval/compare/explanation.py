@@ -29,7 +29,9 @@ def explain(record: EpisodeRecord, motion: Sequence[Snapshot], goal: Goal, mista
     piece, place = _name(scene, goal.move), _name(scene, goal.to)
     it = f"At action {step} it" if step else "It"
     if mistake.moved is not None:
-        return f"{it} went for {_name(scene, mistake.moved, goal.move)}, but the one to move was {piece}."
+        taken, placed = _name(scene, mistake.moved, goal.move), record.wrong_placement
+        then = f" It brought that to {_name(scene, placed.to)}." if placed and placed.move == mistake.moved else ""
+        return f"{it} went for {taken}, but the one to move was {piece}.{then}"
     if mistake.reached is not None:
         wrong = _name(scene, mistake.reached, goal.to)
         if scene.objects[mistake.reached].geometry.kind == scene.objects[goal.to].geometry.kind == "area":

@@ -19,7 +19,7 @@ from tablehand.text import printable
 
 REPORT = "index.html"
 _PAGE = Path(__file__).with_name("page")
-_SCRIPTS = ("common.js", "grid.js", "pictures.js", "attempt.js", "dialog.js", "start.js")
+_SCRIPTS = ("common.js", "grid.js", "pictures.js", "final.js", "attempt.js", "dialog.js", "start.js")
 
 
 def write_report(comparison: Comparison, runs: Sequence[ScoredRun], out: Path) -> None:

@@ -32,7 +32,7 @@ function attemptView(episode, { cause }) {
 }
 
 function finalCaption({ gripper }) {
-  return `The end, from above.${gripper ? " A dotted line shows where an object came from, and + is the gripper." : ""}`;
+  return `The end.${gripper ? " A dotted line shows where an object came from, and + is under the gripper." : ""}`;
 }
 
 function picture(look, src, overlay, words) {

@@ -191,9 +191,9 @@ def test_a_loss_without_a_video_shows_its_end_its_goal_and_what_went_wrong(page,
     (goal,), wrong = record["scene"]["goals"], record["wrong_placement"]
     piece, twin = (record["scene"]["objects"][each["move"]] for each in (goal, wrong))
     open_episode(page, "0000", 2)
-    names = [f"the {each['color']} {each['shape']}" for each in (twin, piece)]
+    names = [f"the {each['color']} {each['shape']}" for each in (twin, piece, record["scene"]["objects"][wrong["to"]])]
     expect(page.locator(".why p").first).to_have_text(
-        "At action 1 it went for {}, but the one to move was {}.".format(*names)
+        "At action 1 it went for {}, but the one to move was {}. It brought that to {}.".format(*names)
     )
     for picture in ".goal", ".final":
         expect(page.locator(f"{picture} .label")).to_have_text(["Move", "Goal", "Wrong"])
@@ -204,6 +204,11 @@ def test_a_loss_without_a_video_shows_its_end_its_goal_and_what_went_wrong(page,
     ends = [boxes(page, f".final .outline.{mark}")[0] for mark in ("wrong", "move")]
     assert [any(overlap(end, each) for each in containers) for end in ends] == [True, False]
     expect(page.locator(".final .trail")).to_have_count(1)
+    page.go_back()
+    open_episode(page, "0001", 2)
+    # A stacked piece is drawn last, and above the one that bears it.
+    *lower, upper = boxes(page, ".final .object")
+    assert [each["bottom"] > upper["bottom"] + 5 for each in lower if overlap(each, upper)] == [True]
     page.go_back()
     open_episode(page, "0002", 1)
     expect(page.locator("#sides")).to_contain_text("Its poses are damaged")
