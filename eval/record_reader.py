@@ -8,6 +8,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.dirt import scatter
 from tablehand.envs.sim.motion import Snapshot, load_motion
 from tablehand.envs.suites.suite import SUITES
@@ -27,10 +28,12 @@ class Damaged(InputError):
         return f"{self.path} is damaged. Delete {self.path.parent} to play that episode again."
 
 
-def read_record(folder: Path) -> EpisodeRecord:
+def read_record(folder: Path, scene: Scene | None = None) -> EpisodeRecord:
+    """`scene` is the record's own, from an earlier reading. Checking it again would take most of the time."""
     path = folder / "episode.json"
     try:
         stored = json.loads(path.read_bytes()) if path.stat().st_size <= MAX_RECORD_BYTES else {}
+        stored |= {"scene": scene} if scene else {}
         record = None if stored["format_version"] > FORMAT_VERSION else EpisodeRecord.model_validate(_migrated(stored))
     except (ValueError, KeyError, TypeError, RecursionError, FileNotFoundError):
         raise Damaged(path) from None

@@ -36,7 +36,7 @@ def write_media(runs: Sequence[ScoredRun], shapes: ShapeList, out: Path) -> None
 
 
 def _write_episode(played: Played, shows_the_scene: bool, shapes: ShapeList, out: Path, place: str) -> None:
-    record, folder, ending = read_record(played.folder), out / place, None
+    record, folder, ending = read_record(played.folder, played.scene), out / place, None
     folder.mkdir(parents=True, exist_ok=True)
     with suppress(Damaged):
         ending = ending_of(record, motion_of(record, played.folder), shapes)

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from tablehand.eval.compare.causes import GROUP_OF, GROUPS, cause_of
@@ -36,6 +37,8 @@ class Played:
         self.scene_id, self.repeat, self.cost = record.scene_id, record.repeat, cost
         self.id, self.folder, self.task = record.id, folder, record.task
         self.instruction, self.goals = record.instruction, record.scene.goals
+        # A copy, without the outlines that the objects have cached.
+        self.scene = replace(record.scene, objects=tuple(map(replace, objects)))
         self.success, self.outcome, self.cause = record.task_success, record.outcome, cause
         self.actions, self.seconds = record.num_steps, [turn.seconds for turn in record.turns]
 
