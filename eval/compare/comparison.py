@@ -137,7 +137,7 @@ def _some(names: Sequence[str]) -> str:
 
 def _pair_notes(pair: Pair) -> Iterator[str]:
     shared, left_out = pair.episodes, f"{pair.unpaired_a} and {pair.unpaired_b}"
-    unit = "scenes" if pair.repeats else "episodes"
+    unit = ("scene" if pair.repeats else "episode") + "s" * (shared != 1)
     if not shared:
         yield "not paired, as no episode has the same scene and a verdict in both. Match suite, split and seed."
     elif pair.unpaired_a or pair.unpaired_b:

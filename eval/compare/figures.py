@@ -14,7 +14,7 @@ from tablehand.eval.compare.causes import GROUPS, WORDING
 from tablehand.eval.compare.comparison import Comparison, Pair
 from tablehand.eval.compare.row_chart import FAINT, SIZE, Row, RowChart
 from tablehand.eval.compare.scored_run import RunScores
-from tablehand.eval.compare.tables import cost_text, spoken
+from tablehand.eval.compare.tables import cost_text
 from tablehand.eval.controls import CONTROLS
 from tablehand.eval.rates import PassAtK
 from tablehand.files import replacing
@@ -156,7 +156,7 @@ def _pairs(pairs: Sequence[Pair]) -> RowChart:
 def _name(run: RunScores) -> list[str]:
     """With what a reader must know of its score, since a figure travels without the report's notes."""
     remarks = ["no model"] * (not run.policy.is_model) + ["incomplete"] * bool(run.possible_range)
-    remarks += [words for words in map(spoken, CONTROLS) if f"({words})" in run.policy.label]
+    remarks += [words for words in (name.replace("_", " ") for name in CONTROLS) if f"({words})" in run.policy.label]
     return [run.name, f"({', '.join(remarks)})"] if remarks else [run.name]
 
 

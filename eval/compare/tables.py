@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from tablehand.eval.compare.causes import GROUPS
+from tablehand.eval.compare.causes import GROUPS, WORDING
 from tablehand.eval.compare.comparison import Comparison, Pair
 from tablehand.eval.compare.paired import MOST_EPISODES, POWER
 from tablehand.eval.compare.scored_run import RunScores
@@ -22,10 +22,6 @@ class Table(NamedTuple):
     headings: list[str]
     rows: list[list[str]]
     legend: str = ""
-
-
-def spoken(name: str) -> str:
-    return name.replace("_", " ")
 
 
 def rate_text(rate: Rate | None) -> str:
@@ -140,10 +136,11 @@ def _pair_row(pair: Pair) -> list[str]:
 def _causes(runs: Sequence[RunScores]) -> Table:
     rows = []
     for group, causes in GROUPS.items():
+        label = WORDING[group].label
         if any(run.cause_groups[group] for run in runs):
-            rows.append([f"{spoken(group)}, in all", *(str(run.cause_groups[group]) for run in runs)])
+            rows.append([f"{label}, in all", *(str(run.cause_groups[group]) for run in runs)])
         for cause in (cause for cause in causes if any(run.causes[cause] for run in runs)):
-            rows.append([f"{spoken(group)}: {spoken(cause)}", *(str(run.causes[cause]) for run in runs)])
+            rows.append([f"{label}: {WORDING[cause].label.lower()}", *(str(run.causes[cause]) for run in runs)])
     return Table("Lost episodes by cause", ["Cause", *(run.name for run in runs)], rows)
 
 
