@@ -7,6 +7,7 @@ from typing import Any
 
 from tablehand.agent.episode import Answer, Episode
 from tablehand.agent.models import Outage
+from tablehand.agent.models.interface import Withheld
 from tablehand.agent.policy import Policy
 from tablehand.agent.simulation import Simulator, StepResult
 from tablehand.envs.suites.suite import EpisodeSpec
@@ -22,7 +23,10 @@ def play(
     simulator: Simulator | None = None,
     on_turn: Callable[[Episode], None] = lambda episode: None,
 ) -> Iterator[Episode]:
-    """Yield each episode as it ends. If the policy raises, the plans that it has already given are played first."""
+    """Yield each episode as it ends. If the policy raises, the plans that it has already given are played first.
+
+    Once a request is withheld, those in flight are awaited and played, and the episodes that go on are not yielded.
+    """
     with nullcontext(simulator) if simulator else Simulator() as physics:
         yield from _Loop(iter(specs), policy, physics, on_turn).run()
 
@@ -44,7 +48,7 @@ class _Loop:
         self._under_way: list[Episode] = []
         self._simulating: dict[Episode, Future[StepResult]] = {}
         self._asking: dict[Episode, Future[Answer | Outage]] = {}
-        self._outages = 0
+        self._outages, self._is_withheld = 0, False
         self._failure: BaseException | None = None
 
     def run(self) -> Iterator[Episode]:
@@ -52,7 +56,9 @@ class _Loop:
             started = self._start_one()
             self._ask()
             # After a failure, a request that is still out could take minutes to fail in the same way.
-            awaited: list[Future[Any]] = [*self._simulating.values(), *([] if self._failure else self._asking.values())]
+            # One that has a price is worth the wait.
+            asking = () if self._failure and not self._policy.meter else self._asking.values()
+            awaited: list[Future[Any]] = [*self._simulating.values(), *asking]
             if not awaited:
                 break
             wait(awaited, timeout=0 if started else None, return_when=FIRST_COMPLETED)
@@ -62,7 +68,7 @@ class _Loop:
 
     @property
     def _is_stopping(self) -> bool:
-        return self._failure is not None or self._outages >= _MAX_OUTAGES_IN_A_ROW
+        return self._failure is not None or self._is_withheld or self._outages >= _MAX_OUTAGES_IN_A_ROW
 
     def _start_one(self) -> bool:
         """Start an episode if there is room. Only one, so that requests go out while later scenes are set up."""
@@ -108,7 +114,9 @@ class _Loop:
     def _take_answer(self, episode: Episode, future: Future[Answer | Outage]) -> None:
         if error := future.exception():
             self._failure = self._failure or error
-        elif isinstance(answer := future.result(), Outage):
+        elif isinstance(answer := future.result(), Withheld):
+            self._is_withheld = True
+        elif isinstance(answer, Outage):
             episode.abandon(answer.reason)
         else:
             episode.take_answer(answer)

@@ -27,6 +27,10 @@ class Call:
 class NoReply(TablehandError):
     """The model had an outage."""
 
+    def __init__(self, outage: Outage) -> None:
+        super().__init__(outage.reason)
+        self.outage = outage
+
 
 class ModelHandle:
     """An agent's access to the model, which records each call. An outage or error voids the turn, even if caught."""
@@ -69,7 +73,7 @@ class ModelHandle:
 
 def _answered(reply: Completion | Outage) -> Completion:
     if isinstance(reply, Outage):
-        raise NoReply(reply.reason)
+        raise NoReply(reply)
     return reply
 
 

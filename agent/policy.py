@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 from pydantic import JsonValue
 
@@ -34,6 +34,14 @@ def takes_model(agent: Any) -> bool:
     return "model" in inspect.signature(agent.act).parameters
 
 
+class Metering(Protocol):
+    """What a run puts between a policy and its model, to count the cost."""
+
+    def generate(self, model: Model, requests: Sequence[Request]) -> list[Completion | Outage]: ...
+
+    def seconds_saved(self, episode: str) -> float: ...
+
+
 class Policy:
     """An agent with its prompter, and any model with that model's `config`. Only scripts have an `oracle`."""
 
@@ -55,6 +63,7 @@ class Policy:
         self.is_concurrent = self._is_shared and self._is_model_concurrent
         self.is_model = bool(getattr(agent if model is None else model, "is_model", model is not None))
         self.label = self._label()
+        self.meter: Metering | None = None
         # For a script that draws lots: its oracle in each later repeat.
         self.oracle_of_repeat: Callable[[int], Oracle] | None = None
         if self._is_shared and hasattr(agent, "reset"):
@@ -96,7 +105,8 @@ class Policy:
     def _generate(self, requests: Sequence[Request]) -> list[Completion | Outage]:
         size = 1 if self._is_model_concurrent else self._config.batch_size
         batches = (requests[start : start + size] for start in range(0, len(requests), size))
-        return [reply for batch in batches if self._model is not None for reply in generate(self._model, batch)]
+        send = self.meter.generate if self.meter else generate
+        return [reply for batch in batches if self._model is not None for reply in send(self._model, batch)]
 
     def _request(self, episode: Episode, prompt: Prompt, key: str) -> Request:
         return replace(
@@ -104,21 +114,27 @@ class Policy:
             schema=CONSTRAINED_SCHEMA if self._config.constrained and prompt.asks_for_plan else None,
             earlier=prompt.earlier,
             follows_replies=bool(episode.history.exchanges),
-            repeat=repeat_of(episode.spec),
             system=self.prompter.system,
         )
 
     def _turn(self, episode: Episode, generate: Generate) -> Answer | Outage:
         started, key = time.perf_counter(), f"{episode.spec.id}/{len(episode.turns)}"
         seen, request = episode.observation, partial(self._request, episode)
-        model = ModelHandle(generate, request, key, self._is_model_concurrent)
+
+        def send(requests: Sequence[Request]) -> list[Completion | Outage]:
+            # Here, so that it holds for an agent's own requests too.
+            return generate(
+                [replace(each, episode=episode.spec.id, repeat=repeat_of(episode.spec)) for each in requests]
+            )
+
+        model = ModelHandle(send, request, key, self._is_model_concurrent)
         try:
             described = None if self._model is None else self._describe(episode, model, request, key)
             prompt = self.prompter.build(episode.spec.scene.instruction, seen, episode.history, described)
             asked = len(model.calls)
             returned = self._act(episode, self._observation(episode, prompt), model)
-        except NoReply as outage:
-            return Outage(str(outage))
+        except NoReply as error:
+            return error.outage
         calls, own = model.calls, model.calls[asked:]
         if len(own) == 1 and own[0].prompt is prompt and own[0].completion is returned:
             reply = calls.pop().completion
@@ -128,7 +144,8 @@ class Policy:
         else:
             reply = Completion(scrub(reply_text(returned)))
         names = self.prompter.names(seen.objects)
-        return Answer(prompt, names, reply, time.perf_counter() - started, tuple(calls), described)
+        seconds = time.perf_counter() - started + (self.meter.seconds_saved(episode.spec.id) if self.meter else 0)
+        return Answer(prompt, names, reply, seconds, tuple(calls), described)
 
     def _describe(
         self, episode: Episode, model: ModelHandle, request: Callable[[Prompt, str], Request], key: str

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from tablehand.agent.episode import Episode
 from tablehand.agent.policy import Policy
 from tablehand.envs.sim.motion import Snapshot
-from tablehand.eval.compare.tables import range_text
+from tablehand.eval.compare.tables import cost_text, range_text, shown_ks
 from tablehand.eval.evaluation import Callbacks
-from tablehand.eval.rates import Rate
+from tablehand.eval.rates import Rate, Repeats
 from tablehand.eval.record import EpisodeRecord, TurnRecord, turn_record
 from tablehand.eval.summary import Summary
 from tablehand.prompts.prompter import CLOSE_UP_QUESTION
@@ -32,6 +32,9 @@ class Transcript(Callbacks):
 
     def started(self, policy: Policy) -> None:
         say(f"Played by: {policy.label}")
+
+    def warned(self, warning: str) -> None:
+        note(warning)
 
     def turn_ended(self, episode: Episode) -> None:
         _say_turn(turn_record(episode.turns[-1], len(episode.turns)), len(episode.turns))
@@ -66,10 +69,13 @@ def say_summary(summary: Summary) -> None:
     if summary.strict:
         overall["under strict rules"] = summary.strict
     sections = ([rate_row(*each) for each in part.items()] for part in (overall, summary.by_task, summary.by_relation))
-    say(f"\nPlayed by: {one_line(summary.policy.label, 200)}")
+    say(f"\nRun: {summary.label}" if summary.label else "")
+    say(f"Played by: {one_line(summary.policy.label, 200)}")
     if summary.source:
         say(f"Episodes: {summary.source}. Rules: {summary.rules}. Viewpoint: {summary.viewpoint}.")
     say_table(["", "Won", "Rate", "95% interval"], *sections)
+    if summary.repeats:
+        _say_repeats(summary, summary.repeats)
     if summary.possible_range:
         say(f"With the missing episodes, the rate could be {range_text(summary.possible_range)}.")
     replies = summary.replies
@@ -77,6 +83,24 @@ def say_summary(summary: Summary) -> None:
     say(f"Replies: {replies['strict']} strict JSON, {replies['helped']} helped, {replies['refused']} refused.{cut_off}")
     if counts := [f"{count:,} {kind}" for kind, count in summary.tokens.items() if count is not None]:
         say(f"Tokens: {', '.join(counts)}.")
+    say_cost(summary)
+
+
+def say_cost(summary: Summary) -> None:
+    if summary.cost is not None:
+        lacking = summary.uncounted_replies
+        say(f"Cost: {cost_text(summary)}." + f" Replies with no count of their tokens: {lacking}." * bool(lacking))
+
+
+def _say_repeats(summary: Summary, repeats: Repeats) -> None:
+    is_even = repeats.count * repeats.scenes == summary.total_num_tasks
+    times = f"{'' if is_even else 'up to '}{repeats.count} times"
+    say(f"Scenes: {summary.num_scenes}, played {times} each. A scene counts once in the rates and intervals.")
+    for each in (each for each in repeats.pass_at_k if each.k in shown_ks([repeats.count])):
+        fewer = f", on {each.scenes} of the scenes" * (each.scenes != summary.num_scenes)
+        say(f"pass@{each.k}: {each.rate:.1%} ({range_text(each.ci95)}){fewer}.")
+    flips = f"Two plays of a scene disagree {repeats.flip_rate:.1%} of the time."
+    say(f"Scenes both won and lost: {repeats.flipped} of {repeats.scenes}. {flips}")
 
 
 def rate_row(name: str, row: Rate) -> list[str]:

@@ -1,5 +1,6 @@
 """`tablehand eval`: a suite, or one shard of it."""
 
+import json
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -10,6 +11,7 @@ from tablehand.cli.display import rate_row, say_summary
 from tablehand.cli.overrides import Variant
 from tablehand.eval.compare.tables import range_text
 from tablehand.eval.config import RunConfig
+from tablehand.eval.cost import dollars
 from tablehand.eval.evaluation import Evaluation
 from tablehand.eval.progress import ProgressBar, conclude, say_if_partial
 from tablehand.eval.shards import share_of, unmerged
@@ -31,7 +33,7 @@ def prepare(config: RunConfig, only_merge: bool = False) -> Callable[[], int]:
 
     def execute() -> int:
         with closing(ProgressBar(episodes, report)) as progress:
-            return conclude(evaluation.run(progress, only_merge), config.path)
+            return conclude(evaluation.run(progress, only_merge), config.path, evaluation.stop)
 
     def execute_shard() -> int:
         """A shard's rate is no result, so it gets no table."""
@@ -40,6 +42,8 @@ def prepare(config: RunConfig, only_merge: bool = False) -> Callable[[], int]:
             return 0
         with closing(ProgressBar(episodes)) as progress:
             summary = evaluation.run(progress)
+        if evaluation.stop:
+            note(f"Shard {config.shard} has an equal part of what max_cost leaves. {evaluation.stop}")
         if lacking := summary.num_errors + summary.num_pending:
             note(f"Episodes of shard {config.shard} without a verdict: {lacking}. {how_to_resume(config.path)}")
         else:
@@ -58,6 +62,11 @@ def jobs(config: RunConfig) -> list[RunConfig]:
     return [config.but(shard=shard) for shard in range(config.shards) if share_of(lacking, shard, config.shards)]
 
 
+def announce_sweep(runs: Sequence[Variant[RunConfig]]) -> None:
+    if len(caps := [run.config.max_cost for run in runs if run.config.max_cost is not None]) > 1:
+        note(f"max_cost holds for each of these {len(caps)} runs. Together they may cost {dollars(sum(caps))}.")
+
+
 def sweep_files(runs: Sequence[Variant[RunConfig]]) -> Sequence[str]:
     return ["suites.json"] if "suite" in runs[0].varied and runs[0].config.shard is None else []
 
@@ -65,6 +74,10 @@ def sweep_files(runs: Sequence[Variant[RunConfig]]) -> Sequence[str]:
 def conclude_sweep(runs: Sequence[Variant[RunConfig]], root: Path) -> None:
     if sweep_files(runs):
         _report_suites(runs, root)
+    summaries = (path for run in runs if (path := run.config.path / "summary.json").exists())
+    costs = [cost for path in summaries if (cost := json.loads(path.read_bytes()).get("cost")) is not None]
+    if len(costs) > 1:
+        say(f"\nThe {len(costs)} runs have cost {dollars(sum(costs))} in all.")
     if runs[0].varied != ("suite",) and runs[0].config.shard is None:
         say(f"\nFor paired statistics and a report: tablehand compare {shlex.quote(str(root))}")
 

@@ -8,7 +8,7 @@ from tablehand.eval.export import exported_files
 from tablehand.eval.run import RunsConfig, find_runs
 from tablehand.files import write_text
 from tablehand.folders import OutputFolder, read_config
-from tablehand.own_files import check_replaceable, delete_own, owning
+from tablehand.own_files import check_replaceable, delete_own, owning, remove_own
 from tablehand.terminal import say
 
 
@@ -30,16 +30,21 @@ def prepare(config: ExportConfig) -> Callable[[], None]:
             earlier = getattr(read_config(folder.path / "config.yaml"), "runs", [])
             for out in _folders(folder.path, list(map(str, earlier))):
                 delete_own(out / "results")
+                for results in list(out.glob("repeat-[0-9]*/results")):
+                    delete_own(results)
+                    remove_own(results.parent)
             folder.write_config()
             for run, (out, files) in zip(runs, exports.items(), strict=True):
-                (out / "results").mkdir(parents=True, exist_ok=True)
+                for results in (folders := {path.parent for path in files}):
+                    results.mkdir(parents=True, exist_ok=True)
                 with owning(*files):
                     for path, text in files.items():
                         write_text(path, text)
                 count = sum(path.name.endswith("_res.json") for path in files)
                 left_out = len(run.episode_folders) - count
                 remark = f", and left out {left_out} with no verdict" if left_out else ""
-                say(f"Saved {count} episodes in {out / 'results'}{remark}")
+                later = f" and {out / 'repeat-*' / 'results'}" * (len(folders) > 1)
+                say(f"Saved {count} episodes in {out / 'results'}{later}{remark}")
 
     return execute
 

@@ -32,6 +32,8 @@ def launch(command: str, arguments: Sequence[str]) -> int:
     prepared = [module.prepare(run.config) for run in runs]
     is_reported = bool(runs[0].name) and hasattr(module, "conclude_sweep")
     reports = _checked_reports(root, module.sweep_files(runs) if is_reported else ())
+    if hasattr(module, "announce_sweep"):
+        module.announce_sweep(runs)
     with resumable(root):
         status = _launch_elsewhere(runs, root, for_launcher) if for_launcher else max(map(_launch_here, runs, prepared))
         if is_reported:

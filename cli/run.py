@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from tablehand.cli.display import Transcript
+from tablehand.cli.display import Transcript, say_cost
 from tablehand.cli.live import watching
 from tablehand.eval.config import EpisodeConfig
 from tablehand.eval.evaluation import Evaluation
@@ -17,10 +17,12 @@ def prepare(config: EpisodeConfig) -> Callable[[], int]:
 
     def execute() -> int:
         with watching(spec.scene, config.window) as show:
-            say(f"Episode {spec.id} ({spec.scene.task}): {spec.scene.instruction}")
+            say(f"Episode {evaluation.ids[0]} ({spec.scene.task}): {spec.scene.instruction}")
             say_if_partial(evaluation.suite)
             if config.instruction is not None and not spec.is_judged:
                 say("A typed instruction has no goal, so nothing is judged.")
-            return conclude(evaluation.run(Transcript(show)), config.path)
+            summary = evaluation.run(Transcript(show))
+            say_cost(summary)
+            return conclude(summary, config.path, evaluation.stop)
 
     return execute

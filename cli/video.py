@@ -4,15 +4,17 @@ import math
 import os
 import re
 from collections.abc import Callable, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
+from tablehand.agent.repeats import EpisodeId
 from tablehand.config import setting
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND
-from tablehand.envs.suites.suite import episode_id, parse_indexes
+from tablehand.envs.suites.suite import parse_indexes
 from tablehand.errors import InputError, TablehandError
 from tablehand.eval.record_reader import motion_of, read_record
-from tablehand.eval.run import Run, RunsConfig, find_runs
+from tablehand.eval.run import LabelledRunsConfig, Run
 from tablehand.eval.video.film import VideoStyle
 from tablehand.eval.video.montage import MAX_TILES, Tile, video_layout, write_montage
 from tablehand.eval.video.signature import is_signed, sign
@@ -25,9 +27,9 @@ from tablehand.workers import MAX_WORKERS, default_workers
 _GIF_FPS = 12
 
 
-class VideoConfig(RunsConfig):
+class VideoConfig(LabelledRunsConfig):
     command = "video"
-    episode: str | None = setting(None, "its ID; or several, as in 0-3 or 2+7+9, for a grid")
+    episode: str | None = setting(None, "its ID; or for a grid 0-3, 2+7+9, or repeats as in 17r1-4")
     out: str | None = setting(None, "an .mp4 or .gif; a .png, .jpg or .pdf for a strip of key frames")
     size: str | None = setting(None, "W or WxH of the whole file, in pixels (default: 500 for each picture)")
     camera: Literal["front", "side", "orbit"] = setting("front", "where it is seen from")
@@ -45,7 +47,7 @@ class VideoConfig(RunsConfig):
 def prepare(config: VideoConfig) -> Callable[[], None]:
     out = config.path
     suffix = _checked_suffix(out)
-    runs = find_runs(config.runs)
+    runs = config.found_runs()
     ids, style, (width, height) = _episodes(config.episode, runs), _style(config, suffix), _size(config.size)
     if len(ids) * len(runs) > MAX_TILES:
         raise InputError(f"That is {len(ids) * len(runs)} episodes at once, and the limit is {MAX_TILES}. Name fewer.")
@@ -107,7 +109,12 @@ def _episodes(text: str | None, runs: Sequence[Run]) -> list[str]:
         if len(ids := {name for run in runs for name in run.episode_folders}) == 1:
             return list(ids)
         raise InputError("Say which episode, as in episode=17. For a grid, name several: episode=0-3 or episode=2+7+9")
-    return list(map(episode_id, parse_indexes(text, "episode", MAX_TILES)))
+    named = []
+    for part in re.split(r"[+,]", text):
+        scenes, repeats = found.groups() if (found := re.fullmatch(r"(.*[0-9])r([1-9].*)", part)) else (part, "1")
+        pairs = product(*(parse_indexes(each, "episode", MAX_TILES) for each in (scenes, repeats)))
+        named += [str(EpisodeId(*each)) for each in pairs]
+    return list(dict.fromkeys(named))
 
 
 def _tiles(runs: Sequence[Run], ids: Sequence[str], caption: str) -> list[Tile]:
@@ -127,6 +134,6 @@ def _tiles(runs: Sequence[Run], ids: Sequence[str], caption: str) -> list[Tile]:
         for run, record in zip(runs, records, strict=True):
             # Even without a caption, a script never passes for a model.
             player = record.policy.label if caption == "none" and not record.policy.is_model else ""
-            title = " · ".join(filter(None, [player, run.name * (len(runs) > 1)]))
+            title = " · ".join(filter(None, [player, run.name * (len(runs) > 1 or bool(run.label))]))
             tiles.append(Tile(run.episode_folders[name], title))
     return tiles

@@ -15,12 +15,14 @@ from tablehand.envs.suites.own import source_of
 from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.errors import TablehandError
 from tablehand.eval.config import EpisodeConfig, PlayConfig, RunConfig
-from tablehand.eval.cost import Prices
+from tablehand.eval.cost import Prices, dollars
 from tablehand.eval.episodes import chosen_episode, chosen_indexes, make_episode, make_suite
+from tablehand.eval.meter import Meter
+from tablehand.eval.paid_replies import PaidReplies
 from tablehand.eval.player import PolicyLoader
 from tablehand.eval.record import EpisodeRecord, episode_record, player_of
 from tablehand.eval.run_folder import RunFolder
-from tablehand.eval.shards import merge_shards, share_of, unmerged
+from tablehand.eval.shards import allowance, merge_shards, share_of, unmerged
 from tablehand.eval.summary import Summary, summarize
 from tablehand.eval.video.queue import VideoQueue
 from tablehand.files import fingerprint
@@ -34,6 +36,11 @@ class Callbacks:
 
     def started(self, policy: Policy) -> None: ...
 
+    def warned(self, warning: str) -> None: ...
+
+    def spent(self, cost: float) -> None:
+        """The cost so far, in a run with prices."""
+
     def turn_ended(self, episode: Episode) -> None: ...
 
     def episode_ended(self, record: EpisodeRecord) -> None: ...
@@ -44,10 +51,14 @@ class Callbacks:
 
 
 class Evaluation:
-    """A run whose settings have been checked. Under `shard`, its `ids` and its `folder` are that shard's."""
+    """A run whose settings have been checked. Under `shard`, its `ids` and its `folder` are that shard's.
+
+    After `run`, `stop` says why it would spend no more, if that left episodes unplayed.
+    """
 
     def __init__(self, config: RunConfig | EpisodeConfig, model: Model | None = None, agent: object = None) -> None:
         self.config, self.suite = config, make_suite(config)
+        self.stop: str | None = None
         self._workers = config.workers or default_workers()
         stored: PlayConfig
         if isinstance(config, RunConfig):
@@ -63,21 +74,24 @@ class Evaluation:
             stored = config if config.scene else config.but(task=self.first.scene.task, episode=self.first.index)
         self._prices = Prices.of(config.model.input_price, config.model.output_price)
         self._loader = PolicyLoader(config, self.first, model, agent)
-        self.folder = RunFolder(stored.but(rules=self.first.rules), self._fingerprints())
+        self.folder = self._whole = RunFolder(stored.but(rules=self.first.rules), self._fingerprints())
         if isinstance(config, RunConfig) and config.shard is not None:
             self.ids = unmerged(self.folder, share_of(self.ids, config.shard, config.shards))
             self.folder = self.folder.part(self.folder.shards_path / f"{config.shard}-of-{config.shards}")
 
     def run(self, callbacks: Callbacks, only_merge: bool = False) -> Summary:
         """Merge any shards, play the episodes that the folder lacks, and draw its missing videos."""
-        with self.folder, VideoQueue(self._workers, self.config.video) as videos:
+        with self.folder, VideoQueue(self._workers, self.config.video, self.config.label or "") as videos:
             merge_shards(self.folder)
             remaining, player = self._resume(callbacks, videos), None
             if remaining and not only_merge:
                 player = self._play(remaining, callbacks, videos)
             else:
                 self.folder.write_config()
+            self.folder.replies.tidy()
             callbacks.summarized(summary := self._write_summary(player))
+            if only_merge and summary.num_pending and self.config.max_cost is not None:
+                self.stop = f"Each job stops at its part of max_cost, which is {dollars(self.config.max_cost)} in all."
             callbacks.videos_drawn(0, len(videos))
             for done, _ in enumerate(videos.finish(), start=1):
                 callbacks.videos_drawn(done, len(videos))
@@ -107,6 +121,8 @@ class Evaluation:
                 # To the back, so that a few episodes that always fail cannot keep the others from their turn.
                 remaining[record.id] = id
             else:
+                # Left by a kill just after the record was saved, or by a shard that has finished the episode.
+                self.folder.replies.forget(record.id)
                 callbacks.resumed(record)
                 videos.offer(record, self.folder.episode_path(record.id))
         return list(remaining.values())
@@ -117,12 +133,24 @@ class Evaluation:
             policy = self._loader.load()
             self.folder.check_weights(player := player_of(policy), "Choose another out.")
             self.folder.write_config()
-            self._write_summary(player)
+            policy.meter = meter = self._meter(self._write_summary(player))
+
+            def turn_ended(episode: Episode) -> None:
+                if meter and self._prices:
+                    callbacks.spent(meter.spent)
+                callbacks.turn_ended(episode)
+
             try:
+                if any(each.repeat > 1 for each in ids) and (warning := self._loader.why_repeats_agree(policy)):
+                    callbacks.warned(warning)
+                if meter and self._prices:
+                    callbacks.spent(meter.spent)
                 callbacks.started(policy)
-                for episode in play(map(self._episode, ids), policy, simulator, callbacks.turn_ended):
+                for episode in play(map(self._episode, ids), policy, simulator, turn_ended):
                     record = episode_record(episode, policy)
-                    self.folder.write_episode(episode, record)
+                    self.folder.write_episode(episode, record := meter.settled(record) if meter else record)
+                    if record.outcome != "error":
+                        self.folder.replies.forget(record.id)
                     callbacks.episode_ended(record)
                     videos.offer(record, self.folder.episode_path(record.id))
             except BaseException:
@@ -130,7 +158,19 @@ class Evaluation:
                 with suppress(TablehandError):
                     self._write_summary(player)
                 raise
+        self.stop = meter.stop if meter else None
         return player_of(policy)
+
+    def _meter(self, summary: Summary) -> Meter | None:
+        """A run with prices has one, and so has one that holds replies which were paid for."""
+        config, cap, prices = self.config, self.config.max_cost, self._prices
+        others = [path for path in (self._whole.path, *self._whole.shards_path.glob("*/")) if path != self.folder.path]
+        replies = PaidReplies(self.folder.path, *others)
+        if not (prices or replies.usages()):
+            return None
+        if isinstance(config, RunConfig) and config.shard is not None and prices and cap is not None:
+            cap = allowance(self._whole, config.shards, cap, prices)
+        return Meter(self.folder, replies, prices, summary.cost or 0.0, cap, config.model.batch_size)
 
     def _write_summary(self, player: ModelInfo | None) -> Summary:
         pending = sum(not self.folder.has_episode(str(each)) for each in self.ids)

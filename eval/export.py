@@ -1,8 +1,11 @@
 """A run in EmbodiedBench's own layout of results, for scripts that read that."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from tablehand.agent.repeats import EpisodeId
 from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord
 from tablehand.eval.record_reader import read_record
 from tablehand.eval.run import Run
@@ -13,18 +16,31 @@ _SUMMARY = {"total_num_tasks", "num_success", "success_rate", "avg_planner_steps
 
 
 def exported_files(run: Run, out: Path) -> dict[Path, str]:
-    """Each file's path and text. Episodes with no verdict are left out, since the original has none."""
+    """Each file's path and text. Episodes with no verdict are left out, since the original has none.
+
+    It has no repeats either, so each one after the first is a whole set of results, in `repeat-N`.
+    """
+    by_repeat = defaultdict[int, list[Path]](list, {1: []})
+    for name, folder in run.episode_folders.items():
+        by_repeat[EpisodeId.parse(name).repeat].append(folder)
+    files: dict[Path, str] = {}
+    for repeat, folders in sorted(by_repeat.items()):
+        files |= _results(folders, out if repeat == 1 else out / f"repeat-{repeat}")
+    return files
+
+
+def _results(folders: Sequence[Path], out: Path) -> dict[Path, str]:
     results, files, errors = out / "results", {}, []
 
     def export(record: EpisodeRecord) -> EpisodeRecord:
         # The original counts from 1.
-        number, episode = int(record.id) + 1, _episode(record)
+        number, episode = int(record.scene_id) + 1, _episode(record)
         errors.append(episode["planner_output_error"] > 0)
         files[results / f"episode_{number}_res.json"] = as_json(episode)
         files[results / f"planner_output_episode_{number}.txt"] = "".join(f"{each.reply}\n" for each in record.turns)
         return record
 
-    records = map(read_record, run.episode_folders.values())
+    records = map(read_record, folders)
     summary = summarize(export(each) for each in records if each.task_success is not None)
     theirs = {"save_path": str(out), **summary.model_dump(include=_SUMMARY), "output_format_error": sum(errors)}
     ours = {"format_version": FORMAT_VERSION, "simulator": "tablehand", "played_by": summary.policy.label}

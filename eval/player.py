@@ -4,7 +4,7 @@ from copy import copy
 
 from tablehand.agent.interface import VlmAgent
 from tablehand.agent.models import Model
-from tablehand.agent.models.config import NO_MODEL, SCRIPTS, ScriptConfig, checked_model
+from tablehand.agent.models.config import NO_MODEL, SCRIPTS, HfConfig, ScriptConfig, checked_model
 from tablehand.agent.policy import Policy, takes_model
 from tablehand.code_fingerprint import instance_fingerprint, source_fingerprint
 from tablehand.envs.suites.suite import EpisodeSpec
@@ -42,6 +42,20 @@ class PolicyLoader:
         policy: Policy = copy(self._script) or Policy(agent, self._prompter, model, config.model, config.seed)
         policy.label += Controls.named(config.control).label + " (robot's viewpoint)" * (config.viewpoint == "robot")
         return policy
+
+    def why_repeats_agree(self, policy: Policy) -> str | None:
+        """A warning where repeats can show little or nothing. An agent may sample as it likes, and gets none."""
+        model = self._config.model
+        if self._script:
+            return None if policy.oracle_of_repeat else "This script draws no lots, so its repeats will be the same."
+        if self._config.agent:
+            return None
+        if "seed" in getattr(model, "extra_body", ()):
+            return "model.extra_body.seed gives every repeat the same seed. Use model.seed, which differs in each."
+        if model.temperature != 0:
+            return None
+        effect = "differ only by rounding" if isinstance(model, HfConfig) else "show only the back end's own noise"
+        return f"model.temperature is 0, so repeats will {effect}. To sample, set model.temperature=0.7 or the like."
 
     def _check_agent(self, agent: object) -> None:
         model = self._config.model

@@ -7,6 +7,7 @@ from pathlib import Path
 from tablehand.agent.policy import Policy
 from tablehand.envs.suites.stored.folder import SIZES
 from tablehand.envs.suites.suite import Suite
+from tablehand.eval.cost import dollars
 from tablehand.eval.evaluation import Callbacks
 from tablehand.eval.record import EpisodeRecord
 from tablehand.eval.summary import Summary
@@ -14,7 +15,7 @@ from tablehand.terminal import Bar, how_to_resume, note, say
 
 
 class ProgressBar(Callbacks):
-    """A bar with the running success rate. In a log it is a line for each episode, and in a notebook one line.
+    """A bar with the running success rate and cost. In a log it is a line for each episode, and in a notebook one line.
 
     `report` gets the summary as soon as the episodes are played, while their videos are still being drawn.
     """
@@ -23,7 +24,7 @@ class ProgressBar(Callbacks):
         self._report, self._bar, self._score = report, Bar("Episodes", total), "Episodes"
         self._total, self._ended, self._judged, self._won = total, 0, 0, 0
         self._errors: set[str] = set()
-        self._line_is_open = False
+        self._line_is_open, self._is_started, self._cost = False, False, ""
 
     def close(self) -> None:
         self._bar.close()
@@ -39,15 +40,23 @@ class ProgressBar(Callbacks):
 
     def started(self, policy: Policy) -> None:
         note(f"Playing {self._total - self._ended} of {self._total} episodes with {policy.label}")
-        self._bar = Bar(self._score, self._total, self._ended)
+        self._bar, self._is_started = Bar(self._score + self._cost, self._total, self._ended), True
         self._bar.draw(self._ended)
+
+    def warned(self, warning: str) -> None:
+        note(warning)
+
+    def spent(self, cost: float) -> None:
+        self._cost = f", {dollars(cost)} spent"
+        if self._is_started:
+            self._bar.draw(self._ended, self._score + self._cost)
 
     def episode_ended(self, record: EpisodeRecord) -> None:
         self._count(record)
-        self._bar.draw(self._ended, self._score)
+        self._bar.draw(self._ended, self._score + self._cost)
         if record.error:
             self._errors.add(record.error)
-        line = f"[{self._ended}/{self._total}] {record.id} {record.task}: {record.verdict}. {self._score}"
+        line = f"[{self._ended}/{self._total}] {record.id} {record.task}: {record.verdict}. {self._score}{self._cost}"
         if self._bar.is_in_notebook:
             sys.stderr.write("\r")
             note(line.ljust(100), end="")
@@ -83,9 +92,11 @@ def say_if_partial(suite: Suite) -> None:
         )
 
 
-def conclude(summary: Summary, out: Path) -> int:
+def conclude(summary: Summary, out: Path, stop: str | None = None) -> int:
     """Say where the run is and what it lacks. Returns the exit status."""
     say(f"Saved in {out}")
+    if stop:
+        note(stop)
     if lacking := summary.num_errors + summary.num_pending:
         note(f"Episodes without a verdict: {lacking}. They are not in the rate. {how_to_resume(out)}")
     return int(lacking > 0)

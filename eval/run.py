@@ -23,6 +23,7 @@ from tablehand.eval.record_reader import read_record
 from tablehand.eval.summary import Summary, summarize
 from tablehand.folders import StoredConfig, read_config
 from tablehand.limits import MAX_EPISODES
+from tablehand.terminal import note
 from tablehand.text import one_line
 
 if TYPE_CHECKING:
@@ -138,6 +139,8 @@ class LabelledRunsConfig(RunsConfig):
         names = [checked_label(label or None) or name for label, name in zip(labels, names, strict=True)]
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise InputError(f"labels would call two runs '{twice}'. Give each a name of its own.")
+        # A sweep's runs come in the order of their folders' names, which may not be the one that was meant.
+        note("Labels: " + "; ".join(f"{name} is {run.folder_name}" for run, name in zip(runs, names, strict=True)))
         return [replace(run, name=name) for run, name in zip(runs, names, strict=True)]
 
 

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from tablehand.agent.repeats import EpisodeId
+from tablehand.eval.cost import Prices
 from tablehand.eval.run_folder import RunFolder
+from tablehand.eval.summary import summarize
 
 
 def share_of(ids: Sequence[EpisodeId], shard: int, shards: int) -> list[EpisodeId]:
@@ -17,6 +19,15 @@ def unmerged(whole: RunFolder, ids: Sequence[EpisodeId]) -> list[EpisodeId]:
     for folder in whole, *_stored_shards(whole):
         folder.check()
     return [each for each in ids if not whole.is_finished(str(each))]
+
+
+def allowance(whole: RunFolder, shards: int, max_cost: float, prices: Prices) -> float:
+    """The most that each shard may spend. They cannot see each other, so each gets an equal part of what is left."""
+    earlier = [whole, *(each for each in _stored_shards(whole) if not each.path.name.endswith(f"-of-{shards}"))]
+    spent = sum(
+        summarize(each.records(), prices=prices, unfinished=each.replies.usages()).cost or 0 for each in earlier
+    )
+    return max(max_cost - spent, 0) / shards
 
 
 def merge_shards(whole: RunFolder) -> None:

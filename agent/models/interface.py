@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Annotated, Any, Literal, Protocol, get_args
 
 from PIL import Image
@@ -43,7 +43,7 @@ class Request(GenerateConfig, _Message):
     `earlier` has the conversation so far: the parts of each user message, and the reply to it.
 
     `follows_replies` says that the model's own earlier replies shaped the prompt, as after an episode's first turn.
-    `repeat` says which play of its scene this is, from 1. `seed` already differs between them.
+    `episode` is the ID of the one that asks, and `repeat` which play of its scene that is. `seed` differs with both.
     """
 
     seed: int = 0
@@ -51,6 +51,7 @@ class Request(GenerateConfig, _Message):
     earlier: tuple[tuple[Parts, str], ...] = ()
     follows_replies: bool = False
     system: str | None = None
+    episode: str = field(default="", compare=False)
     repeat: int = 1
 
     @property
@@ -66,6 +67,7 @@ class Completion:
 
     `stopped_by` says that the model brought a limit on itself, and has no reply. That loses the episode or question.
     `reasoning` is what a server sent apart from the reply. It is saved, and never read for a plan.
+    `side_tokens` are the prompt and completion tokens of any other requests that the back end made to get it.
     """
 
     text: str
@@ -74,6 +76,7 @@ class Completion:
     cut_off: bool = False
     stopped_by: Limit | None = None
     reasoning: str | None = None
+    side_tokens: tuple[int, int] = field(default=(0, 0), compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,10 @@ class Outage:
 
 class Flagged(Outage):
     """Moderation refused a prompt in which the model had no part. Asking again will not help."""
+
+
+class Withheld(Outage):
+    """The request was not sent, since the run may spend no more. Its episode is left for a later command."""
 
 
 class Model(Protocol):

@@ -8,6 +8,7 @@ import re
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
@@ -67,6 +68,8 @@ class OpenAIModel:
         self._refused: set[str] = set()
         self._served_as: set[str] = set()
         self._is_ollama = False
+        # In each thread, the counts of all that the server has sent for its request: with retries and checks.
+        self._billed = threading.local()
         self._truncation = TruncationCheck(self._prompt_tokens)
 
     @property
@@ -87,6 +90,7 @@ class OpenAIModel:
             stop=tenacity.stop_after_attempt(self.config.retries + 1),
             reraise=True,
         )
+        self._billed.counts = counts = []
         try:
             completion = retrying(self._ask, request)
             retrying(self._truncation.check, request, completion.prompt_tokens, self._is_ollama)
@@ -94,7 +98,9 @@ class OpenAIModel:
             return self._refusal(error, request)
         except (openai.OpenAIError, BadResponse) as error:
             return Outage(describe(error))
-        return completion
+        asked, written = (sum(each[kind] or 0 for each in counts) for kind in (0, 1))
+        side = asked - (completion.prompt_tokens or 0), written - (completion.completion_tokens or 0)
+        return replace(completion, side_tokens=side)
 
     def _refusal(self, error: ServerError, request: Request) -> Completion | Outage:
         if error.limit == "output_limit":
@@ -184,17 +190,29 @@ class OpenAIModel:
             content = message.get("content") or message.get("refusal") or ""
             text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
             thought = message.get("reasoning_content") or message.get("reasoning")
-            counts = [usage.get(key) for key in ("prompt_tokens", "completion_tokens")]
+            asked, written = token_counts(usage)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise BadResponse(f"The server's answer is no chat completion: {body}") from None
+        self._billed.counts.append((asked, written))
         if ending in ("error", "abort"):
             raise BadResponse("The server broke off its reply.")
         self._served_as.add(str(response.get("model") or self.config.name))
         self._is_ollama = response.get("system_fingerprint") == "fp_ollama"
-        asked, written = (count if isinstance(count, int) else None for count in counts)
         reasoning = thought if isinstance(thought, str) else None
         limit: Limit | None = "content_filter" if is_filtered else None
         return Completion(text, asked, written, ending in _CUT_OFF, limit, reasoning)
+
+
+def token_counts(usage: Mapping[str, Any]) -> tuple[int | None, int | None]:
+    """The tokens read and written. OpenAI counts reasoning within the completion, and xAI and Gemini beside it."""
+    details = usage.get("completion_tokens_details")
+    given = [usage.get(f"{kind}_tokens") for kind in ("prompt", "completion", "total")]
+    given.append((details if isinstance(details, Mapping) else usage).get("reasoning_tokens"))
+    asked, written, total, thought = (each if type(each) is int and 0 <= each < 2**40 else None for each in given)
+    if asked and total and total >= asked + (written or 0):
+        written = total - asked
+    # With no total to tell by, reasoning lies beside a completion that is too short to hold it.
+    return asked, thought + (written or 0) if thought and thought > (written or 0) else written
 
 
 def strict_form(schema: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import Field
 
 from tablehand.config import flatten
-from tablehand.eval.compare.paired import PairedTest, holm, paired_test
+from tablehand.eval.compare.paired import PairedTest, holm, paired_test, scenes_needed
 from tablehand.eval.compare.scored_run import RunScores, ScoredRun, tally
 from tablehand.eval.run_folder import RunFolder
 from tablehand.records import Record, omitted_if_none
@@ -79,9 +79,10 @@ def compare(runs: Sequence[ScoredRun], tasks: list[str] | None, path: Path) -> C
 def _pair(a: ScoredRun, b: ScoredRun) -> Pair:
     first, second = a.scenes(), b.scenes()
     shared = [(first[key], second[key]) for key in first if key in second]
-    shares = [(tally(x).share, tally(y).share) for x, y in shared]
+    tallies = [(tally(x), tally(y)) for x, y in shared]
+    shares = [(x.share, y.share) for x, y in tallies]
     repeats = [max((len(scene[side]) for scene in shared), default=1) for side in (0, 1)]
-    test = paired_test([y - x for x, y in shares])._asdict() if shared else dict.fromkeys(PairedTest._fields)
+    test = paired_test(tallies)._asdict() if shared else dict.fromkeys(PairedTest._fields)
     return Pair(
         a=a.run.name,
         b=b.run.name,
@@ -95,6 +96,7 @@ def _pair(a: ScoredRun, b: ScoredRun) -> Pair:
         only_a=sum(x > y for x, y in shares),
         only_b=sum(x < y for x, y in shares),
         neither=sum(x == y == 0 for x, y in shares),
+        episodes_needed=scenes_needed(tallies) if shared else None,
         **test,
     )
 

@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 from scipy.signal import convolve
 from scipy.stats import binom, norm
 
-from tablehand.eval.rates import dispersion
+from tablehand.eval.rates import Tally, dispersion
 
 ALPHA, POWER = 0.05, 0.8
 MOST_EPISODES = 1_000_000
@@ -21,25 +21,52 @@ _Z = float(norm.ppf(1 - ALPHA / 2))
 # Differences are rounded to this many steps where theirs are finer, as between runs that were stopped halfway.
 _MOST_STEPS = 420
 
+# Each scene's verdicts in A and in B.
+Scenes = Sequence[tuple[Tally, Tally]]
+
 
 class PairedTest(NamedTuple):
     difference: float
     ci95: list[float]
     p_value: float
-    episodes_needed: int | None
 
 
-def paired_test(differences: Sequence[Fraction]) -> PairedTest:
-    """From each scene's share of wins in B less that in A. Without repeats, it is Tango's interval and McNemar's p."""
-    scenes, spread = len(differences), dispersion(list(map(float, differences)))
-    only_a, only_b = (float(sum(max(sign * each, 0) for each in differences)) for sign in (-1, 1))
-    needed = episodes_needed(only_a, only_b, scenes)
-    return PairedTest(
-        (only_b - only_a) / scenes,
-        list(difference_interval(only_a / spread, only_b / spread, scenes / spread)),
-        sign_flip_p(differences),
-        needed and max(math.ceil(needed * spread), _FEWEST_SCENES),
-    )
+def paired_test(scenes: Scenes) -> PairedTest:
+    """Without repeats, it is Tango's interval and McNemar's p."""
+    only_a, only_b, spread = _leads(scenes)
+    interval = difference_interval(only_a / spread, only_b / spread, len(scenes) / spread)
+    p_value = sign_flip_p([b.share - a.share for a, b in scenes])
+    if variance := _variance_if_uneven(scenes):
+        p_value = max(p_value, 2 * float(norm.sf(abs(only_b - only_a) / math.sqrt(variance))))
+    return PairedTest((only_b - only_a) / len(scenes), list(interval), p_value)
+
+
+def scenes_needed(scenes: Scenes) -> int | None:
+    """As `episodes_needed`, for scenes with as many repeats as these."""
+    only_a, only_b, spread = _leads(scenes)
+    needed = episodes_needed(only_a, only_b, len(scenes))
+    return needed and max(math.ceil(needed * spread), _FEWEST_SCENES)
+
+
+def _leads(scenes: Scenes) -> tuple[float, float, float]:
+    """The sums of A's leads in a scene's share of wins and of B's, and the dispersion of the differences."""
+    counts = [(b.share - a.share, count) for (a, b), count in Counter(scenes).items()]
+    only_a, only_b = (float(sum(max(sign * each, 0) * count for each, count in counts)) for sign in (-1, 1))
+    spread = dispersion([float(each) for each, count in counts for _ in range(count)])
+    least = _variance_if_uneven(scenes) / (only_a + only_b) if only_a or only_b else 0
+    return only_a, only_b, min(max(spread, least), 1)
+
+
+def _variance_if_uneven(scenes: Scenes) -> float:
+    """That of the summed differences if each scene's verdicts were dealt out again, or 0 where the repeats are equal.
+
+    Where they are not, the differences are skewed: a good run with one play often loses nothing, and so leads one with
+    five by many small steps. Their own spread then understates chance, and this is a floor for it.
+    """
+    if all(a.played == b.played for a, b in scenes):
+        return 0.0
+    pooled = ((a.won + b.won, a.played + b.played, a.played * b.played) for a, b in scenes)
+    return sum(won * (played - won) / (pairs * (played - 1)) for won, played, pairs in pooled)
 
 
 def sign_flip_p(differences: Sequence[Fraction]) -> float:

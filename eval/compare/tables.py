@@ -9,7 +9,7 @@ from tablehand.eval.compare.comparison import Comparison, Pair
 from tablehand.eval.compare.paired import MOST_EPISODES, POWER
 from tablehand.eval.compare.scored_run import RunScores
 from tablehand.eval.cost import dollars
-from tablehand.eval.rates import Rate, Repeats
+from tablehand.eval.rates import Rate
 from tablehand.eval.summary import Scores
 from tablehand.text import one_line
 
@@ -38,10 +38,6 @@ def range_text(bounds: Sequence[float] | None) -> str:
 def shown_ks(counts: Collection[int]) -> list[int]:
     """The k of pass@k that tables show for runs with these repeats. pass@1 is the rate itself."""
     return sorted({*counts, *(k for k in _ROUND_KS if k < max(counts, default=0))})
-
-
-def flips_text(repeats: Repeats) -> str:
-    return f"{repeats.flipped}/{repeats.scenes}"
 
 
 def cost_text(run: Scores) -> str:
@@ -87,7 +83,7 @@ def _repeats(runs: Sequence[RunScores]) -> Table:
         for each in (each for each in repeats.pass_at_k if each.k in ks):
             fewer = f", on {each.scenes}" * (each.scenes != run.num_scenes)
             passes[each.k] = f"{each.rate:.1%} ({100 * each.ci95[0]:.1f} to {100 * each.ci95[1]:.1f}){fewer}"
-        flips = flips_text(repeats), f"{repeats.flip_rate:.1%}"
+        flips = f"{repeats.flipped}/{repeats.scenes}", f"{repeats.flip_rate:.1%}"
         rows.append([run.name, str(run.num_scenes), str(repeats.count), *passes.values(), *flips])
     headings = ["Run", "Scenes", "Repeats", *(f"pass@{k}" for k in ks), "Both won and lost", "Flip rate"]
     legend = (

@@ -71,9 +71,9 @@ class Film:
             yield drawn[2]
 
 
-def write_video(folder: Path) -> None:
+def write_video(folder: Path, title: str = "") -> None:
     """Write `rollout.mp4` into an episode's folder."""
-    write_frames(Film(folder, VideoStyle()).frames(), folder / VIDEO_NAME, FRAMES_PER_SECOND)
+    write_frames(Film(folder, VideoStyle(), title).frames(), folder / VIDEO_NAME, FRAMES_PER_SECOND)
 
 
 def _has_moved(before: Snapshot, after: Snapshot) -> bool:

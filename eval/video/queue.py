@@ -14,8 +14,9 @@ from tablehand.workers import Pool, WorkerLost
 class VideoQueue:
     """Its workers take only the time that the episodes leave. With one worker, the videos are drawn in `finish`."""
 
-    def __init__(self, workers: int, wanted: str) -> None:
+    def __init__(self, workers: int, wanted: str, title: str = "") -> None:
         self._pool, self._wanted = Pool(workers, in_background=True) if workers > 1 else None, wanted
+        self._title = title
         self._jobs: list[tuple[Path, Future[None] | None]] = []
 
     def __enter__(self) -> "VideoQueue":
@@ -32,13 +33,14 @@ class VideoQueue:
         """Queue an episode's video, if it is wanted and missing."""
         is_wanted = self._wanted == "all" or (self._wanted == "failures" and record.task_success == 0)
         if is_wanted and record.outcome != "error" and not (folder / VIDEO_NAME).exists():
-            self._jobs.append((folder, self._pool.submit(write_video, folder.absolute()) if self._pool else None))
+            job = self._pool.submit(write_video, folder.absolute(), self._title) if self._pool else None
+            self._jobs.append((folder, job))
 
     def finish(self) -> Iterator[Path]:
         """Yield each folder once its video is written."""
         for folder, job in self._jobs:
             try:
-                job.result() if job else write_video(folder)
+                job.result() if job else write_video(folder, self._title)
             except (OSError, WorkerLost) as error:
                 cause = str(error).strip().partition("\n")[0].rstrip(".")
                 raise TablehandError(f"Cannot write the video of {folder}: {cause}. Its verdict is saved.") from None

@@ -36,7 +36,7 @@ def evaluate(**settings: Any) -> Run:
     out = evaluation.config.path
     if evaluation.ids:
         with resumable(out), closing(ProgressBar(len(evaluation.ids))) as progress:
-            conclude(evaluation.run(progress), out)
+            conclude(evaluation.run(progress), out, evaluation.stop)
         say_if_partial(evaluation.suite)
     return load(out)
 

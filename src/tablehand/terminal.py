@@ -19,6 +19,7 @@ from tablehand.text import printable
 _SECONDS_BETWEEN_LINES = 30
 _SAVED = {
     "episodes/*/episode.json": "The finished episodes are saved.",
+    "replies/[0-9]*/*.json": "The replies so far are saved.",
     "unfinished/step-*": "The training is saved up to a recent step.",
     ".replies.sqlite": "The replies so far are saved.",
     "images/*": "The images so far are saved.",
