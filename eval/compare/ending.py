@@ -44,6 +44,8 @@ def ending_of(record: EpisodeRecord, motion: Sequence[Snapshot], shapes: ShapeLi
     if record.task_success == 0 and not record.has_own_judge:
         goal, mistake = diagnose(record, motion)
         why, wrong = explain(record, motion, goal, mistake), mistake.reached if mistake.moved is None else mistake.moved
+    elif record.task_success == 0:
+        why = "The task's own rule was not met. It does not say why."
     marked = {index for goal in scene.goals for index in (goal.move, goal.to)}
     objects = [
         {

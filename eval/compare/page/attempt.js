@@ -4,12 +4,12 @@ function attemptView(episode, { cause }) {
   const { ending, turns } = episode;
   const player = `Played by ${episode.player}${episode.cost ? `, for ${episode.cost}` : ""}.`;
   const why =
-    cause &&
+    (cause || ending?.why) &&
     make(
       "div",
-      { class: `why ${groupOf[cause]}` },
+      { class: `why ${groupOf[cause] ?? "unknown"}` },
       ending?.why && make("p", {}, ending.why),
-      make("p", { class: "faint" }, make("b", {}, `${wording[cause].label}: `), wording[cause].meaning),
+      cause && make("p", { class: "faint" }, make("b", {}, `${wording[cause].label}: `), wording[cause].meaning),
     );
   const views = [
     episode.start && ending?.goals.length > 0 && picture("goal", episode.start, goalOverlay(ending), "The start, with the goal marked."),
