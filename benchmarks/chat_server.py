@@ -38,8 +38,8 @@ class ChatServer(ThreadingHTTPServer):
 
     request_queue_size = 64
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.settings = ["model=openai", f"model.base_url={self.url}", "model.name=scripted"]
         self.script, self.answer = [], solve

@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from rich import box
@@ -17,6 +18,8 @@ from tablehand.errors import InputError
 from tablehand.text import printable
 
 _SECONDS_BETWEEN_LINES = 30
+# The command's own out. A sweep that was given the folder of one of its runs would start anew in there.
+_root: ContextVar[Path] = ContextVar("root")
 _SAVED = {
     "episodes/*/episode.json": "The finished episodes are saved.",
     "replies/[0-9]*/*.json": "The replies so far are saved.",
@@ -35,12 +38,13 @@ def note(text: str, end: str = "\n") -> None:
 
 
 def how_to_resume(out: Path) -> str:
-    return f"To go on, run the same command with {shlex.quote(f'out={out}')}"
+    return f"To go on, run the same command with {shlex.quote(f'out={_root.get(out)}')}"
 
 
 @contextmanager
 def resumable(out: Path) -> Iterator[None]:
     """Whatever stops the block gets a note on what is saved, and how to go on."""
+    token = _root.set(out)
     try:
         yield
     except BaseException as error:
@@ -50,6 +54,8 @@ def resumable(out: Path) -> Iterator[None]:
             if saved and not isinstance(error, InputError):
                 error.add_note(f"{saved} {how_to_resume(out)}")
         raise
+    finally:
+        _root.reset(token)
 
 
 def say_table(headings: Sequence[str], *sections: Iterable[Sequence[str]]) -> None:

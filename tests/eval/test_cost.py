@@ -73,7 +73,9 @@ def test_a_study_with_repeats_stops_at_its_cap_resumes_and_ends_in_a_report(cli,
     assert (pair["episodes"], pair["repeats"], pair["difference"]) == (2, [2, 1], 0.25)
     assert tablehand.to_pandas("run")["cost"].tolist() == [0.02, 0.01, 0.03, 0.03]
     page = Path("report/index.html").read_text()
-    assert "pass@2" in printed and all(text in each for text in ("Sampled", "$0.09") for each in (printed, page))
+    assert all(text in each for text in ("Sampled", "$0.09", "pass@2") for each in (printed, page))
+    assert all("Sampled" in Path(f"report/figures/{name}.svg").read_text() for name in ("rates", "causes", "pairs"))
+    assert Path("report/figures/rates.pdf").read_bytes().startswith(b"%PDF")
     assert any("Too far to reach." in path.read_text() for path in Path("report/media").rglob("*.js"))
 
 
@@ -212,4 +214,6 @@ def test_a_sweep_says_what_its_caps_and_its_costs_come_to(cli, server):
     server.answer = lambda body: billed(completion(GIVE_UP))
     status, printed, progress = cli(*paid(server, episodes=1, seed="0,1", max_cost=4, label="One, two"), "-m")
     assert status == 0 and "Together they may cost $8.00" in progress and "have cost $0.02 in all" in printed
+    status, _, progress = cli(*paid(server, episodes=2, seed="0,1", max_cost=0.01, label="One, two"), "-m")
+    assert status == 1 and progress.count("the same command with out=run\n") == 2
     assert set(tablehand.to_pandas("run")["run"]) == {"One, two (seed=0)", "One, two (seed=1)"}
