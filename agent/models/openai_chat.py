@@ -90,7 +90,7 @@ class OpenAIModel:
             stop=tenacity.stop_after_attempt(self.config.retries + 1),
             reraise=True,
         )
-        self._billed.counts = counts = []
+        self._billed.counts = counts = list[tuple[int | None, int | None]]()
         try:
             completion = retrying(self._ask, request)
             retrying(self._truncation.check, request, completion.prompt_tokens, self._is_ollama)

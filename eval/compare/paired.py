@@ -51,7 +51,8 @@ def scenes_needed(scenes: Scenes) -> int | None:
 def _leads(scenes: Scenes) -> tuple[float, float, float]:
     """The sums of A's leads in a scene's share of wins and of B's, and the dispersion of the differences."""
     counts = [(b.share - a.share, count) for (a, b), count in Counter(scenes).items()]
-    only_a, only_b = (float(sum(max(sign * each, 0) * count for each, count in counts)) for sign in (-1, 1))
+    only_a = float(sum(-each * count for each, count in counts if each < 0))
+    only_b = float(sum(each * count for each, count in counts if each > 0))
     spread = dispersion([float(each) for each, count in counts for _ in range(count)])
     least = _variance_if_uneven(scenes) / (only_a + only_b) if only_a or only_b else 0
     return only_a, only_b, min(max(spread, least), 1)
