@@ -22,7 +22,7 @@ _Floats = NDArray[np.float32]
 
 
 class Weights(NamedTuple):
-    """`panels` is shaped (outputs / COLUMNS, inputs / 2, COLUMNS): pairs of weights, in the order in which a tile reads it."""
+    """`panels` is shaped (outputs / COLUMNS, inputs / 2, COLUMNS): pairs of weights, as a tile reads them."""
 
     panels: NDArray[np.int32]
     scales: _Floats

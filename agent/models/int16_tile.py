@@ -1,6 +1,6 @@
 """The innermost loop of a 16-bit integer product: one tile of the output, in this CPU's vector registers."""
 
-from itertools import product
+from itertools import pairwise, product
 from typing import Any
 
 import numba
@@ -28,7 +28,7 @@ def _loop() -> str:
     a quarter as many weights as are read are fetched into the cache for a later tile.
     """
     left, right, pair, spare = (f"%{each}" for each in _SCRATCH)
-    lines = [f"lea (%r8,%r8,2), %{base}\nadd %{last}, %{base}" for last, base in zip(_BASES, _BASES[1:], strict=False)]
+    lines = [f"lea (%r8,%r8,2), %{base}\nadd %{last}, %{base}" for last, base in pairwise(_BASES)]
     lines += [f"vxorps %{each}, %{each}, %{each}" for each in _SUMS]
     lines += [".p2align 6", "1:"]
     for step in range(PAIRS):
