@@ -51,7 +51,7 @@ class ModelHandle:
     def sample(self, prompt: Asked, n: int, **sampling: Any) -> list[Completion]:
         """Several replies, each with a seed of its own."""
         own = prompt if isinstance(prompt, Prompt) else _own_prompt(prompt)
-        requests = [replace(self._request(own, next(self._keys)), **sampling) for _ in range(n)]
+        requests = [replace(self._request(own, next(self._keys)), sample=number, **sampling) for number in range(n)]
         return self.send([own] * n, requests)
 
     def generate(self, requests: Sequence[Request]) -> list[Completion]:

@@ -43,7 +43,8 @@ class Request(GenerateConfig, _Message):
     `earlier` has the conversation so far: the parts of each user message, and the reply to it.
 
     `follows_replies` says that the model's own earlier replies shaped the prompt, as after an episode's first turn.
-    `episode` is the ID of the one that asks, and `repeat` which play of its scene that is. `seed` differs with both.
+    `episode` is the ID of the one that asks, and `repeat` which play of its scene that is. `sample` counts the replies
+    that an agent asks for at once. `seed` differs with all three.
     """
 
     seed: int = 0
@@ -53,6 +54,7 @@ class Request(GenerateConfig, _Message):
     system: str | None = None
     episode: str = field(default="", compare=False)
     repeat: int = 1
+    sample: int = 0
 
     @property
     def messages(self) -> list[tuple[str, Parts]]:

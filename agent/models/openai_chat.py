@@ -30,6 +30,7 @@ from tablehand.agent.models.openai_errors import (
 )
 from tablehand.agent.models.openai_truncation import TruncationCheck
 from tablehand.errors import InputError
+from tablehand.limits import MAX_REPEATS
 from tablehand.text import one_line
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -129,6 +130,8 @@ class OpenAIModel:
             {"role": role, "content": list(map(content, parts)) if role == "user" else parts[0]}
             for role, parts in request.messages
         ]
+        # One seed would give the same reply again.
+        draw = request.repeat - 1 + MAX_REPEATS * request.sample
         while True:
             # Reasoning models refuse these two, and older servers do not know the newer name.
             limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
@@ -136,7 +139,7 @@ class OpenAIModel:
                 limit: request.max_tokens,
                 "temperature": None if "temperature" in self._refused else request.temperature,
                 "top_p": request.top_p,
-                "seed": None if (seed := self.config.seed) is None else (seed + request.repeat - 1) % 2**63,
+                "seed": None if (seed := self.config.seed) is None else (seed + draw) % 2**63,
                 "reasoning_effort": self.config.reasoning_effort,
             }
             options: dict[str, Any] = {key: value for key, value in wanted.items() if value is not None}

@@ -70,6 +70,18 @@ def test_a_model_gets_other_seeds_in_each_repeat_and_run_can_play_one_again(cli,
     assert tablehand.load("one").summary.num_pending == 0
 
 
+def test_an_agents_samples_get_seeds_of_their_own_from_a_server(server):
+    class Sampler:
+        def act(self, observation, model):
+            model.sample(observation.prompt, 3)
+            return []
+
+    model = dict(each.removeprefix("model.").split("=") for each in server.settings if each.startswith("model."))
+    model |= {"_choice_": "openai", "seed": 40, "temperature": 1}
+    tablehand.evaluate(agent=Sampler(), model=model, prompt="sip", episodes=1, repeats=2, **QUICK)
+    assert sorted(body["seed"] for body in server.bodies) == [40, 41, 140, 141, 240, 241]
+
+
 def test_a_run_that_lacks_repeats_says_so_and_pairs_by_scene(thrice):
     partial = Path(shutil.copytree(thrice.path, "partial"))
     for name in "0000r2", "0000r3", "0001r3":
