@@ -28,7 +28,8 @@ from tablehand.workers import default_workers
 
 # A close-up's side and an episode's image's, as the tower reads them.
 SIZES = 256, 512
-SLOTS, OPTIONS = 24, ["--kv-unified", "--ctx-size", "32768", "--flash-attn", "off"]
+# Each slot reads the prompt's fixed text for itself, so fewer can be faster. The options won a trial of all four pairs.
+SLOTS, OPTIONS = (8, 24), ["--no-kv-unified", "--flash-attn", "on"]
 EPISODES = {"prompt": {"name": "op_closeups", "ask_first": True}, "n_shots": 0, "viewpoint": "camera", "split": "dev"}
 _open = build_opener(ProxyHandler({})).open
 
@@ -72,11 +73,21 @@ class LlamaCpp:
 
 
 @contextmanager
-def _server(language_model: Path, tower: Path) -> Iterator[str]:
+def _server(language_model: Path, tower: Path, slots: int) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = ["llama-server", "--offline", "--host", "127.0.0.1", "--port", port, "--model", language_model]
-    command += ["--mmproj", tower, "--threads", default_workers(), "--parallel", SLOTS, *OPTIONS]
+    command += [
+        "--mmproj",
+        tower,
+        "--threads",
+        default_workers(),
+        "--parallel",
+        slots,
+        "--ctx-size",
+        2048 * slots,
+        *OPTIONS,
+    ]
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
             while process.poll() is None:
@@ -90,22 +101,25 @@ def _server(language_model: Path, tower: Path) -> Iterator[str]:
 
 
 @contextmanager
-def llama_cpp(precision: str, folder: Path) -> Iterator[LlamaCpp]:
+def llama_cpp(precision: str, slots: int, folder: Path) -> Iterator[LlamaCpp]:
     processor, model, _ = load_checkpoint(TUNED, None, torch.device("cpu"), torch.float32, False)
     write_language_model(model, processor.tokenizer, folder / "model.gguf", precision)
     for size in SIZES:
         write_tower(model, size, folder / f"{size}.gguf", precision)
     with ExitStack() as stack:
-        yield LlamaCpp({n: stack.enter_context(_server(folder / "model.gguf", folder / f"{n}.gguf")) for n in SIZES})
+        servers = {size: _server(folder / "model.gguf", folder / f"{size}.gguf", slots) for size in SIZES}
+        yield LlamaCpp({size: stack.enter_context(each) for size, each in servers.items()})
 
 
-def played(name: str, model, episodes: int, scratch: Path) -> str:
+def played(name: str, model, episodes: int, scratch: Path) -> tuple[float, str]:
+    """The seconds, and a line. Its count of prompt tokens shows if a server cuts an image into tiles."""
     timed, limits = Timed(model.generate), {"model.max_tokens": 384, "model.batch_size": 24}
     summary = tablehand.evaluate(
         model=timed, **limits, **EPISODES, episodes=episodes, video="none", out=scratch / name
     ).summary
     same = same_replies(scratch / "tablehand", scratch / name)
-    return f"{name}: {timed.seconds:.0f} s, {summary.num_success} won, {same} as tablehand."
+    counts = f"{summary.num_success} won, {summary.tokens['prompt']} prompt tokens"
+    return timed.seconds, f"{name}: {timed.seconds:.0f} s, {counts}, {same} as tablehand."
 
 
 def llama(episodes: int) -> Iterator[str]:
@@ -113,7 +127,12 @@ def llama(episodes: int) -> Iterator[str]:
         yield "Not run: there is no llama-server on the PATH. conda-forge has it as llama.cpp."
         return
     with tempfile.TemporaryDirectory() as name:
-        yield played("tablehand", choose_model("tuned").load(), episodes, Path(name))
-        for precision in "F16", "Q8_0":
-            with llama_cpp(precision, Path(name)) as model:
-                yield played(f"llama.cpp {precision}", model, episodes, Path(name))
+        yield played("tablehand", choose_model("tuned").load(), episodes, Path(name))[1]
+        seconds = {}
+        for precision, slots in *(("F16", each) for each in SLOTS), ("Q8_0", None):
+            slots = slots or min(SLOTS, key=lambda each: seconds["F16", each])
+            with llama_cpp(precision, slots, Path(name)) as model:
+                seconds[precision, slots], line = played(
+                    f"llama.cpp {precision}, {slots} slots", model, episodes, Path(name)
+                )
+            yield line
