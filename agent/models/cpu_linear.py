@@ -1,6 +1,7 @@
 """Frozen linear layers with their weights laid out for a CPU: for oneDNN, or as 16-bit integers."""
 
 import platform
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -76,13 +77,14 @@ def pack_linear_layers(model: Any, as_int16: bool) -> None:
         use_fast_gelu(model)
 
 
-def use_fast_gelu(model: Any) -> None:
-    """In SmolVLM's vision tower, through which no gradient may then pass."""
+def use_fast_gelu(model: Any, has_gradient: Callable[[str], bool] = lambda name: False) -> None:
+    """In the layers of SmolVLM's vision tower through which no gradient passes."""
     from tablehand.agent.models.cpu_gelu import InPlaceGelu
 
     if model.config.model_type in SMOL_FAMILIES and model.config.vision_config.hidden_act == "gelu_pytorch_tanh":
-        for layer in model.model.vision_model.encoder.layers:
-            layer.mlp.activation_fn = InPlaceGelu()
+        for number, layer in enumerate(model.model.vision_model.encoder.layers):
+            if not has_gradient(f"model.vision_model.encoder.layers.{number}.mlp"):
+                layer.mlp.activation_fn = InPlaceGelu()
 
 
 def _is_supported(dtype: torch.dtype) -> bool:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, model_validator
 
 from tablehand.agent.models.config import HfConfig, choose_model, model_for_questions
-from tablehand.config import CommandConfig, setting
+from tablehand.config import CommandConfig, optional, setting
 from tablehand.errors import InputError, unknown
 from tablehand.recipe.samples import ACTION, CAPABILITIES, GENERAL
 from tablehand.workers import launched_processes
@@ -35,6 +35,7 @@ class TrainConfig(CommandConfig):
     method: Literal["lora", "full"] = setting("lora", "train an adapter, or the weights themselves")
     rank: int = setting(16, "of the adapter", 1, 1024)
     train_vision: bool = setting(False, "true trains the vision tower too")
+    vision_layers: int | None = optional("train only this many of the tower's last layers", 1, 1000)
     optimizer: Literal["auto", "muon", "adamw"] = setting("auto", "auto is muon for lora and adamw for full")
     learning_rate: float = setting(1.5e-3, "at its peak, from which it falls on a cosine", 0, 1)
     warmup: float = setting(0.03, "the share of the steps in which it rises", 0, 1)
@@ -62,6 +63,7 @@ class TrainConfig(CommandConfig):
         """A preset replaces the defaults, and yields to what the user gives."""
         if not isinstance(model := choose_model(given.get("model")), HfConfig):
             raise InputError("Only a local model can be trained. Use model=hf model.name=ID_OR_DIR.")
+        given = {"train_vision": True} | given if given.get("vision_layers") else given
         if given.get("preset") == "published":
             return _PUBLISHED | given | {"model": model}
         is_chosen = model.image_splitting or "enlarge_images" in model.model_fields_set
@@ -71,6 +73,8 @@ class TrainConfig(CommandConfig):
     def _check_combination(self) -> Self:
         if self.uses_muon and self.method == "full":
             raise InputError("Muon trains an adapter's matrices only. Use optimizer=adamw with method=full.")
+        if self.vision_layers and not self.train_vision:
+            raise InputError("vision_layers trains a part of the tower. Leave out train_vision=false.")
         for name in self.chosen_capabilities or ():
             if name.upper() not in CAPABILITIES and name not in (ACTION, GENERAL):
                 raise unknown("capability", name, ["all", *CAPABILITIES, ACTION, GENERAL])

@@ -1,5 +1,6 @@
 """LoRA on a CPU with the frozen weights in 16-bit integers, forward and backward. All that learns stays float32."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -73,12 +74,12 @@ _product: Any = _Product.apply
 _gated: Any = _Gated.apply
 
 
-def use_int16(model: Any, frozen_tower: tuple[str, ...]) -> None:
-    """No gradient passes through the layers whose names start with one of `frozen_tower`."""
+def use_int16(model: Any, has_gradient: Callable[[str], bool]) -> None:
+    """`has_gradient` tells by its name whether one passes through a layer."""
     for name in [name for name, module in model.named_modules() if type(module) is nn.Linear and "lora_" not in name]:
         linear = model.get_submodule(name)
         if Int16Weights.fits(linear.weight) and not linear.weight.requires_grad:
-            model.set_submodule(name, _FrozenLinear(linear, not name.startswith(frozen_tower)))
+            model.set_submodule(name, _FrozenLinear(linear, has_gradient(name)))
     for layer in model.modules():
         if type(layer) is LoraLinear and isinstance(layer.base_layer, _FrozenLinear) and _is_plain(layer):
             layer.forward = partial(_adapted, layer)  # type: ignore[method-assign]

@@ -59,25 +59,24 @@ class TrainableModel(nn.Module):
         if config.gradient_checkpointing:
             model.activation_checkpointing_enable({"use_reentrant": False})
         self.model: Any
-        tower_weights = self.weights
+        tower_weights, learns = self.weights, _learns(model, config)
         if isinstance(loaded, PeftModel):
-            self.model, adapts_tower = loaded, _continue_adapter(loaded, config)
+            self.model, adapts_tower = loaded, _continue_adapter(loaded, config, learns)
             tower_weights = self.weights if adapts_tower else self.weights.partition(" + ")[0]
         elif config.method == "lora":
-            self.model = _with_lora(model, self.weights, config)
+            self.model = _with_lora(model, self.weights, config, learns)
         else:
             self.model = model
             for name, weight in model.named_parameters():
-                weight.requires_grad_(_learns(name, config))
+                weight.requires_grad_(learns(name))
         for layer in self.model.modules():
             # peft would copy each input to the adapter's fp32, only for autocast to copy it back.
             if isinstance(layer, LoraLayer):
                 layer.cast_input_dtype_enabled = False
         self.is_int16 = uses_int16(base.dtype, model, is_possible=config.method == "lora" and launched_processes() == 1)
         if self.is_int16:
-            use_int16(model, () if config.train_vision else ("model.vision_model.",))
-            if not config.train_vision:
-                use_fast_gelu(model)
+            use_int16(model, learns)
+            use_fast_gelu(model, learns)
         self._tower, self._cache = partial(self._encoder.tower, model), None
         if not config.train_vision:
             precision = "int16" if self.is_int16 else str(self.precision)
@@ -135,11 +134,17 @@ def _is_in_tower(name: str) -> bool:
     return name.startswith(_TOWERS) and "merger" not in name
 
 
-def _learns(name: str, config: TrainConfig) -> bool:
-    return config.train_vision or not _is_in_tower(name)
+def _learns(model: Any, config: TrainConfig) -> Callable[[str], bool]:
+    """A test of a layer's or a weight's name."""
+    learning: tuple[str, ...] = _TOWERS if config.train_vision else ()
+    if config.vision_layers:
+        lists = ((name, each) for name, each in model.named_modules() if isinstance(each, nn.ModuleList))
+        name, layers = next((name, each) for name, each in lists if _is_in_tower(name))
+        learning = tuple(f"{name}.{number}." for number in range(len(layers)))[-config.vision_layers :]
+    return lambda name: not _is_in_tower(name) or name.startswith(learning)
 
 
-def _continue_adapter(adapted: Any, config: TrainConfig) -> bool:
+def _continue_adapter(adapted: Any, config: TrainConfig, learns: Callable[[str], bool]) -> bool:
     """Prepare an adapter for more training, in the shape that it has. Returns whether it adapts the vision tower."""
     name, lora = config.model.name, adapted.peft_config["default"]
     if not isinstance(lora, LoraConfig):
@@ -147,19 +152,19 @@ def _continue_adapter(adapted: Any, config: TrainConfig) -> bool:
     if lora.r != config.rank:
         raise InputError(f"{name} is an adapter of rank {lora.r}, and training goes on with it. Set rank={lora.r}.")
     own = {key: weight for key, weight in adapted.get_base_model().named_parameters() if weight.requires_grad}
-    tower = [weight for key, weight in own.items() if _is_in_tower(key)]
+    tower = list(filter(_is_in_tower, own))
     if config.train_vision and not tower:
         raise InputError(f"{name} is an adapter with no part in the vision tower. Use method=full, or its base model.")
-    for weight in tower:
-        weight.requires_grad_(config.train_vision)
+    for key in tower:
+        own[key].requires_grad_(learns(key))
     return bool(tower)
 
 
-def _with_lora(model: Any, weights: str, config: TrainConfig) -> Any:
+def _with_lora(model: Any, weights: str, config: TrainConfig, learns: Callable[[str], bool]) -> Any:
     layers = [
         name
         for name, module in model.named_modules()
-        if isinstance(module, nn.Linear) and module is not model.get_output_embeddings() and _learns(name, config)
+        if isinstance(module, nn.Linear) and module is not model.get_output_embeddings() and learns(name)
     ]
     torch.manual_seed(config.seed)
     # All that SmolVLM sees passes through one wide layer, whose outputs are some 30 times the size of a word's.

@@ -38,10 +38,10 @@ def _save(folder, config, processor, dtype=torch.float32, **generation):
     return str(folder)
 
 
-def save_smolvlm(folder, kind=transformers.Idefics3Config, text=None, tie_word_embeddings=False, **generation):
+def save_smolvlm(folder, kind=transformers.Idefics3Config, text=None, tie_word_embeddings=False, depth=1, **generation):
     sizes = {"size": {"longest_edge": 64}, "max_image_size": {"longest_edge": 64}, "image_seq_len": 4}
     processor = transformers.AutoProcessor.from_pretrained(SMOLVLM, do_image_splitting=False, **sizes)
-    vision = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": 1, "num_attention_heads": 2}
+    vision = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": depth, "num_attention_heads": 2}
     # Like Qwen's, it has more scores than its tokenizer has tokens.
     config = kind(
         text_config={**_TEXT, "model_type": "llama", "vocab_size": len(processor.tokenizer) + 40, **(text or {})},

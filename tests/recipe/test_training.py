@@ -174,6 +174,17 @@ def test_only_the_chosen_weights_learn(cli, quick, tiny, method, dtype, train_vi
     assert ["text_model" in changed, "connector" in changed, "vision_model" in changed] == [True, True, train_vision]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["float32", "int16"])
+def test_vision_layers_adapts_the_towers_last_layers_alone(cli, quick, dtype):
+    if dtype == "int16" and "AVX" not in torch.backends.cpu.get_cpu_capability():
+        pytest.skip("It needs AVX2")
+    model = f"model.name={save_smolvlm('deep', depth=3)}", f"model.dtype={dtype}"
+    assert cli(*quick, *model, "vision_layers=1", "samples=8", "out=model")[0] == 0
+    learnt = [name for name, each in weights("model").items() if "lora_B" in name and "vision" in name and each.any()]
+    assert len(learnt) == 6 and all(".layers.2." in name for name in learnt)
+
+
 def test_the_published_preset_and_its_schedule():
     (variant,) = compose_variants("train", ["data=d", "preset=published", "epochs=2"], sweep=False)
     keys = "method", "train_vision", "learning_rate", "warmup", "weight_decay", "max_length", "epochs"

@@ -64,7 +64,7 @@ def test_lora_learns_as_in_float32(options):
             LoraConfig(r=4, target_modules=["0", "2", "gate_proj", "up_proj"], init_lora_weights=False, **options),
         )
         if is_int16:
-            use_int16(layers, ())
+            use_int16(layers, lambda name: True)
         model(torch.randn(1, 7, 32)).square().sum().backward()
         return {name: each.grad.flatten() for name, each in model.named_parameters() if each.requires_grad}
 
