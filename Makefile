@@ -55,33 +55,9 @@ benchmarks: install
 gpu-check:
 	PYTHONPATH=src:$$PYTHONPATH $(if $(wildcard $(INSTALLED)),$(BIN)/python,python3) benchmarks/gpu_check.py
 
-# Five trainings of one adapter: spatial questions; the skills of a reply; whole prompts; practice at naming the objects;
-# whole prompts again. Run it again to resume.
-DEMONSTRATIONS := data actions=1 viewpoint=camera rules=original replies=brief rewordings=0.5 prompt=op_closeups prompt.ask_first=true
-TRAIN_ON := train cache=runs/features validation=0 tokens_per_pass=6000 model.max_image_size=256
+# Run it again to resume.
 model: install
-	$(BIN)/tablehand data samples=4200 reasoning=brief selection.per_scene=24 selection.per_set=5 weights.layout=14 \
-		weights.left_or_right=5 weights.nearer_to_camera=5 weights.outline_from_above=4 weights.count=2 out=runs/train
-	$(BIN)/tablehand train data=runs/train samples=4000 cache=runs/features tokens_per_pass=2048 \
-		out=runs/scaling/samples=4000
-	$(BIN)/tablehand $(DEMONSTRATIONS) samples=3480 bare=true recoveries=0.2 lessons.op=41 lessons.sip=27 \
-		lessons.op_closeups=30 lessons.close_up=60 lessons.naming=80 lessons.restating=110 lessons.comparing=78 \
-		out=runs/skills-data
-	$(BIN)/tablehand $(TRAIN_ON) data=runs/skills-data model.name=runs/scaling/samples=4000 batch_size=12 \
-		learning_rate=1.5e-3 out=runs/skills
-	$(BIN)/tablehand $(DEMONSTRATIONS) samples=336 seed=1 recoveries=0.25 lessons.op=5 lessons.sip=4 \
-		lessons.op_closeups=4 lessons.close_up=3 lessons.naming=2 lessons.restating=4 out=runs/turns-data
-	$(BIN)/tablehand $(TRAIN_ON) data=runs/turns-data model.name=runs/skills batch_size=12 learning_rate=5e-4 out=runs/turns
-	$(BIN)/tablehand $(DEMONSTRATIONS) samples=4000 seed=2 bare=true recoveries=0.2 tasks.pick=3 tasks.stack=3 \
-		lessons.op=35 lessons.op_closeups=33 lessons.sip=16 lessons.naming=150 lessons.close_up=50 lessons.listing=100 \
-		lessons.heights=35 lessons.restating=60 lessons.comparing=30 out=runs/practice-data
-	$(BIN)/tablehand $(TRAIN_ON) data=runs/practice-data model.name=runs/turns batch_size=16 learning_rate=1e-3 \
-		out=runs/practice
-	$(BIN)/tablehand $(DEMONSTRATIONS) samples=240 seed=3 recoveries=0.25 tasks.pick=2 tasks.stack=2 lessons.op=6 \
-		lessons.sip=3 lessons.op_closeups=5 lessons.close_up=2 lessons.naming=4 lessons.restating=2 out=runs/polish-data
-	$(BIN)/tablehand $(TRAIN_ON) data=runs/polish-data model.name=runs/practice batch_size=12 learning_rate=3e-4 \
-		out=runs/polish
-	$(BIN)/python scripts/ship.py runs/polish
+	$(BIN)/python scripts/make_model.py recipe/model.yaml
 
 pictures: install
 	$(BIN)/python docs/pictures.py

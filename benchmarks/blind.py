@@ -15,7 +15,7 @@ from tablehand.envs.expert.guessing import readings
 from tablehand.envs.scene.colors import COLORS
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.grid import ROBOT_BASE
-from tablehand.envs.suites.suite import SUITES, Suite
+from tablehand.envs.suites.suite import BENCHMARKS, Suite
 
 
 def _to_others(scene: Scene, index: int, are_twins: bool) -> list[float]:
@@ -68,7 +68,7 @@ def rates(scenes: list[Scene]) -> dict[str, float]:
 
 if __name__ == "__main__":
     count, split = int(sys.argv[1]) if sys.argv[1:] else 400, sys.argv[2] if sys.argv[2:] else "test"
-    for suite in SUITES:
+    for suite in BENCHMARKS:
         scenes = [Suite(suite, split).episode(index).scene for index in range(count)]
         chances = np.array([chance(each, suite) for each in scenes])
         error = math.sqrt((chances * (1 - chances)).sum()) / count

@@ -15,6 +15,7 @@ COMMANDS = {
     "video": "Draw stored episodes again: side by side, in a grid, or as key frames",
     "data": "Build spatial questions and action demonstrations to train or test on",
     "train": "Fine-tune a model",
+    "selfplay": "Let a model play, and train it on its wins and the expert's corrections",
     "qa": "Score a model on a file of questions",
     "scene": "Describe the objects in RGB-D images of a real table, and ask about them",
     "export": "Write runs in the layout of EmbodiedBench's results",

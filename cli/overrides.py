@@ -138,13 +138,13 @@ def _resolved(values: dict[str, str], kind: type[Config]) -> dict[str, object]:
 
 def _all_suites(command: str, choices: dict[str, list[str]], fixed: dict[str, object]) -> list[str]:
     from tablehand.envs.suites.stored.folder import subsets_in
-    from tablehand.envs.suites.suite import ORIGINAL_SUITES, SPATIAL_SUITES, SUITES
+    from tablehand.envs.suites.suite import BENCHMARKS, ORIGINAL_SUITES, SPATIAL_SUITES
 
     if command != "eval":
         raise InputError("Only `tablehand eval` takes suite=all. Name one suite.")
     first = fixed | _resolved({key: values[0] for key, values in choices.items()}, Config)
     is_robots = first.get("viewpoint") == "robot" or quoted("robot") in choices.get("viewpoint", ())
-    suites: Collection[str] = SPATIAL_SUITES if is_robots else SUITES
+    suites: Collection[str] = [each for each in BENCHMARKS if each in SPATIAL_SUITES or not is_robots]
     if first.get("original"):
         suites = subsets_in(str(first["original"]))
         if lacking := [each for each in ORIGINAL_SUITES if each not in suites]:

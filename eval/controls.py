@@ -6,7 +6,7 @@ from tablehand.envs.scene.data import Goal
 from tablehand.envs.scene.layout import Rng
 from tablehand.envs.scene.relations import OPPOSITES, worded_for
 from tablehand.envs.suites.suite import EpisodeSpec, Suite
-from tablehand.envs.suites.wordings import UNSEEN
+from tablehand.envs.suites.wordings import wordings
 from tablehand.errors import InputError, unknown
 
 
@@ -45,7 +45,7 @@ class Controls:
         if self.opposite:
             spec = _opposite(spec)
         if self.reworded:
-            spec = replace(spec, scene=UNSEEN.reword(spec.scene, Rng(f"wording/{key}"), suite.viewpoint))
+            spec = replace(spec, scene=wordings("control").reword(spec.scene, Rng(f"wording/{key}"), suite.viewpoint))
         if self.other_image:
             spec = replace(spec, pictured=suite.episode(_next_of_task(suite, spec)).scene)
         return self._listed(spec, key)

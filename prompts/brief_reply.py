@@ -1,66 +1,99 @@
 """A reply of the same four fields in half the tokens, laid out so that a small model can learn it.
 
-It first copies the object list under SIP's names, whatever the prompt called the objects. All that follows is then the
-same under every prompt, and each step is a lookup or a single comparison.
+It first lists what each object is, whatever the prompt called it. All that follows is then the same under every prompt,
+and each step is a lookup or a single comparison.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from tablehand.envs.expert.short_plan import short_plan
 from tablehand.envs.scene.data import Scene
-from tablehand.envs.scene.grid import Cell
-from tablehand.envs.scene.relations import axis_of, word_for, worded_for
-from tablehand.envs.suites.wordings import noun_of, relation_to_twin
+from tablehand.envs.scene.naming import fits, look_of, references_of
+from tablehand.envs.scene.reference import ORDINALS, Reference
+from tablehand.envs.scene.relations import DISTANCES, RELATIONS, axis_of, word_for
 from tablehand.envs.tabletop import ListedObject, Tabletop
 from tablehand.prompts.demonstration import reply_fields
-from tablehand.prompts.names import Names, by_kind
 
 _ENDINGS = {"container": "drop in", "sorter": "drop in", "piece": "stack on", "area": "wipe"}
 
 
-def brief_reply(table: Tabletop, viewpoint: str, reflection: str = "") -> str:
-    """The expert's brief reply in a spatial episode. `reflection` says what went wrong on the turn before."""
-    scene, objects = table.scene, table.listed_objects()
-    (goal,), names = scene.goals, brief_names(objects)
-    now = {entry.index: placed(names[entry.index], entry.cell) for entry in objects}
-    # The instruction refers to the start.
-    seen = [now[entry.index] + (f" was {_xy(entry.start)}" if table.world.steps else "") for entry in objects]
-    comparisons = [comparison(scene, objects, index, viewpoint) for index in (goal.move, goal.to)]
-    reasoning = [reflection, restatement(scene, viewpoint), *comparisons]
-    in_words = f"Grasp {now[goal.move]}; {_ENDINGS[scene.objects[goal.to].geometry.kind]} {now[goal.to]}"
-    fields = reply_fields("; ".join(seen), reasoning, in_words, short_plan(table, goal))
+def brief_reply(
+    table: Tabletop, viewpoint: str, prompt: str, reflection: str = "", colors: Mapping[int, str] | None = None
+) -> str:
+    """The expert's brief reply. `reflection` says what went wrong, and `colors` are those that the prompt misnames."""
+    scene, objects, colors = table.scene, table.listed_objects(), colors or {}
+    goals, entries = [goal for goal in scene.goals if not table.is_met(goal)], {each.index: each for each in objects}
+    reasoning, in_words = [reflection, restatement(scene, viewpoint)], []
+
+    def placed(index: int, named: Reference) -> str:
+        item = scene.objects[index]
+        look = Reference(item.geometry.noun, named.color and colors.get(index, item.color), named.lying)
+        return f"{look.look} {_place(entries[index])}"
+
+    for goal in goals:
+        move, to = references_of(scene, goal)
+        reasoning += [comparison(scene, objects, *each, viewpoint) for each in ((goal.move, move), (goal.to, to))]
+        ending = _ENDINGS[scene.objects[goal.to].geometry.kind]
+        in_words.append(f"Grasp {placed(goal.move, move)}; {ending} {placed(goal.to, to)}")
+    steps = short_plan(table, goals, sees_yaw=prompt == "op_closeups")
+    fields = reply_fields(description(scene, objects, prompt, colors), reasoning, ". ".join(in_words), steps)
     return json.dumps(fields, separators=(",", ":"))
 
 
-def brief_names(objects: Sequence[ListedObject]) -> Names:
-    """SIP's names, without an area's outline, which no instruction names."""
-    return by_kind([replace(entry, label="area") if entry.label.endswith(" area") else entry for entry in objects])
+def needs_look(scene: Scene) -> bool:
+    """Whether the instruction names a colour, or how an area lies."""
+    named = [each for goal in scene.goals for one in references_of(scene, goal) for each in (one, *one.anchors)]
+    return any(each.color or each.lying for each in named)
 
 
-def placed(name: str, cell: Cell) -> str:
-    return f"{name} {_xy(cell)}"
+def description(scene: Scene, objects: Sequence[ListedObject], prompt: str, colors: Mapping[int, str]) -> str:
+    """Each object's look and place. Where only the image tells what it is, the place also comes first."""
+    entries = []
+    for number, entry in enumerate(objects, start=1):
+        look = look_of(scene.objects[entry.index])
+        look = replace(look, color=colors.get(entry.index, look.color))
+        where = "" if prompt in ("sip", "op_closeups") else f"at {','.join(map(str, entry.start))} "
+        what = look.look if prompt == "op_closeups" or needs_look(scene) else look.noun
+        entries.append(f"{number} {where}{what} {_place(entry)}")
+    return "; ".join(entries)
 
 
 def restatement(scene: Scene, viewpoint: str) -> str:
     """The instruction in fixed words, however it was worded."""
-    (goal,) = scene.goals
-    move, to = (" ".join(filter(None, [relation_to_twin(scene, i), noun_of(scene, i)])) for i in (goal.move, goal.to))
-    return worded_for(f"Move {move} to {to}.", viewpoint)
+    pairs = ([said(each, viewpoint) for each in references_of(scene, goal)] for goal in scene.goals)
+    return " ".join(f"Move {move} to {to}." for move, to in pairs)
 
 
-def comparison(scene: Scene, objects: Sequence[ListedObject], index: int, viewpoint: str) -> str:
-    """Which twin is the front or the rear one. Empty for left and right, which follow from the list's order."""
-    relation, shape = relation_to_twin(scene, index), scene.objects[index].geometry
-    if relation is None or axis_of(relation) == 1:
+def said(named: Reference, viewpoint: str) -> str:
+    if named.anchors:
+        return f"{named.look} {named.relation} {' and '.join(each.look for each in named.anchors)}"
+    rank = ORDINALS[named.rank - 1] if named.rank > 1 else ""
+    return " ".join(filter(None, (rank, named.relation and word_for(named.relation, viewpoint), named.look)))
+
+
+def comparison(scene: Scene, objects: Sequence[ListedObject], index: int, named: Reference, viewpoint: str) -> str:
+    """How a relation picks the object from those of its look, by where they started. Empty if there is no relation."""
+    if not named.relation:
         return ""
-    first, second = (entry for entry in objects if entry.label == shape.label)
-    chosen, ordinal = (first, "first") if first.index == index else (second, "second")
-    size = "larger" if relation == "front" else "smaller"
-    rule = f"The {word_for(relation, viewpoint)} {shape.noun} has {size} X"
-    return f"{rule}: {first.start[0]} or {second.start[0]}, so {chosen.start[0]}, {ordinal}."
+    alike = [entry for entry in objects if fits(named, scene.objects[entry.index])]
+    start = f"Of {named.look} {' or '.join(map(_start, alike))},"
+    if (direction := DISTANCES.get(named.relation, named.relation)) not in RELATIONS:
+        anchors = (next(each for each in objects if fits(one, scene.objects[each.index])) for one in named.anchors)
+        others = " and ".join(f"{one.look} {_start(each)}" for one, each in zip(named.anchors, anchors, strict=True))
+        return f"{start} {named.relation} {others}: {next(_start(each) for each in alike if each.index == index)}."
+    axis, is_larger = axis_of(direction), direction in ("right", "front")
+    # The list is in the order of Y.
+    rule = (("smaller X", "larger X"), ("first", "last"))[axis][is_larger]
+    order = sorted(alike, key=lambda entry: entry.start[axis], reverse=is_larger)[: named.rank]
+    return f"{start} {word_for(named.relation, viewpoint)} is {rule}: {' then '.join(map(_start, order))}."
 
 
-def _xy(cell: Cell) -> str:
-    return f"{cell[0]},{cell[1]}"
+def _start(entry: ListedObject) -> str:
+    return f"{entry.start[0]},{entry.start[1]}"
+
+
+def _place(entry: ListedObject) -> str:
+    """The instruction refers to the start."""
+    return _start(entry) + (f" now {entry.cell[0]},{entry.cell[1]}" if entry.cell[:2] != entry.start[:2] else "")

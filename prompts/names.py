@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from tablehand.envs.scene.grid import Cell
+from tablehand.envs.scene.reference import ORDINALS
 from tablehand.envs.tabletop import ListedObject
 
 # From an object's index in the scene to its name, in the order of the list.
 Names = dict[int, str]
 Naming = Callable[[Sequence[ListedObject]], Names]
-
-_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
 
 def by_number(objects: Sequence[ListedObject]) -> Names:
@@ -37,6 +36,6 @@ def with_article(name: str) -> str:
 
 
 def _ordinal(number: int) -> str:
-    if number <= len(_ORDINALS):
-        return _ORDINALS[number - 1]
+    if number <= len(ORDINALS):
+        return ORDINALS[number - 1]
     return f"{number}{ {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10 if number > 20 else 0, 'th') }"

@@ -1,6 +1,6 @@
 """A scene: what stands on the table, the instruction, the goals that judge it, and how it is seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated
 
@@ -11,6 +11,7 @@ from shapely import Polygon, affinity
 from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera, Light
 from tablehand.envs.scene.colors import COLORS, Rgb
 from tablehand.envs.scene.grid import Floats, to_point
+from tablehand.envs.scene.reference import Reference
 from tablehand.envs.scene.shapes import ORIGINAL_SHAPES, SHAPES, Kind, Shape
 
 
@@ -63,10 +64,11 @@ class SceneObject:
 
 @dataclass(frozen=True)
 class Goal:
-    """An object to move and its destination, as indexes into the scene's objects."""
+    """An object to move and its destination, as indexes into the scene's objects. `references` are never stored."""
 
     move: int
     to: int
+    references: Annotated[tuple[Reference, Reference] | None, Field(exclude=True)] = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from tablehand.envs.scene.camera import FRONT
+from tablehand.envs.scene.colors import are_alike
 from tablehand.envs.scene.data import Goal, Scene, SceneObject
 from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_MAX, to_point
 from tablehand.envs.scene.placement import pose_on, world_hull
@@ -74,7 +75,7 @@ def draw_scene(rng: Rng, assets: Assets, task: str, instruction: str, move: Grou
         destinations = _draw_group(rng, assets, to, [])
         movers = _draw_group(rng, assets, move, destinations) if destinations else []
     objects = [spot.item for spot in movers + destinations]
-    goal = _named(move, movers), len(movers) + _named(to, destinations)
+    goal = Goal(_named(move, movers), len(movers) + _named(to, destinations))
     return scene_of(task, instruction, objects, goal)
 
 
@@ -102,10 +103,19 @@ def any_yaw(rng: Rng, limit: int = 180) -> int:
     return rng.choice(range(-limit, limit))
 
 
-def scene_of(task: str, instruction: str, objects: Sequence[SceneObject], *goals: tuple[int, int]) -> Scene:
+def distinct_colors(rng: Rng, colors: Sequence[str], count: int) -> list[str]:
+    """Random colours, of which no two might be called by one name."""
+    chosen: list[str] = []
+    while len(chosen) < count:
+        left = [each for each in colors if not any(are_alike(each, other) for other in chosen)]
+        chosen = [*chosen, rng.choice(left)] if left else []
+    return chosen
+
+
+def scene_of(task: str, instruction: str, objects: Sequence[SceneObject], *goals: Goal) -> Scene:
     """A scene with its objects sorted, which hides the order they were drawn in. `goals` index into `objects`."""
     order = sorted(range(len(objects)), key=lambda index: objects[index].at[1:])
-    sorted_goals = tuple(Goal(order.index(move), order.index(to)) for move, to in goals)
+    sorted_goals = tuple(replace(goal, move=order.index(goal.move), to=order.index(goal.to)) for goal in goals)
     return Scene(task, instruction, tuple(objects[index] for index in order), sorted_goals)
 
 

@@ -7,6 +7,8 @@ RELATIONS = ("left", "right", "front", "rear")
 OPPOSITES = {"left": "right", "right": "left", "front": "rear", "rear": "front"}
 # The relations that each viewpoint calls by their opposites. EmbodiedBench's front is the side nearer the robot.
 VIEWPOINTS = {"original": ("front", "rear"), "camera": (), "robot": RELATIONS}
+# Words that mean the same under every viewpoint.
+DISTANCES = {"near": "front", "far": "rear"}
 MIN_GAP_CELLS = 8
 MIN_GAP_RATIO = 1.5
 _RELATION = re.compile(rf"\b({'|'.join(RELATIONS)})\b")

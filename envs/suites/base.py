@@ -13,6 +13,8 @@ class SuiteSpec:
 
     `draw(suite, key, task, cycle)` gives a scene and the relations to report it under. `key` seeds it, and `cycle`
     counts the task's earlier episodes. With `has_directions`, the viewpoint rewords left, right, front and rear.
+    With `styles`, the goal's references are put into the split's own words, in one of those. Only a benchmark is part
+    of `suite=all`.
     """
 
     name: str
@@ -20,3 +22,5 @@ class SuiteSpec:
     assets: Assets
     draw: Callable[["SuiteSpec", str, str, int], tuple[Scene, tuple[str, ...]]]
     has_directions: bool = False
+    styles: tuple[str, ...] = ()
+    is_benchmark: bool = True

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from itertools import product
 
-from tablehand.envs.scene.colors import ORIGINAL_COLORS, are_alike
-from tablehand.envs.scene.data import Scene, SceneObject
-from tablehand.envs.scene.layout import Assets, Rng, any_yaw, scatter, scene_of
+from tablehand.envs.scene.colors import ORIGINAL_COLORS
+from tablehand.envs.scene.data import Goal, Scene, SceneObject
+from tablehand.envs.scene.layout import Assets, Rng, any_yaw, distinct_colors, scatter, scene_of
+from tablehand.envs.scene.reference import Reference
 from tablehand.envs.scene.shapes import ORIGINAL_PIECES
-from tablehand.envs.suites import phrases
 from tablehand.envs.suites.base import SuiteSpec
-from tablehand.envs.suites.wordings import choices
 from tablehand.envs.tasks import ORIGINAL_TASKS
 from tablehand.envs.tasks.stack import STACKING_SCALE
 
@@ -21,31 +20,27 @@ _ASKEW = 8
 
 
 def draw(spec: SuiteSpec, key: str, task: str, cycle: int) -> tuple[Scene, tuple[str, ...]]:
-    suite = spec.name
-    rng, words = Rng(f"{'visual' if suite == 'visual' else 'base'}/{key}"), Rng(f"words/{suite}/{key}")
+    rng = Rng(f"{'visual' if spec.name == 'visual' else 'base'}/{key}")
     if task == "wipe":
         lying = list(_LYING)[cycle % 2]
-        objects = _wiping(rng, spec.assets, lying)
-        a, b = "", words.choice(choices(phrases.LYING[lying])) if suite == "common_sense" else f"{lying} area"
-        goal = 2, 0
+        objects, goal = (
+            _wiping(rng, spec.assets, lying),
+            Goal(2, 0, (Reference("sponge"), Reference("area", lying=lying))),
+        )
     else:
-        objects, goal = _placing(rng, spec.assets, task, suite == "visual")
-        a, b = (_name(objects[index], objects, suite, words) for index in goal)
-    instruction = phrases.INSTRUCTIONS[task].format(a=a, b=b)
-    if suite == "complex":
-        before, after = words.choice(choices(phrases.BEFORE)), words.choice(choices(phrases.AFTER))
-        lead = words.choice(choices(phrases.LEADS))
-        instruction = f"{before} {lead} {instruction[0].lower()}{instruction[1:]} {after}"
-    return scene_of(task, instruction, objects, goal), ()
+        objects, (move, to) = _placing(rng, spec.assets, task, spec.name == "visual")
+        goal = Goal(move, to, (_reference(objects[move], objects), _reference(objects[to], objects)))
+    return scene_of(task, "", objects, goal), ()
 
 
-BASE, COMMON_SENSE, COMPLEX = (SuiteSpec(name, ORIGINAL_TASKS, _ASSETS, draw) for name in SUITES[:3])
-VISUAL = SuiteSpec("visual", ("pick", "stack", "sort"), _ASSETS, draw)
+BASE = SuiteSpec("base", ORIGINAL_TASKS, _ASSETS, draw, styles=("plain",))
+COMMON_SENSE, COMPLEX = (SuiteSpec(name, ORIGINAL_TASKS, _ASSETS, draw, styles=(name,)) for name in SUITES[1:3])
+VISUAL = SuiteSpec("visual", ("pick", "stack", "sort"), _ASSETS, draw, styles=("visual",))
 
 
 def _placing(rng: Rng, assets: Assets, task: str, is_visual: bool) -> tuple[list[SceneObject], tuple[int, int]]:
     """The objects and the goal. As in EmbodiedBench, `pick` has every shape once, and the rest vary in colour."""
-    shapes, colours = rng.shuffled(assets.pieces), _distinct_colours(rng, assets.colors, 2 + len(assets.pieces))
+    shapes, colours = rng.shuffled(assets.pieces), distinct_colors(rng, assets.colors, 2 + len(assets.pieces))
     if task == "pick":
         looks = list(zip(["container", "container", *shapes], colours, strict=True))
     elif is_visual:
@@ -71,24 +66,7 @@ def _wiping(rng: Rng, assets: Assets, lying: str) -> list[SceneObject]:
     return [*(areas if lying == "horizontal" else areas[::-1]), sponge]
 
 
-def _distinct_colours(rng: Rng, colours: Sequence[str], count: int) -> list[str]:
-    """Random colours, of which no two might be called by one name."""
-    chosen: list[str] = []
-    while len(chosen) < count:
-        left = [each for each in colours if not any(are_alike(each, other) for other in chosen)]
-        chosen = [*chosen, rng.choice(left)] if left else []
-    return chosen
-
-
-def _name(item: SceneObject, objects: Sequence[SceneObject], suite: str, words: Rng) -> str:
-    """What the instruction calls an object. It has a colour only where another object has its shape."""
-    if item.geometry.kind == "sorter":
-        return item.geometry.label
+def _reference(item: SceneObject, objects: Sequence[SceneObject]) -> Reference:
+    """It has a colour only where another object has its shape."""
     has_twin = sum(other.shape == item.shape for other in objects) > 1
-    if suite == "common_sense" and has_twin:
-        return f"{item.shape} with the colour of {words.choice(choices(phrases.LIKE_COLOURS[item.color]))}"
-    if suite == "common_sense":
-        return f"object shaped like {words.choice(choices(phrases.LIKENESSES[item.shape]))}"
-    is_described = suite == "visual" and item.geometry.kind == "piece"
-    noun = f"object {words.choice(choices(phrases.LOOKS[item.shape]))}" if is_described else item.shape
-    return f"{item.color} {noun}" if has_twin else noun
+    return Reference(item.geometry.noun, item.color if has_twin else None)

@@ -7,9 +7,10 @@ from itertools import combinations, pairwise
 import numpy as np
 import shapely
 
-from tablehand.envs.scene.data import Scene, SceneObject
+from tablehand.envs.scene.data import Goal, Scene, SceneObject
 from tablehand.envs.scene.layout import Assets, Rng, added, any_cells, any_yaw, scatter, scene_of
 from tablehand.envs.scene.placement import listed_cell, pose_on
+from tablehand.envs.scene.reference import ORDINALS, Reference
 from tablehand.envs.scene.relations import RELATIONS, axis_of
 from tablehand.envs.scene.shapes import ORIGINAL_PIECES, SHAPES
 from tablehand.envs.suites.base import SuiteSpec
@@ -26,14 +27,13 @@ _SMALL = 0.75
 # Only colours that nobody would call by another one's name.
 _COLOURS = ("red", "green", "blue", "yellow", "purple", "gray", "black", "white")
 _TRIES_ON_A_SIDE = 6
-_ORDINALS = ("second", "third")
 # Each relation has a margin, in cells, so that it has one reading.
 _RANK_GAP, _NEARER, _ON_THE_LINE, _OFF_THE_LINE = 6, 7, 4, 9
 _NEARER_RATIO = 1.3
 
 Objects = list[SceneObject]
-# A look-alike that a relation could name: its index among them, and the words that follow the noun.
-Choice = tuple[int, str]
+# A look-alike that a relation could name: its index among them, and how.
+Choice = tuple[int, Reference]
 
 
 def draw(suite: SuiteSpec, key: str, task: str, cycle: int) -> tuple[Scene, tuple[str, ...]]:
@@ -46,7 +46,12 @@ def draw(suite: SuiteSpec, key: str, task: str, cycle: int) -> tuple[Scene, tupl
     others, alikes, (chosen, which) = laid
     target, noun = len(others) + chosen, alikes[chosen].geometry.noun
     to, second = (*rng.shuffled(range(len(others))), 0)[:2]
-    named, place, goals = f"the {noun} {which}", f"the {others[to].description}", [(target, to)]
+    there = _by_color(others[to]) if others[1:] else Reference(others[to].geometry.noun)
+    named, place, goals = (
+        f"the {noun} that is {_in_words(which)}",
+        f"the {there.look}",
+        [Goal(target, to, (which, there))],
+    )
     instruction = {
         "pick": f"Take {named}, and put it into {place}.",
         "stack": f"Take {named}, and stand it on {place}.",
@@ -55,13 +60,31 @@ def draw(suite: SuiteSpec, key: str, task: str, cycle: int) -> tuple[Scene, tupl
     }[task]
     if is_two_steps:
         instruction += f" Then stand the {others[second].description} on the {noun} that you moved."
-        goals.append((second, target))
-    scene = scene_of(task, instruction, [*others, *alikes], *([(to, target)] if task == "wipe" else goals))
+        goals.append(Goal(second, target, (_by_color(others[second]), Reference("it"))))
+    goals = [Goal(to, target, (there, which))] if task == "wipe" else goals
+    scene = scene_of(task, instruction, [*others, *alikes], *goals)
     return scene, (relation, *["two_steps"] * is_two_steps)
 
 
 _ASSETS = Assets(ORIGINAL_PIECES, ("round area", "star area"), _COLOURS)
 PRECISE = SuiteSpec("precise", tuple(_RELATIONS), _ASSETS, draw, has_directions=True)
+
+
+def _by_color(item: SceneObject) -> Reference:
+    return Reference(item.geometry.noun, item.color)
+
+
+def _related(item: SceneObject, relation: str, *anchors: Reference, rank: int = 1) -> Reference:
+    return Reference(item.geometry.noun, relation=relation, rank=rank, anchors=anchors)
+
+
+def _in_words(which: Reference) -> str:
+    if which.relation in RELATIONS:
+        return f"{ORDINALS[which.rank - 1]} from the {which.relation}"
+    if which.relation == "on":
+        return f"on top of the {which.anchors[0].color} one"
+    anchors = " and ".join(f"the {each.look}" for each in which.anchors)
+    return f"{which.relation}{' from' * (which.relation == 'farthest')} {anchors}"
 
 
 def _choose_objects(rng: Rng, assets: Assets, task: str, relation: str) -> tuple[Objects, Objects]:
@@ -90,7 +113,7 @@ def _lay_out(rng: Rng, relation: str, others: Objects, alikes: Objects) -> tuple
     if relation == "on_top":
         headroom = [0.0] * len(others) + [item.height for item in alikes[2:]]
         *others, first, second = scatter(rng, [*others, *alikes[:2]], headroom)
-        choices = [(2 + n, f"that is on top of the {each.color} one") for n, each in enumerate((first, second))]
+        choices = [(2 + n, _related(each, "on", _by_color(each))) for n, each in enumerate((first, second))]
         return others, [first, second, *map(_stacked, alikes[2:], (first, second))], rng.choice(choices)
     placed = (_in_a_triangle if relation == "between" else scatter)(rng, [*others, *alikes])
     if not placed:
@@ -102,7 +125,7 @@ def _lay_out(rng: Rng, relation: str, others: Objects, alikes: Objects) -> tuple
         choices = _between(rng, alikes, placed[:3])
     else:
         anchor = rng.choice(others)
-        choices = _by_distance(alikes, anchor, anchor.description if others[1:] else anchor.geometry.noun)
+        choices = _by_distance(alikes, anchor, _by_color(anchor) if others[1:] else Reference(anchor.geometry.noun))
     return (others, alikes, rng.choice(choices)) if len(choices) > 1 else None
 
 
@@ -133,10 +156,10 @@ def _by_rank(rng: Rng, alikes: Objects) -> list[Choice]:
     if min(after - before for before, after in pairwise(sorted(values))) < _RANK_GAP:
         return []
     order = sorted(range(len(values)), key=values.__getitem__, reverse=side in ("right", "front"))
-    return [(index, f"that is {rank} from the {side}") for index, rank in zip(order[1:-1], _ORDINALS, strict=False)]
+    return [(index, _related(alikes[index], side, rank=rank)) for rank, index in enumerate(order[1:-1], start=2)]
 
 
-def _by_distance(alikes: Objects, anchor: SceneObject, name: str) -> list[Choice]:
+def _by_distance(alikes: Objects, anchor: SceneObject, name: Reference) -> list[Choice]:
     """The nearest and the farthest, both from centre to centre and from edge to edge."""
     centres = [math.dist(item.at, anchor.at) for item in alikes]
     edges = [100 * item.footprint.distance(anchor.footprint) for item in alikes]
@@ -144,7 +167,7 @@ def _by_distance(alikes: Objects, anchor: SceneObject, name: str) -> list[Choice
     pairs = [*((nearest, other) for other in middle), *((other, farthest) for other in middle)]
     distances = [(each[near], each[far]) for each in (centres, edges) for near, far in pairs]
     if all(far >= max(near + _NEARER, near * _NEARER_RATIO) for near, far in distances):
-        return [(nearest, f"that is nearest the {name}"), (farthest, f"that is farthest from the {name}")]
+        return [(nearest, _related(alikes[0], "nearest", name)), (farthest, _related(alikes[0], "farthest", name))]
     return []
 
 
@@ -156,7 +179,7 @@ def _between(rng: Rng, alikes: Objects, ends: Objects) -> list[Choice]:
         others = {n: shapely.Point(item.at) for n, item in enumerate(alikes) if item not in (first, second)}
         near = [n for n, point in others.items() if line.distance(point) < _OFF_THE_LINE]
         if len(near) == 1 and line.distance(point := others[near[0]]) <= _ON_THE_LINE:
-            names = (f"the {end.description}" for end in rng.shuffled((first, second)))
+            names = map(_by_color, rng.shuffled((first, second)))
             if 0.25 < line.project(point, normalized=True) < 0.75:
-                found[near[0]] = f"that is between {' and '.join(names)}"
+                found[near[0]] = _related(alikes[0], "between", *names)
     return list(found.items())

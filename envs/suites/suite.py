@@ -8,10 +8,12 @@ from itertools import count
 from tablehand.envs.discovery import discover
 from tablehand.envs.scene.colors import ORIGINAL_COLORS
 from tablehand.envs.scene.data import Scene
+from tablehand.envs.scene.layout import Rng
 from tablehand.envs.scene.relations import VIEWPOINTS, relations_in, word_for, worded_for
 from tablehand.envs.suites import own
 from tablehand.envs.suites.base import SuiteSpec
 from tablehand.envs.suites.stored.folder import StoredEpisode, stored_episodes
+from tablehand.envs.suites.wordings import wordings
 from tablehand.envs.tabletop import Judge, Tabletop
 from tablehand.envs.tasks.rules import RULES
 from tablehand.errors import InputError, unknown
@@ -22,6 +24,7 @@ from tablehand.text import one_line
 ORIGINAL_SUITES = ("base", "common_sense", "complex", "spatial", "visual")
 _SPECS: dict[str, SuiteSpec] = discover("tablehand.envs.suites", SuiteSpec, first=(*ORIGINAL_SUITES, "precise"))
 SUITES = tuple(_SPECS)
+BENCHMARKS = tuple(name for name in SUITES if _SPECS[name].is_benchmark)
 SPATIAL_SUITES = tuple(name for name in SUITES if _SPECS[name].has_directions)
 SPLITS = ("train", "dev", "test")
 
@@ -103,12 +106,17 @@ class Suite:
         if self.original and self.viewpoint != "original":
             raise InputError(f"A stored instruction is never reworded. Leave out viewpoint={self.viewpoint}.")
         if self.viewpoint == "robot" and self.name not in SPATIAL_SUITES and not self.is_own:
-            spatial = " and ".join(SPATIAL_SUITES)
+            spatial = ", ".join(SPATIAL_SUITES)
             raise InputError(f"suite={self.name} names no directions. viewpoint=robot is for {spatial}.")
 
     @property
     def is_own(self) -> bool:
         return own.is_task_file(self.name)
+
+    @property
+    def has_own_words(self) -> bool:
+        """Whether each split words its instructions in its own way."""
+        return not self.is_own and bool(_SPECS[self.name].styles)
 
     @property
     def stored(self) -> tuple[StoredEpisode, ...]:
@@ -162,8 +170,10 @@ class Suite:
         cycle, position = divmod(index, len(self.tasks))
         spec = _SPECS[self.name]
         scene, relations = spec.draw(spec, key, self.tasks[position], cycle)
-        if not spec.has_directions:
-            return EpisodeSpec(index, scene, relations, suite=self.name)
         # The scene and its goal are the same from every viewpoint, so that runs can be paired.
-        scene = replace(scene, instruction=worded_for(scene.instruction, self.viewpoint))
+        if spec.styles:
+            rng, phrases = (Rng(f"{part}/{self.name}/{key}") for part in ("forms", "words"))
+            scene = wordings(self.split).reword(scene, rng, self.viewpoint, rng.choice(spec.styles), phrases)
+        elif spec.has_directions:
+            scene = replace(scene, instruction=worded_for(scene.instruction, self.viewpoint))
         return EpisodeSpec(index, scene, tuple(word_for(each, self.viewpoint) for each in relations), suite=self.name)

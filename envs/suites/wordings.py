@@ -1,146 +1,92 @@
-"""Other ways to give an episode's instruction: one set to train on, and one that training never uses."""
+"""Putting a goal's references into words. Each split has words of its own in `words/`, and so has control=reworded."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+
+import yaml
 
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.layout import Rng
-from tablehand.envs.scene.relations import relation_of, word_for
+from tablehand.envs.scene.naming import references_of
+from tablehand.envs.scene.reference import Reference
+from tablehand.envs.scene.relations import DISTANCES, RELATIONS, word_for
+
+# Each but the first is the name of the suite that speaks so.
+STYLES = ("plain", "common_sense", "visual", "complex")
+_Table = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
 class Wordings:
-    """A set of phrasings. `sentences` have {a} for what moves and {b} for where it goes; `relations`, {} for a noun.
+    """Alternatives. `sentences` have {a} for what moves and {b} for where it goes; `relations`, {} for a noun.
 
-    `distances` name the image's front and rear without those words, and so mean the same from every viewpoint.
+    `forms` join a noun to its colour, or to one of `colors_like`, `shapes_like` or `looks`, and a task to `talk`.
     """
 
-    sentences: Mapping[str, str]
-    relations: Mapping[str, str]
-    distances: Mapping[str, str]
-    nouns: Mapping[str, str]
+    sentences: _Table
+    relations: _Table
+    nouns: _Table = field(default_factory=dict)
+    forms: _Table = field(default_factory=dict)
+    colors_like: _Table = field(default_factory=dict)
+    shapes_like: _Table = field(default_factory=dict)
+    looks: _Table = field(default_factory=dict)
+    lying_like: _Table = field(default_factory=dict)
+    talk: _Table = field(default_factory=dict)
 
-    def reword(self, scene: Scene, rng: Rng, viewpoint: str) -> Scene:
-        (goal,) = scene.goals
-        a, b = (self._phrase(scene, index, rng, viewpoint) for index in (goal.move, goal.to))
-        text = rng.choice(choices(self.sentences[scene.task])).format(a=a, b=b)
-        return replace(scene, instruction=text[0].upper() + text[1:])
+    def reword(self, scene: Scene, rng: Rng, viewpoint: str, style: str = "plain", phrases: Rng | None = None) -> Scene:
+        """The scene with a new instruction. `phrases` draws what the style adds, and `rng` all else."""
+        (goal,), phrases = scene.goals, phrases or rng
+        (a, move), (b, to) = (self._phrase(each, rng, phrases, viewpoint, style) for each in references_of(scene, goal))
+        task = rng.choice(self.sentences[scene.task]).format(a=a, b=b)
+        text = task[0].upper() + task[1:]
+        if style == "complex":
+            talk = {part: phrases.choice(self.talk[part]) for part in ("before", "after", "lead")}
+            within = text if text.startswith("I ") else text[0].lower() + text[1:]
+            text = rng.choice(self.forms["talk"]).format(Task=text, task=within, **talk)
+        return replace(scene, instruction=text, goals=(replace(goal, references=(move, to)),))
 
-    def _phrase(self, scene: Scene, index: int, rng: Rng, viewpoint: str) -> str:
-        usual, relation = noun_of(scene, index), relation_to_twin(scene, index)
-        name = rng.choice(choices(self.nouns.get(usual, usual))).format(scene.objects[index].geometry.label)
-        if relation is None:
-            return f"the {name}"
-        phrases = choices(self.distances.get(relation, "")) + choices(self.relations[word_for(relation, viewpoint)])
-        return "the " + rng.choice(phrases).format(name)
+    def _phrase(self, named: Reference, rng: Rng, phrases: Rng, viewpoint: str, style: str) -> tuple[str, Reference]:
+        """The words, and the reference as they have it, since they may put near or far for a direction."""
+
+        def joined(form: str, noun: str, to: str) -> str:
+            return rng.choice(self.forms[form]).format(noun=noun, to=to)
+
+        text, is_indirect = rng.choice(self.nouns.get(named.noun, [named.noun])), style == "common_sense"
+        if named.noun in self.looks and (style == "visual" or (is_indirect and not named.color)):
+            form, table = ("shapes_like", self.shapes_like) if is_indirect else ("looks", self.looks)
+            text = joined(form, rng.choice(self.nouns.get("object", ["object"])), phrases.choice(table[named.noun]))
+        if named.lying and is_indirect:
+            text = joined("lying_like", text, phrases.choice(self.lying_like[named.lying]))
+        elif named.lying:
+            text = joined(named.lying, text, named.lying)
+        if named.color and is_indirect:
+            text = joined("colors_like", text, phrases.choice(self.colors_like[named.color]))
+        elif named.color:
+            text = joined("color", text, named.color)
+        if named.relation:
+            direction = DISTANCES.get(named.relation, named.relation)
+            distance = next((word for word, same in DISTANCES.items() if same == direction), "")
+            options = [(distance, each) for each in self.relations.get(distance, ())]
+            options += [(direction, each) for each in self.relations[word_for(direction, viewpoint)]]
+            relation, form = rng.choice(options)
+            text, named = form.format(text), replace(named, relation=relation)
+        return f"the {text}", named
 
 
-def choices(text: str) -> list[str]:
-    return [choice.strip() for line in text.strip().splitlines() for choice in line.split("|")]
+def can_reword(scene: Scene) -> bool:
+    """There are no words for a second step, a rank or a relation to another object."""
+    move, to = references_of(scene, scene.goals[0])
+    is_simple = all(each.rank == 1 and each.relation in (None, *RELATIONS, *DISTANCES) for each in (move, to))
+    return is_simple and len(scene.goals) == 1
 
 
-def noun_of(scene: Scene, index: int) -> str:
-    """What the task's own instruction calls an object."""
-    shape = scene.objects[index].geometry
-    return "object" if shape.kind == "piece" and scene.task == "pick" else shape.noun
+@cache
+def wordings(name: str) -> Wordings:
+    """In the files, alternatives are parted by | or by a line break."""
+    tables = yaml.safe_load((Path(__file__).with_name("words") / f"{name}.yaml").read_bytes())
+    return Wordings(**{key: {row: _alternatives(text) for row, text in rows.items()} for key, rows in tables.items()})
 
 
-def relation_to_twin(scene: Scene, index: int) -> str | None:
-    twins = scene.twins(index)
-    return relation_of(scene.objects[index].at, scene.objects[twins[0]].at) if len(twins) == 1 else None
-
-
-TRAINING = Wordings(
-    sentences={
-        "pick": """
-            Put {a} in {b}. | Place {a} inside {b}. | Move {a} to {b}. | Take {a} and drop it into {b}.
-            Grab {a}, then put it in {b}. | Please transfer {a} into {b}. | Can you get {a} into {b}?
-            {a} goes in {b}. | Lift {a} and let it go over {b}. | I want {a} in {b}. | Store {a} in {b}, please.
-            Into {b}, put {a}. | Fill {b} with {a}. | {b} should receive {a}. | Use {b} to hold {a}.
-            Find {b}, and bring {a} to it. | Your task is to load {b} with {a}. | Robot, deliver {a} to {b} now.
-            """,
-        "stack": """
-            Put {a} on {b}. | Place {a} on top of {b}. | Stack {a} onto {b}. | Take {a} and set it on {b}.
-            Grab {a}, then stand it upon {b}. | Please move {a} to the top of {b}. | Can you balance {a} on {b}?
-            {a} goes above {b}. | Lift {a} and lower it over {b}. | I want {a} resting on {b}.
-            On {b}, put {a}. | On top of {b}, place {a}. | Cover {b} with {a}. | {b} goes under {a}.
-            Use {b} as the base for {a}. | Find {b}, and put {a} on it. | {b} should end up below {a}.
-            Make a stack with {b} at the bottom and {a} on top. | Make a pile with {a} on top and {b} underneath.
-            Your task is to top {b} with {a}. | Robot, pile {a} on {b} now. | Stack in this order: {b}, then {a}.
-            """,
-        "sort": """
-            Drop {a} in {b}. | Insert {a} into {b}. | Move {a} to {b}. | Take {a} and post it through {b}.
-            Grab {a}, then put it in {b}. | Please place {a} inside {b}. | Can you get {a} into {b}?
-            {a} goes in {b}. | I want {a} in {b}. | Into {b}, put {a}. | Feed {b} with {a}.
-            {b} should receive {a}. | Find {b}, and bring {a} to it. | Robot, sort {a} into {b} now.
-            """,
-        "wipe": """
-            Clean {b}. | Wipe {b} with {a}. | Use {a} to clean {b}. | Take {a} and scrub {b}.
-            Grab {a}, then rub it over {b}. | Please wash {b}. | Can you get the dirt off {b}? | {b} is dirty. Wipe it.
-            I want {b} cleaned. | With {a}, mop {b}. | Move {a} across {b}. | {b} needs wiping.
-            Find {b}, and bring {a} to it to sweep it. | Robot, tidy up {b} now.
-            """,
-    },
-    relations={
-        "left": """
-            left {} | leftmost {} | {} on the left | {} to the left | {} that is further left | {} at left
-            {} nearer the left edge | {} that is the left one of the two
-            """,
-        "right": """
-            right {} | rightmost {} | {} on the right | {} to the right | {} that is further right | {} at right
-            {} nearer the right edge | {} that is the right one of the two
-            """,
-        "front": """
-            front {} | frontmost {} | {} in front | {} at the front | {} that is further forward
-            {} nearer the front edge | {} that is the front one of the two
-            """,
-        "rear": """
-            rear {} | rearmost {} | back {} | {} at the back | {} in the rear | {} that is further back
-            {} nearer the back edge | {} that is the rear one of the two
-            """,
-    },
-    distances={
-        "front": "nearer {} | closest {} | {} closer to the camera",
-        "rear": "farther {} | most distant {} | {} farther from the camera",
-    },
-    nouns={
-        "object": "object | piece | item | {}",
-        "container": "container | tray | bin | box",
-        "shape sorter": "shape sorter | sorter | sorting box",
-        "area": "area | patch | spot | region",
-    },
-)
-
-# No sentence and no phrase for a relation is in the set above. Do not change that set to score better on this one.
-UNSEEN = Wordings(
-    sentences={
-        "pick": """
-            Carry {a} over to {b} and leave it there. | Would you mind depositing {a} within {b}?
-            {a} belongs in {b}; see to it. | Make sure that {b} contains {a} when you finish.
-            Fetch {a}. Its destination is {b}.
-            """,
-        "stack": """
-            Carry {a} over to {b} and leave it sitting on top. | Would you mind perching {a} atop {b}?
-            {a} belongs on {b}; see to it. | Make sure that {b} is beneath {a} when you finish.
-            Build a tower: start with {b}, and add {a}.
-            """,
-        "sort": """
-            Carry {a} over to {b} and let it fall through the lid. | Would you mind slotting {a} into {b}?
-            {a} belongs in {b}; see to it. | Make sure that {b} contains {a} when you finish.
-            Fetch {a}. Its destination is {b}.
-            """,
-        "wipe": """
-            Carry {a} over to {b} and polish it. | Would you mind giving {b} a good scrubbing?
-            There is grime on {b}; see to it. | Make sure that {b} is spotless when you finish.
-            Fetch {a}. What it has to cleanse is {b}.
-            """,
-    },
-    relations={
-        "left": "left-hand {} | {} on the left side of the table | {} lying more towards the left",
-        "right": "right-hand {} | {} on the right side of the table | {} lying more towards the right",
-        "front": "{} on the front side of the table | {} lying more towards the front",
-        "rear": "{} on the rear side of the table | {} lying more towards the back",
-    },
-    distances={"front": "{} nearest to the viewer", "rear": "{} furthest away from the viewer"},
-    nouns={"object": "object | thing", "container": "container | basket", "area": "area | zone"},
-)
+def _alternatives(text: str) -> list[str]:
+    return [each.strip() for line in text.strip().splitlines() for each in line.split("|")]

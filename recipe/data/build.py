@@ -20,6 +20,7 @@ from tablehand.recipe.data.contact_sheet import write_contact_sheet
 from tablehand.recipe.data.entries import Entry, EntryWriter
 from tablehand.recipe.data.filter_counts import FilterCounts
 from tablehand.recipe.data.own_scenes import OwnScenes
+from tablehand.recipe.data.run_samples import RunSamples
 from tablehand.recipe.data.sampler import Question, QuestionSampler
 from tablehand.recipe.data.simulated_scenes import SimulatedScenes
 from tablehand.recipe.data.teacher import add_model_traces
@@ -47,10 +48,12 @@ class DataBuilder:
         self._config, self._filters = config, FilterCounts()
         self._source = OwnScenes(config.scenes, config.split) if config.scenes else SimulatedScenes(config)
         self._writer = EntryWriter(config, self._source)
-        self.samples = config.samples or (None if config.scenes else _SIMULATED_SAMPLES)
+        self.samples = config.samples or (None if config.scenes or config.runs else _SIMULATED_SAMPLES)
         prompter = Prompter(config.prompting(config.prompt.name), config.make_suite()) if config.actions else None
         fingerprints = {"scenes": self._source.identity, "prompt": prompter.fingerprint if prompter else None}
         fingerprints |= source_fingerprint(config.model.target) if config.reasoning == "model" else {}
+        self._runs = RunSamples(config) if config.runs else None
+        fingerprints |= {"runs": self._runs.fingerprint} if self._runs else {}
         self.folder = DataFolder(config, fingerprints)
 
     def build(self, advance: Callable[[], None] = lambda: None) -> Manifest:
@@ -85,8 +88,8 @@ class DataBuilder:
                 samples=counts.total(),
                 mix=mix_of(sorted(counts.items(), key=lambda item: order.index(item[0][1]))),
                 reasoning=config.reasoning,
-                traces_labelled_by=cache.info,
-                prompt=_prompt_record(config) if config.actions else None,
+                traces_labelled_by=self._runs.player if self._runs else cache.info,
+                prompt=self._runs.prompt if self._runs else _prompt_record(config) if config.actions else None,
                 filters=self._filters.rows(),
             )
             write_text(root / MANIFEST_FILE, as_json(manifest))
@@ -94,6 +97,9 @@ class DataBuilder:
 
     def _entries(self, pool: Pool, scenes: IO[str]) -> Iterator[Entry]:
         """Each scene's questions, and after them as many demonstrations as keep up their share."""
+        if self._runs:
+            yield from self._runs.entries(pool, self._filters)
+            return
         demonstrations, share = self._demonstrations(pool), self._config.actions
         if share == 1:
             yield from demonstrations
@@ -120,10 +126,15 @@ class DataBuilder:
                 return
 
     def _demonstrations(self, pool: Pool) -> Iterator[Entry]:
-        for entry in pool.map(self._writer.write_demonstration, count()):
-            self._filters.passes("episode lost or unsuited", entry is not None)
-            if entry:
-                yield entry
+        in_vain = 0
+        # Some take ten times as long as others, and would keep a worker waiting.
+        for entries in pool.map(self._writer.write_demonstrations, count(), ahead=8):
+            in_vain = 0 if self._filters.passes("episode lost or unsuited", bool(entries)) else in_vain + 1
+            if in_vain == _PATIENCE:
+                raise InputError(
+                    f"{_PATIENCE} episodes in a row gave no sample. Choose other lessons, suites or tasks."
+                )
+            yield from entries
 
 
 def _prompt_record(config: DataConfig) -> PromptRecord:

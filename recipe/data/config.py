@@ -8,7 +8,8 @@ from pydantic import BeforeValidator, SerializerFunctionWrapHandler, model_seria
 
 from tablehand.agent.models.config import QuestionModel
 from tablehand.config import CommandConfig, Config, optional, setting
-from tablehand.envs.suites.suite import Suite
+from tablehand.envs.scene.relations import VIEWPOINTS
+from tablehand.envs.suites.suite import SUITES, Suite
 from tablehand.errors import InputError, check_range, unknown
 from tablehand.prompts.config import MAX_SHOTS, PromptConfig, PromptingConfig, PromptName, prompt_group
 from tablehand.recipe.data.auxiliary_tasks import AUXILIARY_TASKS
@@ -62,6 +63,9 @@ class DataConfig(CommandConfig):
     bare: bool = setting(False, "true leaves out the prompt's fixed text")
     lessons: dict[str, float] = setting({}, f"a mix of {', '.join(_LESSONS)} (default: prompt alone)")
     tasks: dict[str, float] = setting({}, "multiplies a task's share of the plans")
+    suites: dict[str, float] = optional("a mix of suites (default: suite alone)", default={})
+    viewpoints: dict[str, float] = optional("a mix of viewpoints (default: viewpoint alone)", default={})
+    runs: str | None = optional("a run or a sweep, whose wins and corrected mistakes are the samples")
     suite: str = setting("spatial", "whose episodes the expert plays, or a task's FILE.py")
     viewpoint: str = setting("original", "front is nearer the robot; camera: nearer the viewer; robot: as it sees")
     rules: str | None = setting(None, "strict: a wrong placement loses (default if generated); original: it does not")
@@ -69,17 +73,16 @@ class DataConfig(CommandConfig):
     n_shots: int = setting(0, "worked examples in the prompt", 0, MAX_SHOTS)
     workers: int | None = setting(None, "processes that simulate and draw (default: up to 4)", 1, MAX_WORKERS)
 
-    def make_suite(self) -> Suite:
-        return Suite(self.suite, self.split, self.seed, self.viewpoint, self.rules or "")
+    def make_suite(self, name: str | None = None, viewpoint: str | None = None) -> Suite:
+        return Suite(name or self.suite, self.split, self.seed, viewpoint or self.viewpoint, self.rules or "")
 
     def prompting(self, name: str) -> PromptingConfig:
         """The settings of one of the lessons' prompts. A template belongs to `prompt` alone."""
         prompt = self.prompt if name == self.prompt.name else self.prompt.but(name=name, template=None)
         return PromptingConfig(prompt=prompt, n_shots=self.n_shots)
 
-    @property
-    def task_weights(self) -> dict[str, float]:
-        return dict.fromkeys(self.make_suite().tasks, 1.0) | self.tasks
+    def task_weights(self, suite: Suite) -> dict[str, float]:
+        return {task: self.tasks.get(task, 1.0) for task in suite.tasks}
 
     @property
     def question_shares(self) -> dict[str, float]:
@@ -111,11 +114,16 @@ class DataConfig(CommandConfig):
             raise InputError("With actions=1 no scene is used, so say how many samples to make.")
         if suite.is_own and suite.episode(0).judge:
             raise InputError("Demonstrations come from the expert, which follows goals and not a task's own is_won.")
-        needs_spatial = self.replies == "brief" or self.rewordings or self.lessons.keys() & AUXILIARY_TASKS
-        if needs_spatial and self.suite != "spatial":
-            raise InputError("Brief replies, rewordings and auxiliary tasks are written for suite=spatial only.")
-        for what, weights, known in ("lesson", self.lessons, _LESSONS), ("task", self.task_weights, suite.tasks):
-            _check_weights(f"{what}s", what, weights, known, 10**6)
+        if suite.is_own and (self.replies == "brief" or self.rewordings or self.lessons.keys() & AUXILIARY_TASKS):
+            raise InputError("Brief replies, rewordings and auxiliary tasks are written for the built-in suites only.")
+        if self.runs and (self.scenes or self.actions):
+            raise InputError("With runs, all samples come from those runs. Leave out scenes and actions.")
+        suites = [self.make_suite(name) for name in self.suites if name in SUITES] or [suite]
+        tasks = {task: None for each in suites for task in each.tasks}
+        for what, known in ("lesson", _LESSONS), ("suite", SUITES), ("viewpoint", VIEWPOINTS), ("task", tasks):
+            _check_weights(f"{what}s", what, getattr(self, f"{what}s"), known, 10**6)
+        mixes = [("lesson", self.lessons), ("suite", self.suites), ("viewpoint", self.viewpoints)]
+        for what, weights in *mixes, *(("task", self.task_weights(each)) for each in suites):
             if weights and not any(weights.values()):
                 raise InputError(f"Every {what} has the weight 0. Give one of them more.")
         return self

@@ -6,27 +6,34 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import accumulate
 
+from PIL import Image
+
 from tablehand.agent.reply import parse_reply
 from tablehand.envs.expert import planner
 from tablehand.envs.expert.short_plan import short_plan
+from tablehand.envs.scene.colors import ORIGINAL_COLORS, are_alike
+from tablehand.envs.scene.data import SceneObject
 from tablehand.envs.scene.layout import Rng
+from tablehand.envs.scene.naming import look_of
+from tablehand.envs.scene.reference import Reference
 from tablehand.envs.scene.shapes import ORIGINAL_PIECES
 from tablehand.envs.sim.action import Action, ActionResult
-from tablehand.envs.suites.wordings import TRAINING
+from tablehand.envs.suites.suite import SPATIAL_SUITES, Suite
+from tablehand.envs.suites.wordings import can_reword, wordings
 from tablehand.envs.tabletop import Tabletop
-from tablehand.perception.observation import observe
-from tablehand.prompts.brief_reply import brief_reply
+from tablehand.perception.observation import Observation, observe
+from tablehand.prompts.brief_reply import brief_reply, needs_look
 from tablehand.prompts.demonstration import expert_reply
 from tablehand.prompts.feedback import History
 from tablehand.prompts.prompter import Prompt, Prompter
-from tablehand.recipe.data.auxiliary_tasks import AUXILIARY_TASKS
+from tablehand.recipe.data.auxiliary_tasks import AUXILIARY_TASKS, directions
 from tablehand.recipe.data.config import DataConfig
 from tablehand.recipe.data.failures import FAILURES, failed_plan, reflection
 
 # How many turns go wrong in an episode that has a failure.
 _FAILED_TURNS = (1, 1, 1, 1, 1, 2, 2, 3)
-# A model misnames some close-ups, and can often tell which from the instruction.
-_MISNAMED = 0.08
+# A model misnames some close-ups. The instruction often tells the right kind, and the nearest colour is the one meant.
+_MISNAMED_KIND, _MISNAMED_COLOR = 0.02, 0.1
 _prompter = cache(Prompter)
 
 
@@ -40,49 +47,75 @@ class Demonstration:
     reply: str
 
 
-def demonstrate(config: DataConfig, number: int) -> Demonstration | None:
-    """A demonstration on an episode of its own, or None if the plan did not win in physics."""
-    suite, rng = config.make_suite(), Rng(f"lesson/{config.split}/{config.seed}/{number}")
+def demonstrate(config: DataConfig, number: int) -> list[Demonstration]:
+    """The samples of one episode: an auxiliary task's few, or a turn of the expert if it won in physics."""
+    rng = Rng(f"lesson/{config.split}/{config.seed}/{number}")
     lesson = _weighted(rng, config.lessons or {config.prompt.name: 1})
+    name, viewpoint = (_weighted(rng, each) if each else None for each in (config.suites, config.viewpoints))
+    # The robot's viewpoint is for suites that name directions.
+    suite = config.make_suite(name, viewpoint if (name or config.suite) in SPATIAL_SUITES else None)
     auxiliary = AUXILIARY_TASKS.get(lesson)
-    weights = auxiliary.tasks if auxiliary else config.tasks and config.task_weights
-    task = _weighted(rng, weights) if weights else rng.choice(suite.tasks)
-    index = number * len(suite.tasks) + suite.tasks.index(task)
+    weights = config.task_weights(suite) if not auxiliary else {each: auxiliary.tasks[each] for each in suite.tasks}
+    if not any(weights.values()):
+        return []
+    # Suites that share their scenes get other ones, since no two samples have the same number.
+    index = number * len(suite.tasks) + suite.tasks.index(_weighted(rng, weights))
     spec = suite.episode(index)
-    if rng.uniform() < config.rewordings or lesson == "restating":
-        spec = replace(spec, scene=TRAINING.reword(spec.scene, rng, config.viewpoint))
+    if rng.uniform() < config.rewordings and not suite.has_own_words and can_reword(spec.scene):
+        spec = replace(spec, scene=wordings("train").reword(spec.scene, rng, suite.viewpoint))
     with spec.tabletop() as table:
         if auxiliary:
-            written = auxiliary.write(table, rng, config.viewpoint)
-            return written and Demonstration(index, lesson, *written)
-        return _expert_turn(config, index, lesson, table, rng)
+            return [Demonstration(index, lesson, *each) for each in auxiliary.write(table, rng, suite)]
+        turn = _expert_turn(config, suite, lesson, table, rng)
+        return [Demonstration(index, *turn)] if turn else []
 
 
-def _expert_turn(config: DataConfig, index: int, name: str, table: Tabletop, rng: Rng) -> Demonstration | None:
-    """The expert's turn, perhaps after failed plans. Those show in the prompt's history, and are never a reply."""
-    suite = config.make_suite()
+def verified_reply(table: Tabletop, reply: str) -> str | None:
+    """The reply, if its plan meets the next goal. The table is left as the plan leaves it."""
+    goal = planner.next_goal(table) or table.scene.goals[0]
+    executed(table, parse_reply(reply).plan or ())
+    return reply if table.is_met(goal) and not table.is_lost() else None
+
+
+def executed(table: Tabletop, plan: Iterable[Action]) -> list[ActionResult]:
+    """The results of a plan, which stops once the episode is over, as it does in an evaluation."""
+    return [table.execute(action) for action in plan if not table.is_over()]
+
+
+def _expert_turn(
+    config: DataConfig, suite: Suite, name: str, table: Tabletop, rng: Rng
+) -> tuple[str, Prompt, str] | None:
+    """The kind, prompt and reply of a turn, perhaps after failed plans. Those are in the history, and never a reply."""
     prompter, goal = _prompter(config.prompting(name), suite), planner.next_goal(table) or table.scene.goals[0]
     failure, results, latest = None, list[ActionResult](), list[ActionResult]()
     for _ in range(rng.choice(_FAILED_TURNS) if rng.uniform() < config.recoveries else 0):
-        steps = (short_plan if config.replies == "brief" else planner.plan)(table, goal)
+        is_brief = config.replies == "brief"
+        steps = short_plan(table, [goal], name == "op_closeups") if is_brief else planner.plan(table, goal)
         failure = rng.choice(FAILURES)
-        latest = _executed(table, failed_plan(failure, steps, table, goal, rng, suite.rules))
+        latest = executed(table, failed_plan(failure, steps, table, goal, rng, suite.rules))
         results += latest
         if table.is_over() or table.world.held() is not None:
             return None
-    seen = observe(table, prompter.config)
-    described = [_as_answered(table, entry.index, rng) for entry in seen.objects] if prompter.asks_first else None
-    prompt = prompter.build(table.scene.instruction, seen, History(tuple(results)), described)
+    has_image = not config.bare or not (prompter.asks_first or (name == "sip" and not needs_look(table.scene)))
+    seen = observe(table, prompter.config) if has_image else _unseen(table)
+    looks = {entry.index: _as_answered(table.scene.objects[entry.index], rng) for entry in seen.objects}
+    answers = [each.look for each in looks.values()] if prompter.asks_first else None
+    prompt = prompter.build(table.scene.instruction, seen, History(tuple(results)), answers)
     if config.bare:
-        # Without all that precedes the image, and the image too unless it alone tells what the objects are.
-        prompt = replace(prompt, parts=prompt.parts[prompt.parts.index(seen.image) + (name != "op") :])
+        parts = prompt.parts[prompt.parts.index(seen.image) + (not has_image) :]
+        prompt = replace(prompt, parts=(directions(suite), *parts))
     if config.replies == "brief":
-        reply = brief_reply(table, config.viewpoint, reflection(latest, goal))
+        colors = {index: str(each.color) for index, each in looks.items() if answers}
+        reply = brief_reply(table, suite.viewpoint, name, reflection(latest, goal), colors)
     else:
-        reply = expert_reply(table, prompter.names(seen.objects), config.viewpoint)
-    _executed(table, parse_reply(reply).plan or ())
-    is_done = table.is_met(goal) and not table.is_lost()
-    return Demonstration(index, f"{name}_{failure or 'plan'}", prompt, reply) if is_done else None
+        reply = expert_reply(table, prompter.names(seen.objects), suite.viewpoint)
+    return (f"{name}_{failure or 'plan'}", prompt, reply) if verified_reply(table, reply) else None
+
+
+def _unseen(table: Tabletop) -> Observation:
+    """For a sample that keeps no image, and so need not wait for one."""
+    objects, nothing = table.listed_objects(), Image.new("RGB", (1, 1))
+    return Observation(nothing, objects, nothing, (None,) * len(objects))
 
 
 def _weighted(rng: Rng, weights: Mapping[str, float]) -> str:
@@ -91,12 +124,9 @@ def _weighted(rng: Rng, weights: Mapping[str, float]) -> str:
     return names[bisect(ends, rng.uniform(0, ends[-1]))]
 
 
-def _executed(table: Tabletop, plan: Iterable[Action]) -> list[ActionResult]:
-    """The results of a plan, which stops once the episode is over, as it does in an evaluation."""
-    return [table.execute(action) for action in plan if not table.is_over()]
-
-
-def _as_answered(table: Tabletop, index: int, rng: Rng) -> str:
-    item = table.scene.objects[index]
-    is_misnamed = item.shape in ORIGINAL_PIECES and rng.uniform() < _MISNAMED
-    return f"{item.color} {rng.choice(ORIGINAL_PIECES)}" if is_misnamed else item.description
+def _as_answered(item: SceneObject, rng: Rng) -> Reference:
+    look = look_of(item)
+    if item.shape in ORIGINAL_PIECES and rng.uniform() < _MISNAMED_KIND:
+        return replace(look, noun=rng.choice(ORIGINAL_PIECES))
+    alike = [each for each in ORIGINAL_COLORS if are_alike(each, item.color) and item.geometry.kind != "sponge"]
+    return replace(look, color=rng.choice(alike)) if alike and rng.uniform() < _MISNAMED_COLOR else look

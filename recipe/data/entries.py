@@ -79,16 +79,21 @@ class EntryWriter:
             entries.append(self._entry(f"{scene.id}-{order}", names, question))
         return SceneRecord.of(scene, plain), entries
 
-    def write_demonstration(self, number: int) -> Entry | None:
-        if (shown := demonstrate(self.config, number)) is None:
-            return None
-        stem = f"images/actions-{number // _PER_FOLDER:03d}/{number:06d}"
-        images = {f"{stem}-{place}.png": image for place, image in enumerate(shown.prompt.images)}
-        for name, image in images.items():
-            _save(image, self.config.path / name)
-        name = f"{self.config.split}-{self.config.seed}-episode-{shown.episode}"
-        turns = exchange(shown.prompt.text, shown.reply)
-        return Entry(id=name, image=list(images), conversations=turns, capability=ACTION, kind=shown.kind, scene=name)
+    def write_demonstrations(self, number: int) -> list[Entry]:
+        stem, entries = f"images/actions-{number // _PER_FOLDER:03d}/{number:06d}", list[Entry]()
+        # By identity, so that samples on one image name one file.
+        files: dict[int, str] = {}
+        for order, shown in enumerate(demonstrate(self.config, number)):
+            for image in (each for each in shown.prompt.images if id(each) not in files):
+                files[id(image)] = f"{stem}-{len(files)}.png"
+                _save(image, self.config.path / files[id(image)])
+            scene = f"{self.config.split}-{self.config.seed}-episode-{shown.episode}"
+            names, turns = [files[id(each)] for each in shown.prompt.images], exchange(shown.prompt.text, shown.reply)
+            name = f"{scene}-{order}" if order else scene
+            entries.append(
+                Entry(id=name, image=names, conversations=turns, capability=ACTION, kind=shown.kind, scene=scene)
+            )
+        return entries
 
     def _entry(self, name: str, images: list[str], question: Question) -> Entry:
         kind, scene, style = question.kind, question.images.scene.id, self.config.reasoning
@@ -126,4 +131,4 @@ def _scaled(image: Image.Image, scale: float) -> Image.Image:
 def _save(image: Image.Image, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as partial:
-        image.save(partial, quality=92, subsampling=0)
+        image.save(partial, quality=92, subsampling=0, compress_level=1)

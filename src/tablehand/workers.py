@@ -138,12 +138,12 @@ class Pool(AbstractContextManager["Pool"]):
         future.set_result(function(*arguments))
         return future
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """The results in order. Only a few items are taken ahead of them, so `items` may be endless."""
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 1) -> Iterator[Result]:
+        """The results in order. For each worker only `ahead` items are taken before them, so `items` may be endless."""
         under_way: deque[Future[Result]] = deque()
         for item in items:
             under_way.append(self.submit(function, item))
-            if len(under_way) > len(self._workers):
+            if len(under_way) > ahead * len(self._workers):
                 yield under_way.popleft().result()
         while under_way:
             yield under_way.popleft().result()

@@ -8,9 +8,8 @@ from tables import CLOSE, OPEN, ROOT, go, prompter_for, read_json, table, thing
 from tablehand.agent.loop import play
 from tablehand.agent.scripts import expert_policy
 from tablehand.envs.scene_file import scene_from_dict
-from tablehand.envs.suites import phrases
 from tablehand.envs.suites.suite import Suite
-from tablehand.envs.suites.wordings import choices
+from tablehand.envs.suites.wordings import wordings
 from tablehand.envs.tabletop import Tabletop
 from tablehand.eval.record import episode_record
 from tablehand.files import fingerprint
@@ -19,7 +18,7 @@ from tablehand.prompts.feedback import History
 
 
 def scenes(name, count, **options):
-    return [Suite(name, "dev", **options).episode(index).scene for index in range(count)]
+    return [Suite(name, "test", **options).episode(index).scene for index in range(count)]
 
 
 @pytest.mark.slow
@@ -68,6 +67,9 @@ def test_three_suites_share_their_scenes_and_differ_in_their_words():
         assert not (told | {"horizontal", "vertical"}) & set(re.findall(r"\w+", common_sense.instruction))
 
 
+WORDS = wordings("test")
+
+
 def fits(item, phrase):
     """Whether the phrase has a word for the object's shape, and no word for another colour."""
 
@@ -76,9 +78,9 @@ def fits(item, phrase):
 
     if item.geometry.kind == "area":
         lying = "horizontal" if abs(item.yaw % 180 - 90) < 15 else "vertical"
-        return has(lying, *choices(phrases.LYING[lying]))
-    by_shape = (choices(each[item.shape]) for each in (phrases.LIKENESSES, phrases.LOOKS) if item.shape in each)
-    colours = {colour for colour, likes in phrases.LIKE_COLOURS.items() if has(f"the {colour}", *choices(likes))}
+        return has(lying, *WORDS.lying_like[lying])
+    by_shape = (each[item.shape] for each in (WORDS.shapes_like, WORDS.looks) if item.shape in each)
+    colours = {colour for colour, likes in WORDS.colors_like.items() if has(f"the {colour}", *likes)}
     return has(item.shape, *(word for each in by_shape for word in each)) and colours <= {item.color}
 
 

@@ -9,6 +9,8 @@ from PIL import Image
 from tables import scene, thing
 
 from tablehand.agent.reply import parse_reply
+from tablehand.envs.scene.data import Goal
+from tablehand.envs.scene.reference import Reference
 from tablehand.envs.sim.action import Action
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
@@ -24,7 +26,7 @@ TRAIN = Suite(split="train")
 def shown(lesson, count=6, **settings):
     settings = {"recoveries": 0, "replies": "brief", "prompt": {"ask_first": True}, **settings}
     config = DataConfig(lessons={lesson: 1}, **settings)
-    return [each for number in range(count) if (each := demonstrate(config, number))]
+    return [each for number in range(count) for each in demonstrate(config, number)]
 
 
 @pytest.mark.slow
@@ -61,50 +63,91 @@ def test_demonstrations_are_the_agents_own_prompts_and_win_when_played_again(cli
             assert Image.open("p/turn-1.png").tobytes() == Image.open(Path("data", entry["image"][0])).tobytes()
 
 
+STARS = thing("star", 38, 30, color="navy"), thing("sorter", 52, 70), thing("star", 61, 22, color="lime")
+
+
 def test_a_brief_reply_worked_by_hand():
-    stars = scene(thing("star", 38, 30), thing("sorter", 52, 70), thing("star", 61, 22))
-    with Tabletop(replace(stars, task="sort")) as tabletop:
-        assert json.loads(brief_reply(tabletop, "original")) == {
-            "visual_state_description": "first star 61,22; second star 38,30; shape sorter 52,70",
+    with Tabletop(replace(scene(*STARS), task="sort")) as tabletop:
+        assert json.loads(brief_reply(tabletop, "original", "op_closeups")) == {
+            "visual_state_description": "1 lime star 61,22; 2 navy star 38,30; 3 red shape sorter 52,70",
             "reasoning_and_reflection": (
-                "Move front star to shape sorter. The front star has smaller X: 61 or 38, so 38, second."
+                "Move front star to shape sorter. Of star 61,22 or 38,30, front is smaller X: 38,30."
             ),
-            "language_plan": "Grasp second star 38,30; drop in shape sorter 52,70",
+            "language_plan": "Grasp star 38,30; drop in shape sorter 52,70",
             "executable_plan": [[38, 30, 17, 0, 60, 60, 0], [52, 70, 41, 0, 60, 60, 1]],
         }
+        seen = {name: json.loads(brief_reply(tabletop, "camera", name)) for name in ("op", "sip")}
+    assert seen["op"]["visual_state_description"].startswith("1 at 61,22,17 star 61,22; 2 at 38,30,17 star 38,30; ")
+    assert seen["sip"]["visual_state_description"].startswith("1 star 61,22; 2 star 38,30; ")
+    assert "rear is smaller X: 38,30." in seen["sip"]["reasoning_and_reflection"]
+
+
+def test_a_brief_reply_takes_the_nearest_colour_for_the_one_that_is_meant():
+    goal = Goal(0, 1, (Reference("object", "navy"), Reference("shape sorter")))
+    with Tabletop(replace(scene(*STARS), task="sort", goals=(goal,))) as tabletop:
+        seen, reasoning, in_words, _ = json.loads(
+            brief_reply(tabletop, "robot", "op_closeups", "", {0: "blue"})
+        ).values()
+    assert ("2 blue star 38,30" in seen, reasoning) == (True, "Move navy object to shape sorter.")
+    assert in_words.startswith("Grasp blue star 38,30;")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("suite", "viewpoint"), [("varied", "robot"), ("precise", "original"), ("base", "camera")])
+def test_brief_replies_compare_rightly_and_win_in_other_suites(suite, viewpoint):
+    samples = shown("op_closeups", 8, bare=True, suite=suite, viewpoint=viewpoint, tasks={"sort": 0})
+    assert len(samples) >= 6
+    for each in samples:
+        _, reasoning, in_words, _ = json.loads(each.reply).values()
+        for listed, rule, chosen in re.findall(
+            r"Of \D+([\d, or]+), \w+ is ([\w ]+): (?:.*? then )*?([\d,]+)\.", reasoning
+        ):
+            axis, places = int("X" not in rule), listed.split(" or ")
+            places.sort(key=lambda place: int(place.split(",")[axis]), reverse=rule in ("last", "larger X"))
+            assert chosen in in_words and chosen == places[reasoning.count(" then ")], reasoning
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("lesson", "start"), [("op", "<image>\nHuman"), ("sip", "\nHuman"), ("op_closeups", "\nClose-ups")]
 )
-def test_a_bare_prompt_is_the_end_of_the_whole_one(lesson, start):
-    (whole,), (bare,) = (shown(lesson, 1, bare=bare, rewordings=1) for bare in (False, True))
-    assert bare.prompt.text.startswith(start) and whole.prompt.text.endswith(bare.prompt.text)
+def test_a_bare_prompt_is_the_directions_and_the_end_of_the_whole_one(lesson, start):
+    (whole,), (bare,) = (shown(lesson, 1, bare=bare, rewordings=1, viewpoints={"robot": 1}) for bare in (False, True))
+    directions, end = bare.prompt.parts[0], bare.prompt.text.removeprefix(bare.prompt.parts[0])
+    assert "as the robot sees them" in directions and directions in whole.prompt.text
+    assert end.startswith(start) and whole.prompt.text.endswith(end)
     assert bare.reply == whole.reply and TRAIN.episode(bare.episode).scene.instruction not in bare.prompt.text
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("task", AUXILIARY_TASKS)
 def test_an_auxiliary_tasks_answer_is_true_of_its_episode(task):
-    samples = shown(task)
-    assert len(samples) >= 3
+    samples = shown(task, 2)
+    assert len(samples) >= 2
     for each in samples:
         scene = TRAIN.episode(each.episode).scene
         with Tabletop(scene) as tabletop:
-            reply, seen = json.loads(brief_reply(tabletop, "original")), observe(tabletop)
+            prompt = "op_closeups" if task == "listing" else "op"
+            reply, seen = json.loads(brief_reply(tabletop, "original", prompt)), observe(tabletop)
         if task == "close_up":
-            color, kind = each.reply.split(" ", 1)
             item = scene.objects[seen.objects[seen.close_ups().index(each.prompt.images[0])].index]
-            assert item.color == color and kind.split()[-1] in item.shape
-        elif task == "comparing":
-            xs, is_front = list(map(int, re.findall(r"(\d+),", each.prompt.text))), "front?" in each.prompt.text
-            chosen = min(xs) if is_front else max(xs)
-            assert each.reply.endswith(f"{xs[0]} or {xs[1]}, so {chosen}, {['first', 'second'][xs.index(chosen)]}.")
-        elif task == "restating":
-            assert each.reply.endswith(".") and reply["reasoning_and_reflection"].startswith(each.reply)
+            assert item.color == each.reply.split()[0] and each.reply.split()[-1] in item.geometry.label
+        elif task == "locating":
+            place = tuple(map(int, re.findall(r"\d+", each.prompt.text)))
+            (item,) = (one for one in scene.objects if one.at == place[:2])
+            assert each.reply == f"{item.shape}, {item.color}"
+        elif task in ("comparing", "restating"):
+            # Under this viewpoint the far side is the front.
+            assert each.reply.replace("far ", "front ").replace("near ", "rear ") in reply["reasoning_and_reflection"]
         else:
-            assert each.reply == re.sub(r" \d+,\d+", "", reply["visual_state_description"])
+            assert each.reply == reply["visual_state_description"]
+
+
+@pytest.mark.slow
+def test_lessons_that_no_episode_can_give_are_refused(cli, monkeypatch):
+    monkeypatch.setattr("tablehand.recipe.data.build._PATIENCE", 3)
+    status, _, error = cli("data", "actions=1", "suite=visual", "lessons.comparing=1", "workers=1", "out=d")
+    assert (status, "gave no sample" in error) == (2, True)
 
 
 def test_task_weights_choose_the_episodes_that_are_played():

@@ -1,0 +1,232 @@
+# The words of the train split, and of the rewordings in demonstrations. The tests keep them apart from the other files'.
+sentences:
+  pick: |
+    Put {a} in {b}. | Place {a} inside {b}. | Move {a} to {b}. | Take {a} and drop it into {b}. | Put {a} into {b}
+    Grab {a}, then put it in {b}. | Please transfer {a} into {b}. | Can you get {a} into {b}? | {a} goes in {b}.
+    Lift {a} and let it go over {b}. | I want {a} in {b}. | Store {a} in {b}, please. | Into {b}, put {a}.
+    Fill {b} with {a}. | {b} should receive {a}. | Use {b} to hold {a}. | Find {b}, and bring {a} to it.
+    Your task is to load {b} with {a}. | Robot, deliver {a} to {b} now. | Toss {a} in {b}! | Pick {a} up and put it in {b}.
+    Could you pop {a} into {b} for me? | Shift {a} across to {b}. | Bring {a} to {b} | Get {a}; it goes into {b}.
+    Pack {a} away in {b}. | Locate {a} and release it inside {b}. | In {b} I would like to find {a}. | Lay {a} in {b}.
+    Grasp {a} and place it in {b}. | Tidy {a} away into {b}. | {a} needs to end up in {b}. | Give {b} {a}.
+  stack: |
+    Put {a} on {b}. | Place {a} on top of {b}. | Stack {a} onto {b}. | Take {a} and set it on {b}. | Stack {a} on {b}
+    Grab {a}, then stand it upon {b}. | Please move {a} to the top of {b}. | Can you balance {a} on {b}?
+    {a} goes above {b}. | Lift {a} and lower it over {b}. | I want {a} resting on {b}. | On {b}, put {a}.
+    On top of {b}, place {a}. | Cover {b} with {a}. | {b} goes under {a}. | Use {b} as the base for {a}.
+    Find {b}, and put {a} on it. | {b} should end up below {a}. | Make a stack with {b} at the bottom and {a} on top.
+    Make a pile with {a} on top and {b} underneath. | Your task is to top {b} with {a}. | Robot, pile {a} on {b} now.
+    Stack in this order: {b}, then {a}. | Pick {a} up and put it on top of {b}. | Could you rest {a} on {b} for me?
+    Lay {a} over {b}! | Move {a} onto {b}. | Grasp {a} and stack it on top of {b}. | {a} needs to end up on {b}.
+    Let {b} carry {a}. | Mount {a} on {b}, please. | Bring {a} down on {b} | From the bottom up, stack {b} and {a}.
+  sort: |
+    Drop {a} in {b}. | Insert {a} into {b}. | Move {a} to {b}. | Take {a} and post it through {b}. | Put {a} in {b}
+    Grab {a}, then put it in {b}. | Please place {a} inside {b}. | Can you get {a} into {b}? | {a} goes in {b}.
+    I want {a} in {b}. | Into {b}, put {a}. | Feed {b} with {a}. | {b} should receive {a}. | Toss {a} into {b}!
+    Find {b}, and bring {a} to it. | Robot, sort {a} into {b} now. | Pick {a} up and push it through the hole of {b}.
+    Could you pop {a} into {b} for me? | {a} needs to end up in {b}. | Grasp {a} and release it above {b}.
+  wipe: |
+    Clean {b}. | Wipe {b} with {a}. | Use {a} to clean {b}. | Take {a} and scrub {b}. | Wipe down {b}
+    Grab {a}, then rub it over {b}. | Please wash {b}. | Can you get the dirt off {b}? | {b} is dirty. Wipe it.
+    I want {b} cleaned. | With {a}, mop {b}. | Move {a} across {b}. | {b} needs wiping. | Scrub {b} using {a}!
+    Find {b}, and bring {a} to it to sweep it. | Robot, tidy up {b} now. | Could you wipe {b} clean for me?
+    Remove the crumbs from {b}. | Pick {a} up and sweep {b} with it. | Run {a} over {b}.
+relations:
+  left: |
+    left {} | left {} | leftmost {} | {} on the left | {} to the left | {} that is further left | {} at left
+    {} nearest the left edge | {} furthest to the left
+  right: |
+    right {} | right {} | rightmost {} | {} on the right | {} to the right | {} that is further right | {} at right
+    {} nearest the right edge | {} furthest to the right
+  front: |
+    front {} | front {} | frontmost {} | {} in front | {} at the front | {} that is further forward
+    {} nearest the front edge | foremost {}
+  rear: |
+    rear {} | rear {} | rearmost {} | back {} | {} at the back | {} in the rear | {} that is further back
+    {} nearest the back edge
+  near: |
+    {} closest to the camera | {} nearest me | {} farthest from the robot
+  far: |
+    {} farthest from the camera | {} most distant from me | {} closest to the robot
+nouns:
+  object: object | object | piece | item | one | shape | toy
+  cube: cube | cube | cube | block
+  cylinder: cylinder
+  triangular prism: triangular prism | triangular prism | prism | triangle
+  star: star | star | star | star piece
+  moon: moon | moon | moon | crescent
+  container: container | container | tray | bin | box | dish
+  shape sorter: shape sorter | shape sorter | sorter | sorting box
+  area: area | area | patch | spot | region
+forms:
+  color: |
+    {to} {noun} | {to} {noun} | {to} {noun} | {to} {noun} | {to}-coloured {noun} | {noun} that is {to} | {noun} in {to}
+  horizontal: |
+    {to} {noun} | {to} {noun} | {noun} that lies horizontally | {noun} that goes from side to side
+  vertical: |
+    {to} {noun} | {to} {noun} | {noun} that lies vertically | {noun} that goes up and down
+  colors_like: |
+    {noun} coloured like {to} | {noun} that is the same color as {to} | {noun} whose colour matches {to}
+    {noun} in the shade of {to} | {noun} that has the hue of {to} | {noun} painted like {to}
+    {noun} that shares its color with {to} | {noun} whose colour is that of {to}
+  shapes_like: |
+    {noun} that resembles {to} | {noun} that looks like {to} | {noun} in the form of {to} | {noun} with the outline of {to}
+    {noun} that has the same shape as {to} | {noun} that reminds you of {to}
+  looks: |
+    {noun} {to}
+  lying_like: |
+    {noun} that is aligned like {to} | {noun} oriented like {to} | {noun} that points the way that {to} does
+    {noun} laid out in the image like {to} | {noun} that stretches as {to} would
+  talk: |
+    {before} {Task} | {Task} {after} | {before} {Task} {after} | {lead} {task} {after} | {before} {lead} {task}
+    {before} {after} {lead} {task} | {after} {lead} {task} {before}
+colors_like:
+  red: |
+    blood | a ruby | a stop sign | a ladybird | a poppy | ketchup | a London bus | a chilli pepper | a cardinal bird
+    Santa's coat | a boiled lobster | a valentine's heart
+  maroon: |
+    dried blood | a garnet | a kidney bean | beetroot | an old brick | mahogany | a glass of port | oxblood leather
+    a burgundy tie | a roasted chestnut
+  orange: |
+    a tangerine | a basketball | a goldfish | an apricot | a tiger's fur | marmalade | a life jacket | a clementine
+    a marigold | a monarch butterfly | a sweet potato
+  lime: |
+    a highlighter pen | a key lime pie | a glow stick | a Granny Smith apple | fresh lettuce | a young shoot
+    a parakeet | a kiwi's flesh | a grasshopper | wasabi
+  olive: |
+    a martini's garnish | camouflage | a military tank | a caper | dried moss | khaki fatigues | swamp water
+    a soldier's helmet | overcooked peas | an artichoke
+  navy: |
+    midnight | the deep ocean | a police officer's coat | fountain pen ink | a naval blazer | indigo dye
+    a blueberry | a business suit | an admiral's cap
+  azure: |
+    a cloudless noon | the Mediterranean | a summer heaven | a bluebird | a Greek church's dome | a topaz
+    a Smurf | a glacier lake | a morning glory
+  cyan: |
+    an aquamarine | a robin's egg | glacier ice | tropical shallows | a printer's lightest ink | mint mouthwash
+    a Caribbean beach's water | an aqua crayon
+  teal: |
+    a mallard's head | weathered copper | a kingfisher's back | surgical scrubs | a stormy sea | verdigris
+    a mountain spruce | sea glass
+  violet: |
+    lavender | a lilac bush | a pansy | wisteria | the last band of the rainbow | a hyacinth | heather | a periwinkle
+  magenta: |
+    a bougainvillea | a hot pink neon sign | an orchid | a printer's pinkest ink | a foxglove | a cyclamen | an azalea
+  rose: |
+    bubble gum | a Barbie's dress | watermelon flesh | cotton candy | a peony | pink lipstick | blushing cheeks
+    a carnation | a piglet
+  silver: |
+    a mirror | a new dime | chrome | a second-place medal | mercury | polished cutlery | a sardine | a paper clip
+    a knight's armour | platinum
+  green: |
+    an emerald | broccoli | a pine forest | a shamrock | a billiard table | a lawn | ivy | a cactus | a pea pod
+    basil | a Christmas tree | a crocodile
+  blue: |
+    the sea | cobalt glass | lapis lazuli | a bluebell | the flag of Europe | a jay's wing | the Cookie Monster
+    a hyperlink | a gentian | the planet Neptune
+  yellow: |
+    an egg yolk | a canary | butter | a school bus | a daffodil | sweetcorn | a rubber duck | the sun | a New York taxi
+    mustard | a dandelion | a baby chick
+  purple: |
+    a plum | a bunch of grapes | a king's robe | a fig | a blackberry's juice | a bruise | a bishop's cassock
+    a damson | a thistle's flower
+  gray: |
+    ash | a pigeon | slate | a mouse | fog | a rhinoceros | a battleship | pencil lead | granite | smoke | a wolf | a dolphin
+  black: |
+    soot | tar | a crow | ebony | a panther | the night | liquorice | a tuxedo | obsidian | an eight ball | pitch | asphalt
+  white: |
+    a swan | chalk | a wedding dress | cotton | a polar bear | printer paper | a pearl | flour | ivory | rice | a dove
+    whipped cream
+shapes_like:
+  cube: |
+    a Rubik's puzzle | an ice block | a cardboard box | a crate | a gift box | a child's alphabet block | a piece of tofu
+    a Minecraft block | a square | a cobblestone | a caramel | a parcel | a chessboard's field | a packing case
+  cylinder: |
+    a soda can | a barrel | a hockey puck | a battery | a candle | a roll of toilet paper | a log | a pipe | a cork
+    a coffee mug | a wheel | a coin | a soup can | a jar | a pillar | a tube | a marshmallow
+  triangular prism: |
+    a tent | a Toblerone bar | a pizza portion | a roof | a pyramid's face | a doorstop | a yield sign | a nacho
+    a sandwich cut corner to corner | a sail | the Greek delta | a samosa | a piece of pie | an arrowhead
+  star: |
+    a Christmas tree's topper | what twinkles at night | a pentagram | the emblem on the Texas flag | an asterisk
+    a hotel's rating symbol | a carambola's cross section | a ninja's shuriken | a general's insignia
+    a magic wand's tip | a Hollywood pavement plaque | a distant sun in a child's drawing
+  moon: |
+    a banana | a sickle | a boomerang | a nail clipping | a smile | a cashew | a horseshoe | a bracket
+    what lights the night | the Earth's satellite | a melon rind | a bitten biscuit | a bow | an eclipse
+looks:
+  cube: |
+    with six square faces | that is square | with four corners on top | that has a boxy form | with flat, equal faces
+    whose edges are all the same length | with eight vertices | that is four-sided from above | with 90-degree edges
+    that has a square outline | with twelve straight edges | whose outline has 4 sides
+  cylinder: |
+    that is round | with a circular base | that has no sharp corners | that could roll on its side | with a curved wall
+    that looks like a disc from above | with two flat circular ends | whose outline is a circle | without any points
+    that is smooth all the way around | with one radius everywhere
+  triangular prism: |
+    with a triangular face | that has three edges on top | whose outline is a triangle | with 3 vertices from above
+    that is wedge-shaped | with three rectangular walls | whose angles are all 60 degrees | with three tips
+    that has three straight sides
+  star: |
+    that is spiky | with five tips | that has pointed rays | with ten edges on top | whose outline is five-pointed
+    with spikes all around | that has 5 sharp spokes | with points that radiate outward | whose outline zigzags
+  moon: |
+    that is crescent-shaped | with one concave side | that is curved like an arc | with two pointed ends and a hollow
+    whose outline is a thin sliver | that is scooped out on one side | with an inner and an outer curve
+    that has a circular notch | with two tips that bend toward each other
+lying_like:
+  horizontal: |
+    a line of text | a sleeping person | a bridge | a minus sign | the equator | a calm water surface | a table top
+    a row in a spreadsheet | a washing line | a belt | a ceiling beam | the floor | a balance beam | a fallen log
+  vertical: |
+    a tree trunk | a standing person | a lamp post | a skyscraper | a waterfall | a column in a spreadsheet | a chimney
+    a ladder | a hanging rope | a rocket at launch | a ship's mast | a lighthouse | a lift shaft | a necktie
+talk:
+  before: |
+    It is a quiet evening in the workshop, and the only sound is the hum of the old refrigerator in the corner.
+    Our intern spent all week rearranging the shelves, so nobody can find a screwdriver any more.
+    I have just come back from holiday, where it was far too hot and I left my blue hat on the ferry.
+    The students are taking their exams, which means the building is empty for once.
+    You may have noticed that the lights flicker whenever the lift goes past this floor.
+    My neighbour has bought a green bicycle and rings its bell at six every day.
+    As part of a long series of experiments on dexterity, we are collecting examples of careful handling.
+    Imagine that you are helping a child to tidy up after a birthday party with far too many guests.
+    The cleaner moved everything last night, and then put most of it back in the wrong place.
+    Good morning! I hope that your motors are warm and that you slept well, if you sleep at all.
+    There was a full moon yesterday and the dog barked until dawn, so forgive me if I ramble.
+    Management wants a demonstration video by the end of the quarter, with music and subtitles.
+    Right after breakfast I dropped my keys down a drain, and the day has not improved since.
+    This table was a gift from another department, who said that they had no more use for it.
+    Amid the clutter of a busy studio, where paints and brushes lie everywhere, a little order would be welcome.
+    We ran out of coffee, the printer is jammed, and two people have called in sick.
+    My aunt collects teapots and has over three hundred, each of which she dusts on Sundays.
+    The safety inspector has signed the forms, so at last we are allowed to switch you on.
+    I read somewhere that octopuses can open jars, which makes me wonder what you can do.
+    The match went to penalties, and half of the office is still arguing about the referee.
+    Before the sun sets and the museum closes, the curator would like the exhibit to be just so.
+    Sorry to interrupt, I know that you have been standing there patiently for hours.
+    A parcel arrived with no name on it, and it has been sitting by the front door ever since.
+    Nobody has watered the plants, and the one by the window has lost nearly all its leaves.
+  lead: |
+    So, | To get to the point, | In any event, please | Here is the job: | Now then, | With all that in mind,
+    If you have a moment, | What matters today is simple: | Meanwhile, | Never mind all that, and | First of all,
+    Long story short: | When you are ready, | Leaving that aside, do be so good and
+  after: |
+    Thank you very much, and take all the time that you need.
+    Once that is done we can both go home and put our feet up.
+    I will be next door, writing up the minutes of a meeting that I did not attend.
+    Do not worry about the noise outside; they are digging up the car park.
+    Tomorrow we will try something harder, perhaps with a red ball or a glass of water.
+    The results will go into a spreadsheet that nobody is likely to open.
+    By the way, the canteen is serving fish today, which is never a good sign.
+    If anyone asks, I have gone to the library to return some overdue books.
+    It should look much nicer afterwards, and the photographer comes at four.
+    That is all for now, although I might think of something else later on.
+    My sister's wedding is next month, and I still have not picked up the suit.
+    Remember that precision matters more than speed in this line of work.
+    Then we can switch off the lights, lock the door and set the alarm.
+    The last robot that we had was slower, but it did have a certain charm.
+    Winter is coming early this year, if the geese are anything to go by.
+    Everything else on the table can stay where it is.
+    I am told that the new software update will fix the clock, but I doubt it.
+    Afterwards there will be a short break, with biscuits for those who can eat them.

@@ -1,0 +1,55 @@
+"""Runs a recipe file's steps in order, and copies the last one's adapter into the package. It is `make model`."""
+
+import argparse
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import yaml
+from safetensors.torch import load_file, save
+
+from tablehand.agent.models.training_record import RECORD_FILE
+from tablehand.config import flatten
+
+PACKAGED = Path(__file__).parents[1] / "agent" / "models" / "tuned"
+WEIGHTS = "adapter_model.safetensors"
+
+
+def run_steps(steps: dict, out: Path, scale: float) -> None:
+    """A step that has finished with the same settings is passed over. Any other resumes, or says why it cannot."""
+    for name, step in steps.items():
+        ((command, settings),) = step.items()
+        sized = {key: max(round(settings[key] * scale), 1) for key in ("samples", "episodes") if key in settings}
+        settings = flatten(settings | sized) | {"out": f"{{out}}/{name}"}
+        arguments = [command, *(f"{key}={str(value).format(out=out)}" for key, value in settings.items())]
+        finished, line = out / f"{name}.finished", " ".join(arguments)
+        if not (finished.exists() and finished.read_text() == line):
+            print(f"\n$ tablehand {line}", flush=True)
+            if status := subprocess.run([sys.executable, "-m", "tablehand", *arguments]).returncode:
+                sys.exit(status)
+            finished.write_text(line)
+
+
+def ship(trained: Path, folder: Path) -> None:
+    """In half precision."""
+    weights = {name: weight.half() for name, weight in load_file(trained / WEIGHTS).items()}
+    folder.mkdir(exist_ok=True)
+    (folder / WEIGHTS).write_bytes(save(weights, {"format": "pt"}))
+    for name in "adapter_config.json", RECORD_FILE:
+        shutil.copyfile(trained / name, folder / name)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recipe", type=Path)
+    parser.add_argument("--out", type=Path, default=Path("runs/model"))
+    parser.add_argument("--scale", type=float, default=1, help="of each step's size; any other than 1 ships nothing")
+    arguments = parser.parse_args()
+    recipe = yaml.safe_load(arguments.recipe.read_bytes())
+    run_steps(recipe["steps"], arguments.out, arguments.scale)
+    ship(arguments.out / recipe["result"], PACKAGED if arguments.scale == 1 else arguments.out / "adapter")
+
+
+if __name__ == "__main__":
+    main()
