@@ -10,7 +10,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
@@ -22,12 +22,12 @@ from to_gguf import write_language_model, write_tower
 import tablehand
 from tablehand.agent.models import Completion
 from tablehand.agent.models.config import choose_model
+from tablehand.agent.models.hf_device import choose_dtype
 from tablehand.agent.models.hf_loading import load_checkpoint
-from tablehand.agent.models.training_record import TUNED
+from tablehand.agent.models.training_record import TUNED, training_record
 from tablehand.workers import default_workers
 
-# A close-up's side and an episode's image's, as the tower reads them.
-SIZES = 256, 512
+SIZE = training_record(TUNED).images.max_image_size
 # Each slot reads the prompt's fixed text for itself, so fewer can be faster. The options won a trial of all four pairs.
 SLOTS, OPTIONS = (8, 24), ["--no-kv-unified", "--flash-attn", "on"]
 EPISODES = {"prompt": {"name": "op_closeups", "ask_first": True}, "n_shots": 0, "viewpoint": "camera", "split": "dev"}
@@ -48,11 +48,8 @@ class Timed:
 
 
 class LlamaCpp:
-    """A server for each size of image. They are never busy at once."""
-
-    def __init__(self, addresses):
-        self._addresses = addresses
-        self._markers = {size: json.load(_open(f"{url}/props"))["media_marker"] for size, url in addresses.items()}
+    def __init__(self, address):
+        self._address, self._marker = address, json.load(_open(f"{address}/props"))["media_marker"]
 
     def generate(self, requests):
         with ThreadPoolExecutor(len(requests)) as threads:
@@ -60,15 +57,14 @@ class LlamaCpp:
 
     def _answer(self, request):
         (image,) = (part for part in request.parts if not isinstance(part, str))
-        size, png = SIZES[image.width > SIZES[0]], io.BytesIO()
-        image.resize((size, size), Image.Resampling.LANCZOS).save(png, "PNG", compress_level=1)
-        text = "".join(part if isinstance(part, str) else self._markers[size] for part in request.parts)
+        image.resize((SIZE, SIZE), Image.Resampling.LANCZOS).save(png := io.BytesIO(), "PNG", compress_level=1)
+        text = "".join(part if isinstance(part, str) else self._marker for part in request.parts)
         prompt = {
             "prompt_string": f"<|im_start|>User: {text}<end_of_utterance>\nAssistant:",
             "multimodal_data": [base64.b64encode(png.getvalue()).decode()],
         }
         body = json.dumps({"prompt": prompt, "temperature": 0, "top_k": 1, "n_predict": request.max_tokens})
-        reply = json.load(_open(f"{self._addresses[size]}/completion", body.encode()))
+        reply = json.load(_open(f"{self._address}/completion", body.encode()))
         return Completion(reply["content"].strip(), reply["tokens_evaluated"], reply["tokens_predicted"])
 
 
@@ -77,17 +73,8 @@ def _server(language_model: Path, tower: Path, slots: int) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = ["llama-server", "--offline", "--host", "127.0.0.1", "--port", port, "--model", language_model]
-    command += [
-        "--mmproj",
-        tower,
-        "--threads",
-        default_workers(),
-        "--parallel",
-        slots,
-        "--ctx-size",
-        2048 * slots,
-        *OPTIONS,
-    ]
+    command += ["--mmproj", tower, "--threads", default_workers(), "--parallel", slots, "--ctx-size", 2048 * slots]
+    command += OPTIONS
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         try:
             while process.poll() is None:
@@ -104,11 +91,9 @@ def _server(language_model: Path, tower: Path, slots: int) -> Iterator[str]:
 def llama_cpp(precision: str, slots: int, folder: Path) -> Iterator[LlamaCpp]:
     processor, model, _ = load_checkpoint(TUNED, None, torch.device("cpu"), torch.float32, False)
     write_language_model(model, processor.tokenizer, folder / "model.gguf", precision)
-    for size in SIZES:
-        write_tower(model, size, folder / f"{size}.gguf", precision)
-    with ExitStack() as stack:
-        servers = {size: _server(folder / "model.gguf", folder / f"{size}.gguf", slots) for size in SIZES}
-        yield LlamaCpp({size: stack.enter_context(each) for size, each in servers.items()})
+    write_tower(model, SIZE, folder / "tower.gguf", precision)
+    with _server(folder / "model.gguf", folder / "tower.gguf", slots) as address:
+        yield LlamaCpp(address)
 
 
 def played(name: str, model, episodes: int, scratch: Path) -> tuple[float, str]:
@@ -124,13 +109,13 @@ def played(name: str, model, episodes: int, scratch: Path) -> tuple[float, str]:
 
 def llama(episodes: int) -> Iterator[str]:
     if not shutil.which("llama-server"):
-        yield "Not run: there is no llama-server on the PATH. conda-forge has it as llama.cpp."
+        yield "Not run: there is no llama-server on the PATH. docs/speed.md says how it was built."
         return
     with tempfile.TemporaryDirectory() as name:
         yield played("tablehand", choose_model("tuned").load(), episodes, Path(name))[1]
-        seconds = {}
-        for precision, slots in *(("F16", each) for each in SLOTS), ("Q8_0", None):
-            slots = slots or min(SLOTS, key=lambda each: seconds["F16", each])
+        seconds, equal = {}, "BF16" if choose_dtype("auto", torch.device("cpu")) == torch.bfloat16 else "F16"
+        for precision, slots in *((equal, each) for each in SLOTS), ("Q8_0", None):
+            slots = slots or min(SLOTS, key=lambda each: seconds[equal, each])
             with llama_cpp(precision, slots, Path(name)) as model:
                 seconds[precision, slots], line = played(
                     f"llama.cpp {precision}, {slots} slots", model, episodes, Path(name)

@@ -10,10 +10,11 @@ from pathlib import Path
 from whole_runs import Cost, cost_of
 
 import tablehand
-from tablehand.agent.models.training_record import TUNED
 
 RELEASE = "2b570ca"
-# The mix and the settings of the shipped model's longest training.
+# Both sides get the release's own adapter, so that the code alone is compared.
+ADAPTER = "tablehand/agent/models/tuned"
+# The mix and the settings of that adapter's longest training.
 LESSONS = "op=35 op_closeups=33 sip=16 naming=150 close_up=50 listing=100 heights=35 restating=60 comparing=30"
 DATA = "actions=1 replies=brief rewordings=0.5 prompt=op_closeups prompt.ask_first=true bare=true recoveries=0.2"
 TRAINING = "validation=0 tokens_per_pass=6000 model.max_image_size=256 batch_size=16 learning_rate=1e-3"
@@ -31,6 +32,10 @@ def _release() -> Iterator[tuple[Path, Path]]:
         for folder in "agent", "cli", "envs", "eval", "perception", "prompts", "recipe":
             (scratch / folder).rename(package / folder)
         yield package.parent, scratch
+
+
+def _as_released(code: Path) -> tuple[str, ...]:
+    return "model=tuned", f"model.name={code / ADAPTER}"
 
 
 def _compared(then: Cost, now: Cost) -> str:
@@ -61,21 +66,22 @@ def shipped(episodes: int) -> Iterator[str]:
     with _release() as (code, scratch):
         then = cost_of(*command, out=scratch / "then", code=code)
         # The release's rules, so that a loss takes as many turns.
-        now = cost_of(*command, "rules=original", out=scratch / "now")
+        now = cost_of(*command, *_as_released(code), "rules=original", out=scratch / "now")
         yield f"{episodes} episodes: {_compared(then, now)} It gives {same_replies(scratch / 'then', scratch / 'now')}."
 
 
 def default(episodes: int) -> Iterator[str]:
     command = "eval", f"episodes={episodes}"
     with _release() as (code, _):
-        yield f"{episodes} episodes: {_compared(cost_of(*command, code=code), cost_of(*command))}"
+        then, now = cost_of(*command, code=code), cost_of(*command, *_as_released(code))
+        yield f"{episodes} episodes: {_compared(then, now)}"
 
 
 def tuning(episodes: int) -> Iterator[str]:
     with _release() as (code, scratch):
         lessons = (f"lessons.{each}" for each in LESSONS.split())
         cost_of("data", *DATA.split(), *lessons, f"samples={3 * episodes}", out=scratch / "data", code=code)
-        command = "train", f"data={scratch / 'data'}", f"model.name={TUNED}", *TRAINING.split()
+        command = "train", f"data={scratch / 'data'}", f"model.name={code / ADAPTER}", *TRAINING.split()
         costs = cost_of(*command, out=scratch / "then", code=code), cost_of(*command, out=scratch / "now")
         then, now = (json.loads((scratch / each / "training.json").read_bytes()) for each in ("then", "now"))
         rates = then["samples_per_second"], now["samples_per_second"]

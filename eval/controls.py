@@ -78,6 +78,7 @@ def _next_of_task(suite: Suite, spec: EpisodeSpec) -> int:
 def _opposite(spec: EpisodeSpec) -> EpisodeSpec:
     scene = spec.scene
     instruction = worded_for(scene.instruction, "robot")  # That viewpoint swaps every relation for its opposite.
-    goals = tuple(Goal(*((*scene.twins(index), index)[0] for index in (goal.move, goal.to))) for goal in scene.goals)
+    other = [(*scene.twins(index), index)[0] for index in range(len(scene.objects))]
+    goals = tuple(Goal(other[goal.move], other[goal.to]) for goal in scene.goals)
     relations = tuple(OPPOSITES[each] for each in spec.relations)
     return replace(spec, scene=replace(scene, instruction=instruction, goals=goals), relations=relations)

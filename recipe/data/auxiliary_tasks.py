@@ -33,7 +33,7 @@ def directions(suite: Suite) -> str:
     """What the prompt says that left and front mean. No sample that compares can do without it."""
     with suite.episode(0).tabletop() as table:
         text = Prompter(PromptingConfig(n_shots=0), suite).build("", observe(table), History()).text
-    return re.findall(r"## Directions\n.*\n", text)[0]
+    return str(re.findall(r"## Directions\n.*\n", text)[0])
 
 
 def _close_up(table: Tabletop, rng: Rng, suite: Suite) -> Samples:

@@ -19,6 +19,7 @@ from tablehand.recipe.samples import DataSet
 from tablehand.recipe.training.config import TrainConfig
 from tablehand.recipe.training.feed import Batch, Feed
 from tablehand.recipe.training.folder import Log, LogEntry
+from tablehand.recipe.training.heap import freed_memory_kept
 from tablehand.recipe.training.index import Rows, SampleIndex
 from tablehand.recipe.training.model import TrainableModel
 from tablehand.recipe.training.muon import Muon
@@ -47,7 +48,7 @@ class Loop:
         """Take the steps that `log` lacks, adding an entry for each."""
         config, steps = self._config, index.steps(self._config)
         validated = {-(-steps * n // config.validations) for n in range(1, config.validations + 1)}
-        with closing(Feed(self._trainable, self._data)) as feed:
+        with closing(Feed(self._trainable, self._data)) as feed, freed_memory_kept():
             batches = feed.batches(islice(index.batches(config), len(log), None))
             for step in range(len(log), steps):
                 started = time.perf_counter()

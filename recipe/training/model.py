@@ -20,9 +20,10 @@ from tablehand.files import fingerprint
 from tablehand.recipe.images import load_image
 from tablehand.recipe.samples import Sample
 from tablehand.recipe.training.config import TrainConfig
+from tablehand.recipe.training.cpu_layers import cross_entropy, use_fused_layers
+from tablehand.recipe.training.cpu_lora import use_16_bits
 from tablehand.recipe.training.examples import Example, encode
 from tablehand.recipe.training.feature_cache import FeatureCache
-from tablehand.recipe.training.int16_lora import use_int16
 from tablehand.recipe.training.packing import Pack, pack
 from tablehand.recipe.training.tree_attention import Tree, use_tree_attention
 from tablehand.workers import launched_processes
@@ -73,9 +74,13 @@ class TrainableModel(nn.Module):
             # peft would copy each input to the adapter's fp32, only for autocast to copy it back.
             if isinstance(layer, LoraLayer):
                 layer.cast_input_dtype_enabled = False
-        self.is_int16 = uses_int16(base.dtype, model, is_possible=config.method == "lora" and launched_processes() == 1)
+        is_possible = config.method == "lora" and launched_processes() == 1 and device.type == "cpu"
+        self.is_int16 = uses_int16(base.dtype, model, is_possible)
+        self._is_fused = self.is_int16 or (is_possible and self.precision == torch.bfloat16 and self._encoder.is_smol)
+        if self._is_fused:
+            use_16_bits(model, learns)
+            use_fused_layers(model)
         if self.is_int16:
-            use_int16(model, learns)
             use_fast_gelu(model, learns)
         self._tower, self._cache = partial(self._encoder.tower, model), None
         if not config.train_vision:
@@ -125,7 +130,9 @@ class TrainableModel(nn.Module):
                 logits_to_keep=nodes,
                 use_cache=False,
                 **self._encoder.joined(model, [image() for image in images]),
-            ).logits[0]
+            ).logits.squeeze(0)
+        if self._is_fused:
+            return cross_entropy(scores, wanted)
         return nn.functional.cross_entropy(scores.float(), wanted, reduction="none"), scores.argmax(dim=-1) == wanted
 
 

@@ -11,8 +11,8 @@ from transformers import AttentionInterface
 from tablehand.recipe.training.packing import Branch
 
 _NAME = "tablehand_tree"
-# Plain attention keeps every score for the backward pass.
-_MOST_PLAIN_SCORES = 512**2
+# Plain attention keeps every score for the backward pass. The most in float32, and in bf16.
+_MOST_PLAIN_SCORES = 160**2, 512**2
 
 
 def use_tree_attention(model: Any) -> None:
@@ -31,28 +31,26 @@ class Tree:
 
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None, dropout: float) -> Tensor:
         """Attention within each branch. All tensors are shaped (1, heads, nodes, head size)."""
-        # With a mask, CUDA's fast kernels want a key head for each query head.
-        keys, values = (
-            each.index_select(2, self._paths)
-            .repeat_interleave(query.shape[1] // each.shape[1], dim=1)
-            .split([len(branch.path) for branch in self._branches], dim=2)
-            for each in (key, value)
-        )
-        outputs = []
+        lengths, outputs = [len(branch.path) for branch in self._branches], []
+        keys, values = (each.index_select(2, self._paths).split(lengths, dim=2) for each in (key, value))
         for own, *seen in zip(query.split([each.own for each in self._branches], dim=2), keys, values, strict=True):
-            outputs.append(_causal(own, seen[0], seen[1], scale or query.shape[-1] ** -0.5, dropout))
-        return torch.cat(outputs, dim=2)
+            outputs.append(_causal(own, seen[0], seen[1], scale or query.shape[-1] ** -0.5, dropout).transpose(1, 2))
+        # Joined in the order in which the next layer reads it.
+        return torch.cat(outputs, dim=1).transpose(1, 2)
 
 
 def _causal(query: Tensor, key: Tensor, value: Tensor, scale: float, dropout: float) -> Tensor:
     """Causal attention, where the queries are those of the last keys."""
-    shape = query.shape[2], key.shape[2]
+    shape, group = (query.shape[2], key.shape[2]), query.shape[1] // key.shape[1]
     earlier = shape[1] - shape[0]
-    if query.is_cpu and value.dtype == torch.bfloat16 and not dropout and shape[0] * shape[1] <= _MOST_PLAIN_SCORES:
-        # On a CPU, the fused kernel's backward pass takes twice as long as this in bf16.
-        later = query.new_full(shape, -torch.inf).triu(earlier + 1)
-        return ((query * scale) @ key.mT + later).softmax(dim=-1) @ value
+    if query.is_cpu and not dropout and shape[0] * shape[1] <= _MOST_PLAIN_SCORES[value.dtype == torch.bfloat16]:
+        # On a CPU the fused kernel's backward pass is slower than this: a little in float32, and by half in bf16.
+        later = query.new_full(shape, -torch.inf).triu(earlier + 1).repeat(group, 1)
+        scores = torch.baddbmm(later, query.reshape(key.shape[1], -1, key.shape[3]), key.squeeze(0).mT, alpha=scale)
+        return (scores.softmax(dim=-1) @ value.squeeze(0)).view(query.shape)
     mask = query.new_ones(shape, dtype=torch.bool).tril(earlier) if earlier else None
+    # With a mask, CUDA's fast kernels want a key head for each query head.
+    key, value = (each.repeat_interleave(group, dim=1) for each in (key, value))
     return scaled_dot_product_attention(query, key, value, mask, dropout, not earlier, scale=scale)
 
 

@@ -73,7 +73,7 @@ def test_a_reply_does_not_depend_on_what_was_asked_before(checkpoint, model):
 
 @pytest.fixture
 def no_guesses(monkeypatch):
-    monkeypatch.setattr("tablehand.agent.models.packed_decoder.guess", lambda tokens, tables: [])
+    monkeypatch.setattr("tablehand.agent.models.packed_decoder.guess", lambda *_: [])
 
 
 @pytest.mark.slow
@@ -86,7 +86,7 @@ def test_guessed_tokens_save_passes_and_change_no_reply(checkpoint, model, monke
     # It has now seen these replies, and guesses most of their tokens.
     assert (texts(model, requests), len(passes) < 20) == (expected, True)
     assert model.generate(sampled) == first
-    monkeypatch.setattr("tablehand.agent.models.packed_decoder.guess", lambda tokens, tables: [])
+    monkeypatch.setattr("tablehand.agent.models.packed_decoder.guess", lambda *_: [])
     assert model.generate(sampled) == first
 
 

@@ -1,4 +1,4 @@
-"""LoRA on a CPU with the frozen weights in 16-bit integers, forward and backward. All that learns stays float32."""
+"""LoRA on a CPU with the frozen weights in 16 bits, integers or bfloat16. All that learns stays float32."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,14 +12,18 @@ from tablehand.agent.models.cpu_linear import Int16Weights
 
 
 class _FrozenLinear(nn.Module):
-    """It keeps the transposed weights too, if a gradient will pass through it."""
+    """As integers it keeps the transposed weights too, if a gradient will pass through it."""
 
     def __init__(self, linear: nn.Linear, has_gradient: bool) -> None:
         super().__init__()
-        self.weights = Int16Weights(linear.weight, linear.bias)
-        self.transposed = Int16Weights(linear.weight.T) if has_gradient else None
+        weight = linear.weight.detach()
+        self.weights: Callable[[Tensor], Tensor] = partial(nn.functional.linear, weight=weight, bias=linear.bias)
+        self.transposed: Callable[[Tensor], Tensor] | None = partial(torch.mm, mat2=weight)
+        if weight.dtype == torch.float32:
+            self.weights = Int16Weights(weight, linear.bias)
+            self.transposed = Int16Weights(weight.T) if has_gradient else None
         # peft asks for its shape and type.
-        self.weight = torch.zeros(()).expand_as(linear.weight)
+        self.weight = weight.new_zeros(()).expand_as(weight)
 
     def forward(self, inputs: Tensor) -> Any:
         return _product(inputs, self, None, None, 0.0)
@@ -33,6 +37,7 @@ class _Product(torch.autograd.Function):
         rows, context.frozen, context.scale = inputs.flatten(0, -2), frozen, scale
         output = frozen.weights(rows)
         if down is not None and up is not None:
+            down, up = down.to(rows.dtype), up.to(rows.dtype)
             low = rows @ down.T
             context.save_for_backward(rows, low, down, up)
             output.addmm_(low, up.T, alpha=scale)
@@ -45,7 +50,7 @@ class _Product(torch.autograd.Function):
         if saved := context.saved_tensors:
             rows, low, down, up = saved
             of_low = (gradient @ up).mul_(context.scale)
-            of_down, of_up = of_low.T @ rows, (gradient.T @ low).mul_(context.scale)
+            of_down, of_up = of_low.T @ rows, (low.T @ gradient).mul_(context.scale).T
             of_inputs = of_inputs if of_inputs is None else of_inputs.addmm_(of_low, down)
         return (
             of_inputs if of_inputs is None else of_inputs.unflatten(0, gradients[0].shape[:-1]),
@@ -74,11 +79,13 @@ _product: Any = _Product.apply
 _gated: Any = _Gated.apply
 
 
-def use_int16(model: Any, has_gradient: Callable[[str], bool]) -> None:
+def use_16_bits(model: Any, has_gradient: Callable[[str], bool]) -> None:
     """`has_gradient` tells by its name whether one passes through a layer."""
     for name in [name for name, module in model.named_modules() if type(module) is nn.Linear and "lora_" not in name]:
         linear = model.get_submodule(name)
-        if Int16Weights.fits(linear.weight) and not linear.weight.requires_grad:
+        if (
+            linear.weight.dtype == torch.bfloat16 or Int16Weights.fits(linear.weight)
+        ) and not linear.weight.requires_grad:
             model.set_submodule(name, _FrozenLinear(linear, has_gradient(name)))
     for layer in model.modules():
         if type(layer) is LoraLinear and isinstance(layer.base_layer, _FrozenLinear) and _is_plain(layer):
