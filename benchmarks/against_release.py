@@ -80,7 +80,7 @@ def default(episodes: int) -> Iterator[str]:
 def tuning(episodes: int) -> Iterator[str]:
     with _release() as (code, scratch):
         lessons = (f"lessons.{each}" for each in LESSONS.split())
-        cost_of("data", *DATA.split(), *lessons, f"samples={3 * episodes}", out=scratch / "data", code=code)
+        cost_of("data", *DATA.split(), *lessons, f"samples={6 * episodes}", out=scratch / "data", code=code)
         command = "train", f"data={scratch / 'data'}", f"model.name={code / ADAPTER}", *TRAINING.split()
         costs = cost_of(*command, out=scratch / "then", code=code), cost_of(*command, out=scratch / "now")
         then, now = (json.loads((scratch / each / "training.json").read_bytes()) for each in ("then", "now"))

@@ -11,6 +11,8 @@ from tablehand.agent.models.hf_encoder import SMOL_FAMILIES
 from tablehand.errors import InputError
 
 _USUAL_BATCH = 24
+# oneDNN compiles and keeps a kernel for each number of rows, a gigabyte of them in a run. So rows come in blocks.
+_BLOCK = 16
 
 
 class _PackedLinear(nn.Module):
@@ -22,7 +24,11 @@ class _PackedLinear(nn.Module):
         self._weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), _USUAL_BATCH)
 
     def forward(self, inputs: Tensor) -> Any:
-        return torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self.bias, "none", [], "")
+        rows = inputs.reshape(-1, inputs.shape[-1])
+        lacking = -len(rows) % _BLOCK if len(rows) > _BLOCK else 0
+        padded = nn.functional.pad(rows, (0, 0, 0, lacking)) if lacking else rows
+        output = torch.ops.mkldnn._linear_pointwise(padded, self._weight, self.bias, "none", [], "")
+        return output[: len(rows)].view(*inputs.shape[:-1], -1)
 
 
 class Int16Weights:

@@ -11,6 +11,7 @@ from PIL import Image
 from tablehand.agent.models.config import HfConfig
 from tablehand.agent.models.cpu_linear import pack_linear_layers, uses_int16
 from tablehand.agent.models.generation import Generation
+from tablehand.agent.models.heap import trim_heap
 from tablehand.agent.models.hf_device import choose_device, choose_dtype, is_out_of_memory, release_memory
 from tablehand.agent.models.hf_encoder import Encoder, Message, image_key
 from tablehand.agent.models.hf_loading import load_checkpoint
@@ -95,6 +96,7 @@ class HfModel:
             prompts = list(map(self._prompt, requests))
             lengths = [len(prompt.tokens) for prompt in prompts]
             self._packed.write(prompts, generations)
+            trim_heap()
         else:
             padded = self._padded(requests)
             lengths = padded["attention_mask"].sum(dim=1).tolist()

@@ -14,12 +14,12 @@ from accelerate.utils import gather_object
 from torch.distributed.fsdp import FSDPModule
 from torch.nn.parallel import DistributedDataParallel
 
+from tablehand.agent.models.heap import freed_memory_kept
 from tablehand.errors import TablehandError
 from tablehand.recipe.samples import DataSet
 from tablehand.recipe.training.config import TrainConfig
 from tablehand.recipe.training.feed import Batch, Feed
 from tablehand.recipe.training.folder import Log, LogEntry
-from tablehand.recipe.training.heap import freed_memory_kept
 from tablehand.recipe.training.index import Rows, SampleIndex
 from tablehand.recipe.training.model import TrainableModel
 from tablehand.recipe.training.muon import Muon

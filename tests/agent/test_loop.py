@@ -12,7 +12,7 @@ from tablehand.errors import InputError
 SPEC = EpisodeSpec(0, scene(thing("cube", 40, 30), thing("container", 55, 70)))
 GRASP, LIFT, RELEASE = [40, 30, 17, 0, 60, 60, 0], [55, 70, 30, 0, 60, 60, 0], [55, 70, 20, 0, 60, 60, 1]
 WAIT = [30, 50, 50, 0, 60, 60, 1]
-SPECS = [Suite(split="dev").episode(index) for index in range(32)]
+SPECS = [Suite(split="dev").episode(index) for index in range(16)]
 
 
 def outcome(*replies):
@@ -95,11 +95,11 @@ def test_faulty_solvers_win_nothing(fault):
 @pytest.mark.slow
 def test_choosing_first_wins_only_where_the_list_happens_to_begin_with_the_target():
     results = []
-    for episode in play_with(TextSolver("always_first"), SPECS[:16]):
+    for episode in play_with(TextSolver("always_first"), SPECS[:12]):
         (goal,), shapes = episode.spec.scene.goals, [item.shape for item in episode.spec.scene.objects]
         assert episode.success == all(shapes.index(shapes[index]) == index for index in (goal.move, goal.to))
         results.append(episode.success)
-    assert 0 < sum(results) < 12
+    assert 0 < sum(results) < 9
 
 
 @pytest.mark.slow

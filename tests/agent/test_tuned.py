@@ -48,7 +48,7 @@ def test_it_replans_after_a_missed_grasp_and_after_a_drop():
     def drop(plan):
         return [plan[0], [plan[0][0] - 8, plan[0][1], 24, 0, 60, 60, 1]]
 
-    model = Clumsy(hf_model(TUNED, dtype="float32"), [miss, drop])
+    model = Clumsy(hf_model(TUNED), [miss, drop])
     policy = vlm_policy(model, prompter_for("sip", 0, suite=DEV), max_tokens=384)
     missed, dropped = sorted(play(map(DEV.episode, (0, 4)), policy), key=lambda episode: episode.spec.index)
     assert (

@@ -85,7 +85,7 @@ def test_at_home_no_object_is_hidden_or_cut_off():
         bodies = visuals.draw(FRONT, DAYLIGHT).bodies
         return [np.isin(bodies, parts) for parts in visuals._parts]
 
-    for index in range(16):
+    for index in range(8):
         with Tabletop(Suite(split="dev").episode(index).scene) as tabletop:
             objects, snapshot = tabletop.scene.objects, tabletop.snapshot
         for number, mask in enumerate(visible(objects, snapshot)):

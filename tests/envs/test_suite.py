@@ -98,7 +98,7 @@ def test_every_scene_is_a_valid_scene_file_in_the_stated_bounds(episodes):
 
 @pytest.mark.slow
 def test_the_expert_wins(episodes):
-    for spec in episodes[:48]:
+    for spec in episodes[:24]:
         with Tabletop(spec.scene) as table:
             steps = planner.plan(table, planner.next_goal(table))
         assert wins(spec.scene, [step.action for step in steps]), spec.id

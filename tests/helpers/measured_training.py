@@ -1,6 +1,6 @@
-"""`tablehand`, for `accelerate launch`: each process also writes to rank-N.json the most bytes that it held.
+"""`tablehand`, for `accelerate launch`: each process also writes to OUT-rank-N.json the most bytes that it held.
 
-With STOP_AT_STEP=N it ends in that step, as if it were killed.
+Commands with "then" between them share one start-up. With STOP_AT_STEP=N each breaks off in that step.
 """
 
 import gc
@@ -8,6 +8,8 @@ import json
 import os
 import sys
 from collections import Counter
+from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 
 import torch
@@ -18,6 +20,10 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 from tablehand.cli.main import run_command
 
 held, steps, modules = Counter(), [], set()
+
+
+class Stopped(BaseException):
+    pass
 
 
 def size(tensors):
@@ -47,13 +53,19 @@ def after_step(optimizer, *_):
     now["all tensors"] = all_tensors() if len(steps) == 2 else 0
     for key, count in now.items():
         held[key] = max(held[key], count)
-    Path(f"rank-{os.environ.get('RANK', 'alone')}.json").write_text(json.dumps(held))
     if str(len(steps)) == os.environ.get("STOP_AT_STEP"):
         torch.distributed.barrier()
-        os._exit(0)
+        raise Stopped
 
 
 if __name__ == "__main__":
     register_module_forward_hook(in_pass)
     register_optimizer_step_post_hook(after_step)
-    sys.exit(run_command(sys.argv[1:]))
+    gc.set_threshold(50_000)
+    for command in [list(words) for is_word, words in groupby(sys.argv[1:], "then".__ne__) if is_word]:
+        with suppress(Stopped):
+            assert run_command(command) == 0
+        Path(f"{command[-1].removeprefix('out=')}-rank-{os.environ.get('RANK', 0)}.json").write_text(json.dumps(held))
+        for each in held, steps, modules:
+            each.clear()
+        gc.collect()

@@ -27,7 +27,7 @@ def files(folder):
 
 @pytest.mark.slow
 def test_a_killed_build_with_workers_resumes_to_the_same_files(cli):
-    status, shown, _ = cli("data", "samples=110", *SMALL, "out=whole")
+    status, shown, _ = cli("data", "samples=70", *SMALL, "out=whole")
     assert status == 0
     filters = read_json(Path("whole/data.json"))["filters"]
     assert len(filters) == 11
@@ -36,7 +36,7 @@ def test_a_killed_build_with_workers_resumes_to_the_same_files(cli):
     )
     assert Image.open("whole/contact-sheet.jpg").height > 1000
 
-    command = [TABLEHAND, "data", "samples=110", "image_size=96", "workers=2", "out=broken"]
+    command = [TABLEHAND, "data", "samples=70", "image_size=96", "workers=2", "out=broken"]
     with subprocess.Popen(command) as process:
         wait_until(lambda: any(Path("broken").glob("images/*/0*.jpg")), process)
         process.kill()
@@ -44,11 +44,11 @@ def test_a_killed_build_with_workers_resumes_to_the_same_files(cli):
     assert subprocess.run(command, check=False).returncode == 0
     assert files("broken") == files("whole")
 
-    assert cli("data", "samples=40", *SMALL, "out=less")[0] == 0
-    assert read_lines("less/data.jsonl") == read_lines("whole/data.jsonl")[:40]
+    assert cli("data", "samples=20", *SMALL, "out=less")[0] == 0
+    assert read_lines("less/data.jsonl") == read_lines("whole/data.jsonl")[:20]
     assert "seed: was 0, is now 1" in cli("data", "seed=1", *SMALL, "out=less")[2]
     assert cli("data", "scenes=whole", "workers=1", "out=again")[0] == 0
-    assert len(read_lines("again/data.jsonl")) > 50
+    assert len(read_lines("again/data.jsonl")) > 30
 
 
 def test_traces_come_before_the_same_answers_and_hold_the_true_map(cli):

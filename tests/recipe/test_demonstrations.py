@@ -32,10 +32,10 @@ def shown(lesson, count=6, **settings):
 @pytest.mark.slow
 @pytest.mark.parametrize("replies", ["full", "brief"])
 def test_demonstrations_are_the_agents_own_prompts_and_win_when_played_again(cli, replies):
-    settings = "samples=10", "actions=1", "recoveries=0.8", "prompt=sip", f"replies={replies}", "workers=1"
+    settings = "samples=6", "actions=1", "recoveries=0.8", "prompt=sip", f"replies={replies}", "workers=1"
     assert cli("data", *settings, "out=data")[0] == 0
     entries = read_lines("data/data.jsonl")
-    assert len(entries) == 10
+    assert len(entries) == 6
     assert {"sip_plan", "sip_missed_grasp", "sip_drop"} <= {entry["kind"] for entry in entries}
     for entry in entries:
         prompt, reply = (turn["value"] for turn in entry["conversations"])

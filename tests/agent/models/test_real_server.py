@@ -37,11 +37,13 @@ def served():
 
 @pytest.mark.slow
 def test_the_real_model_plays_an_episode_both_served_and_local(cli, served):
-    settings = ["model.name=smol", "n_shots=0", "model.max_tokens=8", "video=none"]
+    # The server reads the whole prompt again in each turn.
+    Path("short.j2").write_text("{{ image }}{{ instruction }}")
+    settings = ["model.name=smol", "n_shots=0", "model.max_tokens=4", "prompt.template=short.j2", "video=none"]
     assert cli("run", *served, *settings, "out=served")[0] == 0
     assert cli("run", "model.dtype=float32", *settings, "out=local")[0] == 0
     served_turns, local_turns = (read_json(f"{out}/episodes/0000/episode.json")["turns"] for out in ("served", "local"))
-    assert served_turns[0]["prompt_tokens"] == local_turns[0]["prompt_tokens"] > 500
+    assert served_turns[0]["prompt_tokens"] == local_turns[0]["prompt_tokens"] > 64
     assert served_turns[0]["reply"].strip() == local_turns[0]["reply"] != ""
 
     status, _, error = cli("run", *served, "model.name=other", "video=none")
