@@ -57,7 +57,7 @@ def test_shards_train_as_one_process_does_and_resume_with_or_without_sharding(cl
         shutil.copytree(out, f"{out}-mixed")
     assert launch(*both).count("Going on after step 2") == 2
     for out, command in ("muon", muon), ("adamw", adamw):
-        assert cli(*command, "out=" + (alone := f"{out}-alone"))[0] == 0
-        assert_trained_alike(out, alone)
+        assert cli(*command, f"out={out}-alone")[0] == 0
+        assert_trained_alike(out, f"{out}-alone")
         assert "Going on after step 2" in cli(*command, f"out={out}-mixed")[2]
-        assert_trained_alike(f"{out}-mixed", alone)
+        assert_trained_alike(f"{out}-mixed", f"{out}-alone")
