@@ -22,14 +22,13 @@ from to_gguf import write_language_model, write_tower
 import tablehand
 from tablehand.agent.models import Completion
 from tablehand.agent.models.config import choose_model
-from tablehand.agent.models.hf_device import choose_dtype
 from tablehand.agent.models.hf_loading import load_checkpoint
 from tablehand.agent.models.training_record import TUNED, training_record
 from tablehand.workers import default_workers
 
 SIZE = training_record(TUNED).images.max_image_size
-# Each slot reads the prompt's fixed text for itself, so fewer can be faster. The options won a trial of all four pairs.
-SLOTS, OPTIONS = (8, 24), ["--no-kv-unified", "--flash-attn", "on"]
+# Each slot reads the prompt's fixed text for itself, so fewer can be faster.
+SLOTS, OPTIONS = (1, 4), ["--flash-attn", "off"]
 EPISODES = {"prompt": {"name": "op_closeups", "ask_first": True}, "n_shots": 0, "viewpoint": "camera", "split": "dev"}
 _open = build_opener(ProxyHandler({})).open
 
@@ -49,7 +48,8 @@ class Timed:
 
 class LlamaCpp:
     def __init__(self, address):
-        self._address, self._marker = address, json.load(_open(f"{address}/props"))["media_marker"]
+        self._address = address
+        self._marker = json.load(_open(f"{address}/props")).get("media_marker", "<__media__>")
 
     def generate(self, requests):
         with ThreadPoolExecutor(len(requests)) as threads:
@@ -109,15 +109,16 @@ def played(name: str, model, episodes: int, scratch: Path) -> tuple[float, str]:
 
 def llama(episodes: int) -> Iterator[str]:
     if not shutil.which("llama-server"):
-        yield "Not run: there is no llama-server on the PATH. docs/speed.md says how it was built."
+        yield "Not run: there is no llama-server on the PATH. conda-forge has it as llama.cpp."
         return
+    episodes = max(episodes // 12, 1)
     with tempfile.TemporaryDirectory() as name:
-        yield played("tablehand", choose_model("tuned").load(), episodes, Path(name))[1]
-        seconds, equal = {}, "BF16" if choose_dtype("auto", torch.device("cpu")) == torch.bfloat16 else "F16"
-        for precision, slots in *((equal, each) for each in SLOTS), ("Q8_0", None):
-            slots = slots or min(SLOTS, key=lambda each: seconds[equal, each])
+        for label, dtype in ("tablehand", "auto"), ("tablehand in float32", "float32"):
+            yield played(label, choose_model("tuned").but(dtype=dtype).load(), episodes, Path(name))[1]
+        seconds = {}
+        for precision, slots in *(("F32", each) for each in SLOTS), ("Q8_0", None):
+            slots = slots or min(SLOTS, key=lambda each: seconds["F32", each])
             with llama_cpp(precision, slots, Path(name)) as model:
-                seconds[precision, slots], line = played(
-                    f"llama.cpp {precision}, {slots} slots", model, episodes, Path(name)
-                )
+                label = f"llama.cpp {precision}, {slots} slots"
+                seconds[precision, slots], line = played(label, model, episodes, Path(name))
             yield line

@@ -7,7 +7,7 @@ import gguf
 import torch
 
 # By stored precision: what the matrices of both files are.
-PRECISIONS = {name: gguf.GGMLQuantizationType[name] for name in ("F32", "F16", "BF16", "Q8_0")}
+PRECISIONS = {name: gguf.GGMLQuantizationType[name] for name in ("F32", "Q8_0")}
 
 
 def write_language_model(model, tokenizer, path: Path, precision: str) -> None:
