@@ -46,7 +46,7 @@ steps:
       learning_rate: 4.0e-4
   play:
     selfplay:
-      model: {name: "{out}/prompts"}
+      model: {name: "{out}/prompts", max_tokens: 448}
       suites: varied+spatial
       prompts: op_closeups+op
       episodes: 48

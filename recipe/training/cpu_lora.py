@@ -16,14 +16,15 @@ class _FrozenLinear(nn.Module):
 
     def __init__(self, linear: nn.Linear, has_gradient: bool) -> None:
         super().__init__()
-        weight = linear.weight.detach()
-        self.weights: Callable[[Tensor], Tensor] = partial(nn.functional.linear, weight=weight, bias=linear.bias)
-        self.transposed: Callable[[Tensor], Tensor] | None = partial(torch.mm, mat2=weight)
-        if weight.dtype == torch.float32:
-            self.weights = Int16Weights(weight, linear.bias)
-            self.transposed = Int16Weights(weight.T) if has_gradient else None
-        # peft asks for its shape and type.
-        self.weight = weight.new_zeros(()).expand_as(weight)
+        self.weight: Tensor = linear.weight
+        self.weights: Callable[[Tensor], Tensor] = partial(nn.functional.linear, weight=self.weight, bias=linear.bias)
+        self.transposed: Callable[[Tensor], Tensor] | None = partial(torch.mm, mat2=self.weight)
+        if self.weight.dtype == torch.float32:
+            self.weights = Int16Weights(linear.weight, linear.bias)
+            self.transposed = Int16Weights(linear.weight.T) if has_gradient else None
+            del self.weight
+            # peft asks for its shape and type.
+            self.weight = torch.zeros(()).expand_as(linear.weight)
 
     def forward(self, inputs: Tensor) -> Any:
         return _product(inputs, self, None, None, 0.0)
