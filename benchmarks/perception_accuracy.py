@@ -32,7 +32,7 @@ def measure(scenes, settings):
         with Tabletop(scene) as table:
             owners = [renderer.segmentation(scene.objects, table.snapshot, camera) for camera in sensor.CAMERAS]
             for name, (count, noise) in settings.items():
-                views = sensor.capture(scene.objects, table.snapshot, count, noise, number)
+                views = sensor.capture(scene, table.snapshot, count, noise, number)
                 _score(table, views, owners, *results[name])
     return results
 
@@ -72,7 +72,7 @@ def main(count=200, split="test"):
         medians = {key: round(float(np.median(values)), 2) for key, values in lists.items()}
         print(f"{name}: {dict(counts)}\n  medians: {medians}")
     with Tabletop(scenes[0]) as table:
-        views = sensor.capture(table.scene.objects, table.snapshot, 4, 0, 0)
+        views = sensor.capture(table.scene, table.snapshot, 4, 0, 0)
     for chosen in views[:1], views:
         tracemalloc.start()
         analyse(chosen)

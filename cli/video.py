@@ -129,7 +129,7 @@ def _tiles(runs: Sequence[Run], ids: Sequence[str], caption: str) -> list[Tile]:
                 raise InputError(f"{run.path} has no episode {name}. {held}")
             records.append(read_record(run.episode_folders[name]))
             motion_of(records[-1], run.episode_folders[name])
-        if any(record.scene.objects != records[0].scene.objects for record in records):
+        if any(record.scene.listed != records[0].scene.listed for record in records):
             note(f"Episode {name} is not the same scene in all of these runs.")
         for run, record in zip(runs, records, strict=True):
             # Even without a caption, a script never passes for a model.

@@ -13,10 +13,12 @@ from pydantic import TypeAdapter, ValidationError
 from tablehand.documents import read_document
 from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera, Light
 from tablehand.envs.scene.colors import COLORS, Rgb
-from tablehand.envs.scene.data import Goal, Scene, SceneObject
+from tablehand.envs.scene.data import USUAL_ROOM, Goal, Room, Scene, SceneObject
 from tablehand.envs.scene.grid import TABLE_MIDDLE
 from tablehand.envs.scene.placement import starting_poses
 from tablehand.envs.scene.shapes import ORIGINAL_SHAPES, SHAPES
+from tablehand.envs.sim.action import ACTION_MAXIMA
+from tablehand.envs.sim.kinematics import starting_joints
 from tablehand.envs.tasks import TASKS, task_for
 from tablehand.errors import InputError, check_range, unknown
 from tablehand.text import one_line
@@ -24,10 +26,12 @@ from tablehand.text import one_line
 FORMAT_VERSION = 1
 MAX_OBJECTS = 32
 MAX_INSTRUCTION_CHARS = 4000
+# Above the tallest of the built-in objects.
+_LOWEST_START = 40
 _TASK_NAME = re.compile(r"(?!all$|first_plan$)\w[\w-]{0,39}")
-_OPTIONAL_KEYS = ("goals", "camera", "light", "format_version")
+_OPTIONAL_KEYS = ("goals", "camera", "light", "room", "start", "format_version")
 _SYNONYMS = {"shape sorter": "sorter", "grey": "gray", "colour": "color"}
-_Setting = TypeVar("_Setting", Camera, Light)
+_Setting = TypeVar("_Setting", Camera, Light, Room)
 
 
 def load_scene(path: Path | str) -> Scene:
@@ -55,6 +59,8 @@ def scene_from_dict(document: object, is_own_task: bool = False) -> Scene:
     if not camera.faces(TABLE_MIDDLE):
         raise InputError("The camera faces away from the table. Change its heading or its pitch.")
     scene = Scene(task, instruction, objects, (), camera, _changed(DAYLIGHT, fields.get("light", {}), "light"))
+    start = _start(fields["start"]) if "start" in fields else None
+    scene = replace(scene, room=_changed(USUAL_ROOM, fields.get("room", {}), "room"), start=start)
     entries = _list(fields.get("goals", []), "goals", 0, MAX_OBJECTS)
     return replace(scene, goals=tuple(_goal(entry, f"goals[{index}]", scene) for index, entry in enumerate(entries)))
 
@@ -85,6 +91,15 @@ def _rgb(value: object, where: str) -> Rgb:
     return int(red), int(green), int(blue)
 
 
+def _start(value: object) -> tuple[int, ...]:
+    numbers = [_number(each, "start") for each in _list(value, "start", 6, 6)]
+    if not all(each in range(most + 1) for each, most in zip(numbers, ACTION_MAXIMA, strict=False)):
+        raise InputError(f"start must be an action's X, Y, Z, Roll, Pitch and Yaw, not {reprlib.repr(value)}.")
+    check_range("start's Z", numbers[2], _LOWEST_START, ACTION_MAXIMA[2])
+    starting_joints(start := tuple(map(int, numbers)))
+    return start
+
+
 def _goal(entry: object, where: str, scene: Scene) -> Goal:
     fields, count = _fields(entry, where, ("move", "to"), ()), len(scene.objects)
     move, to = (_number(fields[key], f"{where}.{key}") for key in ("move", "to"))
@@ -95,7 +110,7 @@ def _goal(entry: object, where: str, scene: Scene) -> Goal:
 
 
 def _changed(usual: _Setting, entry: object, where: str) -> _Setting:
-    """The usual camera or light, with the fields that the entry gives."""
+    """The usual camera, light or room, with the fields that the entry gives."""
     if entry == {}:
         return usual
     adapter, values = TypeAdapter(type(usual)), asdict(usual)

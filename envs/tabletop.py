@@ -44,13 +44,14 @@ class Tabletop(AbstractContextManager["Tabletop"]):
     ) -> None:
         self.scene, self.listing, self._judge = scene, listing, judge
         self._is_strict, self._max_steps = rules == "strict", max_steps
-        self.world = World(scene.objects)
+        self.world = World(scene.objects, scene.start)
         self.close = self.world.close
         # The episode's first, under either set of rules. A task with its own judge has none.
         self.wrong_placement: WrongPlacement | None = None
         self._placed_at_start = placements(self.world, scene)
         self._starts = [listed_cell(item, self.world.pose(index)) for index, item in enumerate(scene.objects)]
-        self._order = listing or sorted(range(len(scene.objects)), key=lambda i: (self._starts[i][1], self._starts[i]))
+        order = listing or sorted(range(len(scene.objects)), key=lambda i: (self._starts[i][1], self._starts[i]))
+        self._order = [index for index in order if index not in scene.indexes_of("clutter")]
         if self.is_won():
             self.close()
             raise InputError("The scene's goals hold before the robot has moved. Move an object, or change a goal.")

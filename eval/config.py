@@ -9,7 +9,7 @@ from tablehand.agent.models.config import NO_MODEL, HfConfig, ModelConfig, Scrip
 from tablehand.agent.models.training_record import folder_of, template_files, training_record
 from tablehand.config import JOINED, CommandConfig, optional, setting
 from tablehand.errors import InputError, check_range
-from tablehand.limits import MAX_ACTIONS, MAX_EPISODES, MAX_REPEATS, MOST_STEPS
+from tablehand.limits import MAX_ACTIONS, MAX_EPISODES, MAX_REPEATS, MAX_VARY_STRENGTH, MOST_STEPS
 from tablehand.prompts.config import PromptingConfig, prompt_group
 from tablehand.text import one_line
 from tablehand.workers import MAX_WORKERS
@@ -39,6 +39,8 @@ class PlayConfig(PromptingConfig, CommandConfig):
     split: str = setting("test", "train, dev or test")
     seed: int = setting(0, "draws other scenes", 0, 2**63 - 1)
     control: str = setting("none", "blank_images, other_image, shuffled_list, opposite, reworded; or A+B")
+    vary: Annotated[str, JOINED] = optional("camera, light, table, clutter, start; A+B, or all", default="none")
+    vary_strength: float = optional("scales those changes", 0, MAX_VARY_STRENGTH, default=1.0)
     video: Literal["all", "failures", "none"] = setting("all", "which episodes get one")
     workers: int | None = setting(None, "processes that simulate and draw (default: up to 4)", 1, MAX_WORKERS)
     label: Annotated[str | None, AfterValidator(checked_label)] = optional("its name in tables, figures and videos")

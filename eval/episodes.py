@@ -4,6 +4,8 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from tablehand.envs.scene.relations import relations_in
+from tablehand.envs.scene.variation import Variation
 from tablehand.envs.scene_file import checked_instruction, load_scene
 from tablehand.envs.suites.suite import EpisodeSpec, Suite, parse_indexes
 from tablehand.envs.tabletop import Tabletop
@@ -18,7 +20,8 @@ def make_suite(config: PlayConfig) -> Suite:
     # A user's own scene may ask for anything, and a typed instruction has no goal.
     is_own = isinstance(config, EpisodeConfig) and bool(config.scene or (config.instruction and not config.judge))
     rules = config.rules or ("original" if is_own else "")
-    return Suite(config.suite, config.split, config.seed, config.viewpoint, rules, config.original, config.max_steps)
+    suite = Suite(config.suite, config.split, config.seed, config.viewpoint, rules, config.original, config.max_steps)
+    return replace(suite, variation=Variation.named(config.vary, config.vary_strength))
 
 
 def make_prompter(config: PlayConfig) -> Prompter:
@@ -56,6 +59,7 @@ def _own_scene(config: EpisodeConfig, path: Path) -> EpisodeSpec:
     if config.task is not None or config.episode is not None or config.original:
         raise InputError("A scene file is no episode of a suite. Leave out task, episode and original.")
     scene = load_scene(path)
+    scene = make_suite(config).variation.of(scene, f"scene/{config.seed}", relations_in(scene.instruction))
     try:
         Tabletop(scene).close()
     except InputError as error:

@@ -11,7 +11,7 @@ from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.errors import InputError
 from tablehand.eval.config import PlayConfig
 from tablehand.eval.controls import Controls
-from tablehand.eval.episodes import make_prompter
+from tablehand.eval.episodes import make_prompter, make_suite
 from tablehand.user_code import construct, import_target
 
 
@@ -41,6 +41,7 @@ class PolicyLoader:
         agent = VlmAgent() if agent is None else agent
         policy: Policy = copy(self._script) or Policy(agent, self._prompter, model, config.model, config.seed)
         policy.label += Controls.named(config.control).label + " (robot's viewpoint)" * (config.viewpoint == "robot")
+        policy.label += make_suite(config).variation.label
         return policy
 
     def why_repeats_agree(self, policy: Policy) -> str | None:

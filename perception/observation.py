@@ -82,7 +82,7 @@ def observe(table: Tabletop, config: ObservationConfig = _PLAIN, memory: Tracker
         boxes=boxes,
         cameras=(camera, *sensor.CAMERAS[: len(views)]),
         views=tuple(pictures[1:]),
-        wrist=rgb(things, now, wrist, table.scene.light) if wrist else None,
+        wrist=rgb(things, now, wrist, table.scene.light, table.scene.room) if wrist else None,
         earlier=tuple(render(table.scene, last_frames[step], camera) for step in steps),
         memory=memory,
     )

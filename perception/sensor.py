@@ -9,8 +9,8 @@ from PIL import Image
 from scipy import ndimage
 
 from tablehand.envs.render import renderer
-from tablehand.envs.scene.camera import DAYLIGHT, Camera, Light
-from tablehand.envs.scene.data import SceneObject
+from tablehand.envs.scene.camera import Camera
+from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.grid import TABLE_Z, Floats
 from tablehand.envs.sim.kinematics import forward
 from tablehand.envs.sim.motion import Snapshot
@@ -27,16 +27,14 @@ _EDGE, _ARM_MARGIN = 0.02, 0.012
 _WRIST_MOUNT, _WRIST_FOV = (0.065, 0.0, -0.1), 75.0
 
 
-def capture(
-    objects: tuple[SceneObject, ...], snapshot: Snapshot, count: int, noise: float, seed: int, light: Light = DAYLIGHT
-) -> list[View]:
+def capture(scene: Scene, snapshot: Snapshot, count: int, noise: float, seed: int) -> list[View]:
     """The views of the first `count` depth cameras. The arm is ignored where its joint angles say that it must be."""
     random, views = np.random.default_rng(seed), []
     for number, camera in enumerate(CAMERAS[:count], start=1):
-        image, depth = renderer.rgbd(objects, snapshot, camera, light)
+        image, depth = renderer.rgbd(scene.objects, snapshot, camera, scene.light, scene.room)
         if noise:
             image, depth = _noisy(image, depth, noise, random)
-        arm = ndimage.minimum_filter(renderer.arm_depth(snapshot.joints, camera, light), size=3)
+        arm = ndimage.minimum_filter(renderer.arm_depth(snapshot.joints, camera, scene.light), size=3)
         is_arm = depth > arm - _ARM_MARGIN * max(1, noise)
         views.append(View(f"view-{number}", image, depth, camera.intrinsics, camera.pose, ignored=is_arm))
     return views

@@ -37,5 +37,5 @@ def readings(scene: Scene, ranking: Ranking = sorted) -> Iterator[tuple[Goal, ..
 
 
 def central_first(scene: Scene, indexes: Sequence[int]) -> list[int]:
-    middle = np.mean([item.xy for item in scene.objects], axis=0)
+    middle = np.mean([item.xy for item in scene.listed], axis=0)
     return sorted(indexes, key=lambda index: math.dist(scene.objects[index].xy, middle))

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from PIL import Image, ImageChops
 
 from tablehand.envs.render.rasterizer import Box, Buffers, Rasterizer
-from tablehand.envs.render.room import WALL_COLOR, build_room, draw_room
+from tablehand.envs.render.room import build_room, draw_room
 from tablehand.envs.render.shadows import shadow_mask
 from tablehand.envs.render.visuals import Visuals
 from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera, Light
-from tablehand.envs.scene.data import Scene, SceneObject
+from tablehand.envs.scene.data import USUAL_ROOM, Room, Scene, SceneObject
 from tablehand.envs.scene.grid import Floats
 from tablehand.envs.scene.placement import pose_on, world_hull
 from tablehand.envs.sim.motion import UNMOVED, Snapshot
@@ -48,7 +48,7 @@ def render(scene: Scene, snapshot: Snapshot, camera: Camera | None = None) -> Im
         if not any(_may_hide(link, thing) for link in links for thing in things):
             cached = [arm]
     layer = _draw_layer(_visuals(with_arm=not cached), scene.objects, snapshot, camera, light)
-    return _compose(_background(camera, light), [*cached, layer], camera, light)
+    return _compose(_background(camera, light, scene.room), [*cached, layer], camera, light)
 
 
 def at_rest(objects: tuple[SceneObject, ...]) -> Snapshot:
@@ -56,11 +56,17 @@ def at_rest(objects: tuple[SceneObject, ...]) -> Snapshot:
     return replace(_PARKED, poses=np.array([pose_on(item) for item in objects]))
 
 
-def rgb(objects: tuple[SceneObject, ...], snapshot: Snapshot, camera: Camera, light: Light = DAYLIGHT) -> Image.Image:
+def rgb(
+    objects: tuple[SceneObject, ...],
+    snapshot: Snapshot,
+    camera: Camera,
+    light: Light = DAYLIGHT,
+    room: Room = USUAL_ROOM,
+) -> Image.Image:
     """A colour image. Unlike `render`, it is quick for a new camera."""
     # The room has few edges, and smoothing them would be half of the image's cost.
-    room = draw_room(_room(), camera, light, samples=1)
-    return _compose(room, [_draw_layer(_visuals(with_arm=True), objects, snapshot, camera, light)], camera, light)
+    empty = draw_room(_room(room), room, camera, light, samples=1)
+    return _compose(empty, [_draw_layer(_visuals(with_arm=True), objects, snapshot, camera, light)], camera, light)
 
 
 def segmentation(objects: tuple[SceneObject, ...], snapshot: Snapshot, camera: Camera) -> NDArray[np.int64]:
@@ -72,17 +78,21 @@ def segmentation(objects: tuple[SceneObject, ...], snapshot: Snapshot, camera: C
 
 
 def rgbd(
-    objects: tuple[SceneObject, ...], snapshot: Snapshot, camera: Camera, light: Light = DAYLIGHT
+    objects: tuple[SceneObject, ...],
+    snapshot: Snapshot,
+    camera: Camera,
+    light: Light = DAYLIGHT,
+    room: Room = USUAL_ROOM,
 ) -> tuple[Image.Image, NDArray[np.float32]]:
     """What a perfect depth camera would give. The depth is NaN where there is nothing."""
     visuals = _visuals(with_arm=False)
     visuals.show(objects, snapshot)
     things, (arm, arm_hulls) = visuals.draw(camera, light), _arm(_cache_key(snapshot.joints), camera, light)
-    layers = _empty_room(camera, light), things, arm
+    layers = _empty_room(camera, light, room), things, arm
     depths = np.array([layer.depth for layer in layers])
     nearest, depth = depths.argmin(axis=0), depths.min(axis=0)
     colours = np.choose(nearest[..., None], [layer.rgba[..., :3] for layer in layers])
-    colours[np.isinf(depth)] = WALL_COLOR
+    colours[np.isinf(depth)] = room.wall
     shadow = shadow_mask(camera, light, (hull for hull, is_solid in arm_hulls + visuals.hulls(snapshot) if is_solid))
     is_on_table = (nearest == 0) | ((nearest == 1) & np.isin(things.bodies, visuals.flat_bodies))
     picture = Image.fromarray(colours)
@@ -97,7 +107,7 @@ def arm_depth(joints: Floats, camera: Camera, light: Light) -> NDArray[np.float3
 
 def warm_up() -> None:
     """Draw now what the first image will need, if its camera and light are the usual ones."""
-    _background(FRONT, DAYLIGHT)
+    _background(FRONT, DAYLIGHT, USUAL_ROOM)
     _parked_arm(FRONT, DAYLIGHT)
 
 
@@ -146,9 +156,9 @@ def _parked_arm(camera: Camera, light: Light) -> _Layer:
 
 
 @lru_cache(maxsize=8)
-def _background(camera: Camera, light: Light) -> Image.Image:
-    with closing(build_room(Rasterizer(is_repeatable=False))) as room:
-        return draw_room(room, camera, light, _SAMPLES)
+def _background(camera: Camera, light: Light, room: Room) -> Image.Image:
+    with closing(build_room(Rasterizer(is_repeatable=False), room)) as world:
+        return draw_room(world, room, camera, light, _SAMPLES)
 
 
 def _cache_key(joints: Floats) -> tuple[float, ...]:
@@ -163,13 +173,13 @@ def _arm(joints: tuple[float, ...], camera: Camera, light: Light) -> tuple[Buffe
 
 
 @lru_cache(maxsize=4)
-def _empty_room(camera: Camera, light: Light) -> Buffers:
-    return _room().draw(camera, light)
+def _empty_room(camera: Camera, light: Light, room: Room) -> Buffers:
+    return _room(room).draw(camera, light)
 
 
-@cache
-def _room() -> Rasterizer:
-    return build_room(Rasterizer())
+@lru_cache(maxsize=2)
+def _room(room: Room) -> Rasterizer:
+    return build_room(Rasterizer(), room)
 
 
 def _extent(camera: Camera, corners: Floats, margin: float) -> Floats:

@@ -1,7 +1,7 @@
 """The table and the room round it: all that never moves. The textures are generated, not stored."""
 
 import tempfile
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,17 +13,16 @@ from scipy.ndimage import gaussian_filter1d
 from tablehand.envs.render.parts import Part
 from tablehand.envs.render.rasterizer import Rasterizer
 from tablehand.envs.scene.camera import Camera, Light
+from tablehand.envs.scene.data import USUAL_ROOM, Room
 from tablehand.envs.scene.grid import TABLE_MAX, TABLE_MIN, TABLE_Z, Floats
 from tablehand.envs.scene.meshes import Mesh, cap, walls
 
 TABLE_OUTLINE = shapely.box(*TABLE_MIN, *TABLE_MAX)
-WALL_COLOR = (126, 142, 162)
 _TOP_THICKNESS = 0.04
 _ROOM_RADIUS = 3.2
-_WOOD = (205, 170, 125)
 
 
-def room_parts() -> list[Part]:
+def room_parts(room: Room) -> list[Part]:
     underside = TABLE_Z - _TOP_THICKNESS
     corners = shapely.get_coordinates(TABLE_OUTLINE.buffer(-0.07))[:4]
     top = cap(TABLE_OUTLINE, TABLE_Z)
@@ -31,15 +30,15 @@ def room_parts() -> list[Part]:
     return [
         Part(walls(TABLE_OUTLINE, underside, TABLE_Z), (170, 135, 95)),
         *(Part(walls(shapely.Point(corner).buffer(0.025), 0.0, underside), (70, 72, 78)) for corner in corners),
-        Part(top, _wood(), is_flat=True),
-        Part(_floor_and_wall(), _gradient().astype(np.uint8)),
+        Part(top, _wood(room), is_flat=True),
+        Part(_floor_and_wall(), _gradient(room).astype(np.uint8)),
     ]
 
 
-def build_room(world: Rasterizer) -> Rasterizer:
+def build_room(world: Rasterizer, room: Room = USUAL_ROOM) -> Rasterizer:
     # PyBullet takes textures only from files.
     with tempfile.TemporaryDirectory() as folder:
-        for number, (mesh, paint, _) in enumerate(room_parts()):
+        for number, (mesh, paint, _) in enumerate(room_parts(room)):
             if isinstance(paint, tuple):
                 world.add_mesh(mesh, paint)
             else:
@@ -48,9 +47,9 @@ def build_room(world: Rasterizer) -> Rasterizer:
     return world
 
 
-def draw_room(room: Rasterizer, camera: Camera, light: Light, samples: int) -> Image.Image:
-    rgba, bodies, _ = room.draw(camera, light, samples)
-    rgba[bodies < 0, :3] = WALL_COLOR
+def draw_room(world: Rasterizer, room: Room, camera: Camera, light: Light, samples: int) -> Image.Image:
+    rgba, bodies, _ = world.draw(camera, light, samples)
+    rgba[bodies < 0, :3] = room.wall
     return Image.fromarray(rgba).convert("RGB").reduce(samples)
 
 
@@ -71,8 +70,9 @@ def _floor_and_wall() -> Mesh:
     return Mesh(np.array(vertices), np.tile([0.0, 0.0, 1.0], (len(vertices), 1)), np.array(uvs))
 
 
-def _gradient() -> Floats:
-    stops = np.array([(150, 156, 164), (196, 202, 210), (186, 195, 206), (146, 161, 180), WALL_COLOR])
+def _gradient(room: Room) -> Floats:
+    stops = np.array([(150, 156, 164), (196, 202, 210), (186, 195, 206), (146, 161, 180), USUAL_ROOM.wall])
+    stops = np.clip(stops + np.subtract(room.wall, USUAL_ROOM.wall), 0, 255)
     row = [np.interp(np.linspace(0, 1, 512), (0, 0.2, 0.4, 0.75, 1), channel) for channel in stops.T]
     return np.tile(np.transpose(row), (4, 1, 1))
 
@@ -84,16 +84,22 @@ def _blurred_downward(image: Floats, sigma: float) -> Floats:
     return np.fft.irfft(np.fft.rfft(mirrored, axis=0) * np.fft.rfft(kernel)[:, None], axis=0)[: len(image)]
 
 
-@cache
-def _wood(size: int = 768, planks: int = 8) -> NDArray[np.uint8]:
-    """The table top's texture: planks that run along Y."""
+def _wood(room: Room) -> NDArray[np.uint8]:
+    """The table top's texture."""
+    shade = _grain(room.planks)[..., None] ** np.array([0.85, 1.0, 1.25])
+    return np.asarray(np.clip(shade * room.table, 0, 255), np.uint8)
+
+
+@lru_cache(maxsize=8)
+def _grain(planks: int, size: int = 768) -> Floats:
+    """The brightness of planks that run along Y."""
     # The legacy generator, because its stream is frozen across NumPy versions.
     noise = np.random.RandomState(0)
     shade = np.ones((size, size))
-    for plank in np.hsplit(shade, planks):
+    for plank in np.array_split(shade, planks, axis=1):
         for along, across, strength in (40, 1.0, 0.022), (110, 5.0, 0.02):
             grain = gaussian_filter1d(_blurred_downward(noise.standard_normal(plank.shape), along), across)
             plank += strength * grain / grain.std()
         plank += noise.uniform(-0.025, 0.025)
         plank[:, :2] -= 0.06
-    return np.asarray(np.clip(shade[..., None] ** np.array([0.85, 1.0, 1.25]) * _WOOD, 0, 255), np.uint8)
+    return shade

@@ -71,6 +71,23 @@ class Goal:
     references: Annotated[tuple[Reference, Reference] | None, Field(exclude=True)] = field(default=None, compare=False)
 
 
+_Channel = Annotated[int, Field(ge=0, le=255)]
+
+
+@dataclass(frozen=True)
+class Room:
+    """The colours of the table top and of the background, and the number of the top's planks."""
+
+    table: tuple[_Channel, _Channel, _Channel]
+    wall: tuple[_Channel, _Channel, _Channel]
+    planks: Annotated[int, Field(ge=1, le=32)]
+
+
+USUAL_ROOM = Room(table=(205, 170, 125), wall=(126, 142, 162), planks=8)
+# Where the arm starts, as the first six numbers of an action, if a scene has no `start`.
+HOME_POSE = (30, 50, 50, 0, 60, 60)
+
+
 @dataclass(frozen=True)
 class Scene:
     task: str
@@ -79,6 +96,13 @@ class Scene:
     goals: tuple[Goal, ...] = ()
     camera: Annotated[Camera, _stored_unless(FRONT)] = FRONT
     light: Annotated[Light, _stored_unless(DAYLIGHT)] = DAYLIGHT
+    room: Annotated[Room, _stored_unless(USUAL_ROOM)] = USUAL_ROOM
+    start: Annotated[tuple[int, ...] | None, _stored_unless(None)] = None
+
+    @property
+    def listed(self) -> tuple[SceneObject, ...]:
+        """The objects without the clutter."""
+        return tuple(item for item in self.objects if item.geometry.kind != "clutter")
 
     def indexes_of(self, *kinds: Kind) -> list[int]:
         return [index for index, item in enumerate(self.objects) if item.geometry.kind in kinds]

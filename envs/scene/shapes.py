@@ -10,7 +10,7 @@ from shapely import Point, Polygon, affinity
 
 from tablehand.envs.scene.grid import Floats, at_heights
 
-Kind = Literal["piece", "container", "sorter", "sponge", "area"]
+Kind = Literal["piece", "container", "sorter", "sponge", "area", "clutter"]
 
 PIECE_HEIGHT = 0.04
 CONTAINER_WALL = 0.006
@@ -137,6 +137,11 @@ SHAPES = _by_name(
     _solid("triangle area", "area", Polygon([(-0.14, -0.05), (0.14, 0.0), (-0.14, 0.05)]), _FLAT),
     _solid("round area", "area", _disc(0.16), _FLAT),
     _solid("star area", "area", _star(0.17, waist=0.5), _FLAT),
+    # Fixed to the table and never listed. None looks like a piece, and a carried one passes over all.
+    _solid("bar", "clutter", _rectangle(0.09, 0.018), 0.018),
+    _solid("cross", "clutter", _rectangle(0.07, 0.016).union(_rectangle(0.016, 0.07)), 0.016),
+    _solid("bracket", "clutter", _rectangle(0.06, 0.06).difference(shapely.box(-0.014, -0.014, 1, 1)), 0.025),
+    _solid("slab", "clutter", _rectangle(0.085, 0.05, corner=0.012), 0.01),
 )
 # The sizes and axes that EmbodiedBench's stored episodes have, so that their places and yaws mean the same here.
 ORIGINAL_SHAPES = _by_name(

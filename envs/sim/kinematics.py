@@ -8,6 +8,8 @@ import math
 import numpy as np
 
 from tablehand.envs.scene.grid import ROBOT_BASE, Floats
+from tablehand.envs.sim.action import OPEN, Action
+from tablehand.errors import InputError
 
 # Modified Denavit-Hartenberg parameters (a, d, alpha). The last d runs on to the point between the fingertips.
 _LINKS = (
@@ -92,6 +94,16 @@ def inverse(position: Floats, rotation: Floats, start: Floats, iterations: int =
             step = _least_squares(jacobian * ~pinned, error, posture * ~pinned)
         joints = np.clip(joints + step / max(1.0, np.abs(step).max() / _MAX_JOINT_STEP), LOWER, UPPER)
     return joints if distance < _NEAR_ENOUGH else None
+
+
+def starting_joints(pose: tuple[int, ...] | None) -> Floats:
+    """For a scene's `start`."""
+    if pose is None:
+        return HOME
+    action = Action._make((*pose, OPEN))
+    if (joints := inverse(action.position, action.rotation, HOME, iterations=200)) is None:
+        raise InputError(f"The arm cannot reach its start, {list(pose)}. Choose one nearer to its base.")
+    return joints
 
 
 def _jacobian(frames: Floats) -> Floats:

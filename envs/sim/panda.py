@@ -32,16 +32,16 @@ _HALF_TURN = np.diag([-1.0, -1.0, 1.0])
 class Panda:
     """The robot. Its motions are generators that yield once for each physics step that they need."""
 
-    def __init__(self, physics: Physics) -> None:
+    def __init__(self, physics: Physics, start: Floats = HOME) -> None:
         self._physics = physics
         self.body = physics.load_panda(visible=False)
         self.status: Literal["reached", "blocked", "unreachable"] = "reached"
         self.is_open = True
-        physics.set_joint_positions(self.body, ARM_JOINTS + FINGERS, HOME_JOINTS)
+        physics.set_joint_positions(self.body, ARM_JOINTS + FINGERS, (*start, FINGER_TRAVEL, FINGER_TRAVEL))
         physics.gear(self.body, *FINGERS, force=50.0)
         for finger in FINGERS:
             physics.set_dynamics(self.body, finger, lateralFriction=_FINGER_FRICTION)
-        self._drive_arm(HOME)
+        self._drive_arm(start)
         self._drive_fingers()
 
     def joints(self) -> list[float]:

@@ -11,6 +11,7 @@ from tablehand.envs.scene.grid import TABLE_MAX, TABLE_MIN, TABLE_Z, Floats, to_
 from tablehand.envs.scene.meshes import convex_parts
 from tablehand.envs.scene.placement import describe, starting_poses
 from tablehand.envs.sim.action import OPEN, Action, ActionResult
+from tablehand.envs.sim.kinematics import starting_joints
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, Snapshot
 from tablehand.envs.sim.panda import Panda
 from tablehand.envs.sim.physics import STEPS_PER_SECOND, Physics
@@ -33,14 +34,14 @@ _SUPPORT_FORCE = 0.2 * _MASS * 9.81
 class World:
     """A scene's simulation, in an engine of its own so that no earlier one shows. Objects are given by index."""
 
-    def __init__(self, objects: tuple[SceneObject, ...]) -> None:
+    def __init__(self, objects: tuple[SceneObject, ...], start: tuple[int, ...] | None = None) -> None:
         self.objects = objects
         self.starting_poses = starting_poses(objects)
         self._physics = physics = Physics()
         self.close = physics.close
         physics.add_box((*TABLE_MIN, TABLE_Z - 0.05), (*TABLE_MAX, TABLE_Z), _SURFACE_FRICTION)
         physics.add_box((-20, -20, -1), (20, 20, 0), _SURFACE_FRICTION)
-        self.panda = Panda(physics)
+        self.panda = Panda(physics, starting_joints(start))
         self._bodies = [self._add(item, pose) for item, pose in zip(objects, self.starting_poses, strict=True)]
         self._movable = {index: self._bodies[index][0] for index, item in enumerate(objects) if item.geometry.movable}
         self._dirt_points, self._dirt_areas = dirt.scatter(objects)

@@ -10,6 +10,7 @@ from tablehand.envs.scene.colors import ORIGINAL_COLORS
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.layout import Rng
 from tablehand.envs.scene.relations import VIEWPOINTS, relations_in, word_for, worded_for
+from tablehand.envs.scene.variation import UNVARIED, Variation
 from tablehand.envs.suites import own
 from tablehand.envs.suites.base import SuiteSpec
 from tablehand.envs.suites.stored.folder import StoredEpisode, stored_episodes
@@ -92,6 +93,7 @@ class Suite:
     rules: str = ""
     original: str | None = None
     max_steps: int = MAX_ACTIONS
+    variation: Variation = UNVARIED
 
     def __post_init__(self) -> None:
         # Strict by default, but not for stored episodes or a user's task, which may ask anything.
@@ -146,13 +148,14 @@ class Suite:
 
     def with_expert(self) -> "Suite":
         """The generated suite that the expert writes examples from: not a user's, which may have any rule."""
-        return replace(self, name="spatial" if self.is_own else self.name, original=None)
+        return replace(self, name="spatial" if self.is_own else self.name, original=None, variation=UNVARIED)
 
     def episode(self, index: int) -> EpisodeSpec:
         spec = self._stored_episode(index) if self.original else self._drawn_episode(index)
         if spec.judge and self.rules == "strict":
             raise InputError(f"{self.name} has its own is_won, which tells no wrong placement. Leave out rules=strict.")
-        return replace(spec, rules=self.rules, max_steps=self.max_steps)
+        scene = self.variation.of(spec.scene, f"{self.split}/{self.seed}/{index}", spec.relations)
+        return replace(spec, scene=scene, rules=self.rules, max_steps=self.max_steps)
 
     def _stored_episode(self, index: int) -> EpisodeSpec:
         if index not in range(len(self.stored)):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, permutations
 from pathlib import Path
 
 from pydantic import Field
@@ -58,22 +58,44 @@ class Comparison(Record):
     tasks: list[str] | None
     runs: list[RunScores]
     pairs: list[Pair]
+    # Each run with `vary` as B, beside the plain run as A.
+    variations: list[Pair] | None = omitted_if_none()
     differing_settings: dict[str, list[object]]
     notes: list[str]
     path: Path = Field(exclude=True)
 
 
 def compare(runs: Sequence[ScoredRun], tasks: list[str] | None, path: Path) -> Comparison:
-    pairs = [_pair(a, b) for a, b in combinations(runs, 2)]
-    tested = [(pair, pair.p_value) for pair in pairs if pair.p_value is not None]
-    for (pair, _), adjusted in zip(tested, holm([p for _, p in tested]), strict=True):
-        pair.p_holm = adjusted
+    pairs = _corrected([_pair(a, b) for a, b in combinations(runs, 2)])
+    varied = (_pair(a, b) for a, b in permutations(runs, 2) if _is_variation(a, b))
+    variations = _corrected([pair for pair in varied if pair.episodes]) or None
     notes = [f"Only these tasks count: {', '.join(tasks)}."] if tasks else []
     notes += _protocol_notes(runs)
     notes += [f"{run.run.name}: {note}" for run in runs for note in _run_notes(run)]
     notes += [f"{pair.a} and {pair.b}: {note}" for pair in pairs for note in _pair_notes(pair)]
     scores, differing = [run.summary for run in runs], _differences(runs)
-    return Comparison(tasks=tasks, runs=scores, pairs=pairs, differing_settings=differing, notes=notes, path=path)
+    return Comparison(
+        tasks=tasks,
+        runs=scores,
+        pairs=pairs,
+        variations=variations,
+        differing_settings=differing,
+        notes=notes,
+        path=path,
+    )
+
+
+def _corrected(pairs: list[Pair]) -> list[Pair]:
+    tested = [(pair, pair.p_value) for pair in pairs if pair.p_value is not None]
+    for (pair, _), adjusted in zip(tested, holm([p for _, p in tested]), strict=True):
+        pair.p_holm = adjusted
+    return pairs
+
+
+def _is_variation(plain: ScoredRun, other: ScoredRun) -> bool:
+    a, b = (each.run.config.flat() if each.run.config else {} for each in (plain, other))
+    differing = {key for key in a.keys() | b.keys() if a.get(key) != b.get(key)} - _UNSHOWN - _SHOWN
+    return "vary" in b and "vary" not in a and differing <= {"vary", "vary_strength"}
 
 
 def _pair(a: ScoredRun, b: ScoredRun) -> Pair:

@@ -55,7 +55,9 @@ def write_figures(comparison: Comparison, out: Path) -> list[str]:
     charts: dict[str, Callable[[], RowChart]] = {"rates": lambda: _rates(runs), "causes": lambda: _causes(runs)}
     if pairs:
         charts["pairs"] = lambda: _pairs(pairs)
-    remove_own(out / _FOLDER, *(f"pairs.{kind}" for kind in _FORMATS))
+    if variations := comparison.variations:
+        charts["variations"] = lambda: _pairs(variations, most=0 if len({each.a for each in variations}) == 1 else None)
+    remove_own(out / _FOLDER, *(f"{name}.{kind}" for name in ("pairs", "variations") for kind in _FORMATS))
     (out / _FOLDER).mkdir(exist_ok=True)
     names = "".join(run.name for run in runs)
     # TrueType (42) where possible, since publishers refuse matplotlib's usual Type 3.
@@ -131,11 +133,12 @@ def _causes(runs: Sequence[RunScores]) -> RowChart:
     return chart
 
 
-def _pairs(pairs: Sequence[Pair]) -> RowChart:
+def _pairs(pairs: Sequence[Pair], most: int | None = _MOST_PAIRS) -> RowChart:
+    """Of more than `most`, only those with the first run."""
     tested, first = len(pairs), pairs[0].a
     title = [f"Difference in success (points), with 95% interval{'s' * (tested > 1)}"]
     names = [[pair.b, f"\N{MINUS SIGN} {pair.a}"] for pair in pairs]
-    if tested > _MOST_PAIRS:
+    if most is not None and tested > most:
         pairs = [pair for pair in pairs if pair.a == first]
         names = [[pair.b] for pair in pairs]
         title.append(f"Each run \N{MINUS SIGN} {first}")

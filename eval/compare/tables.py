@@ -51,6 +51,7 @@ def tables(comparison: Comparison) -> dict[str, Table]:
     every = {
         "rates": _success(runs),
         "pairs": _pairs(comparison.pairs),
+        "variations": _pairs(comparison.variations or [], "The effect of each variation"),
         "repeats": _repeats(runs),
         "by_task": _rates_by("task", runs),
         "by_relation": _rates_by("relation", runs),
@@ -104,7 +105,7 @@ def _rates_by(what: str, runs: Sequence[RunScores]) -> Table:
     return _by_run(f"By {what}", runs, columns)
 
 
-def _pairs(pairs: Sequence[Pair]) -> Table:
+def _pairs(pairs: Sequence[Pair], title: str = "Paired differences") -> Table:
     if any(pair.repeats for pair in pairs):
         counts, unit = ["Scenes", "A did better", "B did better"], "scenes, at these repeats,"
         test = "permutation test, both with the scene as the unit"
@@ -115,7 +116,7 @@ def _pairs(pairs: Sequence[Pair]) -> Table:
         f"The difference has Tango's 95% interval, and p is from the exact two-sided {test}. Needed is the number "
         f"of {unit} that would find a true difference of this size {POWER:.0%} of the time."
     )
-    return Table("Paired differences", headings, list(map(_pair_row, pairs)), legend)
+    return Table(title, headings, list(map(_pair_row, pairs)), legend)
 
 
 def _pair_row(pair: Pair) -> list[str]:

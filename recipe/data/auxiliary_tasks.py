@@ -82,7 +82,7 @@ def _restating(table: Tabletop, rng: Rng, suite: Suite) -> Samples:
     if can_reword(table.scene):
         styles = ("common_sense", "common_sense", "visual") if needs_look(table.scene) else ("plain", "visual")
         scenes += [wordings("train").reword(table.scene, rng, suite.viewpoint, style) for style in styles]
-    looks = "; ".join(look_of(item).look for item in table.scene.objects)
+    looks = "; ".join(look_of(item).look for item in table.scene.listed)
     for scene in scenes:
         yield (
             Prompt((f"{looks}\nHuman Instruction: {scene.instruction}\nRestate it.",)),

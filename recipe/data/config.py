@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from tablehand.agent.models.config import QuestionModel
-from tablehand.config import CommandConfig, Config, optional, setting
+from tablehand.config import JOINED, CommandConfig, Config, optional, setting
 from tablehand.envs.scene.relations import VIEWPOINTS
+from tablehand.envs.scene.variation import Variation
 from tablehand.envs.suites.suite import SUITES, Suite
 from tablehand.errors import InputError, check_range, unknown
+from tablehand.limits import MAX_VARY_STRENGTH
 from tablehand.prompts.config import MAX_SHOTS, PromptConfig, PromptingConfig, PromptName, prompt_group
 from tablehand.recipe.data.auxiliary_tasks import AUXILIARY_TASKS
 from tablehand.recipe.questions import KINDS
@@ -69,12 +72,15 @@ class DataConfig(CommandConfig):
     suite: str = setting("spatial", "whose episodes the expert plays, or a task's FILE.py")
     viewpoint: str = setting("original", "front is nearer the robot; camera: nearer the viewer; robot: as it sees")
     rules: str | None = setting(None, "strict: a wrong placement loses (default if generated); original: it does not")
+    vary: Annotated[str, JOINED] = optional("camera, light, table, clutter, start; A+B, or all", default="none")
+    vary_strength: float = optional("scales those changes", 0, MAX_VARY_STRENGTH, default=1.0)
     prompt: Annotated[_DataPrompt, BeforeValidator(prompt_group)] = _DataPrompt()
     n_shots: int = setting(0, "worked examples in the prompt", 0, MAX_SHOTS)
     workers: int | None = setting(None, "processes that simulate and draw (default: up to 4)", 1, MAX_WORKERS)
 
     def make_suite(self, name: str | None = None, viewpoint: str | None = None) -> Suite:
-        return Suite(name or self.suite, self.split, self.seed, viewpoint or self.viewpoint, self.rules or "")
+        suite = Suite(name or self.suite, self.split, self.seed, viewpoint or self.viewpoint, self.rules or "")
+        return replace(suite, variation=Variation.named(self.vary, self.vary_strength))
 
     def prompting(self, name: str) -> PromptingConfig:
         """The settings of one of the lessons' prompts. A template belongs to `prompt` alone."""
@@ -116,8 +122,10 @@ class DataConfig(CommandConfig):
             raise InputError("Demonstrations come from the expert, which follows goals and not a task's own is_won.")
         if suite.is_own and (self.replies == "brief" or self.rewordings or self.lessons.keys() & AUXILIARY_TASKS):
             raise InputError("Brief replies, rewordings and auxiliary tasks are written for the built-in suites only.")
-        if self.runs and (self.scenes or self.actions):
-            raise InputError("With runs, all samples come from those runs. Leave out scenes and actions.")
+        if self.runs and (self.scenes or self.actions or self.vary != "none"):
+            raise InputError("With runs, all samples come from those runs. Leave out scenes, actions and vary.")
+        if not self.actions and (suite.variation.factors and (self.scenes or not suite.variation.of_looks.factors)):
+            raise InputError("Of vary's factors, questions take only light and table, and only in the simulator.")
         suites = [self.make_suite(name) for name in self.suites if name in SUITES] or [suite]
         tasks = {task: None for each in suites for task in each.tasks}
         for what, known in ("lesson", _LESSONS), ("suite", SUITES), ("viewpoint", VIEWPOINTS), ("task", tasks):

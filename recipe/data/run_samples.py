@@ -10,6 +10,7 @@ from tablehand.agent.reply import parse_reply
 from tablehand.envs.expert import planner
 from tablehand.envs.scene.colors import COLORS, are_alike
 from tablehand.envs.scene.naming import look_of
+from tablehand.envs.scene.variation import Variation
 from tablehand.envs.sim.action import Action, ActionResult
 from tablehand.envs.suites.suite import EpisodeSpec, Suite
 from tablehand.envs.tabletop import Tabletop
@@ -78,6 +79,8 @@ def _episodes(number: int, run: Run, split: str) -> Iterator[_Episode]:
         record, suite = read_record(folder), None
         if is_plain and record.source == "generated":
             suite = Suite(str(record.suite), split, int(str(config.get("seed"))), record.viewpoint, record.rules)
+            varied = Variation.named(str(config.get("vary", "none")), float(str(config.get("vary_strength", 1))))
+            suite = replace(suite, variation=varied)
         yield _Episode(number, folder, str(config.get("prompt.name")), suite)
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from tablehand.envs.render import renderer
 from tablehand.envs.scene.camera import Camera
-from tablehand.envs.scene.data import SceneObject
+from tablehand.envs.scene.data import Scene, SceneObject
 from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_MAX, TABLE_MIN, TABLE_Z
 from tablehand.envs.scene.placement import pose_on, rotation_of, world_hull
 from tablehand.perception.gr3d.capture import save_geometry
@@ -61,7 +61,8 @@ class SimulatedScenes:
 
     def picture(self, scene: AnnotatedScene, view: int) -> Image.Image:
         clutter = self._clutter(scene.id)
-        return renderer.rgb(clutter.objects, renderer.at_rest(clutter.objects), clutter.cameras[view])
+        own = self.config.make_suite().variation.of_looks.of(Scene("", "", clutter.objects), scene.id)
+        return renderer.rgb(own.objects, renderer.at_rest(own.objects), clutter.cameras[view], own.light, own.room)
 
     def save_depth(self, scene: AnnotatedScene, view: int, image: Path) -> None:
         if image.with_name(f"{image.stem}-depth.png").exists():

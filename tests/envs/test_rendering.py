@@ -4,6 +4,7 @@ from tables import CLOSE, go, table, thing
 
 from tablehand.envs.render.renderer import _background, _compose, _draw_layer, _visuals, render
 from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera
+from tablehand.envs.scene.data import USUAL_ROOM
 from tablehand.envs.scene.grid import TABLE_Z, to_point
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
@@ -70,7 +71,7 @@ def test_the_parked_arm_is_drawn_as_a_moving_one_and_hides_what_is_behind_it(cam
     objects = thing("sorter", 55, 55, color="blue"), thing("round area", 35, 25)
     with table(*objects, goals=()) as tabletop:
         layer = _draw_layer(_visuals(with_arm=True), tabletop.scene.objects, tabletop.snapshot, camera, DAYLIGHT)
-        moving = _compose(_background(camera, DAYLIGHT), [layer], camera, DAYLIGHT)
+        moving = _compose(_background(camera, DAYLIGHT, USUAL_ROOM), [layer], camera, DAYLIGHT)
         difference = np.abs(picture(tabletop, camera) - np.asarray(moving)).max(axis=2)
     # A few samples on an edge may fall to the other side.
     assert (difference > 8).sum() < 20

@@ -24,7 +24,7 @@ HEIGHTS = [4, 8, 0.1]
 def simulated():
     """The two cameras that do not see much of the arm."""
     with table(*THINGS, goals=()) as tabletop:
-        return sensor.capture(THINGS, tabletop.snapshot, 4, 0, 0)[::2]
+        return sensor.capture(tabletop.scene, tabletop.snapshot, 4, 0, 0)[::2]
 
 
 def write_capture(folder="capture"):

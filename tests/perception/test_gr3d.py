@@ -60,7 +60,7 @@ def test_the_suites_objects_are_found_with_and_without_noise():
 def test_a_flat_area_is_told_from_wood_and_from_shadow(color):
     things = thing("round area", 35, 62, color=color), thing("sorter", 55, 30, color="blue")
     with table(*things, goals=()) as tabletop:
-        found = analyse(sensor.capture(things, tabletop.snapshot, 2, 0, 0))
+        found = analyse(sensor.capture(tabletop.scene, tabletop.snapshot, 2, 0, 0))
     assert sorted(solid.lengths[::2] for solid in found.solids) == [
         pytest.approx((0.16, 0), abs=0.01),
         pytest.approx((0.22, 0.22), abs=0.01),

@@ -50,7 +50,7 @@ def test_a_tall_box_is_listed_by_its_top_and_what_falls_in_loses_its_box():
 
 def test_the_list_comes_from_the_pictures_and_not_from_the_state(monkeypatch):
     with table(thing("cube", 45, 20), goals=()) as shown, table(thing("cube", 60, 70), goals=()) as real:
-        views = sensor.capture(shown.scene.objects, shown.snapshot, 2, 0, 0)
+        views = sensor.capture(shown.scene, shown.snapshot, 2, 0, 0)
         monkeypatch.setattr(sensor, "capture", lambda *_: views)
         seen = observe(real, RGBD)
         assert np.abs(np.subtract(seen.boxes, observe(shown).boxes)).max() <= 1

@@ -9,9 +9,9 @@ from PIL import Image
 
 from tablehand.envs.render.parts import Part
 from tablehand.envs.render.rasterizer import Box
-from tablehand.envs.render.room import WALL_COLOR
 from tablehand.envs.render.video.kernels import Colors, draw_triangles, resolve
 from tablehand.envs.scene.camera import NEAR, Camera, Light
+from tablehand.envs.scene.colors import Rgb
 from tablehand.envs.scene.grid import Floats
 
 
@@ -42,14 +42,14 @@ class Body:
 class Canvas:
     """What one camera sees. Boxes are in samples, and a placement is a matrix from a body's frame to the world."""
 
-    def __init__(self, camera: Camera, light: Light, background: list[Body]) -> None:
+    def __init__(self, camera: Camera, light: Light, background: list[Body], sky: Rgb) -> None:
         self.camera, self._light = camera, light
         width, height, focal = 2 * camera.width, 2 * camera.height, 2 * camera.focal
         self._box = 0, 0, width, height
         lens = np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
         self._projection = lens @ np.linalg.inv(camera.pose)[:3]
         self._to_light = np.array(light.direction) / np.linalg.norm(light.direction)
-        self._colors = np.full((height, width), packed(WALL_COLOR).item(), np.uint32)
+        self._colors = np.full((height, width), packed(sky).item(), np.uint32)
         self._nearness = np.zeros((height, width), np.float32)
         for body in background:
             self.draw(body, np.eye(4), self._box)

@@ -1,6 +1,6 @@
 """The pictures of one scene as it moves."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from PIL import Image
@@ -11,7 +11,7 @@ from tablehand.envs.render.video.arm import Arm
 from tablehand.envs.render.video.canvas import Body, Canvas
 from tablehand.envs.render.video.shadows import cast_shadows
 from tablehand.envs.scene.camera import Camera
-from tablehand.envs.scene.data import Scene
+from tablehand.envs.scene.data import Room, Scene
 from tablehand.envs.scene.grid import Floats
 from tablehand.envs.scene.meshes import Mesh, visual_meshes
 from tablehand.envs.scene.placement import rotation_of
@@ -23,7 +23,7 @@ class VideoRenderer:
 
     def __init__(self, scene: Scene) -> None:
         self._objects, self._light = scene.objects, scene.light
-        self._room, self._arm = _room_and_arm()
+        self._room, self._wall, self._arm = _room(scene.room), scene.room.wall, _arm()
         parts = [
             Part(Mesh(mesh.vertices * item.scale, mesh.normals), tint, is_flat(item))
             for item in scene.objects
@@ -40,7 +40,7 @@ class VideoRenderer:
     def draw(self, snapshot: Snapshot, camera: Camera) -> Image.Image:
         if self._canvas is None or self._canvas.camera != camera:
             self._canvas, self._placements[:] = None, 0  # The old canvas is freed before the new one is made.
-            self._canvas = Canvas(camera, self._light, self._room)
+            self._canvas = Canvas(camera, self._light, self._room, self._wall)
         canvas, placements = self._canvas, self._placements_in(snapshot)
         moved = (placements != self._placements).any(axis=(1, 2))
         before = canvas.boxes(self._bounds[moved], self._placements[moved])
@@ -71,6 +71,9 @@ def _placements(poses: Floats) -> Floats:
     return placements
 
 
-@cache
-def _room_and_arm() -> tuple[list[Body], Arm]:
-    return [Body.of(part) for part in room_parts()], Arm()
+@lru_cache(maxsize=2)
+def _room(room: Room) -> list[Body]:
+    return [Body.of(part) for part in room_parts(room)]
+
+
+_arm = cache(Arm)
