@@ -9,6 +9,7 @@ from PIL import Image
 
 from tablehand.cli.main import run_command
 from tablehand.envs.scene.camera import FRONT
+from tablehand.envs.scene.variation import FACTORS, Variation
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.eval.video import VIDEO_NAME
@@ -47,6 +48,14 @@ def draw_sheets() -> None:
     _save_row(firsts, "precise.jpg")
 
 
+def draw_variations() -> None:
+    images = []
+    for name in "none", *FACTORS, "all":
+        with Suite(split="dev", variation=Variation.named(name)).episode(4).tabletop() as table:
+            images.append(observe(table).image)
+    _save_row(images, "vary.jpg")
+
+
 def _save_row(images: Sequence[Image.Image], name: str) -> None:
     sheet = Image.new("RGB", (510 * len(images) - 10, 500), "white")
     for place, image in enumerate(images):
@@ -57,3 +66,4 @@ def _save_row(images: Sequence[Image.Image], name: str) -> None:
 if __name__ == "__main__":
     main()
     draw_sheets()
+    draw_variations()
