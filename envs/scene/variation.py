@@ -12,7 +12,7 @@ import shapely
 from tablehand.envs.scene.camera import Camera, Light
 from tablehand.envs.scene.colors import ORIGINAL_COLORS, Rgb
 from tablehand.envs.scene.data import HOME_POSE, Room, Scene, SceneObject
-from tablehand.envs.scene.grid import TABLE_Z, Floats, turned_axes
+from tablehand.envs.scene.grid import TABLE_MIN, TABLE_Z, Floats, turned_axes
 from tablehand.envs.scene.layout import Rng, any_yaw
 from tablehand.envs.scene.placement import starting_poses, world_hull
 from tablehand.envs.scene.relations import RELATIONS, axis_of, is_clear
@@ -27,6 +27,8 @@ _PLANKS = (2, 3, 4, 6, 12, 16, 24)
 _CONTRAST = 70
 # From clutter to a thing of each kind, in metres: room for open fingers, and for a sponge that turns.
 _CLEARANCES = {"piece": 0.06, "container": 0.04, "sorter": 0.04, "sponge": 0.06, "area": 0.07, "clutter": 0.015}
+# The prompt speaks of the axes that are drawn here.
+_AXES = np.array([*TABLE_MIN, TABLE_Z]) + np.array([(0, 0, 0), (0.22, 0, 0), (0, 0.15, 0), (0, 0, 0.15)])
 _CLUTTER = [name for name, shape in SHAPES.items() if shape.kind == "clutter"]
 
 
@@ -111,7 +113,7 @@ def _fairness(scene: Scene, relations: Sequence[str]) -> Callable[[Camera], bool
 
     def facts(camera: Camera) -> Iterator[bool]:
         pixels: list[Floats] = [camera.project(hull) for hull in hulls]
-        yield from (bool(((each >= 0) & (each <= camera.width)).all()) for each in pixels)
+        yield from (bool(((each >= 0) & (each <= camera.width)).all()) for each in (*pixels, camera.project(_AXES)))
         outlines = [shapely.MultiPoint(each).convex_hull for each in pixels]
         yield from (outlines[a].intersection(outlines[b]).area <= 0.1 * outlines[a].area for a, b in pairs)
         # X runs down the image, and Y to its right.

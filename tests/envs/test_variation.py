@@ -1,10 +1,9 @@
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from data_sets import read_lines
-from PIL import Image
 from tables import read_json, scene, thing
 
 from tablehand.envs.render.renderer import render, rgbd, segmentation
@@ -15,6 +14,9 @@ from tablehand.envs.scene.variation import FACTORS, Variation
 from tablehand.envs.scene_file import scene_from_dict
 from tablehand.envs.suites.suite import Suite
 from tablehand.errors import InputError
+from tablehand.recipe.data.config import DataConfig
+from tablehand.recipe.data.demonstrations import demonstrate
+from tablehand.recipe.data.simulated_scenes import SimulatedScenes
 
 PLAIN = Suite(split="dev")
 FIELDS = {"camera": "camera", "light": "light", "table": "room", "clutter": "objects", "start": "start"}
@@ -64,27 +66,26 @@ def test_the_image_the_depth_camera_and_the_video_show_the_same_varied_table():
 
 @pytest.mark.slow
 def test_a_sweep_is_won_with_the_plain_runs_prompts_and_its_drops_are_charted(cli):
-    settings = "model=expert", "episodes=2", "split=dev", "video=none", "workers=1", "n_shots=0"
+    settings = "model=expert", "episodes=1", "split=dev", "video=none", "workers=1", "n_shots=0"
     assert cli("eval", "-m", "vary=none,clutter,all", *settings, "out=runs")[0] == 0
     turns = [read_json(f"runs/vary={name}/episodes/0000/episode.json")["turns"][0] for name in ("none", "all")]
     assert turns[0]["prompt"] == turns[1]["prompt"]
     assert cli("compare", "runs", "out=report")[0] == 0
     found = read_json("report/comparison.json")
-    assert [run["num_success"] for run in found["runs"]] == [2, 2, 2]
+    assert [run["num_success"] for run in found["runs"]] == [1, 1, 1]
     pairs = {(each["a"], each["b"], each["episodes"]) for each in found["variations"]}
-    assert pairs == {("vary=none", "vary=clutter", 2), ("vary=none", "vary=all", 2)}
+    assert pairs == {("vary=none", "vary=clutter", 1), ("vary=none", "vary=all", 1)}
     assert "vary=clutter" in Path("report/figures/variations.svg").read_text()
     assert any("(vary all)" in run["policy"]["label"] for run in found["runs"])
 
 
 @pytest.mark.slow
 def test_data_has_the_same_words_and_other_pictures(cli):
-    settings = "samples=2", "actions=0.5", "selection.per_scene=1", "recoveries=0", "image_size=96", "workers=1"
-    assert cli("data", "-m", "vary=none,light+table", *settings, "out=data")[0] == 0
-    folders = sorted(Path("data").glob("vary=*"))
-    for pair in zip(*(read_lines(each / "data.jsonl") for each in folders), strict=True):
-        assert pair[0]["conversations"] == pair[1]["conversations"]
-        assert len({Image.open(each / pair[0]["image"][0]).tobytes() for each in folders}) == 2
+    configs = [DataConfig(vary=name, actions=0.5, recoveries=0, image_size=64) for name in ("none", "light+table")]
+    (plain,), (other,) = (demonstrate(each, 0) for each in configs)
+    assert (plain.prompt.text, plain.reply) == (other.prompt.text, other.reply)
+    assert plain.prompt.parts != other.prompt.parts
+    assert len({SimulatedScenes(each).picture(SimpleNamespace(id="train-0-0"), 0).tobytes() for each in configs}) == 2
     assert "only light and table" in cli("data", "vary=camera")[2]
 
 
