@@ -10,6 +10,7 @@ BENCHMARKS = {
     **dict.fromkeys(("overhead", "workers", "growth", "serving"), "whole_runs"),
     **dict.fromkeys(("data", "training"), "fine_tuning"),
     "report": "large_report",
+    "gym": "gym_steps",
 }
 
 

@@ -1,39 +1,40 @@
 """The Gymnasium environment."""
 
+import reprlib
 import string
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from tablehand.envs.gym_text import SharedText
+from tablehand.envs.gym_text import AnyText
 from tablehand.envs.render.renderer import render
 from tablehand.envs.render.window import Window, has_display
 from tablehand.envs.scene.camera import FRONT
 from tablehand.envs.scene.grid import NUM_CELLS
-from tablehand.envs.scene_file import MAX_INSTRUCTION_CHARS, load_scene
+from tablehand.envs.scene_file import MAX_INSTRUCTION_CHARS, MAX_OBJECTS, load_scene
 from tablehand.envs.sim.action import ACTION_MAXIMA, Action
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, Snapshot
 from tablehand.envs.suites.suite import EpisodeSpec, Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError, unknown
 
-_SUITE_OBJECTS = 4
+_SPATIAL_OBJECTS = 4
 _RANDOM_EPISODES = 2**31
 
 
 class Observation(TypedDict):
-    image: NDArray[np.uint8]
+    image: NotRequired[NDArray[np.uint8]]
     instruction: str
     objects: NDArray[np.int64]
 
 
-class SpatialEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
-    """The spatial suite, or one scene file. The reward is 1 for the action that wins, and otherwise 0.
+class TabletopEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
+    """A suite, a task file or one scene file. The reward is 1 for the action that wins, and otherwise 0.
 
     `reset(options={"episode": 17})` gives episode 17 of `tablehand eval`. With no option the episode is a random one
     of the train split, so that training never sees the test set. A `split` that is given holds for both.
@@ -49,24 +50,38 @@ class SpatialEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
         scene: Path | str | None = None,
         viewpoint: str = "original",
         rules: str | None = None,
+        suite: Path | str = "spatial",
+        images: bool = True,
+        max_objects: int | None = None,
     ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise unknown("render_mode", render_mode, self.metadata["render_modes"])
-        self.render_mode = render_mode
-        rules = rules or ("strict" if scene is None else "original")
-        self._numbered = Suite("spatial", split or "test", suite_seed, viewpoint, rules)
+        if not isinstance(images, bool):
+            raise InputError(f"images must be True or False, not {reprlib.repr(images)}.")
+        self.render_mode, self._has_images = render_mode, images
+        rules = rules or ("" if scene is None else "original")
+        self._numbered = Suite(str(suite), split or "test", suite_seed, viewpoint, rules)
         self._random = replace(self._numbered, split=split or "train")
+        if self._numbered.is_own:
+            if scene is not None:
+                raise InputError("A task file draws its own scenes. Leave out scene, or suite.")
+            # So that a mistake in the file shows here, and not in a vector environment's worker.
+            self._numbered.episode(0)
         self._scene = None if scene is None else load_scene(scene)
-        self._rows = len(self._scene.objects) if self._scene else _SUITE_OBJECTS
+        usual = len(self._scene.objects) if self._scene else _SPATIAL_OBJECTS if suite == "spatial" else MAX_OBJECTS
+        self._rows = usual if max_objects is None else _whole_number("max_objects", max_objects, 1)
         self._table: Tabletop | None = None
         self._window: Window | None = None
         # In order, since the workers of a vector environment must number them alike.
         characters = "".join(sorted({*string.printable, *(self._scene.instruction if self._scene else "")}))
+        image = {"image": spaces.Box(0, 255, (FRONT.height, FRONT.width, 3), np.uint8)} if images else {}
         self.action_space = spaces.MultiDiscrete(np.add(ACTION_MAXIMA, 1))
         self.observation_space = spaces.Dict(  # type: ignore[assignment]
-            image=spaces.Box(0, 255, (FRONT.height, FRONT.width, 3), np.uint8),
-            instruction=SharedText(MAX_INSTRUCTION_CHARS, charset=characters),
-            objects=spaces.Box(-1, NUM_CELLS - 1, (self._rows, 3), np.int64),
+            {
+                **image,
+                "instruction": AnyText(MAX_INSTRUCTION_CHARS, charset=characters),
+                "objects": spaces.Box(-1, NUM_CELLS - 1, (self._rows, 3), np.int64),
+            }
         )
 
     def reset(
@@ -76,13 +91,18 @@ class SpatialEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
         for key in (options or {}).keys() - {"episode"}:
             raise unknown("option", key, ["episode"])
         suite = self._numbered if options else self._random
-        index = int(options["episode"] if options else self.np_random.integers(_RANDOM_EPISODES))
+        index = _whole_number("episode", options["episode"] if options else self.np_random.integers(_RANDOM_EPISODES))
+        spec = EpisodeSpec(0, self._scene, rules=suite.rules) if self._scene else suite.episode(index)
+        if (count := len(spec.scene.objects)) > self._rows:
+            raise InputError(
+                f"The scene has {count} objects, and the observation holds {self._rows}. Raise max_objects."
+            )
+        table = spec.tabletop()
         if self._table:
             self._table.close()
-        spec = EpisodeSpec(0, self._scene, rules=suite.rules) if self._scene else suite.episode(index)
-        self._table = table = spec.tabletop()
+        self._table = table
         self._show(table.world.frames)
-        return self._observe(table), {"task": table.scene.task}
+        return self._observe(table), {"task": table.scene.task, "episode": spec.index}
 
     def step(self, action: NDArray[np.int64]) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         table = self._started()
@@ -113,11 +133,11 @@ class SpatialEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
 
     def _observe(self, table: Tabletop) -> Observation:
         cells = [entry.cell for entry in table.listed_objects()]
-        return {
-            "image": np.array(render(table.scene, table.snapshot)),
-            "instruction": table.scene.instruction,
-            "objects": np.array(cells + [(-1, -1, -1)] * (self._rows - len(cells)), dtype=np.int64),
-        }
+        objects = np.array(cells + [(-1, -1, -1)] * (self._rows - len(cells)), dtype=np.int64)
+        observation = Observation(instruction=table.scene.instruction, objects=objects)
+        if self._has_images:
+            observation["image"] = np.array(render(table.scene, table.snapshot))
+        return observation
 
     def _show(self, frames: list[Snapshot]) -> None:
         if self.render_mode != "human":
@@ -127,3 +147,9 @@ class SpatialEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
             return
         self._window = self._window or Window()
         self._window.play(self._started().scene.objects, frames)
+
+
+def _whole_number(name: str, value: Any, least: int = 0) -> int:
+    if not isinstance(value, int | np.integer) or value < least:
+        raise InputError(f"{name} must be a whole number from {least} up, not {reprlib.repr(value)}.")
+    return int(value)

@@ -60,7 +60,7 @@ def test_heavy_libraries_load_only_where_they_are_needed():
     assert (
         loaded_after(f"{run}(['run', 'model=expert', 'video=none'])", "torch", "openai", "pybullet") == "['pybullet']"
     )
-    assert loaded_after("import tablehand.envs.sim.action", "pybullet") == "[]"
+    assert loaded_after("import tablehand.envs", "torch", "numba", "pandas") == "[]"
     assert loaded_after("import tablehand.agent.models.hf", "pybullet", "gymnasium", "hydra") == "[]"
     recipe = "import tablehand.cli.launch, tablehand.cli.train, tablehand.cli.qa, tablehand.recipe.training.train"
     assert loaded_after(recipe, "pybullet", "gymnasium") == "[]"

@@ -31,7 +31,7 @@ def test_an_episode_is_the_suites_and_is_truncated_after_15_actions():
         assert (observation["instruction"], info["task"]) == (Suite(split="dev").episode(2).scene.instruction, "sort")
         assert observation["objects"][3].tolist() == [-1, -1, -1]
         assert (env.render() == observation["image"]).all()
-        ends = [env.step([100, 100, 100, 0, 60, 60, 1])[1:4] for _ in range(15)]
+        ends = [env.step([3, 50, 20, 0, 60, 60, 1])[1:4] for _ in range(15)]
         assert ends == [(0.0, False, False)] * 14 + [(0.0, False, True)]
 
 
