@@ -3,7 +3,7 @@ PYTHON ?= $(shell python3.11 -c '' 2>/dev/null && echo python3.11 || echo python
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test quick lint test-vision checks benchmarks gpu-check model pictures
+.PHONY: install demo test quick lint test-vision test-lerobot checks benchmarks gpu-check model pictures
 install: $(INSTALLED)
 
 .venv/pyvenv.cfg:
@@ -35,6 +35,16 @@ test-vision:
 	grep -v '^torch==' constraints.txt > .venv-vision/constraints.txt
 	.venv-vision/bin/python -m pip install --quiet -c .venv-vision/constraints.txt '.[vision]' pytest hypothesis torch==2.14.1 torchvision==0.29.1
 	.venv-vision/bin/pytest tests/agent/models/test_hf_families.py
+
+# lerobot needs Python 3.12, and so an environment of its own. LEROBOT_PYTHON may name one that has it already.
+LEROBOT_PYTHON ?= $(CURDIR)/.venv-lerobot/bin/python
+test-lerobot: install $(if $(filter file,$(origin LEROBOT_PYTHON)),.venv-lerobot/installed)
+	LEROBOT_PYTHON="$(LEROBOT_PYTHON)" $(BIN)/pytest tests/eval/test_lerobot_loader.py
+
+.venv-lerobot/installed:
+	test -x .venv-lerobot/bin/python || python3.12 -m venv .venv-lerobot
+	.venv-lerobot/bin/python -m pip install --quiet 'lerobot[dataset]==0.7.1'
+	@touch $@
 
 checks: install
 	$(BIN)/tablehand eval episodes=400 video=none prompt=sip out=runs/checks model._target_=benchmarks.solver.TextSolver \

@@ -18,7 +18,7 @@ COMMANDS = {
     "selfplay": "Let a model play, and train it on its wins and the expert's corrections",
     "qa": "Score a model on a file of questions",
     "scene": "Describe the objects in RGB-D images of a real table, and ask about them",
-    "export": "Write runs in the layout of EmbodiedBench's results",
+    "export": "Write runs as a LeRobot data set, or as EmbodiedBench's result files",
 }
 # The setting that a command takes by position, with an example.
 POSITIONAL = {"qa": ("data", "runs/test-data"), "scene": ("capture", "my-table")}

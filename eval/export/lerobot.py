@@ -1,0 +1,164 @@
+"""Writing a LeRobotDataset v3.0. The `lerobot` package itself needs a newer Python, and `make test-lerobot` has it."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa  # type: ignore[import-untyped]
+import pyarrow.parquet as pq  # type: ignore[import-untyped]
+from numpy.typing import NDArray
+
+from tablehand.envs.sim.motion import FRAMES_PER_SECOND
+from tablehand.eval.export import statistics
+from tablehand.eval.export.frames import ACTION_NAMES, STATE_NAMES, VIDEOS, ActionKind, Clip, Columns, Frames
+from tablehand.eval.export.h264 import write_mp4
+from tablehand.eval.export.selection import Demonstration
+
+_FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
+_DATA, _VIDEO, _EPISODES = (
+    f"data/{_FILE}.parquet",
+    f"videos/{{video_key}}/{_FILE}.mp4",
+    f"meta/episodes/{_FILE}.parquet",
+)
+# LeRobot's defaults. The rows of a video's episodes are far smaller than it, so all files end with the same episode.
+FILES_PER_CHUNK, VIDEO_MEGABYTES, _DATA_MEGABYTES = 1000, 200, 100
+
+
+@dataclass(frozen=True)
+class _Episode:
+    demonstration: Demonstration
+    columns: Columns
+    clips: dict[str, Clip]
+
+
+def write_dataset(
+    root: Path, chosen: Sequence[Demonstration], frames: Iterable[Frames], action: ActionKind, resolution: int
+) -> int:
+    """Write the episodes, whose `frames` come in the same order, into a new folder. Returns the number of frames."""
+    tasks = {text: number for number, text in enumerate(dict.fromkeys(each.instruction for each in chosen))}
+    rows: list[Columns] = []
+    histograms = {key: np.zeros((3, 256), np.int64) for key in VIDEOS}
+    for number, episodes in enumerate(_by_file(_numbered(chosen, frames, tasks))):
+        _write_files(root, episodes, *divmod(number, FILES_PER_CHUNK))
+        rows += [each.columns for each in episodes]
+        for key in VIDEOS:
+            histograms[key] += sum(each.clips[key].histogram for each in episodes)
+    columns = {key: np.concatenate([each[key] for each in rows]) for key in rows[0]}
+    info = {
+        "codebase_version": "v3.0",
+        "robot_type": "panda",
+        "fps": FRAMES_PER_SECOND,
+        "total_episodes": len(chosen),
+        "total_frames": len(columns["index"]),
+        "total_tasks": len(tasks),
+        "splits": {"train": f"0:{len(chosen)}"},
+        "chunks_size": FILES_PER_CHUNK,
+        "data_files_size_in_mb": _DATA_MEGABYTES,
+        "video_files_size_in_mb": VIDEO_MEGABYTES,
+        "data_path": _DATA,
+        "video_path": _VIDEO,
+        "features": _features(columns, action, resolution),
+    }
+    # LeRobot reads this one with pandas, and takes the text from the index.
+    table = pd.DataFrame({"task_index": list(tasks.values())}, index=pd.Index(list(tasks), name="task"))
+    table.to_parquet(root / "meta/tasks.parquet")
+    for name, document in {"stats": _statistics(columns, histograms), "info": info}.items():
+        (root / f"meta/{name}.json").write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+    return len(columns["index"])
+
+
+def _numbered(chosen: Sequence[Demonstration], frames: Iterable[Frames], tasks: dict[str, int]) -> Iterator[_Episode]:
+    start = 0
+    for number, (demonstration, each) in enumerate(zip(chosen, frames, strict=True)):
+        index = start + each.columns["frame_index"]
+        task = np.full_like(index, tasks[demonstration.instruction])
+        numbers = {"episode_index": np.full_like(index, number), "index": index, "task_index": task}
+        yield _Episode(demonstration, each.columns | numbers, each.clips)
+        start += len(index)
+
+
+def _by_file(episodes: Iterable[_Episode]) -> Iterator[list[_Episode]]:
+    together: list[_Episode] = []
+    size = 0
+    for episode in episodes:
+        own = max(len(clip.stream) for clip in episode.clips.values())
+        if together and size + own > VIDEO_MEGABYTES * 2**20:
+            yield together
+            together, size = [], 0
+        together.append(episode)
+        size += own
+    yield together
+
+
+def _write_files(root: Path, episodes: Sequence[_Episode], chunk: int, file: int) -> None:
+    place = {"chunk_index": chunk, "file_index": file}
+
+    def path(pattern: str, **more: str) -> Path:
+        (made := root / pattern.format(**place, **more)).parent.mkdir(parents=True, exist_ok=True)
+        return made
+
+    tables = [pa.table({key: _array(values) for key, values in each.columns.items()}) for each in episodes]
+    # A row group for each episode, so that one can be read alone.
+    with path(_DATA).open("wb") as data, pq.ParquetWriter(data, tables[0].schema) as writer:
+        for table in tables:
+            writer.write_table(table)
+    for key in VIDEOS:
+        streams = (each.clips[key].stream for each in episodes)
+        write_mp4(streams, sum(map(len, tables)), FRAMES_PER_SECOND, path(_VIDEO, video_key=key))
+    first = int(episodes[0].columns["index"][0])
+    with path(_EPISODES).open("wb") as listing:
+        pq.write_table(pa.Table.from_pylist([_description(each, place, first) for each in episodes]), listing)
+
+
+def _array(values: NDArray[Any]) -> Any:
+    return pa.array(values) if values.ndim == 1 else pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
+
+
+def _description(episode: _Episode, place: dict[str, int], first: int) -> dict[str, object]:
+    """The episode's row in `meta/episodes`. `first` is the index of the frame with which its files begin."""
+    start, length = int(episode.columns["index"][0]), len(episode.columns["index"])
+    seconds = (start - first) / FRAMES_PER_SECOND, (start - first + length) / FRAMES_PER_SECOND
+    video = {**place, "from_timestamp": seconds[0], "to_timestamp": seconds[1]}
+    found = _statistics(episode.columns, {key: clip.histogram for key, clip in episode.clips.items()})
+    groups: dict[str, Mapping[str, object]] = {
+        "data": place,
+        **{f"videos/{key}": video for key in VIDEOS},
+        **{f"stats/{key}": each for key, each in found.items()},
+        "meta/episodes": place,
+        "tablehand": episode.demonstration.origin,
+    }
+    return {
+        "episode_index": int(episode.columns["episode_index"][0]),
+        "tasks": [episode.demonstration.instruction],
+        "length": length,
+        "dataset_from_index": start,
+        "dataset_to_index": start + length,
+        **{f"{group}/{key}": value for group, values in groups.items() for key, value in values.items()},
+    }
+
+
+def _statistics(columns: Columns, histograms: dict[str, NDArray[np.int64]]) -> dict[str, statistics.Statistics]:
+    pictures = {key: statistics.of_pictures(each, len(columns["index"])) for key, each in histograms.items()}
+    return pictures | {key: statistics.of_rows(values) for key, values in columns.items()}
+
+
+def _features(columns: Columns, action: ActionKind, side: int) -> dict[str, object]:
+    video = {
+        "height": side,
+        "width": side,
+        "channels": 3,
+        "codec": "h264",
+        "pix_fmt": "yuv420p",
+        "fps": FRAMES_PER_SECOND,
+    }
+    info = {f"video.{key}": value for key, value in video.items()} | {"has_audio": False, "is_depth_map": False}
+    camera = {"dtype": "video", "shape": [side, side, 3], "names": ["height", "width", "channels"], "info": info}
+    names = {"observation.state": STATE_NAMES, "action": ACTION_NAMES[action]}
+    return dict.fromkeys(VIDEOS, camera) | {
+        key: {"dtype": values.dtype.name, "shape": values.shape[1:] or [1], "names": names.get(key)}
+        for key, values in columns.items()
+    }
