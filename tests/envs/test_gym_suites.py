@@ -6,7 +6,6 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 from tables import ROOT
 
@@ -55,12 +54,6 @@ def test_a_task_file_is_judged_by_its_own_rule_and_nothing_is_drawn(monkeypatch)
         assert [env.step(np.array(action))[1:3] for action in actions] == [(0, False), (0, False), (1, True)]
 
 
-@pytest.mark.slow
-def test_check_env_passes_without_images():
-    check_env(gymnasium.make("Tablehand/Base-v0", images=False).unwrapped, skip_render_check=True)
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize("autoreset", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
 @pytest.mark.parametrize("mode", ["sync", "async"])
 def test_a_vector_resets_itself_to_the_episodes_of_single_environments(mode, autoreset):

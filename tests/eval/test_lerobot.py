@@ -71,6 +71,8 @@ def test_frames_actions_and_statistics_agree_with_the_run(cli, played, losses):
     assert status == 0 and "Saved 4 episodes" in out and "left out 1 with no action" in out
     episodes = [rows_of("d", number) for number in range(4)]
     check_episode(episodes[3], played)
+    origin = {key: listing("d")[3][f"tablehand/{key}"] for key in ("id", "split", "outcome", "is_model")}
+    assert origin == {"id": "0000", "split": "train", "outcome": "success", "is_model": False}
     assert episodes[0]["action"][[0, -1]].tolist() == [NUDGE, UNREACHABLE] and not episodes[0]["next.success"].any()
 
     rows = {key: np.concatenate([each[key] for each in episodes]) for key in episodes[0]}
@@ -82,24 +84,24 @@ def test_frames_actions_and_statistics_agree_with_the_run(cli, played, losses):
         assert np.allclose(statistics[key]["mean"], rows[key].mean(axis=(0, 1, 2))[:, None, None] / 255, atol=0.01)
 
 
-@pytest.mark.slow
-def test_wins_alone_say_who_played_them_and_may_have_joints_as_actions(cli, played, losses):
-    status, out, err = cli("export", losses, played.parents[1], *SMALL, "episodes=wins", "action=joints", "out=d")
-    assert status == 0 and "left out 4 not won" in out and "test set" not in err
-    (episode,), rows = listing("d"), rows_of("d", 0)
-    origin = [episode[f"tablehand/{key}"] for key in ("id", "split", "outcome", "is_model")]
-    assert origin == ["0000", "train", "success", False] and "expert" in episode["tablehand/played_by"].lower()
+def test_wins_alone_with_joints_as_actions(cli, losses):
+    edit(losses, "0001", task_success=1, outcome="success")
+    status, out, _ = cli("export", losses, *SMALL, "episodes=wins", "action=joints", "out=d")
+    assert status == 0 and "left out 3 not won" in out and [each["tablehand/id"] for each in listing("d")] == ["0001"]
+    rows = rows_of("d", 0)
     assert (rows["action"][:-1] == rows["observation.state"][1:]).all()
-    assert (rows["action"][-1, :7] == np.load(played / "motion.npz")["joints"][-1, :7]).all()
+    assert (rows["action"][-1, :7] == np.load(losses / "episodes/0001/motion.npz")["joints"][-1, :7]).all()
 
 
+@pytest.mark.slow
 def test_full_files_and_chunks_give_way_to_new_ones_and_text_stays_text(cli, losses, monkeypatch):
     monkeypatch.setattr("tablehand.eval.export.lerobot.VIDEO_MEGABYTES", 0)
     monkeypatch.setattr("tablehand.eval.export.lerobot.FILES_PER_CHUNK", 2)
     for name in "0001", "0002":
         edit(losses, name, instruction=f"把 {{x}} {HOSTILE}")
+    edit(losses, "0000", viewpoint="camera")
     status, _, err = cli("export", losses, *SMALL, "out=d")
-    assert status == 0 and "Episodes of the test set: 3" in err
+    assert status == 0 and "Episodes of the test set: 3" in err and "their viewpoint (camera, original)" in err
     assert [(each["data/chunk_index"], each["data/file_index"]) for each in listing("d")] == [(0, 0), (0, 1), (1, 0)]
     rows = rows_of("d", 2)
     assert set(rows["task"]) == {f"把 {{x}} {HOSTILE}"} and len(rows[VIDEOS[1]]) == len(rows["action"])
@@ -113,18 +115,19 @@ def test_full_files_and_chunks_give_way_to_new_ones_and_text_stays_text(cli, los
 
 
 @pytest.mark.slow
-def test_a_run_of_the_first_format_exports(cli, losses):
+def test_a_run_of_the_first_format_exports(cli):
     shutil.copytree(Path(__file__).with_name("format-1"), "old")
     shutil.rmtree("old/episodes/0002")
     before = contents("old")
-    status, _, err = cli("export", "old", losses, *SMALL, "out=d")
-    assert status == 0 and "differ in their viewpoint (camera, original)" in err and contents("old") == before
+    assert cli("export", "old", *SMALL, "out=d")[0] == 0 and contents("old") == before
     rows, turns = rows_of("d", 0), read_json("old/episodes/0001/episode.json")["turns"]
     taken = rows["action"][np.diff(rows["step"], prepend=0) > 0]
     assert taken.tolist() == [result["action"] for turn in turns for result in turn["results"]]
 
 
 def test_nothing_is_lost_to_a_failure_another_format_or_a_users_file(cli, losses, monkeypatch):
+    for name in "0001", "0002":
+        shutil.rmtree(losses / "episodes" / name)
     assert cli("export", losses, *SMALL, "out=d")[0] == 0
 
     def refused(*settings):

@@ -18,7 +18,8 @@ def episodes(tmp_path_factory):
     return play(tmp_path_factory.mktemp("run"), "0-3")
 
 
-@pytest.mark.parametrize(("backend", "megabytes"), [("pyav", 200), ("torchcodec", 200), ("pyav", 0.6)])
+# With the smaller limit, the episodes are in several files.
+@pytest.mark.parametrize(("backend", "megabytes"), [("pyav", 0.4), ("torchcodec", 200)])
 def test_lerobot_reads_the_runs_frames_and_actions(cli, episodes, backend, megabytes, monkeypatch):
     if (
         subprocess.run([PYTHON, "-c", "import torchcodec.decoders"], capture_output=True).returncode
