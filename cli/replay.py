@@ -8,6 +8,7 @@ from tablehand.config import flatten
 from tablehand.errors import InputError
 from tablehand.folders import StoredConfig, read_config
 from tablehand.redaction import HIDDEN
+from tablehand.terminal import note
 
 _NOT_REPLAYED = {"format_version", "command", "fingerprints", "out", "shard"}
 # What the user gives, and the stored settings that go with the value that it replaces.
@@ -32,7 +33,23 @@ def stored_settings(command: str, arguments: Sequence[str]) -> tuple[dict[str, o
     kept = _without(_read(command, path, given.get("out")).model_dump(), dropped)
     if hidden := next((key for key, value in flatten(kept).items() if HIDDEN in str(value)), None):
         raise InputError(f"{path} has {hidden} without its secret. Give {hidden}=... again.")
+    if isinstance(scene := kept.get("scene"), str):
+        kept["scene"] = _playable(scene, path.parent)
     return kept, own
+
+
+def _playable(scene: str, run: Path) -> str:
+    """The scene file, or the run's record of it where the run has meshes and their files are gone."""
+    from tablehand.envs.scene.asset import ASSET_FILES
+    from tablehand.envs.scene_file import load_scene
+
+    if copy := next(run.glob(f"episodes/[0-9]*/{ASSET_FILES}"), None):
+        try:
+            load_scene(Path(scene).expanduser())
+        except InputError:
+            note(f"{scene} or a mesh of it can no longer be read. Playing the run's own copy.")
+            return str(copy.with_name("episode.json"))
+    return scene
 
 
 def _config_path(arguments: Sequence[str]) -> tuple[Path | None, list[str]]:

@@ -1,6 +1,7 @@
 """Reading and checking a scene file."""
 
 import math
+import os
 import re
 import reprlib
 from collections.abc import Iterable
@@ -8,45 +9,59 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import shapely
 from pydantic import TypeAdapter, ValidationError
 
 from tablehand.documents import read_document
+from tablehand.envs.scene.asset import MeshError
 from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera, Light
-from tablehand.envs.scene.colors import COLORS, Rgb
+from tablehand.envs.scene.colors import COLORS, Rgb, nearest_name
 from tablehand.envs.scene.data import Goal, Scene, SceneObject
+from tablehand.envs.scene.grasps import OPENING, can_be_gripped
 from tablehand.envs.scene.grid import TABLE_MIDDLE
-from tablehand.envs.scene.placement import starting_poses
+from tablehand.envs.scene.importing.loading import is_copy, load_mesh
+from tablehand.envs.scene.importing.settings import MAX_SIZE, MIN_SIZE, UNITS, UPS, MeshSettings
+from tablehand.envs.scene.placement import describe, starting_poses
 from tablehand.envs.scene.shapes import ORIGINAL_SHAPES, SHAPES
 from tablehand.envs.tasks import TASKS, task_for
 from tablehand.errors import InputError, check_range, unknown
+from tablehand.own_files import own_json
 from tablehand.text import one_line
 
 FORMAT_VERSION = 1
 MAX_OBJECTS = 32
 MAX_INSTRUCTION_CHARS = 4000
+MAX_NAME_CHARS = 40
 _TASK_NAME = re.compile(r"(?!all$|first_plan$)\w[\w-]{0,39}")
 _OPTIONAL_KEYS = ("goals", "camera", "light", "format_version")
+_MESH_KEYS = ("name", "kind", "color", "rgb", "yaw", "scale", "units", "size", "up")
 _SYNONYMS = {"shape sorter": "sorter", "grey": "gray", "colour": "color"}
 _Setting = TypeVar("_Setting", Camera, Light)
 
 
 def load_scene(path: Path | str) -> Scene:
-    """Read a JSON or YAML scene file. Raises InputError, naming the file and the entry, if it is wrong."""
-    document = read_document(Path(path), "scene file")
+    """Read a scene file, or an episode's record. Raises InputError, naming the file and the entry, if it is wrong."""
+    played = own_json(Path(path)).get("scene") if Path(path).name == "episode.json" else None
+    document = played or read_document(Path(path), "scene file")
     try:
-        return scene_from_dict(document)
+        return scene_from_dict(document, is_own_task=bool(played), folder=Path(path).parent)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def scene_from_dict(document: object, is_own_task: bool = False) -> Scene:
-    """A checked scene, from the form of a scene file. With `is_own_task`, its task may have any short name."""
+def scene_from_dict(document: object, is_own_task: bool = False, folder: Path = Path()) -> Scene:
+    """A checked scene, from the form of a scene file. With `is_own_task`, its task may have any short name.
+
+    The paths of meshes start at `folder`.
+    """
     fields = _fields(document, "the scene", ("task", "instruction", "objects"), _OPTIONAL_KEYS)
     if _number(fields.get("format_version", FORMAT_VERSION), "format_version") > FORMAT_VERSION:
         raise InputError("The scene was written for a newer tablehand. Upgrade to read it.")
     instruction = checked_instruction(fields["instruction"])
     entries = _list(fields["objects"], "objects", 1, MAX_OBJECTS)
-    objects = tuple(_object(entry, f"objects[{index}]") for index, entry in enumerate(entries))
+    objects = tuple(_object(entry, f"objects[{index}]", folder) for index, entry in enumerate(entries))
+    if any(item.mesh for item in objects):
+        objects = _in_their_roles(objects, entries, fields)
     starting_poses(objects)
     task = fields["task"] if is_own_task else _name(fields["task"], "task", TASKS)
     if not isinstance(task, str) or not _TASK_NAME.fullmatch(task):
@@ -65,17 +80,85 @@ def checked_instruction(text: object) -> str:
     return one_line(text, MAX_INSTRUCTION_CHARS)
 
 
-def _object(entry: object, where: str) -> SceneObject:
+def _object(entry: object, where: str, folder: Path) -> SceneObject:
+    if isinstance(entry, dict) and "mesh" in map(_normal, entry):
+        return _mesh_object(entry, where, folder)
     fields = _fields(entry, where, ("shape", "color", "at"), ("yaw", "scale", "rgb", "original"))
     if not isinstance(original := fields.get("original", False), bool):
         raise InputError(f"{where}.original must be true or false, not {reprlib.repr(original)}.")
     shape = _name(fields["shape"], f"shape in {where}:", ORIGINAL_SHAPES if original else SHAPES)
+    return _standing(shape, fields, where, original)
+
+
+def _standing(shape: str, fields: dict[str, Any], where: str, original: bool = False) -> SceneObject:
     color = _name(fields["color"], f"color in {where}:", COLORS)
     at = tuple(_number(value, f"{where}.at") for value in _list(fields["at"], f"{where}.at", 2, 3))
     scale = _number(fields.get("scale", 1.0), f"{where}.scale")
     check_range(f"{where}.scale", scale, 0.25, 4)
     rgb = _rgb(fields["rgb"], f"{where}.rgb") if "rgb" in fields else None
     return SceneObject(shape, color, at, _number(fields.get("yaw", 0), f"{where}.yaw"), scale, rgb, original)
+
+
+def _mesh_object(entry: dict[object, object], where: str, folder: Path) -> SceneObject:
+    if "shape" in map(_normal, entry):
+        raise InputError(f"{where} has both a shape and a mesh. Keep one; a mesh is called by its name.")
+    fields = _fields(entry, where, ("mesh", "at"), _MESH_KEYS)
+    if not isinstance(file := fields["mesh"], str | Path) or not str(file).strip() or "\0" in str(file):
+        raise InputError(f"{where}.mesh must be the path of a file, not {reprlib.repr(file)}.")
+    path = folder / os.path.expanduser(str(file).strip().replace("\\", "/"))  # noqa: PTH111
+    name = fields.get("name", path.stem.replace("_", " ")[:MAX_NAME_CHARS])
+    if not isinstance(name, str) or not 0 < len(name.strip()) <= MAX_NAME_CHARS:
+        raise InputError(f"{where}.name must be text of 1 to {MAX_NAME_CHARS} characters, not {reprlib.repr(name)}.")
+    is_container = _name(fields.get("kind", "piece"), f"kind in {where}:", ("piece", "container")) == "container"
+    try:
+        mesh = load_mesh(path, _mesh_settings(fields, where), has_color=bool({"color", "rgb"} & fields.keys()))
+    except MeshError as error:
+        raise MeshError(f"{where}.mesh: {error}") from None
+    if "color" not in fields:
+        rgb = _rgb(fields["rgb"], f"{where}.rgb") if "rgb" in fields else mesh.look.rgb
+        fields |= {"color": nearest_name(rgb), "rgb": list(rgb)}
+    item = replace(_standing(one_line(name, MAX_NAME_CHARS), fields, where), mesh=mesh, is_container=is_container)
+    if is_container and not item.geometry.hollow:
+        raise InputError(f"{where} is a container, and {path} has no hollow that opens upward. Change its up or kind.")
+    return item
+
+
+def _mesh_settings(fields: dict[str, Any], where: str) -> MeshSettings:
+    if "units" in fields and "size" in fields:
+        raise InputError(f"{where} has both units and a size. Keep one.")
+    units = _name(fields["units"], f"units in {where}:", UNITS) if "units" in fields else None
+    if (size := _number(fields["size"], f"{where}.size") if "size" in fields else None) is not None:
+        check_range(f"{where}.size, in cm,", size, MIN_SIZE, MAX_SIZE)
+    if (up := str(fields["up"]).strip().lower().removeprefix("+") if "up" in fields else None) not in (None, *UPS):
+        raise unknown(f"up in {where}:", fields["up"], UPS)
+    return MeshSettings(units, size, up)
+
+
+def _in_their_roles(
+    objects: tuple[SceneObject, ...], entries: list[Any], fields: dict[str, Any]
+) -> tuple[SceneObject, ...]:
+    """Make containers of the hollow meshes that goals fill, and of their twins. Check those that goals move."""
+    listed = enumerate(_list(fields.get("goals", []), "goals", 0, MAX_OBJECTS))
+    goals = [_indexes(entry, f"goals[{index}]", len(objects)) for index, entry in listed]
+    filled = {objects[goal.to].mesh for goal in goals if _normal(fields["task"]) != "stack"}
+    filled -= {objects[goal.move].mesh for goal in goals}
+    given = [{_normal(key): value for key, value in entry.items() if value is not None} for entry in entries]
+    for index in (goal.move for goal in goals):
+        item = objects[index]
+        # A run's copy has passed this test, and reading a run must be quick.
+        if item.mesh and not item.is_container and not is_copy(Path(given[index]["mesh"])) and not can_be_gripped(item):
+            width = 100 * item.scale * shapely.minimum_clearance(item.geometry.footprint.minimum_rotated_rectangle)
+            cause = "wide" if width > 90 * OPENING else "low or sloping"
+            raise InputError(
+                f"{describe(objects, index)} is too {cause} to grip from above: it is {width:.1f} cm wide and "
+                f"{100 * item.height:.1f} cm high, and the fingers open {100 * OPENING:g} cm. Change its scale or up."
+            )
+    return tuple(
+        replace(item, is_container=True)
+        if item.mesh in filled and "kind" not in keys and item.geometry.hollow
+        else item
+        for item, keys in zip(objects, given, strict=True)
+    )
 
 
 def _rgb(value: object, where: str) -> Rgb:
@@ -86,12 +169,16 @@ def _rgb(value: object, where: str) -> Rgb:
 
 
 def _goal(entry: object, where: str, scene: Scene) -> Goal:
-    fields, count = _fields(entry, where, ("move", "to"), ()), len(scene.objects)
+    task_for(scene, goal := _indexes(entry, where, len(scene.objects)), where)
+    return goal
+
+
+def _indexes(entry: object, where: str, count: int) -> Goal:
+    fields = _fields(entry, where, ("move", "to"), ())
     move, to = (_number(fields[key], f"{where}.{key}") for key in ("move", "to"))
     if move == to or not all(index in range(count) for index in (move, to)):
         raise InputError(f"{where} needs two different indexes into objects, from 0 to {count - 1}.")
-    task_for(scene, goal := Goal(int(move), int(to)), where)
-    return goal
+    return Goal(int(move), int(to))
 
 
 def _changed(usual: _Setting, entry: object, where: str) -> _Setting:

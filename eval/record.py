@@ -3,10 +3,11 @@
 import platform
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from PIL import Image
-from pydantic import Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
 from tablehand.agent.episode import Episode, Outcome, Turn
 from tablehand.agent.models import Completion
@@ -43,11 +44,16 @@ _ENDINGS = {
 
 
 ActionList = Annotated[list[Annotated[int, Field(ge=0, le=120)]], Field(min_length=7, max_length=7)]
-_StoredScene = Annotated[
-    Scene,
-    PlainValidator(lambda value: value if isinstance(value, Scene) else scene_from_dict(value, is_own_task=True)),
-    PlainSerializer(lambda scene: scene.to_dict()),
-]
+
+
+def _read_scene(value: object, info: ValidationInfo) -> Scene:
+    """The validation's context is the episode's folder, which has its meshes."""
+    return (
+        value if isinstance(value, Scene) else scene_from_dict(value, is_own_task=True, folder=info.context or Path())
+    )
+
+
+_StoredScene = Annotated[Scene, PlainValidator(_read_scene), PlainSerializer(lambda scene: scene.to_dict())]
 
 
 class Exchange(Record):

@@ -34,7 +34,8 @@ def read_record(folder: Path, scene: Scene | None = None) -> EpisodeRecord:
     try:
         stored = json.loads(path.read_bytes()) if path.stat().st_size <= MAX_RECORD_BYTES else {}
         stored |= {"scene": scene} if scene else {}
-        record = None if stored["format_version"] > FORMAT_VERSION else EpisodeRecord.model_validate(_migrated(stored))
+        is_newer = stored["format_version"] > FORMAT_VERSION
+        record = None if is_newer else EpisodeRecord.model_validate(_migrated(stored), context=folder)
     except (ValueError, KeyError, TypeError, RecursionError, FileNotFoundError):
         raise Damaged(path) from None
     if record is None:

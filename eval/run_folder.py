@@ -11,6 +11,7 @@ from tablehand.agent.episode import Episode
 from tablehand.agent.models.training_record import ModelInfo
 from tablehand.agent.repeats import ID_PATTERN, EpisodeId
 from tablehand.config import CommandConfig
+from tablehand.envs.scene.asset import ASSET_FILES
 from tablehand.envs.sim.motion import save_motion
 from tablehand.errors import InputError
 from tablehand.eval.paid_replies import REPLY_FILES, PaidReplies
@@ -89,6 +90,8 @@ class RunFolder(OutputFolder):
                     for call, each in enumerate(turn.answer.calls, start=1):
                         save_images(named_images(each.prompt, number, call), folder)
                 save_motion(folder / "motion.npz", episode.frames)
+                for mesh in {item.mesh for item in record.scene.objects if item.mesh}:
+                    (folder / mesh.file_name).write_bytes(mesh.data)
                 (folder / "episode.json").write_text(as_json(record), encoding="utf-8")
                 for path in folder.iterdir():
                     flush_to_disk(path)
@@ -132,7 +135,7 @@ class RunFolder(OutputFolder):
 
 def _remove_episode(folder: Path) -> None:
     # The record goes first, so that a kill never leaves one without its pictures.
-    remove_own(folder, "episode.json", "motion.npz", *PICTURES, VIDEO_NAME, ".partial-*")
+    remove_own(folder, "episode.json", "motion.npz", ASSET_FILES, *PICTURES, VIDEO_NAME, ".partial-*")
 
 
 def save_images(images: Mapping[str, Image.Image], folder: Path) -> None:

@@ -15,7 +15,7 @@ Ranking = Callable[[Sequence[int]], Sequence[int]]
 def candidates(scene: Scene, index: int) -> list[int]:
     """An object and its twins if the instruction names their shape, and otherwise every object of its kind."""
     shape = scene.objects[index].geometry
-    if scene.twins(index) and re.search(rf"\b{shape.label}\b", scene.instruction, re.IGNORECASE):
+    if scene.twins(index) and re.search(rf"\b{re.escape(shape.label)}\b", scene.instruction, re.IGNORECASE):
         return sorted([index, *scene.twins(index)])
     return scene.indexes_of(shape.kind)
 

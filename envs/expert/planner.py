@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 from shapely import affinity
 
-from tablehand.envs.expert import keying
+from tablehand.envs.expert import handling, keying
 from tablehand.envs.scene.data import Goal
 from tablehand.envs.scene.dirt import is_long
 from tablehand.envs.scene.grid import CELL_SIZE, ROBOT_BASE, TABLE_Z, Cell, Floats, to_cell, to_point
@@ -71,8 +71,10 @@ def _whole_plan(table: Tabletop, goal: Goal) -> list[Step]:
     x, y, z = listed_cell(item, world.pose(goal.move))
     destination, to_pose = table.scene.objects[goal.to], world.pose(goal.to)
     to_x, to_y, _ = listed_cell(destination, to_pose)
-    fit = keying.fit(world, goal) if destination.geometry.key == item.shape else None
-    yaw = fit.grasp_yaw if fit else _grasp_yaw(table, goal.move)
+    way = handling.transfer(world, goal) if item.mesh or destination.mesh else None
+    fit = keying.fit(world, goal) if destination.geometry.key == item.shape and not way else None
+    yaw = way.yaw if way else fit.grasp_yaw if fit else _grasp_yaw(table, goal.move)
+    x, y, z = way.grasp if way else (x, y, z)
     steps: list[Step] = []
 
     def add(verb: str, subject: int, cell: Cell, gripper: int) -> None:
@@ -101,6 +103,8 @@ def _whole_plan(table: Tabletop, goal: Goal) -> list[Step]:
     gap = 0.025 if destination.geometry.kind == "container" else _RELEASE_GAP
     release_z = to_cell([0, 0, surface + gap + item.height / 2])[2]
     travel_z = _travel_z(table, goal, at_least=release_z + _ABOVE_RELEASE)
+    if way:
+        (to_x, to_y, release_z), travel_z = way.release, way.travel_z
     add("lift", goal.move, (x, y, travel_z), CLOSE)
     if fit:
         to_x, to_y, yaw = fit.x, fit.y, fit.yaw

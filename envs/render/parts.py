@@ -1,5 +1,7 @@
 """What a scene's objects and dirt look like, for both renderers."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from tablehand.envs.scene import dirt
 from tablehand.envs.scene.colors import Rgb, is_dark
 from tablehand.envs.scene.data import SceneObject
 from tablehand.envs.scene.grid import TABLE_Z, Floats
-from tablehand.envs.scene.meshes import Mesh, cap
+from tablehand.envs.scene.meshes import Mesh, cap, visual_meshes
 from tablehand.envs.scene.placement import world_hull
 
 SPECK_MESH = cap(shapely.Point(0, 0).buffer(0.0035, quad_segs=2), 0.0)
@@ -39,6 +41,17 @@ def tints(item: SceneObject) -> tuple[Rgb, Rgb]:
     sheen = 0.22 if is_dark(color) else 0.08
     red, green, blue = np.rint(np.array(color) * (1 - sheen) + 255 * sheen).astype(int).tolist()
     return (red, green, blue), (round(0.9 * color[0]), round(0.9 * color[1]), round(0.9 * color[2]))
+
+
+def object_parts(item: SceneObject) -> list[Part]:
+    """What is drawn for an object, about its centre."""
+    paints: Sequence[Rgb | NDArray[np.uint8]] = tints(item)
+    if item.mesh:
+        paints = [item.shade if item.mesh.look.texture is None else item.mesh.look.texture]
+    return [
+        Part(replace(mesh, vertices=mesh.vertices * item.scale), paint, is_flat(item))
+        for mesh, paint in zip(visual_meshes(item.geometry), paints, strict=True)
+    ]
 
 
 def drawn_poses(objects: tuple[SceneObject, ...], poses: Floats) -> Floats:

@@ -1,24 +1,27 @@
 """The visual bodies of a scene's objects and of the arm, posed from a snapshot."""
 
 from collections import defaultdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+from PIL import Image
 
-from tablehand.envs.render.parts import SPECK_MESH, drawn_poses, is_flat, object_hulls, specks, tints
+from tablehand.envs.render.parts import SPECK_MESH, Part, drawn_poses, is_flat, object_hulls, object_parts, specks
 from tablehand.envs.render.rasterizer import Rasterizer
-from tablehand.envs.scene.colors import Rgb
 from tablehand.envs.scene.data import SceneObject
 from tablehand.envs.scene.grid import Floats
-from tablehand.envs.scene.meshes import Mesh, visual_meshes
 from tablehand.envs.scene.placement import rotation_of
 from tablehand.envs.scene.shapes import Shape
 from tablehand.envs.sim.motion import Snapshot
 from tablehand.envs.sim.panda import ARM_JOINTS, FINGERS
 
 _HIDDEN = (0.0, 0.0, -50.0, 0.0, 0.0, 0.0, 1.0)
-# A shape, its scale and which of its two meshes. A speck of dirt has no shape.
+# A shape, its scale and which of its meshes. A speck of dirt has no shape.
 _Key = tuple[Shape | None, float, int]
 _SPECK = (None, 1.0, 0)
+# Users' meshes are large, and a task may draw each at a new scale. Past this many corners, the world starts afresh.
+_MAX_CORNERS = 1_000_000
 
 
 class Visuals(Rasterizer):
@@ -34,9 +37,10 @@ class Visuals(Rasterizer):
         # PyBullet never frees a mesh, so bodies wait under the floor for the next scene that needs their shape.
         self._spare: defaultdict[_Key, list[int]] = defaultdict(list)
         self._in_use: list[tuple[_Key, int]] = []
-        self._parts: list[tuple[int, int]] = []
+        self._parts: list[tuple[int, ...]] = []
         self._specks: list[tuple[int, tuple[float, ...]]] = []
         self.flat_bodies: list[int] = []
+        self._corners = 0
 
     def show(self, objects: tuple[SceneObject, ...], snapshot: Snapshot) -> None:
         if objects != self._objects:
@@ -60,24 +64,40 @@ class Visuals(Rasterizer):
         return [*self._parts, (self._panda,) if self._links else ()]
 
     def _set_scene(self, objects: tuple[SceneObject, ...]) -> None:
+        if self._corners > _MAX_CORNERS:
+            self._empty()
         for key, body in reversed(self._in_use):
             self.set_pose(body, _HIDDEN)
             self._spare[key].append(body)
         self._objects, self._in_use, self._parts, self._specks, self.flat_bodies = objects, [], [], [], []
         for item in objects:
-            top, rest = (self._body((item.geometry, item.scale, i), tint) for i, tint in enumerate(tints(item)))
-            self._parts.append((top, rest))
+            own = [self._body((item.geometry, item.scale, i), part) for i, part in enumerate(object_parts(item))]
+            self._parts.append(tuple(own))
             if is_flat(item):
-                self.flat_bodies += [top, rest]
+                self.flat_bodies += own
         for color, pose in specks(objects):
-            body = self._body(_SPECK, color)
+            body = self._body(_SPECK, Part(SPECK_MESH, color))
             self._specks.append((body, pose))
             self.flat_bodies.append(body)
 
-    def _body(self, key: _Key, color: Rgb) -> int:
-        shape, scale, part = key
-        mesh = visual_meshes(shape)[part] if shape else SPECK_MESH
-        body = self._spare[key].pop() if self._spare[key] else self.add_mesh(Mesh(mesh.vertices * scale, mesh.normals))
-        self.set_color(body, color)
+    def _body(self, key: _Key, part: Part) -> int:
+        body = self._spare[key].pop() if self._spare[key] else self._new_body(key[0], part)
+        if isinstance(part.paint, tuple):
+            self.set_color(body, part.paint)
         self._in_use.append((key, body))
         return body
+
+    def _new_body(self, shape: Shape | None, part: Part) -> int:
+        self._corners += len(part.mesh.vertices) if shape and shape.mesh else 0
+        if isinstance(part.paint, tuple):
+            return self.add_mesh(part.mesh)
+        # PyBullet takes textures only from files.
+        with TemporaryDirectory() as folder:
+            Image.fromarray(part.paint).save(path := Path(folder) / "texture.png", compress_level=0)
+            return self.add_mesh(part.mesh, texture=path)
+
+    def _empty(self) -> None:
+        self._call("resetSimulation")
+        self._spare, self._in_use, self._corners = defaultdict(list), [], 0
+        if self._links:
+            self._panda = self.load_panda(visible=True)

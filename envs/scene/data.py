@@ -4,15 +4,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated
 
-from pydantic import Field, JsonValue, TypeAdapter
+from pydantic import Field, InstanceOf, JsonValue, TypeAdapter
 from pydantic_core import to_jsonable_python
 from shapely import Polygon, affinity
 
+from tablehand.envs.scene.asset import MeshAsset
 from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera, Light
 from tablehand.envs.scene.colors import COLORS, Rgb
 from tablehand.envs.scene.grid import Floats, to_point
 from tablehand.envs.scene.reference import Reference
-from tablehand.envs.scene.shapes import ORIGINAL_SHAPES, SHAPES, Kind, Shape
+from tablehand.envs.scene.shapes import ORIGINAL_SHAPES, SHAPES, Kind, Shape, mesh_shape
 
 
 def _stored_unless(usual: object) -> object:
@@ -22,7 +23,10 @@ def _stored_unless(usual: object) -> object:
 
 @dataclass(frozen=True)
 class SceneObject:
-    """An object at its start. `rgb` replaces the colour's usual shade, and an `original` has EmbodiedBench's form."""
+    """An object at its start. `rgb` replaces the colour's usual shade, and an `original` has EmbodiedBench's form.
+
+    With a `mesh`, `shape` is the name that the user gave it.
+    """
 
     shape: str
     color: str
@@ -31,9 +35,13 @@ class SceneObject:
     scale: float = 1.0
     rgb: Annotated[Rgb | None, _stored_unless(None)] = None
     original: Annotated[bool, _stored_unless(False)] = False
+    mesh: Annotated[InstanceOf[MeshAsset] | None, Field(exclude=True)] = None
+    is_container: Annotated[bool, Field(exclude=True)] = False
 
     @property
     def geometry(self) -> Shape:
+        if self.mesh:
+            return mesh_shape(self.mesh, self.shape, self.is_container)
         return (ORIGINAL_SHAPES if self.original else SHAPES)[self.shape]
 
     @property
@@ -90,7 +98,11 @@ class Scene:
     def to_dict(self) -> dict[str, JsonValue]:
         """The form of a scene file."""
         # In two steps, since pydantic's JSON mode would write a whole number in a float field as 40.0.
-        return dict(to_jsonable_python(_ADAPTER.dump_python(self)))
+        document = dict(to_jsonable_python(_ADAPTER.dump_python(self)))
+        for item, entry in zip(self.objects, document["objects"], strict=True):
+            if item.mesh:
+                entry.update(name=entry.pop("shape"), mesh=item.mesh.file_name, kind=item.geometry.kind)
+        return document
 
 
 _ADAPTER = TypeAdapter(Scene)

@@ -59,13 +59,14 @@ class Assets:
 
 @dataclass(frozen=True)
 class Group:
-    """One object or, with a relation, two like ones that the relation tells apart."""
+    """One object or, with a relation, two like ones that the relation tells apart. `like` lends them its mesh."""
 
     shape: str
     relation: str | None = None
     scale: float = 1.0
     max_yaw: int = 180
     color: str | None = None
+    like: SceneObject | None = None
 
 
 def draw_scene(rng: Rng, assets: Assets, task: str, instruction: str, move: Group, to: Group) -> Scene:
@@ -177,7 +178,8 @@ def _draw_group(rng: Rng, assets: Assets, group: Group, placed: list[_Spot]) -> 
             taken = [spot.item.color for spot in placed + spots]
             color = group.color or rng.choice([color for color in assets.colors if color not in taken])
             yaw = any_yaw(rng, group.max_yaw)
-            spot = _Spot(SceneObject(group.shape, color, cell, yaw, group.scale))
+            item = SceneObject(group.shape, color, cell, yaw, group.scale)
+            spot = _Spot(replace(group.like, at=cell, yaw=yaw) if group.like else item)
             if not (spot.is_usable() and all(spot.is_apart_from(other) for other in placed + spots)):
                 break
             spots.append(spot)

@@ -56,8 +56,11 @@ def walls(outline: Polygon, bottom: float, top: float) -> Mesh:
 
 
 @cache
-def visual_meshes(shape: Shape) -> tuple[Mesh, Mesh]:
+def visual_meshes(shape: Shape) -> tuple[Mesh, ...]:
     """The top face and all the rest, about the shape's centre. The top is tinted apart, to show the outline."""
+    if shape.mesh:
+        look = shape.mesh.look
+        return (Mesh(look.points[look.faces.ravel()], look.normals, look.uvs),)
     half = shape.height / 2
     *lower, highest = shape.prisms
     rest = [cap(shape.footprint, -half, facing_up=False)]
@@ -70,6 +73,8 @@ def visual_meshes(shape: Shape) -> tuple[Mesh, Mesh]:
 @cache
 def convex_parts(shape: Shape, interlocks: bool) -> tuple[Floats, ...]:
     """Point sets, about the shape's centre, whose hulls together fill it, and its notches too unless it interlocks."""
+    if shape.mesh:
+        return shape.mesh.parts
     half = shape.height / 2
     return tuple(
         at_heights(outline, prism.bottom - half, prism.top - half)

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
+from tablehand.envs.scene.convex import free_fall
 from tablehand.envs.scene.data import SceneObject
 from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_MAX, TABLE_MIN, TABLE_Z, Cell, Floats, to_cell
+from tablehand.envs.scene.meshes import convex_parts
 from tablehand.envs.scene.shapes import hull_points
 from tablehand.errors import InputError
 
@@ -17,6 +19,8 @@ _TOUCHING_AREA = 1e-7
 # Our outlines match the original's meshes to within this, so two that touch there may overlap here.
 _ORIGINAL_SLACK = 0.002
 _Z_TOLERANCE_CELLS = 1
+# A mesh at least this high is listed by its top, as the depth cameras list it.
+_TALL = 0.12
 
 
 def describe(objects: Sequence[SceneObject], index: int) -> str:
@@ -47,12 +51,20 @@ def pose_on(item: SceneObject, underside: float = TABLE_Z) -> Floats:
 
 def listed_cell(item: SceneObject, pose: Floats) -> Cell:
     """The cell that the object list gives: that of the centre, but the sorter is listed by its lid."""
+    if item.mesh and np.ptp(heights := world_hull(item, pose)[:, 2]) >= _TALL:
+        return to_cell([*pose[:2], heights.max()])
     return to_cell(pose[:3] + np.array([0, 0, item.height / 2 if item.geometry.kind == "sorter" else 0.0]))
 
 
 def world_hull(item: SceneObject, pose: Floats) -> Floats:
     """The corners of the object's convex hull at a pose."""
     return np.asarray(hull_points(item.geometry) * item.scale @ rotation_of(pose).T + pose[:3])
+
+
+def world_parts(item: SceneObject, pose: Floats) -> list[Floats]:
+    """The corners of each of the convex parts that the object collides as, at a pose."""
+    turn = rotation_of(pose).T * item.scale
+    return [part @ turn + pose[:3] for part in convex_parts(item.geometry, interlocks=item.original)]
 
 
 def rotation_of(pose: Floats) -> Floats:
@@ -91,6 +103,11 @@ def _highest_support(objects: Sequence[SceneObject], index: int, placed: dict[in
     footprint = item.footprint.buffer(-_ORIGINAL_SLACK) if item.original else item.footprint.convex_hull
     for other, underside in placed.items():
         below = objects[other]
+        if (item.mesh or below.mesh) and below.geometry.kind != "area":
+            if footprint.intersects(below.footprint.convex_hull):
+                fall = free_fall(world_parts(item, pose_on(item)), world_parts(below, pose_on(below, underside)))
+                height, support = (TABLE_Z - fall, other) if TABLE_Z - fall > height else (height, support)
+            continue
         for prism in below.geometry.prisms if below.geometry.kind != "area" else ():
             outline = below.placed(prism.outline)
             # Our own pieces collide as their convex hulls.

@@ -2,12 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property, lru_cache
+from itertools import pairwise
 from typing import Literal, cast
 
+import numpy as np
 import shapely
 from shapely import Point, Polygon, affinity
 
+from tablehand.envs.scene.asset import MeshAsset
+from tablehand.envs.scene.convex import Hollow, hollow_of, outermost, outline_between
 from tablehand.envs.scene.grid import Floats, at_heights
 
 Kind = Literal["piece", "container", "sorter", "sponge", "area"]
@@ -17,6 +21,7 @@ CONTAINER_WALL = 0.006
 SORTER_WALL = 0.012
 # A 4.2 cm cube on its diagonal, 2 cm off centre, reaches 5 cm out.
 SORTER_OPENING_RADIUS = 0.056
+_MESH_LAYERS = 6
 
 
 @dataclass(frozen=True)
@@ -30,12 +35,16 @@ class Prism:
 
 @dataclass(frozen=True)
 class Shape:
-    """An object's geometry. A sorter with a `key` takes only that piece, and only at the sorter's own yaw."""
+    """An object's geometry. A sorter with a `key` takes only that piece, and only at the sorter's own yaw.
+
+    With a `mesh`, the prisms are layers that only sketch it, for the report.
+    """
 
     name: str
     kind: Kind
     prisms: tuple[Prism, ...]
     key: str | None = None
+    mesh: MeshAsset | None = None
 
     @property
     def label(self) -> str:
@@ -51,9 +60,16 @@ class Shape:
     def height(self) -> float:
         return max(prism.top for prism in self.prisms)
 
-    @property
+    @cached_property
     def footprint(self) -> Polygon:
+        if self.mesh:
+            return cast(Polygon, shapely.multipoints(hull_points(self)[:, :2]).convex_hull)
         return self.prisms[0].outline
+
+    @cached_property
+    def hollow(self) -> Hollow | None:
+        """Where a mesh can hold things, about its centre."""
+        return hollow_of(self.mesh.parts) if self.mesh else None
 
     @property
     def movable(self) -> bool:
@@ -63,7 +79,19 @@ class Shape:
 @cache
 def hull_points(shape: Shape) -> Floats:
     """The corners of the shape's convex hull, about its centre."""
+    if shape.mesh:
+        return outermost(np.vstack([shape.mesh.look.points, *shape.mesh.parts]))
     return at_heights(shapely.get_coordinates(shape.footprint.convex_hull)[:-1], -shape.height / 2, shape.height / 2)
+
+
+@lru_cache(maxsize=256)
+def mesh_shape(mesh: MeshAsset, name: str, is_container: bool) -> Shape:
+    half = float(mesh.look.points[:, 2].max())
+    layers = tuple(
+        Prism(cast(Polygon, outline_between(mesh.parts, bottom - half, top - half)), bottom, top)
+        for bottom, top in pairwise(np.linspace(0, 2 * half, _MESH_LAYERS + 1).tolist())
+    )
+    return Shape(name, "container" if is_container else "piece", layers, mesh=mesh)
 
 
 def _rectangle(length: float, width: float, corner: float = 0.0) -> Polygon:

@@ -9,7 +9,7 @@ from tablehand.envs.scene import dirt
 from tablehand.envs.scene.data import SceneObject
 from tablehand.envs.scene.grid import TABLE_MAX, TABLE_MIN, TABLE_Z, Floats, to_cell
 from tablehand.envs.scene.meshes import convex_parts
-from tablehand.envs.scene.placement import describe, starting_poses
+from tablehand.envs.scene.placement import describe, rotation_of, starting_poses
 from tablehand.envs.sim.action import OPEN, Action, ActionResult
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, Snapshot
 from tablehand.envs.sim.panda import Panda
@@ -26,6 +26,8 @@ _REST_SPEED, _REST_SPIN = 0.01, 0.15
 _REST_FRAMES = 3
 _MAX_SETTLE_FRAMES = 4 * FRAMES_PER_SECOND
 _MAX_STARTING_DRIFT = 0.004
+# On or in a mesh, a thing may first slide into place.
+_MAX_DRIFT_AMONG_MESHES = 0.015
 # A brush of a finger is no support: this is a fifth of an object's weight.
 _SUPPORT_FORCE = 0.2 * _MASS * 9.81
 
@@ -75,7 +77,10 @@ class World:
 
     def pose(self, index: int) -> Floats:
         body = self._movable.get(index)
-        return np.array(self.starting_poses[index] if body is None else self._physics.pose(body))
+        pose = np.array(self.starting_poses[index] if body is None else self._physics.pose(body))
+        if body is not None and (item := self.objects[index]).mesh:
+            pose[:3] -= rotation_of(pose) @ _centre_of_mass(item)
+        return pose
 
     def held(self) -> int | None:
         gripped = self.panda.gripped_bodies()
@@ -100,6 +105,10 @@ class World:
         if item.geometry.kind == "area":
             return []
         parts = [part * item.scale for part in convex_parts(item.geometry, interlocks=item.original)]
+        if item.mesh and item.geometry.movable:
+            # The engine takes a body's origin for its centre of mass.
+            centre = _centre_of_mass(item)
+            parts, pose = [part - centre for part in parts], pose + np.pad(centre, (0, 4))
         if item.geometry.movable:
             return [self._physics.add_hulls(parts, pose, _MASS, _OBJECT_FRICTION)]
         return [self._physics.add_hulls([part], pose, 0.0, _SURFACE_FRICTION) for part in parts]
@@ -135,7 +144,12 @@ class World:
                 return
 
     def _check_standing(self) -> None:
+        limit = _MAX_DRIFT_AMONG_MESHES if any(item.mesh for item in self.objects) else _MAX_STARTING_DRIFT
         for index in self._movable:
-            if math.dist(self.pose(index)[:3], self.starting_poses[index, :3]) > _MAX_STARTING_DRIFT:
+            if math.dist(self.pose(index)[:3], self.starting_poses[index, :3]) > limit:
                 self.close()
                 raise InputError(f"{describe(self.objects, index)} topples. Centre it on what it stands on.")
+
+
+def _centre_of_mass(item: SceneObject) -> Floats:
+    return np.array([0, 0, item.mesh.mass_z * item.scale if item.mesh else 0.0])

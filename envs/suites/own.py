@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 
 from tablehand.documents import read_text
+from tablehand.envs.scene.asset import MeshError
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.grid import CELL_SIZE, to_point
 from tablehand.envs.scene.placement import rotation_of
@@ -41,7 +42,10 @@ def draw(path: str, key: str) -> tuple[Scene, Callable[[World], bool] | None]:
             if not isinstance(document, dict):
                 kind = type(document).__name__
                 raise InputError(f"scene must return a dict with the keys of a scene file, not {kind}.")
-            scene = scene_from_dict({"task": Path(path).stem, **document}, is_own_task=True)
+            folder = Path(path).expanduser().parent
+            scene = scene_from_dict({"task": Path(path).stem, **document}, is_own_task=True, folder=folder)
+        except MeshError as error:
+            raise InputError(f"{path}: {error}") from None
         except InputError as error:
             problem = error
             continue

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
+import shapely
 
+from tablehand.envs.scene.convex import heights_at
 from tablehand.envs.scene.data import Goal, Scene, SceneObject
 from tablehand.envs.scene.grid import Floats
 from tablehand.envs.scene.layout import Assets, Rng
-from tablehand.envs.scene.placement import rotation_of
+from tablehand.envs.scene.placement import rotation_of, world_hull
 from tablehand.envs.scene.shapes import Kind
 from tablehand.envs.sim.world import World
 
@@ -34,9 +35,27 @@ def is_within(point: Floats, box: SceneObject, box_pose: Floats, depth: float = 
     return bool(between_walls and -half_height < local[2] < half_height - depth)
 
 
+def lies_within(item: SceneObject, pose: Floats, box: SceneObject, box_pose: Floats, depth: float = 0.0) -> bool:
+    """Whether an object is in a container or sorter. A mesh may be taller than its container, or a container flat."""
+    if box.geometry.kind != "container" or not (item.mesh or box.mesh):
+        return is_within(pose[:3], box, box_pose, depth)
+    underside = world_hull(item, pose)[:, 2].min()
+    if not box.mesh or not (hollow := box.geometry.hollow):
+        return is_within(np.array([*pose[:2], underside + box.height / 4]), box, box_pose)
+    x, y, z = (pose[:3] - box_pose[:3]) @ rotation_of(box_pose) / box.scale
+    is_sunk = (underside - box_pose[2]) / box.scale < hollow.rim - (hollow.rim - hollow.floor) / 4
+    if not (is_sunk and hollow.outline.intersects(shapely.Point(x, y))):
+        return False
+    # What lies on the table under a bowl's flaring wall is within its outline too.
+    return bool(z > heights_at(box.mesh.parts, np.array([[x, y]]))[1][0])
+
+
 def holds_only_its_own(world: World, scene: Scene, goal: Goal, depth: float) -> bool:
     """Whether the goal's piece lies free in the box, and no piece has been put there without a goal."""
     strays = set(scene.indexes_of("piece")) - {other.move for other in scene.goals if other.to == goal.to}
-    is_inside = partial(is_within, box=scene.objects[goal.to], box_pose=world.pose(goal.to), depth=depth)
-    has_stray = any(is_inside(world.pose(n)[:3]) and not is_inside(world.starting_poses[n, :3]) for n in strays)
-    return is_inside(world.pose(goal.move)[:3]) and world.lies_free(goal.move) and not has_stray
+
+    def is_inside(index: int, pose: Floats) -> bool:
+        return lies_within(scene.objects[index], pose, scene.objects[goal.to], world.pose(goal.to), depth)
+
+    has_stray = any(is_inside(n, world.pose(n)) and not is_inside(n, world.starting_poses[n]) for n in strays)
+    return is_inside(goal.move, world.pose(goal.move)) and world.lies_free(goal.move) and not has_stray

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tablehand.envs.scene.data import Goal, Scene
 from tablehand.envs.sim.world import World
-from tablehand.envs.tasks.base import is_within
+from tablehand.envs.tasks.base import lies_within
 from tablehand.envs.tasks.wipe import WIPED
 
 # Under the first, a wrong placement loses the episode. Under the second, it can be undone.
@@ -45,7 +45,7 @@ def _destinations_under(world: World, scene: Scene, move: int) -> set[int]:
     """What an object lies in or on. A box always counts, and a piece does where the scene asks for a stack."""
     boxes, pieces = scene.indexes_of("container", "sorter"), scene.indexes_of("piece")
     destinations = boxes + pieces if any(goal.to in pieces for goal in scene.goals) else boxes
-    supports, centre = world.supports(move), world.pose(move)[:3]
+    supports, item, pose = world.supports(move), scene.objects[move], world.pose(move)
     # What leans with an edge on the table has not been placed.
     below = {index for index in destinations if index in supports and None not in supports}
-    return below | {box for box in boxes if is_within(centre, scene.objects[box], world.pose(box))}
+    return below | {box for box in boxes if lies_within(item, pose, scene.objects[box], world.pose(box))}

@@ -24,15 +24,16 @@ class ShapeList:
 
     def __init__(self) -> None:
         self.prisms: list[list[dict[str, object]]] = []
-        self._numbers: dict[tuple[str, bool], int] = {}
+        self._numbers: dict[tuple[str, bool, str | None], int] = {}
 
     def number_of(self, item: SceneObject) -> int:
-        if (key := (item.shape, item.original)) not in self._numbers:
+        if (key := (item.shape, item.original, item.mesh and item.mesh.key)) not in self._numbers:
             self._numbers[key], middle = len(self.prisms), item.geometry.height / 2
             self.prisms.append(
                 [
                     {"rings": _rings(each.outline), "heights": [each.bottom - middle, each.top - middle]}
                     for each in item.geometry.prisms
+                    if not each.outline.is_empty
                 ]
             )
         return self._numbers[key]

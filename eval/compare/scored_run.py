@@ -30,6 +30,7 @@ class Played:
     def __init__(self, record: EpisodeRecord, folder: Path, cause: str | None, cost: float | None = None) -> None:
         objects = record.scene.objects
         layout = [[item.shape, item.color, *map(float, (*item.at, item.yaw, item.scale))] for item in objects]
+        layout += [[item.mesh.key] for item in objects if item.mesh]
         # The same in two runs if they played this ID with the same objects in the same places.
         self.key = record.id, fingerprint(layout)
         # The same for all the repeats of that scene.

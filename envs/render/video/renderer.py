@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
-from tablehand.envs.render.parts import SPECK_MESH, Part, drawn_poses, is_flat, object_hulls, specks, tints
+from tablehand.envs.render.parts import SPECK_MESH, Part, drawn_poses, object_hulls, object_parts, specks
 from tablehand.envs.render.room import room_parts
 from tablehand.envs.render.video.arm import Arm
 from tablehand.envs.render.video.canvas import Body, Canvas
@@ -13,7 +13,6 @@ from tablehand.envs.render.video.shadows import cast_shadows
 from tablehand.envs.scene.camera import Camera
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.grid import Floats
-from tablehand.envs.scene.meshes import Mesh, visual_meshes
 from tablehand.envs.scene.placement import rotation_of
 from tablehand.envs.sim.motion import Snapshot
 
@@ -24,11 +23,8 @@ class VideoRenderer:
     def __init__(self, scene: Scene) -> None:
         self._objects, self._light = scene.objects, scene.light
         self._room, self._arm = _room_and_arm()
-        parts = [
-            Part(Mesh(mesh.vertices * item.scale, mesh.normals), tint, is_flat(item))
-            for item in scene.objects
-            for mesh, tint in zip(visual_meshes(item.geometry), tints(item), strict=True)
-        ]
+        drawn = list(map(object_parts, scene.objects))
+        parts, self._part_counts = [part for own in drawn for part in own], list(map(len, drawn))
         dirt = specks(scene.objects)
         parts += [Part(SPECK_MESH, color, is_flat=True) for color, _ in dirt]
         self._specks = _placements(np.array([pose for _, pose in dirt]))
@@ -54,7 +50,7 @@ class VideoRenderer:
         return canvas.picture(cast_shadows(camera, self._light, self._solid_hulls(snapshot)))
 
     def _placements_in(self, snapshot: Snapshot) -> Floats:
-        objects = np.repeat(_placements(drawn_poses(self._objects, snapshot.poses)), 2, axis=0)
+        objects = np.repeat(_placements(drawn_poses(self._objects, snapshot.poses)), self._part_counts, axis=0)
         # A matrix of zeros puts a body out of sight.
         return np.vstack([self._arm.placements(snapshot.joints), objects, self._specks * snapshot.dirt[:, None, None]])
 

@@ -1,0 +1,1 @@
+"""From a user's OBJ, STL, GLB or URDF file to a `MeshAsset`."""

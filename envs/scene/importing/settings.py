@@ -1,0 +1,24 @@
+"""What a scene may say about how to read a mesh."""
+
+from typing import NamedTuple
+
+# Centimetres, of the longest side.
+MIN_SIZE, MAX_SIZE = 1, 60
+UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+# The rotation that brings each of a file's axes to point up.
+UPS = {
+    "z": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
+    "y": ((1, 0, 0), (0, 0, -1), (0, 1, 0)),
+    "x": ((0, 0, -1), (0, 1, 0), (1, 0, 0)),
+    "-z": ((1, 0, 0), (0, -1, 0), (0, 0, -1)),
+    "-y": ((1, 0, 0), (0, 0, 1), (0, -1, 0)),
+    "-x": ((0, 0, 1), (0, 1, 0), (-1, 0, 0)),
+}
+
+
+class MeshSettings(NamedTuple):
+    """What is None follows from the file. `size` is the longest side in centimetres, in place of `units`."""
+
+    units: str | None = None
+    size: float | None = None
+    up: str | None = None
