@@ -15,6 +15,7 @@ _PHRASES = {
     "carry": "Carry it over {}",
     "turn": "Turn it to fit the hole of {}",
     "release": "Release {}",
+    "leave": "Rise clear of {}",
     "lower": "Lower it onto {}",
     "wipe": "Slide it across {}",
 }

@@ -65,5 +65,5 @@ def _target(world: World, index: int) -> Floats:
     if item.is_container and (hollow := item.geometry.hollow):
         return np.asarray(pose[:2] + rotation_of(pose)[:2, :2] @ hollow.middle * item.scale)
     corners = world_hull(item, pose)
-    top = shapely.multipoints(corners[corners[:, 2] > corners[:, 2].max() - _TOP_LAYER, :2]).convex_hull
+    top = shapely.MultiPoint(corners[corners[:, 2] > corners[:, 2].max() - _TOP_LAYER, :2]).convex_hull
     return np.asarray(shapely.get_coordinates(top.centroid)[0])

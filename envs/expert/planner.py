@@ -110,6 +110,9 @@ def _whole_plan(table: Tabletop, goal: Goal) -> list[Step]:
         to_x, to_y, yaw = fit.x, fit.y, fit.yaw
     add("turn" if fit else "carry", goal.to, (to_x, to_y, travel_z), CLOSE)
     add("release", goal.move, (to_x, to_y, release_z), OPEN)
+    if way:
+        # A tall thing may have tipped against an open finger.
+        add("leave", goal.move, (to_x, to_y, travel_z), OPEN)
     return steps
 
 

@@ -58,7 +58,8 @@ def best_grasp(item: SceneObject, pose: Floats, obstacles: Floats) -> Grasp | No
         depths = tops - (to_point((0, 0, 0))[2] + z * CELL_SIZE - _TIP_BELOW)
         # The weight turns an object that is held far from its middle, and one that is held by its very top slips.
         costs = 6 * levers + 20 * np.maximum(_GOOD_DEPTH - depths, 0) + abs(heading) / 1500
-        options += [(costs[n], (*cells[n].tolist(), int(z[n])), heading) for n in np.flatnonzero(depths > _MIN_DEPTH)]
+        for n in np.flatnonzero(depths > _MIN_DEPTH):
+            options.append((costs[n], (int(cells[n, 0]), int(cells[n, 1]), int(z[n])), heading))
     best, least = None, math.inf
     for tried, (cost, cell, heading) in enumerate(sorted(options)):
         if cost >= least or (best and tried > _MOST_TRIED):

@@ -63,7 +63,7 @@ class Shape:
     @cached_property
     def footprint(self) -> Polygon:
         if self.mesh:
-            return cast(Polygon, shapely.multipoints(hull_points(self)[:, :2]).convex_hull)
+            return cast(Polygon, shapely.MultiPoint(hull_points(self)[:, :2]).convex_hull)
         return self.prisms[0].outline
 
     @cached_property

@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
+from tablehand.envs.scene.asset import MeshAsset
 from tablehand.envs.scene.camera import Camera
 from tablehand.envs.scene.data import SceneObject
 from tablehand.envs.scene.dirt import scatter
@@ -24,10 +25,10 @@ class ShapeList:
 
     def __init__(self) -> None:
         self.prisms: list[list[dict[str, object]]] = []
-        self._numbers: dict[tuple[str, bool, str | None], int] = {}
+        self._numbers: dict[tuple[str, bool, MeshAsset | None], int] = {}
 
     def number_of(self, item: SceneObject) -> int:
-        if (key := (item.shape, item.original, item.mesh and item.mesh.key)) not in self._numbers:
+        if (key := (item.shape, item.original, item.mesh)) not in self._numbers:
             self._numbers[key], middle = len(self.prisms), item.geometry.height / 2
             self.prisms.append(
                 [

@@ -19,7 +19,7 @@ CONE = trimesh.creation.cone(0.03, 0.05)
 URDF = """<robot name="toy"><material name="paint"><color rgba="0 0 1 1"/></material>
 <link name="a"><visual><geometry><mesh filename="package://toy/meshes/Part.STL" scale=".001 .001 .001"/></geometry>
 <material name="paint"/></visual></link>
-<link name="b"><visual><origin xyz="0 0 .01"/><geometry><cylinder radius=".015" length=".03"/></geometry>
+<link name="b"><visual><origin xyz="0 0 .01"/><geometry><box size=".06 .04 .03"/></geometry>
 <material name="paint"/></visual></link>
 <joint name="j" type="fixed"><parent link="a"/><child link="b"/><origin xyz="0 0 -.005"/></joint></robot>"""
 

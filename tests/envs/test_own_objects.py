@@ -39,7 +39,16 @@ def test_a_mug_goes_into_a_bowl_and_the_run_outlives_the_files(cli):
 
     shutil.rmtree("own")
     status, _, err = cli(
-        "run", "--config-dir", "a", "--config-name", "config", "model=copy", "n_shots=1", "plans=1", "out=b"
+        "run",
+        "--config-dir",
+        "a",
+        "--config-name",
+        "config",
+        "model=copy",
+        "n_shots=1",
+        "plans=1",
+        "video=none",
+        "out=b",
     )
     assert status == 0 and "the run's own copy" in err
     assert read_json("b/episodes/0000/episode.json")["scene"] == record["scene"]

@@ -57,7 +57,8 @@ def look_of(surfaces: Sequence[Surface]) -> Look:
 def _face_colors(surface: Surface) -> Pixels:
     if surface.image and surface.uvs is not None:
         (width, height), (u, v) = surface.image.size, (surface.uvs.mean(axis=1) % 1).T
-        return np.asarray(surface.image)[((1 - v) * (height - 1)).astype(int), (u * (width - 1)).astype(int)]
+        rows, columns = ((1 - v) * (height - 1)).astype(int), (u * (width - 1)).astype(int)
+        return np.asarray(np.asarray(surface.image)[rows, columns], np.uint8)
     plain = np.full((len(surface.triangles), 3), COLORS["silver"], np.uint8)
     return plain if surface.colors is None else surface.colors
 

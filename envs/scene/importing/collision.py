@@ -22,7 +22,7 @@ def convex_parts_of(mesh: trimesh.Trimesh) -> list[Floats]:
     bump = min(_BUMP * size, (top - bottom) / 5)
     foot = points[points[:, 2] < bottom + bump]
     foot = foot[np.unique((foot[:, :2] @ _COMPASS).argmax(axis=0))]
-    owners = np.argmin([KDTree(part).query(foot)[0] for part in parts], axis=0)
+    owners = np.array([KDTree(part).query(foot)[0] for part in parts]).argmin(axis=0)
     parts = [np.vstack([part, foot[owners == n]]) for n, part in enumerate(parts)]
     for z in (part[:, 2] for part in parts):
         z[z < bottom + bump], z[z > top - bump] = bottom, top

@@ -31,5 +31,5 @@ def steadiness(points: Floats) -> float:
         return 0.0
     points = turn.apply(points)
     bottom = points[:, 2].min()
-    foot = shapely.multipoints(points[points[:, 2] < bottom + _TOUCHING * np.ptp(points, axis=0).max(), :2])
+    foot = shapely.MultiPoint(points[points[:, 2] < bottom + _TOUCHING * np.ptp(points, axis=0).max(), :2])
     return math.degrees(math.atan2(foot.convex_hull.boundary.distance(shapely.Point(0, 0)), -bottom))
