@@ -29,7 +29,7 @@ class PlayConfig(PromptingConfig, CommandConfig):
     model: SerializeAsAny[ModelConfig] = setting(..., "who plays (default: tuned, or none for an agent)")
     agent: ChosenAgent = optional("module.Class, with act(observation) or act(observation, model)")
     suite: str = setting(
-        "spatial", "base, common_sense, complex, visual, precise, varied, a task's FILE.py, or for eval all"
+        "spatial", "base, common_sense, complex, visual, precise, household, varied, a task's FILE.py, or for eval all"
     )
     original: str | None = setting(None, "the data folder of EmbodiedBench's stored episodes, to play those")
     task: str | None = setting(None, "only pick, stack, sort or wipe")
