@@ -37,14 +37,19 @@ def main() -> None:
 
 
 def draw_sheets() -> None:
-    """GR3D's annotated views of one scene, and the first pictures of four scenes of the precise suite."""
+    """GR3D's annotated views of one scene, and the first pictures of four scenes of two suites."""
     with Tabletop(Suite().episode(6).scene) as table:
         _save_row(observe(table, PromptingConfig(prompt="gr3d", perception="rgbd")).views, "gr3d.jpg")
+    draw_suite("precise", (12, 1, 2, 7))
+    draw_suite("household", (2, 1, 4, 15))
+
+
+def draw_suite(name: str, indexes: Sequence[int]) -> None:
     firsts = []
-    for index in 12, 1, 2, 7:
-        with Tabletop(Suite("precise", "dev").episode(index).scene) as table:
+    for index in indexes:
+        with Tabletop(Suite(name, "dev").episode(index).scene) as table:
             firsts.append(observe(table).image)
-    _save_row(firsts, "precise.jpg")
+    _save_row(firsts, f"{name}.jpg")
 
 
 def _save_row(images: Sequence[Image.Image], name: str) -> None:
