@@ -1,10 +1,8 @@
-"""The simulated table. Importing this registers a Gymnasium environment for each benchmark suite."""
+"""The simulated table. Importing this registers the Gymnasium environments, and loads no simulator."""
 
 import gymnasium
 
-from tablehand.envs.suites.suite import BENCHMARKS
-
-for _suite in BENCHMARKS:
+for _suite in "spatial", "base", "common_sense", "complex", "visual", "precise", "household":
     gymnasium.register(
         f"Tablehand/{_suite.title().replace('_', '')}-v0",
         entry_point="tablehand.envs.gym_env:TabletopEnv",

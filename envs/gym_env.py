@@ -16,6 +16,8 @@ from tablehand.envs.render.renderer import render
 from tablehand.envs.render.window import Window, has_display
 from tablehand.envs.scene.camera import FRONT
 from tablehand.envs.scene.grid import NUM_CELLS
+from tablehand.envs.scene.relations import relations_in
+from tablehand.envs.scene.variation import Variation
 from tablehand.envs.scene_file import MAX_INSTRUCTION_CHARS, MAX_OBJECTS, load_scene
 from tablehand.envs.sim.action import ACTION_MAXIMA, Action
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, Snapshot
@@ -53,14 +55,16 @@ class TabletopEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
         suite: Path | str = "spatial",
         images: bool = True,
         max_objects: int | None = None,
+        vary: str = "none",
+        vary_strength: float = 1.0,
     ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise unknown("render_mode", render_mode, self.metadata["render_modes"])
         if not isinstance(images, bool):
             raise InputError(f"images must be True or False, not {reprlib.repr(images)}.")
         self.render_mode, self._has_images = render_mode, images
-        rules = rules or ("" if scene is None else "original")
-        self._numbered = Suite(str(suite), split or "test", suite_seed, viewpoint, rules)
+        rules, variation = rules or ("" if scene is None else "original"), Variation.named(vary, vary_strength)
+        self._numbered = Suite(str(suite), split or "test", suite_seed, viewpoint, rules, variation=variation)
         self._random = replace(self._numbered, split=split or "train")
         if self._numbered.is_own:
             if scene is not None:
@@ -68,7 +72,7 @@ class TabletopEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
             # So that a mistake in the file shows here, and not in a vector environment's worker.
             self._numbered.episode(0)
         self._scene = None if scene is None else load_scene(scene)
-        usual = len(self._scene.objects) if self._scene else _SPATIAL_OBJECTS if suite == "spatial" else MAX_OBJECTS
+        usual = len(self._scene.listed) if self._scene else _SPATIAL_OBJECTS if suite == "spatial" else MAX_OBJECTS
         self._rows = usual if max_objects is None else _whole_number("max_objects", max_objects, 1)
         self._table: Tabletop | None = None
         self._window: Window | None = None
@@ -92,8 +96,12 @@ class TabletopEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
             raise unknown("option", key, ["episode"])
         suite = self._numbered if options else self._random
         index = _whole_number("episode", options["episode"] if options else self.np_random.integers(_RANDOM_EPISODES))
-        spec = EpisodeSpec(0, self._scene, rules=suite.rules) if self._scene else suite.episode(index)
-        if (count := len(spec.scene.objects)) > self._rows:
+        if self._scene:
+            scene = suite.variation.of(self._scene, f"scene/{index}", relations_in(self._scene.instruction))
+            spec = EpisodeSpec(0, scene, rules=suite.rules)
+        else:
+            spec = suite.episode(index)
+        if (count := len(spec.scene.listed)) > self._rows:
             raise InputError(
                 f"The scene has {count} objects, and the observation holds {self._rows}. Raise max_objects."
             )

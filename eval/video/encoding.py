@@ -35,9 +35,9 @@ def write_frames(frames: Iterable[Image.Image], path: Path, fps: int, is_lossles
     # One thread keeps up with the drawing, and more would only cost time and memory.
     form = ["-filter_threads", "1", "-threads", "1", "-f", "mp4", *(_LOSSLESS if is_lossless else _H264)]
     with replacing(path.absolute()) as partial:
-        _ffmpeg([*source, *form, f"file:{partial}"], pixels())
+        run_ffmpeg([*source, *form, f"file:{partial}"], pixels())
         # Some versions of ffmpeg exit with 0 although they could not write the file's end.
-        if _count_frames(partial) != count:
+        if count_frames(partial) != count:
             raise OSError("The encoder did not finish it. Check the free disk space")
 
 
@@ -49,18 +49,18 @@ def join(videos: Sequence[Path], corners: Sequence[tuple[int, int]], size: tuple
     inputs = [part for video in videos for part in ("-threads", "1", "-i", f"file:{video}")]
     form = ["-f", "gif"] if is_gif else ["-f", "mp4", *_H264]
     with replacing(path.absolute()) as partial:
-        _ffmpeg([*inputs, "-filter_complex", ",".join(filters), *form, f"file:{partial}"])
+        run_ffmpeg([*inputs, "-filter_complex", ",".join(filters), *form, f"file:{partial}"])
 
 
-def _count_frames(video: Path) -> int:
+def count_frames(video: Path) -> int:
     """Without decoding them: ffmpeg lists each packet that it can read, after a header of comments."""
     with suppress(OSError):
-        listing = _ffmpeg(["-i", f"file:{video}", "-c", "copy", "-f", "framecrc", "-"])
+        listing = run_ffmpeg(["-i", f"file:{video}", "-c", "copy", "-f", "framecrc", "-"])
         return sum(not line.startswith(b"#") for line in listing.splitlines())
     return 0
 
 
-def _ffmpeg(options: Sequence[str], chunks: Iterable[bytes] = ()) -> bytes:
+def run_ffmpeg(options: Sequence[str], chunks: Iterable[bytes] = ()) -> bytes:
     """Run it with `chunks` as its input, and return what it prints."""
     command = [imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-loglevel", "error", *options]
     # A file, since a pipe that nobody reads meanwhile could fill up.

@@ -32,7 +32,7 @@ def test_the_ids_are_the_documented_ones():
     assert suites == ["base", "common_sense", "complex", "spatial", "visual", "precise"]
 
 
-@pytest.mark.parametrize("name", BENCHMARKS)
+@pytest.mark.parametrize("name", [*BENCHMARKS, "household"])
 def test_each_suite_gives_the_episodes_of_eval(name):
     (spec,) = (each for each in gymnasium.registry.values() if each.kwargs == {"suite": name})
     episode = Suite(name).episode(0)

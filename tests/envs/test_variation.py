@@ -2,6 +2,7 @@ from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
+import gymnasium
 import numpy as np
 import pytest
 from tables import read_json, scene, thing
@@ -108,3 +109,10 @@ def test_a_scene_file_with_a_wrong_start_or_room_is_refused(change, message):
 def test_a_wrong_setting_is_named(cli, setting, message):
     status, _, error = cli("eval", "model=expert", setting)
     assert (status, message in error) == (2, True)
+
+
+def test_gymnasium_gives_the_plain_objects_and_another_start():
+    plain, other = (gymnasium.make("Tablehand/Spatial-v0", images=False, vary=each) for each in ("none", "all"))
+    first, second = (each.reset(options={"episode": 0})[0] for each in (plain, other))
+    assert (first["instruction"], first["objects"].tolist()) == (second["instruction"], second["objects"].tolist())
+    assert [each.unwrapped._table.scene.start is None for each in (plain, other)] == [True, False]
