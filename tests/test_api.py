@@ -19,6 +19,7 @@ from tablehand.files import as_json
 QUICK = {"split": "dev", "n_shots": 0, "video": "none", "workers": 1, "episodes": 2}
 
 
+@pytest.mark.slow
 def test_it_writes_the_folder_that_the_command_writes(cli):
     run = tablehand.evaluate(model="guess", suite="base", prompt={"name": "sip"}, out=Path("run"), **QUICK)
     Path("run").rename("from python")

@@ -44,6 +44,7 @@ def test_an_empty_plan_gives_up():
     assert outcome([GRASP], []) == ("gave_up", False, [1, 0])
 
 
+@pytest.mark.slow
 def test_only_the_third_refusal_in_a_row_ends_the_episode():
     assert outcome("a", "b", "c") == ("invalid_replies", False, [0, 0, 0])
     assert outcome("a", "b", [GRASP], "c", "d", [LIFT, RELEASE]) == ("success", True, [0, 0, 1, 0, 0, 2])

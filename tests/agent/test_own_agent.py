@@ -89,6 +89,7 @@ def test_the_controls_hold_for_an_agent():
     assert (len(blank.seen[0].image.getcolors()), blind.seen[0].image) == (1, None)
 
 
+@pytest.mark.slow
 def test_whatever_it_returns_is_validated_like_a_reply():
     accepted = [UP, np.array([UP]), [np.array(UP, float)], (each for each in [UP]), {"executable_plan": [UP]}]
     refused = [None, [[*UP[:6], 2]], [[50.5, *UP[1:]]], object(), [[np.nan, *UP[1:]]]]
@@ -170,6 +171,7 @@ def test_the_calls_of_a_concurrent_agent_are_batched_and_its_exception_costs_one
     assert (model.sizes, [each.task for each in tablehand.load("run").episodes]) == ([4, 1], ["pick", "stack", "wipe"])
 
 
+@pytest.mark.slow
 def test_voting_outvotes_a_wrong_sample(monkeypatch):
     class MostlyRight:
         def generate(self, requests):

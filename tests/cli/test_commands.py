@@ -22,6 +22,7 @@ def test_run_prints_the_episode_and_makes_a_new_folder_each_time(cli):
     assert [read_json(path)["policy"]["is_model"] for path in Path("runs").glob("*/summary.json")] == [False, False]
 
 
+@pytest.mark.slow
 def test_eval_shows_progress_and_ends_with_a_table(cli):
     status, out, error = cli("eval", "model=expert", "episodes=4", *QUICK)
     assert status == 0
@@ -29,6 +30,7 @@ def test_eval_shows_progress_and_ends_with_a_table(cli):
     assert "all 4/4 100.0% 51.0% to 100.0%" in " ".join(out.split())
 
 
+@pytest.mark.slow
 def test_prompt_shows_exactly_what_a_run_sends_and_loads_no_model(cli):
     settings = ["episode=5", "prompt=sip", "split=dev"]
     status, out, _ = cli("prompt", *settings, NO_MODEL, "out=shown")
@@ -38,6 +40,7 @@ def test_prompt_shows_exactly_what_a_run_sends_and_loads_no_model(cli):
     assert [cli("prompt", f"out={out}")[0] for out in ("shown", "run")] == [0, 2]
 
 
+@pytest.mark.slow
 def test_a_sweep_makes_a_folder_for_each_run(cli):
     assert cli("eval", "-m", "prompt=op,sip", "seed=range(2)", "model=expert", "episodes=1", *QUICK, "out=s")[0] == 0
     names = sorted(path.parent.name for path in Path("s").glob("*/summary.json"))
@@ -69,6 +72,7 @@ def test_a_model_of_ones_own_is_one_class_in_the_working_folder(cli):
     assert "hush" not in Path("run/config.yaml").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

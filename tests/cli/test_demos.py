@@ -10,6 +10,7 @@ WORDS = "Put it, the 'left' one, in ${tray}: a=b"
 QUIET = "video=none", "n_shots=0", "out=run"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["episode=0", f"scene={ROOT / 'examples/tidy.yaml'}"], ids=["generated", "given"])
 def test_a_typed_instruction_reaches_the_model_and_is_not_judged(cli, server, where):
     server.answer = lambda body: completion('{"executable_plan": [[50, 50, 50, 0, 60, 60, 1]]}')

@@ -65,6 +65,7 @@ def state_at_start(monkeypatch, tmp_path):
     return launch
 
 
+@pytest.mark.slow
 def test_ray_is_kept_local_unless_there_is_a_cluster_to_join(state_at_start, monkeypatch):
     local, joining = ("127.0.0.1", "0", False), ("the network's", None, True)
     assert state_at_start() == state_at_start("hydra.launcher.ray.init.address=local") == local

@@ -33,6 +33,7 @@ def replayed(command, *arguments):
     return compose_variants(command, own, stored=settings)[0].config.model_dump()
 
 
+@pytest.mark.slow
 def test_a_stored_run_is_played_again(cli):
     assert cli("eval", "model=guess", "prompt=sip", "seed=3", "split=dev", *QUICK, "out=my run")[0] == 0
     assert cli("eval", *AGAIN, "out=again")[0] == 0
@@ -119,6 +120,7 @@ def edit(name):
     Path(name).write_text(Path(name).read_text() + "EDITED = True\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "status"), [("lab/model.py", 2), ("lab_words.py", 2), ("lab/plots.py", 0)])
 def test_a_run_does_not_resume_once_the_users_model_is_edited(cli, own_model, name, status):
     turns = [{"from": "human", "value": "Which?\nA. this\nB. that"}, {"from": "gpt", "value": "A"}]

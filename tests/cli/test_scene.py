@@ -35,6 +35,7 @@ def test_the_chair_behind_a_real_table_is_left_out(cli):
     assert len(rows) == 4 and min(rows) > 100
 
 
+@pytest.mark.slow
 def test_a_capture_is_described_in_centimetres_with_no_names(cli):
     assert cli("scene", write_capture(), "out=s")[0] == 0
     _, cylinder, area = read_json("s/objects.json")
@@ -80,6 +81,7 @@ def with_masks(folder):
         Image.fromarray((mask[..., None] * [255, 0, 9]).astype(np.uint8)).save(folder / f"{name}-mask.png")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", [as_metres_with_holes, as_saved_on_windows, with_shared_intrinsics, with_masks])
 def test_other_ways_to_save_a_capture_read_the_same(cli, change):
     change(folder := write_capture())
@@ -88,6 +90,7 @@ def test_other_ways_to_save_a_capture_read_the_same(cli, change):
     assert heights("s") == pytest.approx(HEIGHTS, abs=0.2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("maker", ["vggt", "dust3r"])
 def test_a_reconstruction_gets_its_scale_from_a_known_height(cli, maker):
     views = [view.scaled(0.31) for view in simulated()]
@@ -120,6 +123,7 @@ def text_of(name, text):
     return lambda folder: (folder / name).write_text(text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "named", "cause"),
     [
@@ -170,6 +174,7 @@ def test_a_pose_that_points_the_other_way_is_remarked_on(cli):
     assert "Check that each pose takes the camera to the world" in cli("scene", folder, "out=s")[2]
 
 
+@pytest.mark.slow
 def test_a_transformers_model_gives_the_labels(cli):
     """With random weights, made sure of one class: its segments are arbitrary, and must arrive as they are."""
     transformers.set_seed(0)
@@ -199,6 +204,7 @@ def shown(body):
     return "".join(each.get("text", "") for each in parts), [each["image_url"] for each in parts if "image_url" in each]
 
 
+@pytest.mark.slow
 def test_a_question_reaches_the_model_with_the_description(cli, server):
     server.answer = lambda body: completion("The one [2] is tall.")
     question = "Which is taller, 1 or 2? (a=b)"

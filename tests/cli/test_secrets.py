@@ -66,6 +66,7 @@ def test_a_crash_shows_no_secret(own_model):
     assert ("RuntimeError" in error, "hush" in error) == (True, False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ["hush", "hush12", 'hush/a"b\\c+d=', "sk-hush" + "0a" * 200])
 def test_a_key_that_the_server_echoes_is_neither_saved_nor_shown(cli, server, monkeypatch, key):
     monkeypatch.setenv("OPENAI_API_KEY", key)
@@ -77,6 +78,7 @@ def test_a_key_that_the_server_echoes_is_neither_saved_nor_shown(cli, server, mo
     assert "hush" not in everything(*printed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", ["0", "60", "test", "none", "success"])
 def test_a_key_that_is_an_ordinary_word_damages_no_result(cli, server, monkeypatch, key):
     monkeypatch.setenv("OPENAI_API_KEY", key)

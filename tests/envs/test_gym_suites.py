@@ -32,6 +32,7 @@ def test_the_ids_are_the_documented_ones():
     assert suites == ["base", "common_sense", "complex", "spatial", "visual", "precise"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*BENCHMARKS, "household"])
 def test_each_suite_gives_the_episodes_of_eval(name):
     (spec,) = (each for each in gymnasium.registry.values() if each.kwargs == {"suite": name})
@@ -54,6 +55,7 @@ def test_a_task_file_is_judged_by_its_own_rule_and_nothing_is_drawn(monkeypatch)
         assert [env.step(np.array(action))[1:3] for action in actions] == [(0, False), (0, False), (1, True)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("autoreset", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
 @pytest.mark.parametrize("mode", ["sync", "async"])
 def test_a_vector_resets_itself_to_the_episodes_of_single_environments(mode, autoreset):

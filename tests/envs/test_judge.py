@@ -62,6 +62,7 @@ def test_a_piece_that_falls_off_is_not_stacked():
         assert not tabletop.is_won()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ORIGINAL_PIECES)
 @pytest.mark.parametrize(("offset", "wins"), [((2, 0), True), ((0, -2), True), ((8, 0), False), ((-6, -5), False)])
 def test_the_sorter_takes_a_piece_2_cm_off_and_not_8(shape, offset, wins):

@@ -22,6 +22,7 @@ SORT = scene(*CUBES, thing("sorter", 50, 60), goals=[(0, 2)])
 PLAY = "n_shots=0", "video=none", "workers=1", "split=dev"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "source", "target", "placed"),
     [
@@ -43,6 +44,7 @@ def test_a_wrong_placement_loses_only_under_the_strict_rules(setting, source, ta
             assert (table.wrong_placement, table.is_over()) == (WrongPlacement(4, *placed), rules == "strict")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "source", "target"),
     [
@@ -119,6 +121,7 @@ def test_the_originals_front_is_the_smaller_x_and_its_left_is_ours():
         assert remark == ("" if axis else " (Front is nearer the robot.)")
 
 
+@pytest.mark.slow
 def test_a_checkpoint_is_asked_in_the_reading_that_it_was_taught(cli):
     assert "front is larger X" in cli("prompt", "out=a")[1]
     assert "front is smaller X" in cli("prompt", "viewpoint=original", "out=b")[1]
@@ -153,6 +156,7 @@ def test_no_place_gives_away_the_target_of_precise(relation, first):
     assert max(rates([each.scene for each in specs]).values()) < 0.75
 
 
+@pytest.mark.slow
 def test_one_task_is_played_with_its_own_limit_of_actions(cli):
     assert cli("eval", "task=stack", "episodes=2", "max_steps=3", "model=expert", *PLAY, "out=r")[0] == 0
     records = [read_json(path) for path in sorted(Path("r/episodes").glob("*/episode.json"))]

@@ -44,6 +44,7 @@ def test_a_video_looks_like_the_models_image(snapshot, camera):
     assert agree(VideoRenderer(SCENE).draw(snapshot, camera), render(SCENE, snapshot, camera))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("light", [Light((-0.6, 0.6, 0.5), 0.3, 0.6, 2.0), Light((0, 0, 1), 0.8, 0.7, 0.0)])
 def test_a_video_has_the_scenes_own_light(light):
     lit = replace(SCENE, light=light)

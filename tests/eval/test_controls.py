@@ -52,6 +52,7 @@ def first_turn(cli, *settings, episode=0):
     return text, [Image.open(Path("p", name)).tobytes() for name in names]
 
 
+@pytest.mark.slow
 def test_another_episodes_image_comes_with_this_episodes_text(cli):
     assert first_turn(cli, "control=other_image") == (first_turn(cli)[0], first_turn(cli, episode=4)[1])
 
@@ -64,6 +65,7 @@ def test_a_shuffled_list_keeps_each_number_with_its_object(cli):
     assert "by their starting Y" in text and "in no particular order" in shuffled
 
 
+@pytest.mark.slow
 def test_the_opposite_instruction_is_judged_by_its_own_words():
     specs = [Controls(opposite=True, shuffled_list=True).episode(DEV, index) for index in range(4)]
     for spec, usual in zip(specs, map(DEV.episode, range(4)), strict=True):

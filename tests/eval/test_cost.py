@@ -150,6 +150,7 @@ def test_an_agents_calls_count_and_a_batched_model_overshoots_by_one_batch():
     assert (sum(model.batches), whole.cost, whole.num_pending, whole.uncounted_replies) == (8, 0.08, 0, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("usage", [None, {"prompt_tokens": 0, "completion_tokens": 0}])
 def test_a_server_that_counts_nothing_stops_a_capped_run_and_is_named_in_another(cli, server, usage):
     server.answer = lambda body: billed(completion("Hm."), usage)
@@ -168,6 +169,7 @@ def test_a_reply_that_met_the_limit_in_an_error_costs_the_limit(cli, server):
     assert (len(server.bodies), cost()) == (2, 0.02)
 
 
+@pytest.mark.slow
 def test_a_check_for_a_cut_prompt_and_a_reply_that_broke_off_are_paid_too(cli, server):
     usages = [{"prompt_tokens": count, "completion_tokens": 0} for count in (1000, 4096, 4904)]
     server.script = list(map(billed, [completion("", "error"), completion(GIVE_UP), completion("")], usages))
@@ -210,6 +212,7 @@ def test_wrong_settings_are_refused(settings, cause):
         tablehand.evaluate(**{"model": {"name": "any"}} | settings)
 
 
+@pytest.mark.slow
 def test_a_sweep_says_what_its_caps_and_its_costs_come_to(cli, server):
     server.answer = lambda body: billed(completion(GIVE_UP))
     status, printed, progress = cli(*paid(server, episodes=1, seed="0,1", max_cost=4, label="One, two"), "-m")

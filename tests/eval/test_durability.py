@@ -103,6 +103,7 @@ def test_faults_that_last_cost_only_their_episodes_until_the_next_command(cli, s
     assert resume(cli, "workers=2") == unbroken
 
 
+@pytest.mark.slow
 def test_episodes_that_always_fail_do_not_keep_the_others_from_their_turn(cli, server):
     server.answer = lambda body: completion('{"executable_plan": []}') if "Wipe" in text_of(body) else failure(503)
     settings = *server.settings, *SETTINGS, "episodes=4", "workers=1", "model.batch_size=1", "model.retries=0"

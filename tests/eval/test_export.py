@@ -13,6 +13,7 @@ def exported(cli):
     assert cli("eval", "model=expert", "episodes=2", *PLAY, "out=r")[0] == cli("export", "r", "out=ex")[0] == 0
 
 
+@pytest.mark.slow
 def test_a_failed_action_an_empty_plan_and_the_replies_are_as_the_original_saves_them(cli, server):
     replies = ["Hm.", '{"executable_plan": [[100, 100, 100, 0, 60, 60, 1], [50, 50, 50, 0, 60, 60, 1]]}']
     replies.append('{"executable_plan": []}')

@@ -82,6 +82,7 @@ def test_an_agents_samples_get_seeds_of_their_own_from_a_server(server):
     assert sorted(body["seed"] for body in server.bodies) == [40, 41, 140, 141, 240, 241]
 
 
+@pytest.mark.slow
 def test_a_run_that_lacks_repeats_says_so_and_pairs_by_scene(thrice):
     partial = Path(shutil.copytree(thrice.path, "partial"))
     for name in "0000r2", "0000r3", "0001r3":
@@ -97,6 +98,7 @@ def test_a_run_that_lacks_repeats_says_so_and_pairs_by_scene(thrice):
     assert "pass@3" in Path("both/rates.csv").read_text()
 
 
+@pytest.mark.slow
 def test_labels_rename_runs_in_their_order_or_by_name(cli, study):
     status, printed, progress = cli("compare", study, "tasks=wipe", 'labels=Holds on, ,"Twin, wrong"', "out=a")
     assert status == 0 and "Holds on is model.fault=never_release" in progress and "Twin, wrong" in printed

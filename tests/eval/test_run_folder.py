@@ -21,6 +21,7 @@ def counts():
     return [summary[key] for key in ("total_num_tasks", "num_success", "num_errors", "num_pending")]
 
 
+@pytest.mark.slow
 def test_a_run_folder_has_the_documented_form(cli, server, monkeypatch):
     key = "sk-test-0123456789abcdef"
     monkeypatch.setenv("OPENAI_API_KEY", key)
@@ -71,6 +72,7 @@ def test_other_settings_never_overwrite_a_run(cli, server, change):
     assert f"  {change.partition('=')[0]}" in error
 
 
+@pytest.mark.slow
 def test_constrained_decoding_is_off_until_asked_for_and_then_recorded(cli, server):
     cli("run", *server.settings, *QUICK, "out=free")
     out = cli("run", *server.settings, *QUICK, "model.constrained=true")[1]

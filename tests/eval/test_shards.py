@@ -61,6 +61,7 @@ def test_more_shards_than_episodes_are_played_here_in_turn(quick, server):
     assert not Path("run/shards").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [[], ["shards=2"], ["shards=2", "shard=1"]], ids=str)
 def test_shards_of_other_settings_never_mix(quick, more):
     quick("shards=2", "shard=0")
@@ -69,6 +70,7 @@ def test_shards_of_other_settings_never_mix(quick, more):
     assert (status, "seed: was 0, is now 1" in error, contents("run")) == (2, True, before)
 
 
+@pytest.mark.slow
 def test_shards_of_other_weights_never_mix(cli, monkeypatch):
     settings = ["model._target_=solver.TextSolver", *SETTINGS, "episodes=2", "shards=2", "out=run"]
     for shard in 0, 1:

@@ -56,6 +56,7 @@ def test_the_suites_objects_are_found_with_and_without_noise():
         assert max(lists["yaw_degrees"]) < 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("color", ["gray", "silver", "white", "black", "olive", "yellow"])
 def test_a_flat_area_is_told_from_wood_and_from_shadow(color):
     things = thing("round area", 35, 62, color=color), thing("sorter", 55, 30, color="blue")
@@ -67,6 +68,7 @@ def test_a_flat_area_is_told_from_wood_and_from_shadow(color):
     ]
 
 
+@pytest.mark.slow
 def test_an_id_is_left_out_only_where_its_object_is_hidden():
     hidden_once = scene(thing("sorter", 55, 50), thing("cube", 40, 60), thing("container", 75, 80), goals=())
     ((counts, _),) = measure([hidden_once], {"clean": (4, 0)}).values()
@@ -85,6 +87,7 @@ def test_a_ball_is_a_sphere_and_keeps_its_id_in_a_hole_of_the_depth():
     assert id_pixels(holed, [ball]) == {1: pixel}
 
 
+@pytest.mark.slow
 def test_the_description_depends_on_neither_the_worlds_axes_nor_its_scale():
     turn = np.eye(4)
     turn[:3] = np.column_stack([Rotation.from_rotvec([1, 2, -0.5]).as_matrix(), [3, -2, 7]])

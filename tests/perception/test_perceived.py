@@ -71,6 +71,7 @@ def test_a_run_on_pixels_wins_and_says_where_its_names_came_from(cli):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("perception", ["state", "rgbd"])
 def test_gr3d_gives_the_yaw_that_grasps_a_sponge(cli, tmp_path, perception):
     sponge = {"shape": "sponge", "color": "yellow", "at": [50, 40], "yaw": 69}

@@ -71,6 +71,7 @@ BOXES = "- Each object has a red box in the image. The box numbered n belongs to
 FIELD = '- "visual_state_description": the colour, shape and position of each {}object, in numerical order.'
 
 
+@pytest.mark.slow
 def test_resolution():
     for plain, small in pairs("resolution=250"):
         assert (small.lines, [image.shape for image in small.images]) == (plain.lines, [(250, 250, 3)])
@@ -101,6 +102,7 @@ def test_cameras_in_place_of_marks():
     assert focal * [x / z, y / z] + principal + 0.5 == pytest.approx(FRONT.project(to_point((60, 30, 17))), abs=1)
 
 
+@pytest.mark.slow
 def test_a_description_in_place_of_the_image():
     asking, first, asking_again, second = sent("marks=description")
     assert all(map(same, (asking.images, asking_again.images), (each.images for each in sent("marks=ids"))))
@@ -118,6 +120,7 @@ def test_fewer_views():
     assert (gone, came, len(two.images)) == (["<image>"] * 2, [], 3)
 
 
+@pytest.mark.slow
 def test_wrist_view():
     for plain, both in pairs("wrist_view=true"):
         assert changes(plain, both) == ([], ["The view from the gripper:", "<image>"])
@@ -125,6 +128,7 @@ def test_wrist_view():
     assert not same(*(each.images[1:] for each in sent("wrist_view=true")))
 
 
+@pytest.mark.slow
 def test_earlier_images():
     (plain, first), (later, second) = pairs("earlier_images=3")
     assert (first.lines, same(first.images, plain.images)) == (plain.lines, True)
@@ -135,6 +139,7 @@ def test_earlier_images():
     assert ((start != plain.images[0]).any(axis=2)).mean() < 0.02
 
 
+@pytest.mark.slow
 def test_examples_with_their_images():
     for plain, shown in pairs("example_images=true"):
         assert changes(plain, shown) == ([], ["<image>"] * 2)
@@ -169,6 +174,7 @@ def test_one_action_between_observations():
     assert [line[:25] for line in second.lines if line[:3] in ("1. ", "2. ")] == [f"1. {PLAN[0]}"[:25]]
 
 
+@pytest.mark.slow
 def test_the_robots_viewpoint():
     plain, turned = sent("n_shots=0", "viewpoint=camera")[0], sent("n_shots=0", "viewpoint=robot")[0]
     (_, instruction), (directions, opposite) = changes(plain, turned)
@@ -176,6 +182,7 @@ def test_the_robots_viewpoint():
     assert (" front " in instruction, opposite) == (True, instruction.replace(" front ", " rear "))
 
 
+@pytest.mark.slow
 def test_a_chat_reaches_a_server_as_messages_and_the_record_names_the_front_view(cli, server):
     server.answer = lambda body: completion(FIRST_REPLY if len(server.bodies) < 3 else '{"executable_plan": []}')
     settings = "chat_history=true", "example_images=true", "n_shots=1", "resolution=128", "video=none"

@@ -150,6 +150,7 @@ def test_lessons_that_no_episode_can_give_are_refused(cli, monkeypatch):
     assert (status, "gave no sample" in error) == (2, True)
 
 
+@pytest.mark.slow
 def test_task_weights_choose_the_episodes_that_are_played():
     played = shown("sip", 4, tasks={"pick": 0, "sort": 0, "wipe": 0})
     assert [TRAIN.episode(each.episode).scene.task for each in played] == ["stack"] * 4

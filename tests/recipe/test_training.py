@@ -63,7 +63,7 @@ def test_the_real_model_learns_to_use_the_image_and_loads_as_it_was_trained(cli)
         question["value"], answer["value"] = "<image>Word?", answer["value"] + " indeed"
         del entry["options"], entry["answer"]
     write_lines("data/data.jsonl", entries)
-    settings = "batch_size=4", "epochs=14", "validation=0", "learning_rate=3e-3", "model.max_tokens=4"
+    settings = "batch_size=4", "epochs=24", "validation=0", "learning_rate=2e-3", "model.max_tokens=4"
     assert cli("train", "data=data", *settings, "qa=data", "out=model")[0] == 0
     assert [each["reply"] for each in read_lines("model/qa/answers.jsonl")] == ["red indeed", "blue indeed"] * 2
     assert re.fullmatch("[0-9a-f]{40}", read_json(Path("model/adapter_config.json"))["revision"])
@@ -100,6 +100,7 @@ def test_two_processes_under_accelerate_launch_train_as_one_does(cli, quick):
     assert_trained_alike("two", "one")
 
 
+@pytest.mark.slow
 def test_the_next_batch_is_read_while_the_model_works_on_this_one(cli, quick, monkeypatch):
     read_images, forward = TrainableModel.read_images, TrainableModel.forward
     reads, waits = threading.Semaphore(0), []
@@ -118,6 +119,7 @@ def test_the_next_batch_is_read_while_the_model_works_on_this_one(cli, quick, mo
     assert (cli(*quick, "samples=8", "out=model")[0], waits) == (0, [True, True])
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_when_a_state_is_saved(cli, quick, monkeypatch):
     full = OSError(errno.ENOSPC, "No space left on device")
     monkeypatch.setattr("torch.distributed.checkpoint.FileSystemWriter.write_data", Mock(side_effect=full))
@@ -217,6 +219,7 @@ def test_what_several_processes_cannot_do_is_refused(cli, monkeypatch, settings,
     assert (status, message in error) == (2, True), error
 
 
+@pytest.mark.slow
 def test_an_older_record_means_the_cameras_viewpoint_and_is_copied_as_it_is(cli, quick):
     assert cli(*quick, "samples=4", "out=first")[0] == 0
     older = read_json("first/training.json") | {"prompt": {"name": "sip", "n_shots": 0, "template": None}}
@@ -338,6 +341,7 @@ def test_every_fault_is_reported_with_its_line_before_training_starts(cli, quick
         assert f"data.jsonl, line {number}: " in line and message in line, line
 
 
+@pytest.mark.slow
 def test_a_long_sample_is_skipped_only_on_request_and_counted(cli, quick):
     write_lines("data/data.jsonl", [*read_lines("data/data.jsonl"), sample("word " * 200, "Ho")])
     status, _, error = cli(*quick, "max_length=100", "too_long=skip", "out=model")

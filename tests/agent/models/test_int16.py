@@ -110,6 +110,7 @@ def test_the_fast_gelu_is_torchs():
     assert ((InPlaceGelu()(x.clone()) - exact).abs() <= 1e-4 * x.abs()).all()
 
 
+@pytest.mark.slow
 def test_a_model_that_cannot_use_it_says_so():
     with pytest.raises(InputError, match="int16 needs"):
         hf_model(save_smolvlm("model", no_repeat_ngram_size=1), dtype="int16")

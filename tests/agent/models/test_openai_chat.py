@@ -35,6 +35,7 @@ def ask(server, *script, **options):
     return served(server.url, "scripted", **options).generate([REQUEST])[0]
 
 
+@pytest.mark.slow
 def test_the_request_has_the_parts_in_order_and_the_image_unchanged(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", f"{KEY}\r\n")
     assert ask(server, completion("hello")) == Completion("hello", 11, 7, cut_off=False)

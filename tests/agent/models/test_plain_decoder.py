@@ -60,6 +60,7 @@ def test_any_stop_token_ends_its_row_and_the_batch_ends_with_its_last_row(checkp
     assert len(passes) == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sampling", [{}, {"temperature": 1.0, "top_p": 0.9}])
 def test_a_step_waits_for_the_device_once_however_many_rows_it_has(checkpoint, sampling):
     model = plain_model(checkpoint)

@@ -56,6 +56,7 @@ def test_of_several_mistakes_the_one_that_lost_is_the_cause(replies, goals, caus
     assert words in explain(record, episode.frames, *diagnose(record, episode.frames))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stroke", [(60, 60), (60, 42)], ids=["all of it", "less than half"])
 def test_wiping_the_wrong_area_from_beside_it_is_a_wrong_destination(stroke):
     objects = thing("sponge", 60, 25), thing("rectangle area", 40, 70), thing("rectangle area", 66, 45, yaw=90)
@@ -68,6 +69,7 @@ def test_wiping_the_wrong_area_from_beside_it_is_a_wrong_destination(stroke):
     assert "wiped another" in explain(record, episode.frames, goal, mistake)
 
 
+@pytest.mark.slow
 def test_a_sponge_that_closed_fingers_catch_does_not_hide_the_mistake():
     area, sponge = (38, 76), (38, 45)
     objects = thing("round area", 62, 18), thing("sponge", *sponge, yaw=14), thing("round area", *area)

@@ -69,6 +69,7 @@ def test_other_episodes_are_never_paired_silently(cli, study):
         )
 
 
+@pytest.mark.slow
 def test_a_half_finished_run_is_compared_on_what_it_has(cli, study):
     run = copy_run(study, "none", "half")
     shutil.rmtree(run / "episodes/0003")
@@ -83,6 +84,7 @@ def test_a_half_finished_run_is_compared_on_what_it_has(cli, study):
     assert comparison["pairs"][0]["episodes"] == 2 and "half: unfinished" in out and "met an outage" in out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage",
     ["", '{"format_version": 1', "[" * 100_000, {"turns": [{}]}, {"task_success": 1}, {"id": "../x"}, {"scene": {}}],
