@@ -1,10 +1,8 @@
 """Reading and checking a scene file."""
 
-import math
 import os
 import re
 import reprlib
-from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from tablehand.documents import read_document
 from tablehand.envs.scene.asset import MeshError
 from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera, Light
-from tablehand.envs.scene.colors import COLORS, Rgb, nearest_name
+from tablehand.envs.scene.colors import COLORS, nearest_name
 from tablehand.envs.scene.data import USUAL_ROOM, Goal, Room, Scene, SceneObject
 from tablehand.envs.scene.grasps import OPENING, can_be_gripped
 from tablehand.envs.scene.grid import TABLE_MIDDLE
@@ -23,6 +21,7 @@ from tablehand.envs.scene.importing.loading import is_copy, load_mesh
 from tablehand.envs.scene.importing.settings import MAX_SIZE, MIN_SIZE, UNITS, UPS, MeshSettings
 from tablehand.envs.scene.placement import describe, starting_poses
 from tablehand.envs.scene.shapes import ORIGINAL_SHAPES, SHAPES
+from tablehand.envs.scene_values import normalised, read_choice, read_list, read_mapping, read_number, read_rgb
 from tablehand.envs.sim.action import ACTION_MAXIMA
 from tablehand.envs.sim.kinematics import starting_joints
 from tablehand.envs.tasks import TASKS, task_for
@@ -39,7 +38,6 @@ _LOWEST_START = 40
 _TASK_NAME = re.compile(r"(?!all$|first_plan$)\w[\w-]{0,39}")
 _OPTIONAL_KEYS = ("goals", "camera", "light", "room", "start", "format_version")
 _MESH_KEYS = ("name", "kind", "color", "rgb", "yaw", "scale", "units", "size", "up")
-_SYNONYMS = {"shape sorter": "sorter", "grey": "gray", "colour": "color"}
 _Setting = TypeVar("_Setting", Camera, Light, Room)
 
 
@@ -58,16 +56,16 @@ def scene_from_dict(document: object, is_own_task: bool = False, folder: Path = 
 
     The paths of meshes start at `folder`.
     """
-    fields = _fields(document, "the scene", ("task", "instruction", "objects"), _OPTIONAL_KEYS)
-    if _number(fields.get("format_version", FORMAT_VERSION), "format_version") > FORMAT_VERSION:
+    fields = read_mapping(document, "the scene", ("task", "instruction", "objects"), _OPTIONAL_KEYS)
+    if read_number(fields.get("format_version", FORMAT_VERSION), "format_version") > FORMAT_VERSION:
         raise InputError("The scene was written for a newer tablehand. Upgrade to read it.")
     instruction = checked_instruction(fields["instruction"])
-    entries = _list(fields["objects"], "objects", 1, MAX_OBJECTS)
+    entries = read_list(fields["objects"], "objects", 1, MAX_OBJECTS)
     objects = tuple(_object(entry, f"objects[{index}]", folder) for index, entry in enumerate(entries))
     if any(item.mesh for item in objects):
         objects = _in_their_roles(objects, entries, fields)
     starting_poses(objects)
-    task = fields["task"] if is_own_task else _name(fields["task"], "task", TASKS)
+    task = fields["task"] if is_own_task else read_choice(fields["task"], "task", TASKS)
     if not isinstance(task, str) or not _TASK_NAME.fullmatch(task):
         raise InputError(f"A task's name is 1 to 40 letters, digits, hyphens or underscores, not {reprlib.repr(task)}.")
     camera = _changed(FRONT, fields.get("camera", {}), "camera")
@@ -76,7 +74,7 @@ def scene_from_dict(document: object, is_own_task: bool = False, folder: Path = 
     scene = Scene(task, instruction, objects, (), camera, _changed(DAYLIGHT, fields.get("light", {}), "light"))
     start = _start(fields["start"]) if "start" in fields else None
     scene = replace(scene, room=_changed(USUAL_ROOM, fields.get("room", {}), "room"), start=start)
-    entries = _list(fields.get("goals", []), "goals", 0, MAX_OBJECTS)
+    entries = read_list(fields.get("goals", []), "goals", 0, MAX_OBJECTS)
     return replace(scene, goals=tuple(_goal(entry, f"goals[{index}]", scene) for index, entry in enumerate(entries)))
 
 
@@ -87,41 +85,41 @@ def checked_instruction(text: object) -> str:
 
 
 def _object(entry: object, where: str, folder: Path) -> SceneObject:
-    if isinstance(entry, dict) and "mesh" in map(_normal, entry):
+    if isinstance(entry, dict) and "mesh" in map(normalised, entry):
         return _mesh_object(entry, where, folder)
-    fields = _fields(entry, where, ("shape", "color", "at"), ("yaw", "scale", "rgb", "original"))
+    fields = read_mapping(entry, where, ("shape", "color", "at"), ("yaw", "scale", "rgb", "original"))
     if not isinstance(original := fields.get("original", False), bool):
         raise InputError(f"{where}.original must be true or false, not {reprlib.repr(original)}.")
-    shape = _name(fields["shape"], f"shape in {where}:", ORIGINAL_SHAPES if original else SHAPES)
+    shape = read_choice(fields["shape"], f"shape in {where}:", ORIGINAL_SHAPES if original else SHAPES)
     return _standing(shape, fields, where, original)
 
 
 def _standing(shape: str, fields: dict[str, Any], where: str, original: bool = False) -> SceneObject:
-    color = _name(fields["color"], f"color in {where}:", COLORS)
-    at = tuple(_number(value, f"{where}.at") for value in _list(fields["at"], f"{where}.at", 2, 3))
-    scale = _number(fields.get("scale", 1.0), f"{where}.scale")
+    color = read_choice(fields["color"], f"color in {where}:", COLORS)
+    at = tuple(read_number(value, f"{where}.at") for value in read_list(fields["at"], f"{where}.at", 2, 3))
+    scale = read_number(fields.get("scale", 1.0), f"{where}.scale")
     check_range(f"{where}.scale", scale, 0.25, 4)
-    rgb = _rgb(fields["rgb"], f"{where}.rgb") if "rgb" in fields else None
-    return SceneObject(shape, color, at, _number(fields.get("yaw", 0), f"{where}.yaw"), scale, rgb, original)
+    rgb = read_rgb(fields["rgb"], f"{where}.rgb") if "rgb" in fields else None
+    return SceneObject(shape, color, at, read_number(fields.get("yaw", 0), f"{where}.yaw"), scale, rgb, original)
 
 
 def _mesh_object(entry: dict[object, object], where: str, folder: Path) -> SceneObject:
-    if "shape" in map(_normal, entry):
+    if "shape" in map(normalised, entry):
         raise InputError(f"{where} has both a shape and a mesh. Keep one; a mesh is called by its name.")
-    fields = _fields(entry, where, ("mesh", "at"), _MESH_KEYS)
+    fields = read_mapping(entry, where, ("mesh", "at"), _MESH_KEYS)
     if not isinstance(file := fields["mesh"], str | Path) or not str(file).strip() or "\0" in str(file):
         raise InputError(f"{where}.mesh must be the path of a file, not {reprlib.repr(file)}.")
     path = folder / os.path.expanduser(str(file).strip().replace("\\", "/"))  # noqa: PTH111
     name = fields.get("name", path.stem.replace("_", " ")[:MAX_NAME_CHARS])
     if not isinstance(name, str) or not 0 < len(name.strip()) <= MAX_NAME_CHARS:
         raise InputError(f"{where}.name must be text of 1 to {MAX_NAME_CHARS} characters, not {reprlib.repr(name)}.")
-    is_container = _name(fields.get("kind", "piece"), f"kind in {where}:", ("piece", "container")) == "container"
+    is_container = read_choice(fields.get("kind", "piece"), f"kind in {where}:", ("piece", "container")) == "container"
     try:
         mesh = load_mesh(path, _mesh_settings(fields, where), has_color=bool({"color", "rgb"} & fields.keys()))
     except MeshError as error:
         raise MeshError(f"{where}.mesh: {error}") from None
     if "color" not in fields:
-        rgb = _rgb(fields["rgb"], f"{where}.rgb") if "rgb" in fields else mesh.look.rgb
+        rgb = read_rgb(fields["rgb"], f"{where}.rgb") if "rgb" in fields else mesh.look.rgb
         fields |= {"color": nearest_name(rgb), "rgb": list(rgb)}
     item = replace(_standing(one_line(name, MAX_NAME_CHARS), fields, where), mesh=mesh, is_container=is_container)
     if is_container and not item.geometry.hollow:
@@ -132,8 +130,8 @@ def _mesh_object(entry: dict[object, object], where: str, folder: Path) -> Scene
 def _mesh_settings(fields: dict[str, Any], where: str) -> MeshSettings:
     if "units" in fields and "size" in fields:
         raise InputError(f"{where} has both units and a size. Keep one.")
-    units = _name(fields["units"], f"units in {where}:", UNITS) if "units" in fields else None
-    if (size := _number(fields["size"], f"{where}.size") if "size" in fields else None) is not None:
+    units = read_choice(fields["units"], f"units in {where}:", UNITS) if "units" in fields else None
+    if (size := read_number(fields["size"], f"{where}.size") if "size" in fields else None) is not None:
         check_range(f"{where}.size, in cm,", size, MIN_SIZE, MAX_SIZE)
     if (up := str(fields["up"]).strip().lower().removeprefix("+") if "up" in fields else None) not in (None, *UPS):
         raise unknown(f"up in {where}:", fields["up"], UPS)
@@ -144,11 +142,11 @@ def _in_their_roles(
     objects: tuple[SceneObject, ...], entries: list[Any], fields: dict[str, Any]
 ) -> tuple[SceneObject, ...]:
     """Make containers of the hollow meshes that goals fill, and of their twins. Check those that goals move."""
-    listed = enumerate(_list(fields.get("goals", []), "goals", 0, MAX_OBJECTS))
+    listed = enumerate(read_list(fields.get("goals", []), "goals", 0, MAX_OBJECTS))
     goals = [_indexes(entry, f"goals[{index}]", len(objects)) for index, entry in listed]
-    filled = {objects[goal.to].mesh for goal in goals if _normal(fields["task"]) != "stack"}
+    filled = {objects[goal.to].mesh for goal in goals if normalised(fields["task"]) != "stack"}
     filled -= {objects[goal.move].mesh for goal in goals}
-    given = [{_normal(key): value for key, value in entry.items() if value is not None} for entry in entries]
+    given = [{normalised(key): value for key, value in entry.items() if value is not None} for entry in entries]
     for index in (goal.move for goal in goals):
         item = objects[index]
         # A run's copy has passed this test, and reading a run must be quick.
@@ -167,15 +165,8 @@ def _in_their_roles(
     )
 
 
-def _rgb(value: object, where: str) -> Rgb:
-    red, green, blue = channels = [_number(each, where) for each in _list(value, where, 3, 3)]
-    if not all(each in range(256) for each in channels):
-        raise InputError(f"{where} must be three whole numbers from 0 to 255, not {reprlib.repr(value)}.")
-    return int(red), int(green), int(blue)
-
-
 def _start(value: object) -> tuple[int, ...]:
-    numbers = [_number(each, "start") for each in _list(value, "start", 6, 6)]
+    numbers = [read_number(each, "start") for each in read_list(value, "start", 6, 6)]
     if not all(each in range(most + 1) for each, most in zip(numbers, ACTION_MAXIMA, strict=False)):
         raise InputError(f"start must be an action's X, Y, Z, Roll, Pitch and Yaw, not {reprlib.repr(value)}.")
     check_range("start's Z", numbers[2], _LOWEST_START, ACTION_MAXIMA[2])
@@ -189,8 +180,8 @@ def _goal(entry: object, where: str, scene: Scene) -> Goal:
 
 
 def _indexes(entry: object, where: str, count: int) -> Goal:
-    fields = _fields(entry, where, ("move", "to"), ())
-    move, to = (_number(fields[key], f"{where}.{key}") for key in ("move", "to"))
+    fields = read_mapping(entry, where, ("move", "to"), ())
+    move, to = (read_number(fields[key], f"{where}.{key}") for key in ("move", "to"))
     if move == to or not all(index in range(count) for index in (move, to)):
         raise InputError(f"{where} needs two different indexes into objects, from 0 to {count - 1}.")
     return Goal(int(move), int(to))
@@ -201,54 +192,16 @@ def _changed(usual: _Setting, entry: object, where: str) -> _Setting:
     if entry == {}:
         return usual
     adapter, values = TypeAdapter(type(usual)), asdict(usual)
-    for key, value in _fields(entry, where, (), tuple(adapter.dump_python(usual))).items():
+    for key, value in read_mapping(entry, where, (), tuple(adapter.dump_python(usual))).items():
         name, is_vector = f"{where}.{key}", isinstance(values[key], tuple)
-        values[key] = [_number(each, name) for each in _list(value, name, 3, 3)] if is_vector else _number(value, name)
+        values[key] = (
+            [read_number(each, name) for each in read_list(value, name, 3, 3)]
+            if is_vector
+            else read_number(value, name)
+        )
     try:
         return adapter.validate_python(values)
     except ValidationError as error:
         first = error.errors()[0]
         name = f"{where}.{first['loc'][0]}" + "".join(f"[{index}]" for index in first["loc"][1:])
         raise InputError(f"{name} {first['msg'].removeprefix('Input ')}, not {first['input']}.") from None
-
-
-def _normal(word: object) -> str:
-    spelled = " ".join(str(word).lower().replace("_", " ").replace("-", " ").split())
-    return _SYNONYMS.get(spelled, spelled)
-
-
-def _name(value: object, what: str, choices: Iterable[str]) -> str:
-    for choice in choices:
-        if _normal(choice) == _normal(value):
-            return choice
-    raise unknown(what, value, choices)
-
-
-def _fields(entry: object, where: str, required: tuple[str, ...], optional: tuple[str, ...]) -> dict[str, Any]:
-    if not isinstance(entry, dict):
-        keys = ", ".join(required or optional)
-        raise InputError(f"Expected {where} to be a mapping with {keys}, not {reprlib.repr(entry)}.")
-    fields = {_name(key, f"key in {where}:", required + optional): value for key, value in entry.items()}
-    if len(fields) < len(entry):
-        raise InputError(f"A key is given twice in {where}, in different spellings. Keep one.")
-    fields = {key: value for key, value in fields.items() if value is not None}
-    if missing := [key for key in required if key not in fields]:
-        raise InputError(f"Add the missing {' and '.join(missing)} to {where}.")
-    return fields
-
-
-def _list(value: object, where: str, shortest: int, longest: int) -> list[Any]:
-    if not isinstance(value, list) or not shortest <= len(value) <= longest:
-        length = f"{shortest} to {longest}" if shortest < longest else longest
-        raise InputError(f"{where} must be a list of {length} entries, not {reprlib.repr(value)}.")
-    return value
-
-
-def _number(value: object, where: str) -> float:
-    try:
-        number = float(value) if isinstance(value, int | float | str) and not isinstance(value, bool) else math.nan
-    except (ValueError, OverflowError):
-        number = math.nan
-    if not abs(number) < 1e6:
-        raise InputError(f"{where} must be a number, not {reprlib.repr(value)}.")
-    return int(number) if number.is_integer() else number

@@ -1,0 +1,60 @@
+"""The single values of a scene file, each read with an error that says where it stands."""
+
+import math
+import reprlib
+from collections.abc import Iterable
+from typing import Any
+
+from tablehand.envs.scene.colors import Rgb
+from tablehand.errors import InputError, unknown
+
+_SYNONYMS = {"shape sorter": "sorter", "grey": "gray", "colour": "color"}
+
+
+def normalised(word: object) -> str:
+    spelled = " ".join(str(word).lower().replace("_", " ").replace("-", " ").split())
+    return _SYNONYMS.get(spelled, spelled)
+
+
+def read_choice(value: object, what: str, choices: Iterable[str]) -> str:
+    for choice in choices:
+        if normalised(choice) == normalised(value):
+            return choice
+    raise unknown(what, value, choices)
+
+
+def read_mapping(entry: object, where: str, required: tuple[str, ...], optional: tuple[str, ...]) -> dict[str, Any]:
+    if not isinstance(entry, dict):
+        keys = ", ".join(required or optional)
+        raise InputError(f"Expected {where} to be a mapping with {keys}, not {reprlib.repr(entry)}.")
+    fields = {read_choice(key, f"key in {where}:", required + optional): value for key, value in entry.items()}
+    if len(fields) < len(entry):
+        raise InputError(f"A key is given twice in {where}, in different spellings. Keep one.")
+    fields = {key: value for key, value in fields.items() if value is not None}
+    if missing := [key for key in required if key not in fields]:
+        raise InputError(f"Add the missing {' and '.join(missing)} to {where}.")
+    return fields
+
+
+def read_list(value: object, where: str, shortest: int, longest: int) -> list[Any]:
+    if not isinstance(value, list) or not shortest <= len(value) <= longest:
+        length = f"{shortest} to {longest}" if shortest < longest else longest
+        raise InputError(f"{where} must be a list of {length} entries, not {reprlib.repr(value)}.")
+    return value
+
+
+def read_number(value: object, where: str) -> float:
+    try:
+        number = float(value) if isinstance(value, int | float | str) and not isinstance(value, bool) else math.nan
+    except (ValueError, OverflowError):
+        number = math.nan
+    if not abs(number) < 1e6:
+        raise InputError(f"{where} must be a number, not {reprlib.repr(value)}.")
+    return int(number) if number.is_integer() else number
+
+
+def read_rgb(value: object, where: str) -> Rgb:
+    red, green, blue = channels = [read_number(each, where) for each in read_list(value, where, 3, 3)]
+    if not all(each in range(256) for each in channels):
+        raise InputError(f"{where} must be three whole numbers from 0 to 255, not {reprlib.repr(value)}.")
+    return int(red), int(green), int(blue)
