@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tablehand.cli.overrides import Variant
+from tablehand.recipe.scoring.benchmarks import headline
 from tablehand.recipe.scoring.config import QaConfig
 from tablehand.recipe.scoring.evaluation import QaEvaluation, Scores, read_scores
 from tablehand.recipe.scoring.study import MEASURES, STUDY_FILES, ScoredRun, Study, percent
@@ -18,7 +19,8 @@ def prepare(config: QaConfig) -> Callable[[], None]:
         from tablehand.recipe.grounding import Gr3dGrounding
 
         grounding = Gr3dGrounding(config.marks or "ids", config.views)
-    evaluation = QaEvaluation(config, grounding)
+    with Bar("Reading and checking rows", None) as reading:
+        evaluation = QaEvaluation(config, grounding, reading.advance)
     evaluation.folder.check()
 
     def execute() -> None:
@@ -43,21 +45,42 @@ def conclude_sweep(runs: Sequence[Variant[QaConfig]], root: Path) -> None:
 
 def report(study: Study, root: Path) -> None:
     headings, *rows = study.table()
-    say("\n=== In percent, with 95% intervals. By capability (questions): chance-adjusted accuracy ===")
+    columns = ". By capability (questions): chance-adjusted accuracy" if study.capabilities else ""
+    say(f"\n=== In percent, with 95% intervals{columns} ===")
     say_table(headings, rows)
     say(f"Saved {', '.join(path.name for path in study.write(root))} in {root}")
 
 
-def _say_scores(scores: Scores) -> None:
+def _say_benchmark(scores: headline.BenchmarkScores) -> None:
+    name = headline.MEASURES[scores.measure]
+    sections = ({"all": scores.headline}, scores.by_category if len(scores.by_category) > 1 else {})
+    rows = [[[key, str(each.count), percent(each)] for key, each in section.items()] for section in sections]
+    say_table([scores.label, "Questions", name], *filter(None, rows))
+    others = (
+        f" {headline.MEASURES[key]}: {percent(each)}." for key, each in scores.measures.items() if key != scores.measure
+    )
+    say("In percent, with 95% intervals." + "".join(others))
+    for each in scores.notes:
+        say(each)
+
+
+def _say_measures(scores: Scores) -> None:
     measures = [key for key in MEASURES if getattr(scores.all, key)]
     sections = [
         [[name, str(row.questions), *(percent(getattr(row, key)) for key in measures)] for name, row in section.items()]
         for section in ({"all": scores.all}, scores.by_capability, scores.by_kind)
         if len(section) > 1 or "all" in section
     ]
-    say(f"\nAnswered by: {one_line(scores.model.label, 200)}" + ("" if scores.images else ", without images"))
     say_table(["", "Questions", *(MEASURES[key] for key in measures)], *sections)
     say("In percent, with 95% intervals. Adjusted is 0 at chance. MRA is mean relative accuracy, for numbers.")
+
+
+def _say_scores(scores: Scores) -> None:
+    say(f"\nAnswered by: {one_line(scores.model.label, 200)}" + ("" if scores.images else ", without images"))
+    if scores.benchmark:
+        _say_benchmark(scores.benchmark)
+    else:
+        _say_measures(scores)
     cut_off = f" {scores.cut_off} met model.max_tokens." if scores.cut_off else ""
     say(f"Replies with no clear answer, scored as wrong: {scores.all.unreadable}.{cut_off}")
     for limit, count in scores.stopped_by.items():

@@ -4,7 +4,9 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from io import BytesIO
 from pathlib import Path
+from typing import NamedTuple
 
 from PIL import ExifTags, Image, ImageOps
 
@@ -14,6 +16,13 @@ from tablehand.text import one_line
 
 MAX_MEGAPIXELS = 80
 _TURNED_ON_ITS_SIDE = (5, 6, 7, 8)
+
+
+class Encoded(NamedTuple):
+    """An image file's contents. `place` says where they came from, as in "on line 3"."""
+
+    data: bytes
+    place: str
 
 
 def find_image(root: Path, name: object) -> Path:
@@ -27,7 +36,7 @@ def find_image(root: Path, name: object) -> Path:
     return root / path
 
 
-def load_image(path: Path) -> Image.Image:
+def load_image(path: Path | Encoded) -> Image.Image:
     """An image as a viewer shows it: turned as its EXIF data says, and with white behind what is transparent."""
     with _opened(path) as stored:
         return as_rgb(ImageOps.exif_transpose(stored))
@@ -47,6 +56,10 @@ def checked_image_size(path: Path) -> tuple[int, int]:
 
 @lru_cache(maxsize=256)
 def _decoded_size(path: Path, *version: int) -> tuple[int, int]:
+    return decoded_size(path)
+
+
+def decoded_size(path: Path | Encoded) -> tuple[int, int]:
     with _opened(path) as image:
         size = _shown_size(image)
         image.draft("L", (32, 32))
@@ -60,16 +73,17 @@ def _shown_size(image: Image.Image) -> tuple[int, int]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
-    with _explained(path), warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+def _opened(path: Path | Encoded) -> Iterator[Image.Image]:
+    file = BytesIO(path.data) if isinstance(path, Encoded) else path
+    with _explained(path), warnings.catch_warnings(action="ignore"), Image.open(file) as image:
         if image.width * image.height > MAX_MEGAPIXELS * 10**6:
             raise Image.DecompressionBombError
         yield image
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    shown = one_line(str(path), 300)
+def _explained(path: Path | Encoded) -> Iterator[None]:
+    shown = path.place if isinstance(path, Encoded) else one_line(str(path), 300)
     try:
         yield
     except FileNotFoundError:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from tablehand.recipe.answer_key import LETTERS
 from tablehand.recipe.scoring.mentions import with_letters_in_prose, with_mentions
-from tablehand.recipe.scoring.quantities import QUANTITY, quantities_in
+from tablehand.recipe.scoring.quantities import QUANTITY, quantities_in, with_digits
 from tablehand.recipe.words import plain
 from tablehand.thinking import may_be_thinking, without_thinking
 
@@ -67,7 +67,7 @@ def read_choice(reply: str, options: Sequence[str], cut_off: bool = False) -> in
 
 
 def read_number(reply: str, unit: str | None = None, cut_off: bool = False) -> float | None:
-    """The one number that a reply gives, converted to `unit`."""
+    """The one number that a reply gives, converted to `unit`. Without a unit it may be a count, and written as a word."""
 
     def values(text: str) -> set[float]:
         return {quantity.to(unit) for quantity in quantities_in(text)}
@@ -86,7 +86,10 @@ def read_number(reply: str, unit: str | None = None, cut_off: bool = False) -> f
         last_line = values(_STEP_NUMBER.sub("", text.rpartition("\n")[2]))
         return values(ending) or in_opening(text) or last_line or values(" ".join(sentences(text)))
 
-    return _read(reply, cut_off, anywhere, in_opening)
+    number = _read(reply, cut_off, anywhere, in_opening)
+    if number is None and unit is None and not QUANTITY.search(final_part(reply)):
+        return _read(with_digits(reply), cut_off, anywhere, in_opening)
+    return number
 
 
 def _read(

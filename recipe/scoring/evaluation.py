@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from importlib.metadata import version
-from itertools import groupby, islice
+from itertools import groupby
 from pathlib import Path
 from typing import Protocol
 
@@ -22,11 +22,14 @@ from tablehand.json_lines import as_line
 from tablehand.recipe.answer_key import LETTERS
 from tablehand.recipe.images import load_image
 from tablehand.recipe.reply_cache import REPLIES_FILE, ReplyCache
-from tablehand.recipe.samples import ACTION, CAPABILITIES, IMAGE, DataSet, Sample, interleave
+from tablehand.recipe.samples import CAPABILITIES, IMAGE, interleave
+from tablehand.recipe.scoring.benchmarks.files import BenchmarkFiles, is_benchmark
+from tablehand.recipe.scoring.benchmarks.headline import BenchmarkScores
 from tablehand.recipe.scoring.config import QaConfig
 from tablehand.recipe.scoring.metrics import Answer, Measures, measures, measures_by
-from tablehand.recipe.scoring.questions import Question, as_question
-from tablehand.records import Record
+from tablehand.recipe.scoring.questions import Question
+from tablehand.recipe.scoring.sample_file import SampleFile
+from tablehand.records import Record, omitted_if_none
 
 FORMAT_VERSION = 1
 ANSWERS_FILE, SCORES_FILE = "answers.jsonl", "scores.json"
@@ -49,6 +52,7 @@ class Scores(Record):
     cut_off: int
     stopped_by: dict[str, int]
     scenes: int
+    benchmark: BenchmarkScores | None = omitted_if_none()
     all: Measures
     by_capability: dict[str, Measures]
     by_kind: dict[str, Measures]
@@ -61,7 +65,7 @@ def read_scores(folder: Path) -> Scores:
 
 class QaFolder(OutputFolder):
     format_version = FORMAT_VERSION
-    free_settings = FREE_MODEL_SETTINGS | {"out", "data", "samples", "circular"}
+    free_settings = FREE_MODEL_SETTINGS | {"out", "data", "samples", "circular", "benchmark", "media"}
     work = (REPLIES_FILE,)
 
 
@@ -79,9 +83,16 @@ class Grounding(Protocol):
 class QaEvaluation:
     """One model's evaluation on one file. Making it reads and checks every question, and loads no model."""
 
-    def __init__(self, config: QaConfig, grounding: Grounding | None = None) -> None:
-        self._config, self._grounding, self._data = config, grounding, DataSet(Path(config.data).expanduser())
-        self._cache, self._not_asked = ReplyCache(config.model, config.seed, config.path), Counter[str]()
+    def __init__(
+        self, config: QaConfig, grounding: Grounding | None = None, on_row: Callable[[], None] = lambda: None
+    ) -> None:
+        self._config, self._grounding, self._cache = (
+            config,
+            grounding,
+            ReplyCache(config.model, config.seed, config.path),
+        )
+        check = grounding.check if grounding else None
+        self._data = BenchmarkFiles(config, on_row) if is_benchmark(config) else SampleFile(config, check)
         self.total = sum(1 for _ in self.questions())
         if not self.total:
             raise InputError(f"{self._data.path} has no questions.")
@@ -92,12 +103,8 @@ class QaEvaluation:
         self.folder = QaFolder(config, fingerprints)
 
     def questions(self) -> Iterator[tuple[int, Question]]:
-        """The questions to ask, each with the number of its line, or of its entry in an array."""
-        self._not_asked.clear()
-        problems = self._data.problems()
-        read = ((place.number, question) for place, question in self._data.read(self._question, problems) if question)
-        yield from islice(read, self._config.samples)
-        problems.raise_if_any()
+        """The questions to ask, each with the number of its line, its entry in an array or its row."""
+        return self._data.questions()
 
     def run(self, advance: Callable[[], None] = lambda: None) -> Scores:
         """Write the answers and scores into `folder`, which must have been entered."""
@@ -110,19 +117,10 @@ class QaEvaluation:
                     # The texts of a large file would fill the memory.
                     answers.append(answer.but(prompt="", reply="", rotated_replies=None))
                     advance()
+            if isinstance(self._data, BenchmarkFiles):
+                self._data.write_predictions(self.folder.path / ANSWERS_FILE)
             write_text(self.folder.path / SCORES_FILE, as_json(scores := self._scores(answers)))
         return scores
-
-    def _question(self, sample: Sample) -> Question | None:
-        if sample.capability == ACTION:
-            self._not_asked["action demonstrations"] += 1
-            return None
-        if later := sum(turn.role == "assistant" for turn in sample.turns) - 1:
-            self._not_asked["later turns of conversations"] += later
-        question = as_question(sample, self._config.images)
-        if self._grounding:
-            self._grounding.check(question.sample.images)
-        return question
 
     def _answers(self) -> Iterator[Answer]:
         # All at once, so that they come in batches.
@@ -163,12 +161,13 @@ class QaEvaluation:
         order = {name: n for n, name in enumerate(CAPABILITIES | {each.capability: "" for each in answers})}
         return Scores(
             model=model if model.is_model else model.but(label=f"scripted {model.label.rpartition('.')[2]} (no model)"),
-            data=ScoredData(path=str(data.path), fingerprint=data.fingerprint, not_asked=self._not_asked),
+            data=ScoredData(path=str(data.path), fingerprint=data.fingerprint, not_asked=data.not_asked),
             images=self._config.images,
             without_scene=sum(not each.has_scene for each in answers) if self._grounding else None,
             cut_off=sum(each.cut_off for each in answers),
             stopped_by=Counter(each.stopped_by for each in answers if each.stopped_by),
             scenes=len({each.scene for each in answers}),
+            benchmark=data.scores(answers) if isinstance(data, BenchmarkFiles) else None,
             all=measures(answers),
             by_capability=measures_by("capability", sorted(answers, key=lambda each: order[each.capability])),
             by_kind=measures_by("kind", sorted(answers, key=lambda each: (order[each.capability], each.kind))),
@@ -187,6 +186,8 @@ class QaEvaluation:
         return f"{before}{reference}\n\n{rest.lstrip()}"
 
     def _parts(self, question: Question) -> Parts:
+        if question.pictures:
+            return interleave(question.prompt, (load() for load in question.pictures))
         paths = question.sample.images
         images = self._grounding.ground(paths)[0] if self._grounding and paths else map(load_image, paths)
         return interleave(self._prompt(question), iter(images))

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 import numpy as np
 
@@ -59,23 +60,26 @@ def relative_accuracy(guess: float, truth: float) -> float:
     return float(np.mean(error <= _TOLERANCES))
 
 
-def estimate(scored: Iterable[tuple[object, float]]) -> Estimate | None:
-    """The mean of scores from 0 to 1, each with its scene.
+def estimate(scored: Iterable[tuple[object, float]], weights: Iterable[float] | None = None) -> Estimate | None:
+    """The mean of scores from 0 to 1, each with its scene, and with its weight if they count differently.
 
     The interval is Wilson's at the effective sample size: fewer than there are questions if those of a scene agree.
     """
-    scenes: defaultdict[object, list[float]] = defaultdict(list)
-    for scene, score in scored:
-        scenes[scene].append(score)
-    if not scenes:
+    sums, sizes, squares, count = defaultdict[object, float](float), defaultdict[object, float](float), 0.0, 0
+    for (scene, score), weight in zip(scored, repeat(1.0) if weights is None else weights, strict=False):
+        sums[scene] += weight * score
+        sizes[scene] += weight
+        squares, count = squares + weight**2, count + 1
+    if not count:
         return None
-    count = sum(map(len, scenes.values()))
-    mean = sum(map(sum, scenes.values())) / count
-    spread = sum((sum(scores) - mean * len(scores)) ** 2 for scores in scenes.values()) / count**2
-    variance = spread * len(scenes) / max(len(scenes) - 1, 1)
+    total = sum(sizes.values())
+    mean = sum(sums.values()) / total
+    spread = sum((sums[scene] - mean * size) ** 2 for scene, size in sizes.items()) / total**2
+    variance = spread * len(sizes) / max(len(sizes) - 1, 1)
     # Where all scores are alike, or there is one scene, nothing shows that its questions are independent.
-    shows_spread = len(scenes) > 1 and 0 < mean < 1
-    effective = min(count, mean * (1 - mean) / max(variance, 1e-12)) if shows_spread else len(scenes)
+    shows_spread = len(sizes) > 1 and 0 < mean < 1
+    # Unequal weights alone lower the sample size to Kish's.
+    effective = min(total**2 / squares, mean * (1 - mean) / max(variance, 1e-12) if shows_spread else len(sizes))
     return Estimate(value=mean, ci95=list(wilson_interval(mean * effective, effective)), count=count)
 
 

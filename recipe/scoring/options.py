@@ -45,10 +45,15 @@ def listed_options(text: str) -> Listing | None:
     return max((_cut(text, spans) for spans in lists[::-1]), key=lambda each: (len(each.options), each.has_a_line_each))
 
 
+def found_options(text: str, options: Sequence[str]) -> Listing | None:
+    """The text cut at these options, if it lists them with their letters."""
+    return _cut(text, spans) if (spans := _spans_of(text, options)) else None
+
+
 def with_options(text: str, options: Sequence[str]) -> Listing:
     """The text with these options, once: where it has them, or else at its end."""
-    if spans := _spans_of(text, options):
-        return _cut(text, spans)
+    if listing := found_options(text, options):
+        return listing
     if listed := listed_options(text):
         given, found = list(map(normalised, options)), list(map(normalised, listed.options))
         are_same = len(given) == len(found) and all(

@@ -35,6 +35,17 @@ QUANTITY = re.compile(
     rf"(?: ?(?P<unit>{_UNIT}))?",
     re.IGNORECASE,
 )
+_WORDS = re.findall(
+    r"\w+",
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen "
+    "eighteen nineteen twenty",
+)
+# Not the "one" of "which one" or "one of them", and no part of a larger number or a fraction.
+_NUMBER_WORD = re.compile(
+    rf"(?<!\bwhich )(?<!\bthis )(?<!\bthat )(?<!\bthe )(?<!\bno )(?<!ty )(?<!point )(?<![\w-])"
+    rf"(?:{'|'.join(_WORDS)})(?![\w-]| (?:of|hundred|thousand|point|and a|{'|'.join(_WORDS)})\b)",
+    re.IGNORECASE | re.ASCII,
+)
 
 
 class Quantity(NamedTuple):
@@ -49,6 +60,11 @@ class Quantity(NamedTuple):
 
 def quantities_in(plain_text: str) -> list[Quantity]:
     return [_quantity(found) for found in QUANTITY.finditer(plain_text)]
+
+
+def with_digits(text: str) -> str:
+    """The text with digits for the words from zero to twenty."""
+    return _NUMBER_WORD.sub(lambda found: str(_WORDS.index(found[0].lower())), text)
 
 
 def as_quantity(text: str) -> Quantity | None:

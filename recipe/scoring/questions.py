@@ -1,7 +1,11 @@
 """A sample as a question to be scored: what is asked, in which order its options come, and what is right."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import islice
+
+from PIL import Image
 
 from tablehand.agent.models import Completion
 from tablehand.errors import InputError
@@ -14,6 +18,8 @@ from tablehand.recipe.scoring.options import Listing, listed_options, with_optio
 from tablehand.recipe.scoring.quantities import as_quantity
 from tablehand.recipe.words import normalised
 
+Picture = Callable[[], Image.Image]
+
 _ONLY_LETTERS = re.compile(r"[a-z](?: (?:and )?[a-z])*")
 
 
@@ -21,20 +27,28 @@ _ONLY_LETTERS = re.compile(r"[a-z](?: (?:and )?[a-z])*")
 class Question:
     """A question to score. `truth` is the index of the right one of `options`, or else a number or a text.
 
-    `frame` is the prompt cut at its options: one more piece than there are options.
+    `frame` is the prompt cut at its options: one more piece than there are options, or one piece if it does not list
+    them word for word. A benchmark's images may be in no file, so it has `pictures`, which load them.
     """
 
     sample: Sample
     frame: tuple[str, ...]
     options: tuple[str, ...]
     truth: int | float | str
+    pictures: tuple[Picture, ...] = ()
 
     @property
     def form(self) -> str:
         return "choice" if self.options else "text" if isinstance(self.truth, str) else "number"
 
     @property
+    def lists_its_options(self) -> bool:
+        return len(self.frame) > len(self.options)
+
+    @property
     def prompt(self) -> str:
+        if not self.lists_its_options:
+            return self.frame[0]
         return "".join(piece + option for piece, option in zip(self.frame, (*self.options, ""), strict=True))
 
     def rotated(self, by: int) -> "Question":
@@ -42,7 +56,12 @@ class Question:
         if not by:
             return self
         options = self.options[by:] + self.options[:by]
-        return replace(self, options=options, truth=(int(self.truth) - by) % len(options))
+        # Images that are options move with them.
+        pictures = iter(self.pictures)
+        before = tuple(islice(pictures, self.frame[0].count(IMAGE)))
+        moved, stay = (tuple(islice(pictures, "".join(o).count(IMAGE))) for o in (self.options[:by], self.options[by:]))
+        truth = (int(self.truth) - by) % len(options)
+        return replace(self, options=options, truth=truth, pictures=(*before, *stay, *moved, *pictures))
 
     def grade(self, reply: Completion) -> tuple[str | float | None, float]:
         """What the reply was read as, None if nothing, and its score from 0 to 1."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tablehand.files import as_json, write_text
 from tablehand.recipe import charts
+from tablehand.recipe.scoring.benchmarks import headline
 from tablehand.recipe.scoring.evaluation import FORMAT_VERSION, Scores
 from tablehand.recipe.scoring.metrics import Estimate
 from tablehand.records import Record
@@ -25,10 +26,13 @@ class ScoredRun(Record):
 
     @property
     def adjusted(self) -> dict[str, Estimate]:
-        """The chance-adjusted accuracy of each capability that has choice questions."""
-        return {name: row.chance_adjusted for name, row in self.scores.by_capability.items() if row.chance_adjusted}
+        """The chance-adjusted accuracy of each capability that has choice questions. A benchmark has none."""
+        rows = {} if self.scores.benchmark else self.scores.by_capability
+        return {name: row.chance_adjusted for name, row in rows.items() if row.chance_adjusted}
 
     def overall(self, measure: str) -> Estimate | None:
+        if measure == "headline":
+            return self.scores.benchmark.headline if self.scores.benchmark else None
         estimate: Estimate | None = getattr(self.scores.all, measure)
         return estimate
 
@@ -47,6 +51,11 @@ class Study(Record):
 
     def table(self) -> list[list[str]]:
         """The headings, and a row for each run. A capability's column has its chance-adjusted accuracy."""
+        if benchmarks := self._benchmarks():
+            return [["", "Benchmark", "Measure", "Score"]] + [
+                [one_line(run.name, 150), each.label, headline.MEASURES[each.measure], percent(each.headline)]
+                for run, each in zip(self.runs, benchmarks, strict=True)
+            ]
         measures = [key for key in MEASURES if any(run.overall(key) for run in self.runs)]
         counted = [f"{name} ({self.runs[0].adjusted[name].count})" for name in self.capabilities]
         rows = [["", *(MEASURES[key] for key in measures), *counted]]
@@ -72,10 +81,17 @@ class Study(Record):
         charts.plot_radar(scores | chance, self.capabilities, out / "radar.png")
         return [out / "radar.png"]
 
+    def _benchmarks(self) -> list[headline.BenchmarkScores]:
+        """Each run's, if every run has one."""
+        found = [run.scores.benchmark for run in self.runs if run.scores.benchmark]
+        return found if len(found) == len(self.runs) else []
+
     def _plot(self, path: Path) -> None:
         base, *trained = self.runs
         varied = list(self.varied) if base.training_samples == 0 and self.capabilities else []
-        if varied == ["samples"]:
+        if self._benchmarks():
+            charts.plot_bars(_intervals(self.runs, "headline"), "The benchmark's own measure (%)", path)
+        elif varied == ["samples"]:
             runs = sorted(self.runs, key=lambda run: run.training_samples or 0)
             drawn = [name for name in self.capabilities if base.adjusted[name].count >= _FEWEST_FOR_A_CURVE]
             parts = {name: [100 * run.adjusted[name].value for run in runs] for name in drawn}

@@ -1,0 +1,1 @@
+"""The public benchmarks, as the TSV files of VLMEvalKit and EASI hold them."""
