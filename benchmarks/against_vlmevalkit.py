@@ -54,6 +54,7 @@ def their_dataset(stem, folder):
     module = importlib.import_module(f"vlmeval.dataset.{module}")
     module.get_cache_path = lambda *_, **__: str(folder)
     module.snapshot_download = lambda *_, **__: str(folder)
+    module.modelscope_flag_set = lambda: False
     kind = getattr(module, name)
     kind.DATASET_MD5 = {stem: None}
     return kind(dataset=stem, **({"nframe": 32} if kind.MODALITY == "VIDEO" else {}))
@@ -93,6 +94,7 @@ def compare(stem, folder):
     headlines = f"ours {100 * scores.headline.value:.6f}, theirs {theirs[scores.measure]:.6f}"
     pixels = largest_pixel_gap(dataset, evaluation)
     print(f"{stem}: {headlines}; largest gap in {len(theirs)} figures {gap:.1g}, and in a pixel {pixels}")
+    print("   ", ", ".join(f"{key} {theirs[key]:.6f}" for key in scores.measures if key in theirs))
 
 
 def compare_readers(path):

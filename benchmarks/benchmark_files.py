@@ -76,7 +76,7 @@ def _laid_out(folder, stem, row, options, rng):
         case "MMSIBench_wo_circular" | "BLINK":
             row |= {"image": [inline(n), inline(n + 1)] if n % 3 else inline(n), **columns}
         case "MindCubeBench_tiny_raw_qa":
-            names = [linked(folder / "data", f"/views/{n % 9}/{side}.png", n % 9) for side in SIDES[:2]]
+            names = [linked(folder, f"/data/views/{n % 9}/{side}.png", n % 9) for side in SIDES[:2]]
             question = f"{row['question']} {' '.join(lettered)}"
             prompt = f"<image><image>\nOf 'A. up B. down', write <answer>A. up</answer>.\n{question}"
             row |= {"question": question, "candidates": lettered, "input_prompt": prompt, "image_path": names}
@@ -128,5 +128,8 @@ class Guesser:
         rng = random.Random(zlib.crc32(" ".join(w for w in words if w.isdigit() or w in (*SIDES, "closely")).encode()))
         if "How large" in prompt:
             return rng.choice(("2", "2.4", "3.0", "About 4.5 meters.", "three", "<answer>5</answer>", "I cannot tell."))
-        forms = "{}", "{}.", "({})", "`{}`", "The answer is {}.", "<think>Hm.</think><answer>{}</answer>", "No idea."
+        forms = ["{}", "{}.", "({})", "The answer is {}.", "No idea."]
+        # On BLINK and 3DSRBench, VLMEvalKit leaves these two to a judge model.
+        if "right one of these" not in prompt:
+            forms += ["`{}`", "<think>Hm.</think><answer>{}</answer>"]
         return rng.choice(forms).format(rng.choice("AAB"))

@@ -30,7 +30,7 @@ class Form(NamedTuple):
 
 _LETTER = "Reply with only the letter of your choice"
 _STANDARD = Form("Question: ", "\nOptions:\n", "{}. ", "\n", "\nChoose the right one of these options.")
-_SITE = Form("Question: ", "\nOptions:\n", "{}: ", "\n", f"\n{_LETTER}. The right option is:")
+_SITE = Form("Question: ", "\nOptions:\n", "{}: ", "\n", f"\n{_LETTER}. The correct option is:")
 _MINDCUBE = (
     "[Task]\nThe images show one scene from several viewpoints. Work out how its objects are arranged.\n"
     "[Answer Instruction]\nChoose exactly one option, and write nothing but its letter and text between tags, as in "

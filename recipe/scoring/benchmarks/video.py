@@ -30,9 +30,10 @@ def read_frames(video: Path, count: int, size: int) -> list[Image.Image]:
     for decode in False, True:
         numbers = np.linspace(0, count_frames(video, decode) - 1, count, dtype=int).tolist()
         wanted = sorted(set(numbers))
-        scale = f"scale='min(iw,{size})':'min(ih,{size})':force_original_aspect_ratio=decrease"
+        # Scaled after the conversion, since doing both at once darkens the frame.
+        scale = f"format=rgb24,scale='min(iw,{size})':'min(ih,{size})':force_original_aspect_ratio=decrease"
         with tempfile.TemporaryDirectory() as folder:
-            _ffmpeg(video, "-vf", f"select='{_is_one_of(wanted)}',{scale}", "-pix_fmt", "rgb24", "%05d.ppm", cwd=folder)
+            _ffmpeg(video, "-vf", f"select='{_is_one_of(wanted)}',{scale}", "%05d.ppm", cwd=folder)
             if len(files := sorted(Path(folder).iterdir())) == len(wanted):
                 frames = dict(zip(wanted, map(load_image, files), strict=True))
                 return [frames[number] for number in numbers]
