@@ -130,6 +130,6 @@ class Guesser:
             return rng.choice(("2", "2.4", "3.0", "About 4.5 meters.", "three", "<answer>5</answer>", "I cannot tell."))
         forms = ["{}", "{}.", "({})", "The answer is {}.", "No idea."]
         # On BLINK and 3DSRBench, VLMEvalKit leaves these two to a judge model.
-        if "right one of these" not in prompt:
+        if "one of these options" not in prompt:
             forms += ["`{}`", "<think>Hm.</think><answer>{}</answer>"]
         return rng.choice(forms).format(rng.choice("AAB"))

@@ -159,7 +159,7 @@ def test_a_bad_file_is_named(data, message):
 
 
 def test_a_file_that_changes_is_noticed():
-    (question,) = questions(row())
+    question, _ = questions(row(0), row(1, image=inline(1)))
     write_table("q.tsv", [row(image=inline(200))])
     with pytest.raises(InputError, match="has changed"):
         shades(question)

@@ -23,8 +23,8 @@ THEIRS = {
     "ViewSpatialBench": {"accuracy": 41.666667},
     "SiteBenchImage": {"chance_adjusted": 6.896552},
     "SiteBenchVideo": {"chance_adjusted": -18.762887},
-    "BLINK": {"accuracy": 35.0},
-    "3DSRBench": {"circular": 7.0, "accuracy": 32.5, "flip": 24.166667, "flip_circular": 3.333333},
+    "BLINK": {"accuracy": 38.333333},
+    "3DSRBench": {"circular": 9.0, "accuracy": 31.0, "flip": 19.166667, "flip_circular": 3.333333},
     "EmbSpatialBench": {"accuracy": 26.666667},
 }
 
@@ -109,7 +109,7 @@ def test_site_pools_its_two_files_and_a_sweep_lists_the_headlines(cli, folder):
     pooled = (sum(each["score"] for each in answers) - chance) / (120 - chance)
     scores = read_json(Path("study/benchmark=site/scores.json"))["benchmark"]
     assert (status, len(answers), scores["headline"]["value"], scores["notes"]) == (0, 120, pytest.approx(pooled), [])
-    assert "| benchmark=blink | BLINK | Accuracy | 35.0" in Path("study/study.md").read_text()
+    assert "| benchmark=blink | BLINK | Accuracy | 38.3" in Path("study/study.md").read_text()
     assert "Chance-adjusted" in shown and Path("study/study.png").exists()
     assert "-m benchmark=vsi,mmsi," in cli("qa", folder, GUESSER)[2]
 
@@ -149,6 +149,15 @@ def test_the_mean_over_types_has_an_interval_that_covers():
         low, high = estimate([(n, float(rng.random() < p)) for n, p, _ in rows], [row[2] for row in rows]).ci95
         covered += low <= 0.4 <= high
     assert 0.92 <= covered / 400 <= 0.98
+
+
+def test_vsis_directions_are_three_types_until_all_are_there(cli, server):
+    server.answer = lambda body: completion("A")
+    types = "route_planning", *(f"object_rel_direction_{level}" for level in ("easy", "medium", "hard"))
+    rows = [choice(n, "B" if n else "A", question_type=name) for n, name in enumerate(types)]
+    for count, mean in (3, 1 / 3), (4, 1 / 2):
+        scores, shown = scored(cli, write_table("VSI-Bench.tsv", rows), *server.settings, f"samples={count}")
+        assert (scores["headline"]["value"], "Not every type" in shown) == (pytest.approx(mean), True)
 
 
 def test_a_count_may_be_a_word():

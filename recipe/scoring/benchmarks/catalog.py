@@ -28,13 +28,14 @@ class Form(NamedTuple):
     closing: str
 
 
+# No sentence says "right" for correct, since it is often an option.
 _LETTER = "Reply with only the letter of your choice"
-_STANDARD = Form("Question: ", "\nOptions:\n", "{}. ", "\n", "\nChoose the right one of these options.")
+_STANDARD = Form("Question: ", "\nOptions:\n", "{}. ", "\n", "\nChoose the correct one of these options.")
 _SITE = Form("Question: ", "\nOptions:\n", "{}: ", "\n", f"\n{_LETTER}. The correct option is:")
 _MINDCUBE = (
     "[Task]\nThe images show one scene from several viewpoints. Work out how its objects are arranged.\n"
     "[Answer Instruction]\nChoose exactly one option, and write nothing but its letter and text between tags, as in "
-    "<answer>B. Left</answer>.\n[Question]\n"
+    "<answer>B. The lamp</answer>.\n[Question]\n"
 )
 NUMBER_CLOSING = "\nReply with only one number, which may have decimals."
 

@@ -74,6 +74,8 @@ def benchmark_scores(name: str, benchmark: Benchmark, scored: Scored, notes: Seq
         notes = [*notes, "The file lists no rotations of the options. For the circular figure, add circular=true."]
     elif measure == "accuracy" and has_rotations:
         measure = "circular"
+    if measure == "mean_over_types" and set(benchmark.categories) - {answer.kind for _, answer in scored}:
+        notes = [*notes, "Not every type of question was asked. The mean is over those that were."]
     keys = [measure, *["accuracy"] * (measure != "mean_over_types")]
     if benchmark.measure == "circular" and any(variant.is_flipped for variant, _ in scored):
         keys += ["flip", *["flip_circular"] * (measure == "circular")]

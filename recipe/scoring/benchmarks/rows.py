@@ -5,6 +5,7 @@ import hashlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from tablehand.errors import InputError
@@ -32,7 +33,7 @@ class Inline:
     digest: str
 
     def read(self) -> bytes:
-        items = as_list(self.table.at(self.line, self.position).get("image", ""))
+        items = _image_cell(self.table, self.line, self.position)
         text = "".join(items[self.number : self.number + 1])
         if _digest(text) != self.digest:
             raise InputError(f"{self.table.path} has changed since it was checked. Start again.")
@@ -116,6 +117,12 @@ class Rows:
         ]
         linked = as_list(first_given(cells, "image_path", "image_url")) if not images else []
         self.entries[index] = Entry(self.path, row.line, index, cells, (*images, *linked))
+
+
+@lru_cache(maxsize=1)
+def _image_cell(table: Table, line: int, position: int) -> list[str]:
+    """Kept, so that a row is read once for all its images."""
+    return as_list(table.at(line, position).get("image", ""))
 
 
 def _is_inline(item: str) -> bool:
