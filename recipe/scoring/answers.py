@@ -67,7 +67,7 @@ def read_choice(reply: str, options: Sequence[str], cut_off: bool = False) -> in
 
 
 def read_number(reply: str, unit: str | None = None, cut_off: bool = False) -> float | None:
-    """The one number that a reply gives, converted to `unit`. Without a unit it may be a count, and written as a word."""
+    """The one number that a reply gives, converted to `unit`. Without a unit it may be a word, as counts often are."""
 
     def values(text: str) -> set[float]:
         return {quantity.to(unit) for quantity in quantities_in(text)}
