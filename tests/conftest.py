@@ -1,5 +1,6 @@
 import gc
 import os
+import sys
 
 import pytest
 import runs
@@ -22,6 +23,13 @@ def _isolated(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TABLEHAND_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.delenv("OPENAI_API_KEY", raising=False)
     monkeypatch.setattr("tablehand.redaction._remembered", set())
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    before = set(sys.modules)
+    yield
+    # Another test may write a module of the same name.
+    for name in sys.modules.keys() - before:
+        if str(getattr(sys.modules[name], "__dict__", {}).get("__file__")).startswith(str(tmp_path)):
+            del sys.modules[name]
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -2,7 +2,6 @@
 
 import re
 import runpy
-import sys
 from pathlib import Path
 
 import pytest
@@ -26,9 +25,8 @@ def test_the_examples_are_found():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_an_example_runs(name, server, monkeypatch):
+def test_an_example_runs(name, server):
     """A file's class plays an episode too."""
-    monkeypatch.setattr(sys, "path", list(sys.path))
     named = re.match(r"# (\w+)\.py\n", EXAMPLES[name])
     module = named[1] if named else "example"
     Path(f"{module}.py").write_text(EXAMPLES[name], encoding="utf-8")

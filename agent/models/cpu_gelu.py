@@ -7,10 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from tablehand.agent.models.cpu_threads import use_torchs_threads
 from tablehand.compiling import compiled
 
 
 class InPlaceGelu(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        use_torchs_threads()
+
     def forward(self, inputs: Tensor) -> Tensor:
         _gelu(inputs.view(-1).numpy())
         return inputs

@@ -35,12 +35,9 @@ class Int16Weights:
     """Calling it multiplies float32 inputs as a linear layer does."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None = None) -> None:
-        from tablehand.agent.models import int16_matmul  # Late, since numba takes half a second.
+        from tablehand.agent.models import cpu_threads, int16_matmul  # Late, since numba takes half a second.
 
-        # The two share OpenMP's threads, and numba's start would set their number to all the cores.
-        threads = torch.get_num_threads()
-        int16_matmul.use_threads(threads)
-        torch.set_num_threads(threads)
+        cpu_threads.use_torchs_threads()
         self._kernel, self._outputs = int16_matmul, len(weight)
         self._packed = int16_matmul.pack(weight.detach().numpy(), None if bias is None else bias.detach().numpy())
 

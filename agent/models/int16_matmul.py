@@ -49,10 +49,6 @@ def matmul(inputs: _Floats, weights: Weights, output: _Floats) -> None:
     _matmul(inputs, weights, output, numba.get_num_threads())
 
 
-def use_threads(count: int) -> None:
-    numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
-
-
 def padded_shape(rows: int, weights: Weights) -> tuple[int, int]:
     return -(-rows // ROWS) * ROWS, len(weights.bias)
 

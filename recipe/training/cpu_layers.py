@@ -11,6 +11,7 @@ from numba.extending import overload
 from numpy.typing import NDArray
 from torch import Tensor
 
+from tablehand.agent.models.cpu_threads import use_torchs_threads
 from tablehand.compiling import compiled
 
 # Of float32, or of the bits of bfloat16, which NumPy lacks.
@@ -22,6 +23,7 @@ _ROWS_OF_SCORES = 8
 
 def use_fused_layers(model: Any) -> None:
     """For tree attention."""
+    use_torchs_threads()
     for layer in model.modules():
         if type(layer).__name__ == "LlamaRMSNorm" and not layer.weight.requires_grad:
             layer.forward = partial(_normalize, layer.weight.float(), layer.variance_epsilon)

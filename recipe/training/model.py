@@ -74,7 +74,7 @@ class TrainableModel(nn.Module):
             # peft would copy each input to the adapter's fp32, only for autocast to copy it back.
             if isinstance(layer, LoraLayer):
                 layer.cast_input_dtype_enabled = False
-        is_possible = config.method == "lora" and launched_processes() == 1 and device.type == "cpu"
+        is_possible = config.method == "lora" and launched_processes() == 1 and device.type == "cpu" and not to_shard
         self.is_int16 = uses_int16(base.dtype, model, is_possible)
         self._is_fused = self.is_int16 or (is_possible and self.precision == torch.bfloat16 and self._encoder.is_smol)
         if self._is_fused:

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
@@ -100,7 +99,7 @@ def test_what_cannot_be_played_again_says_why(cli, arguments, message):
 
 
 @pytest.fixture
-def own_model(monkeypatch):
+def own_model():
     files = {
         "lab/__init__.py": "from .model import Model\n",
         "lab/model.py": "import lab_words\nclass Model:\n    def generate(self, r): return [lab_words.NO] * len(r)\n",
@@ -110,10 +109,7 @@ def own_model(monkeypatch):
     Path("lab").mkdir()
     for name, text in files.items():
         Path(name).write_text(text)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-    yield "model._target_=lab.Model"
-    for name in "lab", "lab.model", "lab_words":
-        sys.modules.pop(name, None)
+    return "model._target_=lab.Model"
 
 
 def edit(name):

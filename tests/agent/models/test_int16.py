@@ -1,5 +1,9 @@
 """The 16-bit integer product, alone and under LoRA."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 from hypothesis import given
@@ -114,3 +118,22 @@ def test_the_fast_gelu_is_torchs():
 def test_a_model_that_cannot_use_it_says_so():
     with pytest.raises(InputError, match="int16 needs"):
         hf_model(save_smolvlm("model", no_repeat_ngram_size=1), dtype="int16")
+
+
+@pytest.mark.slow
+def test_no_kernel_takes_more_threads_than_the_job_was_given():
+    """Each in a process of its own, since only numba's start changes the number."""
+    code = """
+import os, numba, torch
+from tablehand.agent.models.cpu_gelu import InPlaceGelu
+from tablehand.agent.models.cpu_linear import Int16Weights
+from tablehand.recipe.training.cpu_layers import use_fused_layers
+for start in InPlaceGelu, lambda: Int16Weights(torch.ones(8, 8)), lambda: use_fused_layers(torch.nn.Identity()):
+    if not os.fork():
+        torch.get_num_threads(), start()
+        print(numba.get_num_threads(), torch.get_num_threads(), flush=True)
+        os._exit(0)
+    os.wait()
+"""
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "4"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True) == "1 1\n" * 3
