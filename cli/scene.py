@@ -21,7 +21,7 @@ from tablehand.own_files import check_replaceable, own_json
 from tablehand.perception.gr3d.analysis import Description, analyse, analyse_to_scale, stray_views
 from tablehand.perception.gr3d.arrays import named_unit
 from tablehand.perception.gr3d.capture import Folder, frame_name
-from tablehand.perception.gr3d.model_segmenter import labelled
+from tablehand.perception.gr3d.model_segmenter import named_segmenter
 from tablehand.perception.gr3d.reconstruction import read_reconstruction
 from tablehand.perception.gr3d.view import View
 from tablehand.prompts import references
@@ -122,11 +122,12 @@ def _views(path: Path, config: SceneConfig) -> list[View]:
 
 
 def _analysed(views: Sequence[View], path: Path, config: SceneConfig) -> Description:
-    if config.segmenter not in ("auto", "builtin", "masks"):
-        views = labelled(views, config.segmenter)
+    segmenter = named_segmenter(config.segmenter, has_masks=views[0].labels is not None)
     try:
-        height = config.known_height
-        scene = analyse(views) if height is None else analyse_to_scale(views, height / 100, config.known_pixel)
+        if config.known_height is None:
+            scene = analyse(views, segmenter)
+        else:
+            scene = analyse_to_scale(views, config.known_height / 100, config.known_pixel, segmenter)
     except InputError as error:
         raise InputError(f"{path}: {error}.") from None
     if strays := stray_views(scene):

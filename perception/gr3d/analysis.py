@@ -1,7 +1,7 @@
 """From views to a scene's description."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -13,7 +13,10 @@ from tablehand.perception.gr3d.clusters import Cluster, Resolution, given_labels
 from tablehand.perception.gr3d.segmenter import segment
 from tablehand.perception.gr3d.solids import Solid, fit_solid
 from tablehand.perception.gr3d.surface import Surface, find_surface
-from tablehand.perception.gr3d.view import View, outline_of
+from tablehand.perception.gr3d.view import Labels, View, outline_of
+
+# Gives a label for each object, and 0 for none, in a cleaned view that is in the surface's axes.
+Segmenter = Callable[[View, Surface], Labels]
 
 # A first guess at the scale, in metres from the camera.
 _USUAL_DEPTH = 0.8
@@ -31,11 +34,13 @@ class Description:
     solids: tuple[Solid, ...]
 
 
-def analyse(views: Sequence[View]) -> Description:
-    """Find the surface and the objects, by the views' own labels or else by the built-in segmenter's."""
+def analyse(views: Sequence[View], segmenter: Segmenter | None = None) -> Description:
+    """Find the surface and the objects: by the segmenter's labels, the views' own, or else the built-in ones."""
     views = [cleaned(view) for view in views]
     surface = find_surface(views)
     views = [view.moved(surface.from_world) for view in views]
+    if segmenter:
+        views = [replace(view, labels=segmenter(view, surface)) for view in views]
     resolution, is_labelled = Resolution.of(views, surface), views[0].labels is not None
     labels = given_labels(views, surface, resolution) if is_labelled else [segment(view, surface) for view in views]
     found = clusters.on_surface(clusters.voted_clusters(views, labels, resolution), surface)
@@ -59,9 +64,14 @@ def extent(cluster: Cluster, surface: Surface) -> tuple[float, float]:
     return cluster.heights[0] if clusters.floats(cluster, surface) else 0.0, cluster.heights[1]
 
 
-def analyse_to_scale(views: Sequence[View], height: float, pixel: tuple[int, int] | None = None) -> Description:
+def analyse_to_scale(
+    views: Sequence[View], height: float, pixel: tuple[int, int] | None = None, segmenter: Segmenter | None = None
+) -> Description:
     """Analyse depth of unknown scale, given the `height` of the tallest object or of one at a pixel of view 1."""
     factor = _USUAL_DEPTH / float(np.median(np.concatenate([view.depth[view.usable] for view in views])))
+    if segmenter:  # Once only, since a model takes long.
+        labelled = analyse([view.scaled(factor) for view in views], segmenter).views
+        views = [replace(view, labels=each.labels) for view, each in zip(views, labelled, strict=True)]
     # What counts as an object depends on the scale, so the second round corrects the first.
     for _ in range(2):
         factor *= height / _reference(analyse([view.scaled(factor) for view in views]), pixel).lengths[2]

@@ -11,15 +11,16 @@ from PIL import Image
 from tables import ROOT, read_json
 
 from tablehand.envs.scene.grid import TABLE_Z
-from tablehand.perception.gr3d.model_segmenter import labelled
+from tablehand.perception.gr3d.model_segmenter import named_segmenter
 
 REAL = ROOT.parent / "shared" / "rgbd"
+FAST = "segmenter=builtin"
 needs_captures = pytest.mark.skipif(not REAL.is_dir(), reason="the real captures may not be distributed")
 
 
 @needs_captures
 def test_a_real_table_gives_its_ten_objects_and_their_heights(cli):
-    assert cli("scene", REAL, "frames=000000", "out=s")[0] == 0
+    assert cli("scene", REAL, "frames=000000", FAST, "out=s")[0] == 0
     objects = read_json("s/objects.json")
     assert len(objects) == 10
     for pixel, height in ((496, 238), 21.0), ((285, 106), 19.0), ((78, 308), 8.2), ((539, 362), 10.1):
@@ -30,14 +31,14 @@ def test_a_real_table_gives_its_ten_objects_and_their_heights(cli):
 
 @needs_captures
 def test_the_chair_behind_a_real_table_is_left_out(cli):
-    assert cli("scene", REAL / "000004-color.png", "out=s")[0] == 0
+    assert cli("scene", REAL / "000004-color.png", FAST, "out=s")[0] == 0
     rows = [each["pixels"]["000004"][1] for each in read_json("s/objects.json")]
     assert len(rows) == 4 and min(rows) > 100
 
 
 @pytest.mark.slow
 def test_a_capture_is_described_in_centimetres_with_no_names(cli):
-    assert cli("scene", write_capture(), "out=s")[0] == 0
+    assert cli("scene", write_capture(), FAST, "out=s")[0] == 0
     _, cylinder, area = read_json("s/objects.json")
     assert heights("s") == pytest.approx(HEIGHTS, abs=0.2)
     assert (cylinder["type"], cylinder["radius"], cylinder["height"]) == ("cylinder", 4.6, 8.0)
@@ -85,7 +86,7 @@ def with_masks(folder):
 @pytest.mark.parametrize("change", [as_metres_with_holes, as_saved_on_windows, with_shared_intrinsics, with_masks])
 def test_other_ways_to_save_a_capture_read_the_same(cli, change):
     change(folder := write_capture())
-    status, _, err = cli("scene", folder, "out=s")
+    status, _, err = cli("scene", folder, *[FAST] * (change is not with_masks), "out=s")
     assert status == 0, err
     assert heights("s") == pytest.approx(HEIGHTS, abs=0.2)
 
@@ -102,10 +103,10 @@ def test_a_reconstruction_gets_its_scale_from_a_known_height(cli, maker):
         np.savez("r", images=images.transpose(0, 3, 1, 2)[None], depth=depth[..., None], extrinsic=extrinsic, **shared)
     else:
         np.savez("r", images=images, depth=depth, poses=poses, **shared)
-    assert "needs known_height" in cli("scene", "r.npz", "out=s")[2]
+    assert "needs known_height" in cli("scene", "r.npz", FAST, "out=s")[2]
     ((column, row),) = simulated()[0].project((0.105, -0.195, TABLE_Z + 0.04))[0]
     known = ["known_height=8"] if maker == "vggt" else ["known_height=4", f"known_at={column},{row}"]
-    assert cli("scene", "r.npz", *known, "out=s")[0] == 0
+    assert cli("scene", "r.npz", *known, FAST, "out=s")[0] == 0
     assert heights("s") == pytest.approx(HEIGHTS, abs=0.2)
 
 
@@ -149,7 +150,7 @@ def text_of(name, text):
 )
 def test_a_bad_capture_names_the_file_and_the_cause(cli, change, named, cause):
     change(folder := write_capture())
-    status, _, err = cli("scene", folder, "out=s")
+    status, _, err = cli("scene", folder, FAST, "out=s")
     assert (status, named in err, cause in err, Path("s").exists()) == (2, True, True, False), err
 
 
@@ -164,14 +165,14 @@ def test_a_bad_capture_names_the_file_and_the_cause(cli, change, named, cause):
     ],
 )
 def test_a_bad_setting_is_named(cli, settings, message):
-    status, _, err = cli("scene", "capture", *settings, "out=s")
+    status, _, err = cli("scene", "capture", *settings, FAST, "out=s")
     assert (status, message in err, Path("s").exists()) == (2, True, False), err
 
 
 def test_a_pose_that_points_the_other_way_is_remarked_on(cli):
     folder = write_capture()
     np.savetxt(folder / "b-pose.txt", np.linalg.inv(np.loadtxt(folder / "b-pose.txt")))
-    assert "Check that each pose takes the camera to the world" in cli("scene", folder, "out=s")[2]
+    assert "Check that each pose takes the camera to the world" in cli("scene", folder, FAST, "out=s")[2]
 
 
 @pytest.mark.slow
@@ -189,9 +190,10 @@ def test_a_transformers_model_gives_the_labels(cli):
     model.class_predictor.bias.data[0] = 20
     model.save_pretrained("segmenter")
     transformers.Mask2FormerImageProcessorPil(size={"height": 64, "width": 64}).save_pretrained("segmenter")
-    (view,) = labelled(simulated()[:1], "segmenter")
+    view = simulated()[0]
+    labels = named_segmenter("segmenter", has_masks=False)(view, None)
     (segment,) = transformers.pipeline("image-segmentation", "segmenter")(view.image)
-    assert view.labels.any() and (view.labels == (np.asarray(segment["mask"]) > 0)).all()
+    assert labels.any() and (labels == (np.asarray(segment["mask"]) > 0)).all()
     status, _, err = cli("scene", write_capture(), "segmenter=segmenter", "out=s")
     assert (status, heights("s") == pytest.approx(HEIGHTS, abs=0.2)) == (0, False), err
     assert "Cannot load the segmentation model capture" in cli("scene", "capture", "segmenter=capture", "out=s")[2]
@@ -208,11 +210,11 @@ def shown(body):
 def test_a_question_reaches_the_model_with_the_description(cli, server):
     server.answer = lambda body: completion("The one [2] is tall.")
     question = "Which is taller, 1 or 2? (a=b)"
-    status, out, _ = cli("scene", write_capture(), f"question={question}", *server.settings, "out=s")
+    status, out, _ = cli("scene", write_capture(), f"question={question}", *server.settings, FAST, "out=s")
     text, images = shown(server.bodies[0])
     assert (status, len(images), text.endswith(question), "2. cylinder;" in text) == (0, 2, True, True)
     assert "| The one [2] is tall." in out and read_json("s/answer.json")["reply"] == "The one [2] is tall."
-    cli("scene", "capture", f"question={question}", "marks=description", *server.settings, "out=s")
+    cli("scene", "capture", f"question={question}", "marks=description", *server.settings, FAST, "out=s")
     (_, described), (text, last) = map(shown, server.bodies[1:])
     assert (described, last, "Description: The one [2] is tall." in text) == (images, [], True)
 
