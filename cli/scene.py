@@ -1,10 +1,10 @@
 """`tablehand scene`: the objects in RGB-D images, as annotated pictures and text, and a model's answer about them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import shapely
@@ -13,33 +13,40 @@ from pydantic import ValidationError, model_validator
 from tablehand.agent.models.config import QuestionModel
 from tablehand.agent.models.interface import Model, Outage, generate
 from tablehand.config import CommandConfig, setting
+from tablehand.envs.scene.grid import Floats
 from tablehand.envs.scene_file import MAX_INSTRUCTION_CHARS
 from tablehand.errors import InputError, TablehandError
 from tablehand.files import as_json, write_text
 from tablehand.folders import OutputFolder
 from tablehand.own_files import check_replaceable, own_json
-from tablehand.perception.gr3d.analysis import Description, analyse, analyse_to_scale, stray_views
-from tablehand.perception.gr3d.arrays import named_unit
-from tablehand.perception.gr3d.capture import Folder, frame_name
+from tablehand.perception.gr3d.analysis import Description, SurfaceKind, analyse, analyse_to_scale, stray_views
+from tablehand.perception.gr3d.arrays import MAX_VIEWS, named_unit
+from tablehand.perception.gr3d.capture import Folder
+from tablehand.perception.gr3d.layouts import folder_of, frame_name
 from tablehand.perception.gr3d.model_segmenter import named_segmenter
 from tablehand.perception.gr3d.reconstruction import read_reconstruction
+from tablehand.perception.gr3d.thinning import well_spread
 from tablehand.perception.gr3d.view import View
 from tablehand.prompts import references
 from tablehand.prompts.prompter import Prompt
 from tablehand.recipe.scoring.config import SceneMarks
 from tablehand.records import Record
-from tablehand.terminal import note, say, say_table
+from tablehand.terminal import Bar, note, say, say_table
 from tablehand.text import one_line
 
 FORMAT_VERSION = 1
+VIEWS = 16
+_Frame = TypeVar("_Frame")
 _ANSWER = "answer.json"
 _PIXEL = re.compile(r"[\[(\s]*([0-9]{1,6})[\s,]+([0-9]{1,6})[\])\s]*")
 
 
 class SceneConfig(CommandConfig):
     command = "scene"
-    capture: str = setting(..., "a folder of NAME-color.png, NAME-depth.png and cameras; one such image; or an .npz")
+    capture: str = setting(..., "a folder of colour and depth images and their cameras; one such image; or an .npz")
     frames: str | None = setting(None, "use only these of the folder's views, as in A+B")
+    views: int | None = setting(None, "thin the frames to so many (default: 16, or all that are named)", 1, MAX_VIEWS)
+    surface: SurfaceKind = setting("auto", "what the objects are measured from: a table, or a room's floor")
     depth_unit: str = setting("auto", "m, cm, mm, or the metres in one unit")
     known_height: float | None = setting(None, "the tallest object's, in centimetres, which sets the scale", 1, 300)
     known_at: str | None = setting(None, "COLUMN,ROW in the first view: known_height is that of the object there")
@@ -65,6 +72,7 @@ class SceneConfig(CommandConfig):
 
 
 class SurfaceRecord(Record):
+    kind: str = "table"
     outline: list[list[float]]
     area: int
 
@@ -99,7 +107,7 @@ def prepare(config: SceneConfig) -> Callable[[], None]:
                 _write(scene, prompt, folder, has_answer=bool(question))
             _say_objects(scene)
             if question:
-                _answer(config, prompt, question, folder)
+                _answer(config, prompt, question, folder, scene.surface.is_floor)
         say(f"Saved in {folder.path}")
 
     return execute
@@ -114,25 +122,51 @@ def _views(path: Path, config: SceneConfig) -> list[View]:
         views = read_reconstruction(path)
         if not (unit or has_height):
             raise InputError(f"A reconstruction has no scale, so {path} needs known_height=CM, or else depth_unit.")
-        return [view.scaled(unit or 1) for view in views]
-    folder = Folder(path.parent if path.is_file() else path, unit, needs_unit=not has_height)
-    images = folder.frames([frame_name(path)] if path.is_file() else names)
-    has_masks = config.segmenter == "auto" and any(folder.beside(image, "mask") for image in images)
-    return folder.views(images, has_masks or config.segmenter == "masks")
+        views = [view.scaled(unit or 1) for view in views]
+        return _thinned({view: view.pose for view in views}, config)
+    folder = Folder(folder_of(path), unit, needs_unit=not has_height)
+    frames = folder.frames([frame_name(path)] if path.is_file() else names)
+    poses = folder.poses(frames)
+    if lost := [frame_name(image) for image in frames if image not in poses]:
+        note(f"Frames left out, since their poses are not finite: {len(lost)} ({one_line(', '.join(lost), 60)}).")
+    images = _thinned(poses, config)
+    # A data set's masks are its ground truth, which must not pass for a finding unasked.
+    has_masks = config.segmenter == "auto" and any(
+        folder.beside(image, "mask") for image in images if not folder.is_nested(image)
+    )
+    with Bar("Reading the views", len(images)) as bar:
+        return folder.views(images, has_masks or config.segmenter == "masks", bar.advance)
+
+
+def _thinned(poses: Mapping[_Frame, Floats], config: SceneConfig) -> list[_Frame]:
+    frames, count = list(poses), config.views or (MAX_VIEWS if config.frames else VIEWS)
+    if len(frames) <= count:
+        return frames
+    if config.known_at:
+        # Its pixel is in the first frame.
+        chosen = [0, *(n + 1 for n in well_spread(list(poses.values())[1:], count - 1))] if count > 1 else [0]
+    else:
+        chosen = well_spread(list(poses.values()), count)
+    note(f"Taking {count} well-spread views of the {len(frames)} frames. views=N takes more or fewer.")
+    return [frames[n] for n in chosen]
 
 
 def _analysed(views: Sequence[View], path: Path, config: SceneConfig) -> Description:
     segmenter = named_segmenter(config.segmenter, has_masks=views[0].labels is not None)
     try:
-        if config.known_height is None:
-            scene = analyse(views, segmenter)
-        else:
-            scene = analyse_to_scale(views, config.known_height / 100, config.known_pixel, segmenter)
+        with Bar("Finding the objects", len(views) + 1) as bar:
+            bar.draw(0)
+            if config.known_height is None:
+                scene = analyse(views, segmenter, config.surface, bar.advance)
+            else:
+                height, pixel = config.known_height / 100, config.known_pixel
+                scene = analyse_to_scale(views, height, pixel, segmenter, config.surface, bar.advance)
+            bar.advance()
     except InputError as error:
         raise InputError(f"{path}: {error}.") from None
     if strays := stray_views(scene):
         note(
-            f"These views hardly show the surface that the others do: {one_line(', '.join(strays), 200)}. "
+            f"These views do not fit the others: {one_line(', '.join(strays), 200)}. "
             "Check that each pose takes the camera to the world, in metres."
         )
     return scene
@@ -156,7 +190,7 @@ def _write(scene: Description, prompt: Prompt, folder: OutputFolder, has_answer:
     write_text(out / "prompt.txt", prompt.text + "\n")
     write_text(out / "objects.json", as_json(references.object_records(scene)))
     corners = np.round(100 * shapely.get_coordinates(scene.surface.outline)[:-1], 1).tolist()
-    surface = SurfaceRecord(outline=corners, area=round(10_000 * scene.surface.outline.area))
+    surface = SurfaceRecord(kind=scene.surface.kind, outline=corners, area=round(10_000 * scene.surface.outline.area))
     poses = {view.name: references.pose_in_centimetres(view).round(4).tolist() for view in scene.views}
     write_text(out / "scene.json", as_json(SceneFile(surface=surface, poses=poses)))
     # Last, so that scene.json names every picture that is ours.
@@ -168,13 +202,14 @@ def _say_objects(scene: Description) -> None:
     objects = references.object_records(scene)
     rows = [[str(each.id), each.type, str(each.center), str(each.lengths), str(each.yaw)] for each in objects]
     say_table(["ID", "Type", "Centre (cm)", "Lengths (cm)", "Yaw"], rows)
-    say(f"Objects: {len(rows)}, on {scene.surface.outline.area:.2f} square metres of surface.")
+    where = "floor. For a table in the room alone, add surface=table" if scene.surface.is_floor else "surface"
+    say(f"Objects: {len(rows)}, on {scene.surface.outline.area:.2f} square metres of {where}.")
 
 
-def _answer(config: SceneConfig, prompt: Prompt, question: str, folder: OutputFolder) -> None:
+def _answer(config: SceneConfig, prompt: Prompt, question: str, folder: OutputFolder, is_room: bool) -> None:
     model, description = config.model.load(), None
     if config.marks == "description":
-        description = _ask(model, config, Prompt((*prompt.images, f"\n{references.DESCRIBE}")))
+        description = _ask(model, config, Prompt((*prompt.images, f"\n{references.describe(is_room)}")))
         text = str(prompt.parts[-1]).removesuffix(question).strip()
         prompt = Prompt((f"{text}\n\n{references.described(description)}\n\n{question}",))
     reply = _ask(model, config, prompt)

@@ -59,7 +59,12 @@ def pictures(scene: Description, marks: str) -> list[Image.Image]:
 def reference_text(scene: Description, marks: str) -> str:
     objects, area = list(map(_reference, object_records(scene))), round(scene.surface.outline.area, 2)
     cameras = [camera_text(view.intrinsics, pose_in_centimetres(view)) for view in scene.views]
-    return Template(BUILT_IN / "scene.j2").fill({"marks": marks, "objects": objects, "area": area, "cameras": cameras})
+    values = {"marks": marks, "objects": objects, "area": area, "cameras": cameras, "is_room": scene.surface.is_floor}
+    return Template(BUILT_IN / "scene.j2").fill(values)
+
+
+def describe(is_room: bool) -> str:
+    return DESCRIBE.replace("table", "room").replace("stands on", "is in") if is_room else DESCRIBE
 
 
 def described(reply: str) -> str:

@@ -1,7 +1,9 @@
 """From views to a scene's description."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import shapely
@@ -10,16 +12,21 @@ from tablehand.errors import InputError
 from tablehand.perception.gr3d import clusters
 from tablehand.perception.gr3d.cleaning import cleaned
 from tablehand.perception.gr3d.clusters import Cluster, Resolution, given_labels
+from tablehand.perception.gr3d.consistency import contradicted
+from tablehand.perception.gr3d.furniture import room_objects
+from tablehand.perception.gr3d.room import Room, find_room
 from tablehand.perception.gr3d.segmenter import segment
 from tablehand.perception.gr3d.solids import Solid, fit_solid
-from tablehand.perception.gr3d.surface import Surface, find_surface
+from tablehand.perception.gr3d.surface import NoSurface, Surface, find_surface, is_table
 from tablehand.perception.gr3d.view import Labels, View, outline_of
 
 # Gives a label for each object, and 0 for none, in a cleaned view that is in the surface's axes.
 Segmenter = Callable[[View, Surface], Labels]
+SurfaceKind = Literal["auto", "table", "floor"]
 
 # A first guess at the scale, in metres from the camera.
-_USUAL_DEPTH = 0.8
+_USUAL_DEPTH = {"table": 0.8, "floor": 2.2}
+_TALLEST_ON_TABLE = 0.6
 _STRAY = 0.1
 
 
@@ -34,13 +41,41 @@ class Description:
     solids: tuple[Solid, ...]
 
 
-def analyse(views: Sequence[View], segmenter: Segmenter | None = None) -> Description:
-    """Find the surface and the objects: by the segmenter's labels, the views' own, or else the built-in ones."""
+def analyse(
+    views: Sequence[View],
+    segmenter: Segmenter | None = None,
+    kind: SurfaceKind = "table",
+    advance: Callable[[], None] = lambda: None,
+) -> Description:
+    """Find the surface and the objects: by the segmenter's labels, the views' own, or else the built-in ones.
+
+    `advance` is called once for each view.
+    """
     views = [cleaned(view) for view in views]
-    surface = find_surface(views)
-    views = [view.moved(surface.from_world) for view in views]
-    if segmenter:
-        views = [replace(view, labels=segmenter(view, surface)) for view in views]
+    found = _table_or_room(views, kind)
+    surface = found.floor if isinstance(found, Room) else found
+    for number, view in enumerate(views):
+        view = view.moved(surface.from_world)
+        view = found.without_shell(view) if isinstance(found, Room) else view
+        views[number] = replace(view, labels=segmenter(view, surface)) if segmenter else view
+        advance()
+    scene = _in_room(views, found, bool(segmenter)) if isinstance(found, Room) else _on_table(views, surface)
+    return replace(scene, views=tuple(view.as_photographed() for view in scene.views))
+
+
+def _table_or_room(views: Sequence[View], kind: SurfaceKind) -> Surface | Room:
+    if kind != "auto":
+        return find_room(views) if kind == "floor" else find_surface(views)
+    with suppress(NoSurface):
+        if is_table(table := find_surface(views), views):
+            return table
+    try:
+        return find_room(views)
+    except NoSurface:
+        return find_surface(views)
+
+
+def _on_table(views: Sequence[View], surface: Surface) -> Description:
     resolution, is_labelled = Resolution.of(views, surface), views[0].labels is not None
     labels = given_labels(views, surface, resolution) if is_labelled else [segment(view, surface) for view in views]
     found = clusters.on_surface(clusters.voted_clusters(views, labels, resolution), surface)
@@ -51,8 +86,17 @@ def analyse(views: Sequence[View], segmenter: Segmenter | None = None) -> Descri
     return Description(tuple(views), surface, resolution, ordered, solids)
 
 
+def _in_room(views: Sequence[View], room: Room, is_segmented: bool) -> Description:
+    fitted, ids = room_objects(views, room, are_masks=views[0].labels is not None and not is_segmented)
+    views = [replace(view, labels=each) for view, each in zip(views, ids, strict=True)]
+    solids, found = tuple(solid for solid, _ in fitted), tuple(cluster for _, cluster in fitted)
+    return Description(tuple(views), room.floor, Resolution.of(views, room.floor), found, solids)
+
+
 def stray_views(scene: Description) -> list[str]:
-    """The names of the views that hardly show the surface, as when a pose is wrong."""
+    """The names of the views that do not fit the others, as when a pose is wrong."""
+    if scene.surface.is_floor:
+        return [view.name for view in contradicted(scene.views)]
     shares = (np.mean(np.abs(view.points[view.usable][:, 2]) < scene.surface.clearance) for view in scene.views)
     return [view.name for view, share in zip(scene.views, shares, strict=True) if share < _STRAY]
 
@@ -65,17 +109,35 @@ def extent(cluster: Cluster, surface: Surface) -> tuple[float, float]:
 
 
 def analyse_to_scale(
-    views: Sequence[View], height: float, pixel: tuple[int, int] | None = None, segmenter: Segmenter | None = None
+    views: Sequence[View],
+    height: float,
+    pixel: tuple[int, int] | None = None,
+    segmenter: Segmenter | None = None,
+    kind: SurfaceKind = "table",
+    advance: Callable[[], None] = lambda: None,
 ) -> Description:
     """Analyse depth of unknown scale, given the `height` of the tallest object or of one at a pixel of view 1."""
-    factor = _USUAL_DEPTH / float(np.median(np.concatenate([view.depth[view.usable] for view in views])))
-    if segmenter:  # Once only, since a model takes long.
-        labelled = analyse([view.scaled(factor) for view in views], segmenter).views
-        views = [replace(view, labels=each.labels) for view, each in zip(views, labelled, strict=True)]
+    median = float(np.median(np.concatenate([view.depth[view.usable] for view in views])))
+    if kind == "auto":
+        kind = "floor" if height > _TALLEST_ON_TABLE else "table"
+    factor, once = _USUAL_DEPTH[kind] / median, _once(segmenter) if segmenter else None
     # What counts as an object depends on the scale, so the second round corrects the first.
-    for _ in range(2):
-        factor *= height / _reference(analyse([view.scaled(factor) for view in views]), pixel).lengths[2]
-    return analyse([view.scaled(factor) for view in views])
+    for progress in advance, lambda: None:
+        scene = analyse([view.scaled(factor) for view in views], once, kind, progress)
+        factor *= height / _reference(scene, pixel).lengths[2]
+    return analyse([view.scaled(factor) for view in views], once, kind)
+
+
+def _once(segmenter: Segmenter) -> Segmenter:
+    """Keeps each view's labels, since a model takes long."""
+    labels: dict[str, Labels] = {}
+
+    def remembered(view: View, surface: Surface) -> Labels:
+        if view.name not in labels:
+            labels[view.name] = segmenter(view, surface)
+        return labels[view.name]
+
+    return remembered
 
 
 def _reference(description: Description, pixel: tuple[int, int] | None) -> Solid:

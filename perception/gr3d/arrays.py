@@ -18,12 +18,16 @@ from tablehand.envs.scene.grid import Floats
 from tablehand.errors import InputError, unknown
 from tablehand.pixels import as_eight_bit
 
-MAX_VIEWS, MAX_MEGAPIXELS, MAX_TOTAL_MEGAPIXELS = 64, 16, 64
+MAX_VIEWS, MAX_MEGAPIXELS, MAX_TOTAL_MEGAPIXELS = 200, 16, 64
 _TOO_LARGE = f"is larger than the limit of {MAX_MEGAPIXELS} megapixels. Shrink it."
 _UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 # The median depths, as stored, that can only be of a table in this unit.
 _TELLING = {"m": (0.1, 10), "mm": (200, 5000)}
+# The median depths, in metres, that a stated scale may give.
+_NEAREST, _FARTHEST = 0.1, 12
 _NO_DEPTH = 65535
+# As Microsoft's C library prints what is not finite.
+_NOT_FINITE = re.compile(r"1\.#(?:INF|IND|QNAN)\d*")
 _RIGID = 0.01
 
 
@@ -89,15 +93,26 @@ def named_unit(unit: str) -> float | None:
     raise unknown("depth_unit", unit, ["auto", *_UNITS, "or the metres in one unit, such as 0.0001"])
 
 
-def guessed_unit(depth: NDArray[np.float32]) -> float | None:
+def stated_units(scale: float, median: float) -> list[float]:
+    """The metres in one unit that a file's depth scale can mean, for depths with this median.
+
+    BOP states the millimetres in a unit, RealSense the metres, and GraspNet and Open3D the units in a metre.
+    """
+    units = {scale / 1000, scale, 1 / scale} if scale > 0 else ()
+    return sorted(unit for unit in units if _NEAREST <= unit * median <= _FARTHEST)
+
+
+def guessed_unit(depth: NDArray[np.float32], is_likely_mm: bool = False) -> float | None:
     median, is_whole = float(np.nanmedian(depth)), not np.nanmax(depth % 1)
+    if is_likely_mm and _NEAREST <= median / 1000 <= _FARTHEST:
+        return _UNITS["mm"]
     told = (name for name, (low, high) in _TELLING.items() if low <= median <= high and not (is_whole and name == "m"))
     return _UNITS.get(next(told, ""))
 
 
 def read_matrix(path: Path, what: str, shapes: tuple[tuple[int, int], ...]) -> Floats:
     """A matrix, from numbers parted by spaces, commas, semicolons or brackets, as NumPy and MATLAB print them."""
-    words = re.sub(r"#.*|[\[\](),;]", " ", read_text(path, what)).split()
+    words = re.sub(r"#.*|[\[\](),;]", " ", _NOT_FINITE.sub("inf", read_text(path, what))).split()
     try:
         numbers = np.array(words, float)
     except ValueError:
@@ -128,14 +143,18 @@ def checked_pose(matrix: Floats, where: str) -> Floats:
     raise InputError(f"{where} is not a rigid pose: {cause}.")
 
 
-def checked_intrinsics(matrix: Floats, size: tuple[int, int], where: str) -> Floats:
+def is_centred(intrinsics: Floats, size: tuple[int, int]) -> bool:
+    return bool((np.abs(intrinsics[:2, 2] / size - 0.5) < 0.2).all())
+
+
+def checked_intrinsics(matrix: Floats, size: tuple[int, int], where: str, is_cropped: bool = False) -> Floats:
     if not np.isfinite(matrix).all():
         raise InputError(f"{where} has a value that is not finite.")
     if not np.allclose(matrix[2], [0, 0, 1]) or matrix[1, 0]:
         raise InputError(f"{where} is not a camera's matrix: the rows must be fx 0 cx, 0 fy cy and 0 0 1.")
     if not (matrix.diagonal()[:2] >= max(size) / 10).all() or matrix.max() > 100 * max(size):
         raise InputError(f"{where} has focal lengths that do not fit a {size[0]}x{size[1]} image. Give them in pixels.")
-    if not (np.abs(matrix[:2, 2] / size - 0.5) < 0.2).all():
+    if not (is_cropped or is_centred(matrix, size)):
         centre = f"({matrix[0, 2]:g}, {matrix[1, 2]:g})"
         raise InputError(f"{where} has its principal point at {centre}, which is not for a {size[0]}x{size[1]} image.")
     return matrix.astype(float)

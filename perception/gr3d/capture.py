@@ -1,130 +1,143 @@
 """A folder of RGB-D images, with their cameras and any masks."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from tablehand.documents import read_document
 from tablehand.envs.scene.grid import Floats
-from tablehand.errors import InputError, unknown
+from tablehand.errors import InputError
 from tablehand.files import replacing, write_text
 from tablehand.perception.gr3d import arrays
-from tablehand.perception.gr3d.view import Labels, View
+from tablehand.perception.gr3d.calibration import Calibration, CameraFiles
+from tablehand.perception.gr3d.layouts import Layout, frame_name
+from tablehand.perception.gr3d.view import Labels, Photo, View, resampled
 
-_COLOUR = re.compile(r"(.+?)[-_.](?:colou?r|rgb)\.(?:png|jpe?g)", re.IGNORECASE)
-_ENDINGS = {
-    "depth": ("depth.png", "depth.npy"),
-    "pose": ("pose.txt",),
-    "intrinsics": ("intrinsics.txt",),
-    "mask": ("mask.png", "mask.npy", "label.png"),
-}
-_SHARED_INTRINSICS = ("camera_params.json", "intrinsics.txt", "camera-intrinsics.txt", "cam_k.txt", "k.txt")
-_JSON_KEYS = {"fx": (0, 0), "fy": (1, 1), "x_offset": (0, 2), "y_offset": (1, 2)}
-_JSON_SYNONYMS = {"cx": "x_offset", "cy": "y_offset", "ppx": "x_offset", "ppy": "y_offset"}
+# 7-Scenes comes with no calibration. Its makers give the depth camera's, and the colour camera's is a Kinect's usual.
+_SEVEN_SCENES = [Calibration("7-Scenes' camera", np.array([[f, 0, 320], [0, f, 240], [0, 0, 1.0]])) for f in (585, 525)]
+_SEQUENCE_FRAME = re.compile(r"frame-\d{6}")
+_MAX_LABELS = 1024
 
 
-class Folder:
-    """A capture's folder, with files named in any letter case. `unit` is the depth's in metres, or None to guess."""
+class Folder(Layout):
+    """A capture's views. `unit` is the depth's in metres, or None for the one that is stated or else guessed."""
 
     def __init__(self, path: Path, unit: float | None = None, needs_unit: bool = True) -> None:
-        self.path, self._unit, self._needs_unit = path, unit, needs_unit
-        try:
-            self._files = {each.name.lower(): each for each in sorted(path.iterdir()) if each.name[0] != "."}
-        except OSError as error:
-            raise InputError(f"Cannot read the capture {path}: {error.strerror}. Check the path.") from None
+        super().__init__(path)
+        self._unit, self._needs_unit, self._cameras = unit, needs_unit, CameraFiles()
 
-    def frames(self, names: Sequence[str] | None = None) -> list[Path]:
-        """The colour images: all, or those of these names."""
-        found = {frame_name(path): path for path in self._files.values() if _COLOUR.fullmatch(path.name)}
-        if not found:
-            raise InputError(f"{self.path} has no image named NAME-color.png or NAME-color.jpg.")
-        for name in set(names or ()) - found.keys():
-            raise unknown("frame", name, list(found)[: arrays.MAX_VIEWS])
-        return [found[name] for name in dict.fromkeys(names or found)]
+    def poses(self, images: Sequence[Path]) -> dict[Path, Floats]:
+        """The poses of the frames in which the camera was tracked. No image is read."""
+        poses = {image: self._pose(image, needs_pose=len(images) > 1) for image in images}
+        if not (tracked := {image: pose for image, pose in poses.items() if pose is not None}):
+            raise InputError(f"Tracking was lost in every frame that was asked of {self.path}: no pose is finite.")
+        return tracked
 
-    def beside(self, image: Path, what: str) -> Path | None:
-        names = (f"{frame_name(image)}{joint}{ending}".lower() for ending in _ENDINGS[what] for joint in "-_.")
-        return next((self._files[name] for name in names if name in self._files), None)
-
-    def required(self, image: Path, what: str, advice: str = "") -> Path:
-        shared = (self._files[name] for name in _SHARED_INTRINSICS if what == "intrinsics" and name in self._files)
-        if path := self.beside(image, what) or next(shared, None):
-            return path
-        wanted = f"{frame_name(image)}-{_ENDINGS[what][0]}"
-        wanted = f"camera_params.json, intrinsics.txt or {wanted}" if what == "intrinsics" else wanted
-        raise InputError(f"{image} has no {what}: there is no {wanted} beside it.{advice}")
-
-    def views(self, images: Sequence[Path], with_masks: bool) -> list[View]:
-        if len(images) > arrays.MAX_VIEWS:
-            raise InputError(f"{self.path} has {len(images)} views, and the limit is {arrays.MAX_VIEWS}. Name frames.")
-        views: list[View] = []
+    def views(self, images: Sequence[Path], with_masks: bool, advance: Callable[[], None] = lambda: None) -> list[View]:
+        views, pixels = [], 0
         for image in images:
-            views.append(self.view(image, needs_pose=len(images) > 1, with_mask=with_masks))
-            if sum(view.depth.size for view in views) > arrays.MAX_TOTAL_MEGAPIXELS * 10**6:
+            views.append(view := self.view(image, needs_pose=len(images) > 1, with_mask=with_masks))
+            pixels += max(view.depth.size, view.photo.image.width * view.photo.image.height // 4 if view.photo else 0)
+            if pixels > arrays.MAX_TOTAL_MEGAPIXELS * 10**6:
                 limit = f"the limit of {arrays.MAX_TOTAL_MEGAPIXELS} megapixels in all"
-                raise InputError(f"{self.path} is larger than {limit}. Name fewer frames.")
+                raise InputError(f"{self.path} is larger than {limit}. Take fewer views: views={len(views) - 1}")
+            advance()
         return views
 
     def view(self, path: Path, needs_pose: bool, with_mask: bool = False) -> View:
-        advice = f" Several views need one each. To describe this one alone, add frames={frame_name(path)}"
-        pose_path = self.required(path, "pose", advice) if needs_pose else self.beside(path, "pose")
+        """A frame at the size of its depth map."""
+        if (pose := self._pose(path, needs_pose)) is None:
+            raise InputError(f"The pose of {path} is not finite: tracking was lost there.")
         image, depth_path = arrays.read_colours(path), self.required(path, "depth")
-        depth = arrays.as_depth(_fitting(depth_path, image, path), str(depth_path))
-        unit = self._unit or arrays.guessed_unit(depth)
-        if unit is None and self._needs_unit:
+        depth = arrays.as_depth(arrays.read_array(depth_path), str(depth_path))
+        size, (camera, colour_camera) = (depth.shape[1], depth.shape[0]), self._calibrations(path)
+        if size != image.size and not colour_camera:
             raise InputError(
-                f"The unit of {depth_path} cannot be told from its median, {np.nanmedian(depth):g}. "
-                "Give depth_unit=m, cm, mm or the metres in one unit; or known_height=CM."
+                f"{depth_path} is {size[0]}x{size[1]}, and {path.name} is {image.width}x{image.height}. They must "
+                "match, pixel for pixel, unless there are both intrinsic_color.txt and intrinsic_depth.txt."
             )
-        intrinsics, pose = _intrinsics(self.required(path, "intrinsics"), image.size), np.eye(4)
-        if pose_path:
-            pose = arrays.checked_pose(arrays.read_matrix(pose_path, "pose", ((4, 4), (3, 4))), str(pose_path))
-        labels = _labels(self.required(path, "mask"), image, path) if with_mask else None
-        return View(frame_name(path), image, depth * np.float32(unit or 1), intrinsics, pose, labels)
+        depth *= np.float32(self._depth_unit(path, depth, camera))
+        intrinsics, labels = camera.intrinsics(size), self._labels(path, {size, image.size}) if with_mask else None
+        # ScanNet's colours are often shrunk to the depth's size, and their intrinsics left as they were.
+        if not colour_camera or (size == image.size and not arrays.is_centred(colour_camera.matrix, size)):
+            return View(frame_name(path), image, depth, intrinsics, pose, labels)
+        photo = Photo(image, colour_camera.intrinsics(image.size))
+        image, is_covered = photo.seen_by(intrinsics, size)
+        if labels is not None and labels.shape[::-1] == photo.image.size:
+            labels = resampled(labels, photo.intrinsics, intrinsics, size, 0)
+        depth[~is_covered] = np.nan
+        return View(frame_name(path), image, depth, intrinsics, pose, labels, photo=photo)
+
+    def _pose(self, image: Path, needs_pose: bool) -> Floats | None:
+        """None where ScanNet marks that tracking was lost."""
+        name, pose = frame_name(image), None
+        if path := self.beside(image, "pose"):
+            pose, source = self._cameras.pose(path, name), str(path)
+        elif (path := self.beside(image, "intrinsics")) and path.suffix.lower() == ".json":
+            camera = self._cameras.calibration(path, name)
+            pose, source = camera.pose, camera.source
+        if pose is not None:
+            return arrays.checked_pose(pose, source) if np.isfinite(pose[:3, :3]).any() else None
+        if needs_pose:
+            self.required(image, "pose", f" Several views need one each. To describe this one alone, add frames={name}")
+        return np.eye(4)
+
+    def _calibrations(self, image: Path) -> tuple[Calibration, Calibration | None]:
+        """The depth camera's, and the colour camera's if it has one of its own."""
+        name, depth, colour = frame_name(image), self.intrinsics_of("depth"), self.intrinsics_of("color")
+        if depth and colour:
+            return self._cameras.calibration(depth, name), self._cameras.calibration(colour, name)
+        if self.above("TrainSplit.txt") and not (self.beside(image, "intrinsics") or self.shared_intrinsics):
+            return _SEVEN_SCENES[0], _SEVEN_SCENES[1]
+        return self._cameras.calibration(self.required(image, "intrinsics"), name), None
+
+    def _depth_unit(self, image: Path, depth: NDArray[np.float32], camera: Calibration) -> float:
+        if self._unit:
+            return self._unit
+        path, median = self.required(image, "depth"), float(np.nanmedian(depth))
+        advice = "Give depth_unit=m, cm, mm or the metres in one unit; or known_height=CM."
+        if camera.scale is not None:
+            if len(units := arrays.stated_units(camera.scale, median)) == 1:
+                return units[0]
+            # Depths that are not whole numbers have been converted already.
+            if self._needs_unit and (units or path.suffix.lower() != ".npy"):
+                fits = f"could put its median at {' or '.join(f'{unit * median:g}' for unit in units)} m"
+                cause = fits if units else f"does not fit its median, {median:g}"
+                raise InputError(
+                    f"The unit of {path} is unclear: the scale {camera.scale:g} in {camera.source} {cause}. {advice}"
+                )
+        is_data_set = self.is_nested(image) or _SEQUENCE_FRAME.fullmatch(frame_name(image))
+        if unit := arrays.guessed_unit(depth, is_likely_mm=bool(is_data_set)):
+            return unit
+        if self._needs_unit:
+            raise InputError(f"The unit of {path} cannot be told from its median, {median:g}. {advice}")
+        return 1
+
+    def _labels(self, image: Path, sizes: set[tuple[int, int]]) -> Labels:
+        if not (paths := self.object_masks.get(frame_name(image))):
+            return _read_mask(self.required(image, "mask"), image, sizes)
+        if len(paths) > _MAX_LABELS:
+            raise InputError(f"{image} has more than the limit of {_MAX_LABELS} masks.")
+        labels = np.minimum(_read_mask(paths[0], image, sizes), 1)
+        for number, path in enumerate(paths[1:], start=2):
+            labels[_read_mask(path, image, {(labels.shape[1], labels.shape[0])}) > 0] = number
+        return labels
 
 
-def frame_name(image: Path) -> str:
-    return found[1] if (found := _COLOUR.fullmatch(image.name)) else image.stem
-
-
-def _fitting(path: Path, image: Image.Image, image_path: Path) -> NDArray[np.generic]:
-    array = arrays.read_array(path)
-    if array.shape[1::-1] != image.size:
-        sizes = f"{array.shape[1]}x{array.shape[0]}, and {image_path.name} is {image.width}x{image.height}"
-        raise InputError(f"{path} is {sizes}. They must match, pixel for pixel.")
-    return array
-
-
-def _labels(path: Path, image: Image.Image, image_path: Path) -> Labels:
+def _read_mask(path: Path, image: Path, sizes: set[tuple[int, int]]) -> Labels:
     """A mask's labels. It has a value or a colour for each object, and 0 or black for none."""
-    mask = np.nan_to_num(_fitting(path, image, image_path)).clip(0, 2**31).astype(np.int64)
+    mask = np.nan_to_num(arrays.read_array(path)).clip(0, 2**31).astype(np.int64)
+    if mask.shape[1::-1] not in sizes:
+        both = f"{mask.shape[1]}x{mask.shape[0]}, and {image.name} is {'x'.join(map(str, max(sizes)))}"
+        raise InputError(f"{path} is {both}. They must match, pixel for pixel.")
     if mask.ndim == 3:
         mask = mask[..., :3] @ [65536, 256, 1] if mask.shape[2] >= 3 else mask[..., 0]
-    if len(np.unique(mask)) > 1024:
-        raise InputError(f"{path} has more than the limit of 1024 labels. Save it without smoothing or loss.")
+    if len(np.unique(mask)) > _MAX_LABELS:
+        raise InputError(f"{path} has more than the limit of {_MAX_LABELS} labels. Save it without smoothing or loss.")
     return np.asarray(mask, np.int64)
-
-
-def _intrinsics(path: Path, size: tuple[int, int]) -> Floats:
-    if path.suffix.lower() != ".json":
-        matrix = arrays.read_matrix(path, "intrinsics", ((3, 3), (4, 4)))[:3, :3]
-        return arrays.checked_intrinsics(matrix, size, str(path))
-    document, matrix = read_document(path, "intrinsics"), np.eye(3)
-    pairs = document.items() if isinstance(document, dict) else ()
-    given = {_JSON_SYNONYMS.get(key.lower(), key.lower()): value for key, value in pairs}
-    try:
-        for key, place in _JSON_KEYS.items():
-            matrix[place] = float(given[key])
-        stated = float(given.get("img_width", size[0])), float(given.get("img_height", size[1]))
-    except (KeyError, TypeError, ValueError, OverflowError):
-        raise InputError(f"{path} needs a number for each of {', '.join(_JSON_KEYS)}.") from None
-    if stated != size:
-        raise InputError(f"{path} is for images of {stated[0]:g}x{stated[1]:g}, and these are {size[0]}x{size[1]}.")
-    return arrays.checked_intrinsics(matrix, size, str(path))
 
 
 def save_geometry(image: Path, depth: NDArray[np.float32], intrinsics: Floats, pose: Floats) -> None:

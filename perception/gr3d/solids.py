@@ -38,15 +38,19 @@ class Solid:
         return 1 - min(1.0, float((np.array(self.lengths) / 2 / np.maximum(away, 1e-9)).min()))
 
 
-def fit_box(points: Floats, bottom: float, top: float) -> Solid:
-    """The smallest rectangle round the points from above or, if it is nearly as small, the one along their length."""
+def fit_box(points: Floats, bottom: float, top: float, facing: float | None = None) -> Solid:
+    """The smallest rectangle round the points from above or, if it is nearly as small, the one along their length.
+
+    `facing` is the angle of one of its sides, in radians, where that is known.
+    """
     hull = outline_of(points).buffer(1e-6, quad_segs=1)
     corners = shapely.get_coordinates(hull)
     side = np.diff(shapely.get_coordinates(shapely.oriented_envelope(hull))[:2], axis=0)[0]
     # A triangle has three smallest rectangles, of which only one shows where it points.
     smallest, lengthwise = (_rectangle(corners, angle) for angle in (math.atan2(*side[::-1]), _long_axis(corners)))
     is_as_good = lengthwise[1].prod() < 1.06 * smallest[1].prod() and lengthwise[1][0] > 1.5 * lengthwise[1][1]
-    (x, y), (length, width), angle = lengthwise if is_as_good else smallest
+    best = lengthwise if is_as_good else smallest
+    (x, y), (length, width), angle = best if facing is None else _rectangle(corners, facing)
     center = float(x), float(y), (bottom + top) / 2
     return Solid("box", center, (float(length), float(width), top - bottom), (math.degrees(angle) + 90) % 180 - 90)
 
@@ -68,9 +72,9 @@ def _long_axis(ring: Floats) -> float:
     return math.atan2(2 * xy, xx - yy) / 2
 
 
-def fit_solid(points: Floats, bottom: float, top: float, noise: float) -> Solid:
+def fit_solid(points: Floats, bottom: float, top: float, noise: float, facing: float | None = None) -> Solid:
     """A box, unless a round shape fits the points better."""
-    box = fit_box(points, bottom, top)
+    box = fit_box(points, bottom, top, facing)
     sample = points[:: max(1, len(points) // _SAMPLE)]
     return _sphere(sample, box, noise) or _cylinder(sample, box, noise) or box
 

@@ -17,15 +17,18 @@ _TOLERANCE = 0.005
 _MIN_SHARE = 0.15
 _OUTLINE_CELL, _OUTLINE_POINTS = 0.02, 200_000
 _RECTANGULAR = 0.93
+# In square metres, and in metres from the cameras.
+_LARGEST_TABLE, _FARTHEST_TABLE = 4.0, 2.0
+_ON_TABLE = 0.5
 
 
 class NoSurface(InputError):
-    """The views show no plane that could be a table."""
+    """The views show no plane that could be a table, or a floor."""
 
 
 @dataclass(frozen=True)
 class Surface:
-    """The table's plane. `roughness` is the scatter of its points about it.
+    """A table's plane, or a room's floor. `roughness` is the scatter of its points about it.
 
     `from_world` takes the cameras' world to axes with the surface at Z = 0, in which `outline` is given.
     """
@@ -33,11 +36,16 @@ class Surface:
     from_world: Floats
     outline: shapely.Polygon
     roughness: float
+    is_floor: bool = False
+
+    @property
+    def kind(self) -> str:
+        return "floor" if self.is_floor else "table"
 
     @property
     def clearance(self) -> float:
         """The height above which a point is not the surface."""
-        return max(0.006, 4 * self.roughness)
+        return max(0.025 if self.is_floor else 0.006, 4 * self.roughness)
 
 
 def find_surface(views: Sequence[View]) -> Surface:
@@ -53,13 +61,25 @@ def find_surface(views: Sequence[View]) -> Surface:
         raise NoSurface(f"there is no supporting plane: none holds {_MIN_SHARE:.0%} of the points")
     roughness = 1.48 * float(np.median(np.abs(heights[np.abs(heights) < 2 * tolerance])))
     normal *= np.sign(np.median([(view.position - centre) @ normal for view in views])) or 1
-    level = _axes(centre, normal, views[0].pose[:3, 0])
+    level = axes_on(centre, normal, views[0].pose[:3, 0])
     local = transformed(points, level)
     is_on = np.abs(local[:, 2]) < max(tolerance, 2.5 * roughness)
     outline = _outline(local[is_on, :2], centrality[is_on])
     turn = _squared_up(outline)
     corners = transformed(shapely.get_coordinates(shapely.force_3d(outline), include_z=True), turn)
     return Surface(turn @ level, shapely.Polygon(corners[:, :2]), roughness)
+
+
+def is_table(surface: Surface, views: Sequence[View]) -> bool:
+    """Whether the views are of this surface and what is on it, rather than of a room that has it."""
+    points, centrality, depths = _sampled(views, _SAMPLE)
+    local, distance = transformed(points, surface.from_world), float(np.median(depths))
+    is_on = (local[:, 2] > -2 * surface.clearance) & (local[:, 2] < 0.4 * distance)
+    is_on &= shapely.contains_xy(surface.outline.buffer(surface.clearance), local[:, :2])
+    # A wall faces the bottom of a picture, if anything, and a table does not.
+    faces_up = np.mean([-view.pose[:3, 1] @ surface.from_world[2, :3] for view in views]) > -0.2
+    is_main = faces_up and np.average(is_on, weights=centrality) > _ON_TABLE
+    return bool(is_main and surface.outline.area < _LARGEST_TABLE and np.median(depths[is_on]) < _FARTHEST_TABLE)
 
 
 def _sampled(views: Sequence[View], most: int) -> tuple[Floats, Floats, Floats]:
@@ -89,7 +109,7 @@ def _plane(points: Floats, tolerance: float, random: np.random.Generator) -> tup
     return centre, normal
 
 
-def _axes(origin: Floats, up: Floats, right: Floats) -> Floats:
+def axes_on(origin: Floats, up: Floats, right: Floats) -> Floats:
     across = right - (right @ up) * up
     if np.linalg.norm(across) < 0.1:  # The camera lies on its side.
         across = np.cross(up, np.eye(3)[np.abs(up).argmin()])
@@ -117,4 +137,4 @@ def _squared_up(outline: shapely.Polygon) -> Floats:
     angle = (np.arctan2(side[1], side[0]) + np.pi / 4) % (np.pi / 2) - np.pi / 4
     angle *= outline.area > _RECTANGULAR * rectangle.area
     middle = np.append(shapely.get_coordinates(outline.centroid), 0)
-    return _axes(middle, np.array([0.0, 0.0, 1.0]), np.array([np.cos(angle), np.sin(angle), 0.0]))
+    return axes_on(middle, np.array([0.0, 0.0, 1.0]), np.array([np.cos(angle), np.sin(angle), 0.0]))

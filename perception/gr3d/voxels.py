@@ -6,6 +6,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from tablehand.envs.scene.grid import Floats
+
 Ints = NDArray[np.int64]
 
 _BITS = 21
@@ -36,3 +38,11 @@ def components(cells: Ints, labels: Ints | None = None) -> Ints:
         pairs = pairs[np.equal(*labels[first][pairs.T])]
     graph = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(len(first), len(first)))
     return np.asarray(connected_components(graph, directed=False)[1][cell], np.int64)
+
+
+def cell_means(points: Floats, side: float, normals: Floats) -> tuple[Floats, Floats]:
+    """The mean point and the mean unit normal of each occupied cell."""
+    _, cell = np.unique(keys_of(np.floor(points / side).astype(np.int64)), return_inverse=True)
+    sums = np.column_stack([np.bincount(cell, column) for column in (*points.T, *normals.T)])
+    lengths = np.maximum(np.linalg.norm(sums[:, 3:], axis=1, keepdims=True), 1e-9)
+    return sums[:, :3] / np.bincount(cell)[:, None], sums[:, 3:] / lengths

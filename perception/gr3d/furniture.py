@@ -1,0 +1,133 @@
+"""The objects in a room: furniture, and what stands on the floor or on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+from scipy.ndimage import value_indices
+from scipy.spatial import KDTree
+from shapely.geometry.base import BaseGeometry
+
+from tablehand.envs.scene.grid import Floats
+from tablehand.perception.gr3d.cloud import Cloud, fused
+from tablehand.perception.gr3d.clusters import Cluster
+from tablehand.perception.gr3d.normals import main_direction
+from tablehand.perception.gr3d.room import Room
+from tablehand.perception.gr3d.solids import Solid, fit_solid
+from tablehand.perception.gr3d.supports import Support, find_supports, resting
+from tablehand.perception.gr3d.view import Labels, View, outline_of
+from tablehand.perception.gr3d.votes import parted_by_labels
+from tablehand.perception.gr3d.voxels import Ints
+
+_MIN_VOXELS, _MIN_SIDE, _MIN_LOOSE_SIDE = 12, 0.04, 0.12
+# What comes this near the floor stands on it.
+_FOOT = 0.15
+_LEG, _GAP, _MARGIN = 0.15, 0.1, 0.06
+_SQUARE = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class _Part:
+    """`base` is the height of the floor or the support that it stands on, if any."""
+
+    voxels: Ints
+    points: Floats
+    base: float | None
+
+    @cached_property
+    def footprint(self) -> BaseGeometry:
+        return outline_of(self.points)
+
+    @cached_property
+    def sides(self) -> Floats:
+        """Its width, its length and its height."""
+        corners = shapely.get_coordinates(shapely.oriented_envelope(self.footprint.buffer(1e-3, quad_segs=1)))
+        return np.append(np.sort(np.linalg.norm(np.diff(corners[:3], axis=0), axis=1)), np.ptp(self.points[:, 2]))
+
+    @cached_property
+    def tree(self) -> KDTree:
+        return KDTree(self.points)
+
+    def joined(self, other: "_Part") -> "_Part":
+        base = min((each.base for each in (self, other) if each.base is not None), default=None)
+        return _Part(np.append(self.voxels, other.voxels), np.vstack([self.points, other.points]), base)
+
+
+def room_objects(
+    views: Sequence[View], room: Room, are_masks: bool
+) -> tuple[list[tuple[Solid, Cluster]], list[Labels]]:
+    """The objects along X, and each view's pixels by their IDs.
+
+    The views' labels part things that touch. If they `are_masks`, they also say what is an object at all.
+    """
+    cloud = fused(views, room)
+    supports = find_supports(cloud)
+    groups = cloud.parts(resting(cloud, supports)) + 1
+    if views[0].labels is not None and len(groups):
+        groups = parted_by_labels(cloud, groups, views, are_masks)
+    found = value_indices(groups, ignore_value=0).values() if len(groups) else ()
+    parts = [_standing(own, cloud, supports) for (own,) in found if len(own) >= _MIN_VOXELS // 2]
+    inside = room.floor.outline.buffer(_GAP)
+    parts = [part for part in _whole(parts, are_masks) if _is_object(part, inside)]
+    fitted = sorted(((_solid(part, cloud), part) for part in parts), key=lambda pair: pair[0].center)
+    ids = np.zeros(len(cloud.points) + 1, np.int64)
+    for number, (_, part) in enumerate(fitted, start=1):
+        ids[part.voxels] = number
+    objects = [(solid, Cluster(part.points, cloud.colours[part.voxels])) for solid, part in fitted]
+    return objects, [ids[pixels] for pixels in cloud.pixels]
+
+
+def _standing(voxels: Ints, cloud: Cloud, supports: Sequence[Support]) -> _Part:
+    points = cloud.points[voxels]
+    base = next((support.height for support in supports if support.carries(points)), None)
+    return _Part(voxels, points, 0.0 if base is None and points[:, 2].min() < _FOOT else base)
+
+
+def _whole(parts: Sequence[_Part], are_masks: bool) -> list[_Part]:
+    """Joins legs, and parts in mid-air, to their furniture. Something hid the joints, or a model drew them apart."""
+    for _ in range(2):
+        wholes: list[_Part] = []
+        for part in sorted(parts, key=lambda each: -each.footprint.area):
+            gaps = {n: gap for n, whole in enumerate(wholes) if (gap := _gap(part, whole, are_masks)) is not None}
+            if gaps:
+                nearest = min(gaps, key=gaps.__getitem__)
+                wholes[nearest] = wholes[nearest].joined(part)
+            else:
+                wholes.append(part)
+        parts = wholes
+    return list(parts)
+
+
+def _gap(part: _Part, whole: _Part, are_masks: bool) -> float | None:
+    """The distance between two parts, if the one with the smaller footprint can belong to the other."""
+    if part.footprint.distance(whole.footprint) > _GAP:
+        return None
+    gap = float(np.min(whole.tree.query(part.points[:: 1 + len(part.points) // 500])[0]))
+    is_lower = part.points[:, 2].max() < whole.points[:, 2].max() + _MARGIN
+    is_within = is_lower and whole.footprint.buffer(_MARGIN).contains(part.footprint)
+    if are_masks and gap < _MARGIN:
+        return None
+    if part.base is None:
+        return gap if gap < _GAP or (is_within and gap < 4 * _GAP) else None
+    if whole.base is None:
+        return gap if gap < _GAP and not part.base else None
+    if abs(part.base - whole.base) > _MARGIN:
+        return None
+    is_leg = not part.base and part.sides[0] < _LEG < part.sides[2]
+    return gap if (is_leg and (is_within or (is_lower and gap < _GAP))) or (is_within and part.base > 0) else None
+
+
+def _is_object(part: _Part, inside: BaseGeometry) -> bool:
+    side = _MIN_SIDE if part.base is not None else _MIN_LOOSE_SIDE
+    is_large = len(part.points) >= _MIN_VOXELS and np.sort(part.sides)[1] >= side
+    return bool(is_large and shapely.contains_xy(inside, part.points[:, :2]).mean() > 0.5)
+
+
+def _solid(part: _Part, cloud: Cloud) -> Solid:
+    low, high = np.quantile(part.points[:, 2], [0.005, 0.995]).tolist()
+    # Furniture shows two sides at most, and the smallest box round those lies along their diagonal.
+    angle, agreement = main_direction(cloud.normals[part.voxels])
+    bottom = low if part.base is None else part.base
+    return fit_solid(part.points, bottom, high, cloud.voxel / 4, angle if agreement > _SQUARE else None)
