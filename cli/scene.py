@@ -19,7 +19,14 @@ from tablehand.errors import InputError, TablehandError
 from tablehand.files import as_json, write_text
 from tablehand.folders import OutputFolder
 from tablehand.own_files import check_replaceable, own_json
-from tablehand.perception.gr3d.analysis import Description, SurfaceKind, analyse, analyse_to_scale, stray_views
+from tablehand.perception.gr3d.analysis import (
+    Description,
+    SurfaceKind,
+    analyse,
+    analyse_to_scale,
+    is_doubtful,
+    stray_views,
+)
 from tablehand.perception.gr3d.arrays import MAX_VIEWS, named_unit
 from tablehand.perception.gr3d.capture import Folder
 from tablehand.perception.gr3d.layouts import folder_of, frame_name
@@ -164,6 +171,11 @@ def _analysed(views: Sequence[View], path: Path, config: SceneConfig) -> Descrip
             bar.advance()
     except InputError as error:
         raise InputError(f"{path}: {error}.") from None
+    if config.surface == "auto" and config.known_height is None and is_doubtful(scene):
+        note(
+            "No floor was found, and the plane that was taken for a table may be a wall. Add views that show the "
+            "floor. If it is a table, surface=table says so."
+        )
     if strays := stray_views(scene):
         note(
             f"These views do not fit the others: {one_line(', '.join(strays), 200)}. "

@@ -93,6 +93,11 @@ def _in_room(views: Sequence[View], room: Room, is_segmented: bool) -> Descripti
     return Description(tuple(views), room.floor, Resolution.of(views, room.floor), found, solids)
 
 
+def is_doubtful(scene: Description) -> bool:
+    """Whether a plane stands in for a table only because there is no floor."""
+    return not (scene.surface.is_floor or is_table(replace(scene.surface, from_world=np.eye(4)), scene.views))
+
+
 def stray_views(scene: Description) -> list[str]:
     """The names of the views that do not fit the others, as when a pose is wrong."""
     if scene.surface.is_floor:

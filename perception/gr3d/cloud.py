@@ -76,10 +76,12 @@ def _voxels(view: View, room: Room, voxel: float) -> tuple[Ints, Floats, NDArray
     """A view's voxels; the sums of 1, depth, point, normal and colour in each; and each pixel's voxel."""
     normals, heights = normals_of(view), view.points[..., 2]
     is_raised = view.usable & (heights > np.where(normals[..., 2] > 0.9, 1.6, 1) * room.slack(view))
-    points = view.points[is_raised]
+    points, normals = view.points[is_raised], normals[is_raised]
+    # A shelf across the room is only a few pixels tall.
+    normals = np.where(normals.any(axis=1, keepdims=True), normals, normals_of(view, 0.3)[is_raised])
     keys, own = np.unique(keys_of(np.floor(points / voxel).astype(np.int64)), return_inverse=True)
     colours = np.asarray(view.image)[is_raised]
-    values = np.vstack([np.ones(len(own)), view.depth[is_raised], points.T, normals[is_raised].T, colours.T])
+    values = np.vstack([np.ones(len(own)), view.depth[is_raised], points.T, normals.T, colours.T])
     pixels = np.full(view.depth.shape, -1, np.int32)
     pixels[is_raised] = own
     return keys, np.column_stack([np.bincount(own, each) for each in values]).astype(float), pixels

@@ -114,9 +114,12 @@ def _gap(part: _Part, whole: _Part, are_masks: bool) -> float | None:
     if whole.base is None:
         return gap if gap < _GAP and not part.base else None
     if abs(part.base - whole.base) > _MARGIN:
-        return None
-    is_leg = not part.base and part.sides[0] < _LEG < part.sides[2]
-    return gap if (is_leg and (is_within or (is_lower and gap < _GAP))) or (is_within and part.base > 0) else None
+        is_post = part.sides[0] < _MARGIN and whole.tree.query(part.points[part.points[:, 2].argmax()])[0] < _MARGIN
+        return gap if is_within and is_post else None
+    if part.base > 0:
+        return gap if is_within else None
+    is_beside = is_lower and gap < _GAP and part.sides[2] > _LEG
+    return gap if part.sides[0] < _LEG and (is_within or is_beside) else None
 
 
 def _is_object(part: _Part, inside: BaseGeometry) -> bool:

@@ -15,15 +15,9 @@ _REACH = 0.007
 _BEND = 0.02
 
 
-def normals_of(view: View) -> NDArray[np.float32]:
+def normals_of(view: View, scale: float = 1) -> NDArray[np.float32]:
     """A unit vector toward the camera's side at each pixel, in the world's axes. It is zero at edges and holes."""
-    reach = max(1, round(_REACH * view.intrinsics[0, 0]))
-    normals = _normals(view, reach)
-    # A shelf across the room is only a few pixels tall.
-    return normals if reach < 3 else np.where(normals.any(axis=2, keepdims=True), normals, _normals(view, reach // 3))
-
-
-def _normals(view: View, reach: int) -> NDArray[np.float32]:
+    reach = max(1, round(scale * _REACH * view.intrinsics[0, 0]))
     size, is_known = reach // 2 * 2 + 1, view.usable
     share = ndimage.uniform_filter(is_known.astype(np.float32), size)
     # The inverse of depth is linear on a plane, so smoothing leaves one as it is.

@@ -16,11 +16,12 @@ from tablehand.perception.gr3d.walls import CELL, Wall, find_walls
 _POINTS_PER_VIEW, _SAMPLE, _TRIES = 20_000, 5000, 200
 _LEVEL = 0.93
 # A floor faces at least this much toward the top of the pictures. A wall ahead faces away from it, or hardly toward it.
-_UPRIGHT = 0.3
+_UPRIGHT = 0.45
+_NONE_FACES_UP = "there is no floor: no large surface faces the top of the pictures"
 _MIN_FLOOR, _LAYER, _BELOW_FLOOR = 0.25, 0.04, 0.04
 # A window or a closed door lies up to this far behind its wall's face.
 _RECESS = 0.3
-_LOWEST_CEILING, _FARTHEST = 1.9, 10.0
+_LOWEST_CEILING, _FARTHEST, _HIDDEN = 1.9, 10.0, 0.7
 # A sensor's error in metres at one metre. It grows with the square of the distance.
 _DEPTH_ERROR = 0.003
 
@@ -75,10 +76,10 @@ def find_room(views: Sequence[View]) -> Room:
 def _up(views: Sequence[View], normals: Floats) -> Floats:
     """The direction that most surfaces face or stand along, of those that are toward the top of the pictures."""
     rights, tops = (np.array([sign * view.pose[:3, n] for view in views]) for n, sign in ((0, 1), (1, -1)))
-    random = np.random.default_rng(0)
-    tries = normals[((normals @ tops.mean(axis=0)) > _UPRIGHT)]
+    random, top = np.random.default_rng(0), tops.sum(axis=0) / max(1e-9, float(np.linalg.norm(tops.sum(axis=0))))
+    tries = normals[((normals @ top) > _UPRIGHT)]
     if len(tries) * CELL**2 < _MIN_FLOOR:
-        raise NoSurface("there is no floor: no surface faces the top of the pictures")
+        raise NoSurface(_NONE_FACES_UP)
     tries, sample = random.choice(tries, _TRIES), random.choice(normals, _SAMPLE)
     cosines = sample @ tries.T
     # People hold a camera level from side to side.
@@ -87,6 +88,8 @@ def _up(views: Sequence[View], normals: Floats) -> Floats:
     for _ in range(3):
         up = normals[normals @ up > _LEVEL].mean(axis=0)
         up /= np.linalg.norm(up)
+    if up @ top < _UPRIGHT:
+        raise NoSurface(_NONE_FACES_UP)
     return np.asarray(up)
 
 
@@ -129,6 +132,9 @@ def _outline(views: Sequence[View], walls: Sequence[Wall]) -> shapely.Polygon:
         away, ahead = points - view.position[:2], view.pose[:2, 2]
         slices = np.arctan2(away @ (ahead[::-1] * [-1, 1]), away @ ahead) // 0.1
         fans += [outline_of(np.vstack([view.position[:2], points[slices == each]])) for each in np.unique(slices)]
-    seen = shapely.union_all(shapely.buffer(fans, 0.3, quad_segs=2)).buffer(-0.3, join_style="mitre")
+    seen = shapely.union_all(shapely.buffer(fans, 0.3, quad_segs=6)).buffer(-0.3, join_style="mitre")
+    # Furniture hides the floor between itself and the walls.
+    hidden = seen.convex_hull & seen.buffer(_HIDDEN)
+    seen |= hidden - shapely.union_all([wall.behind(_FARTHEST) for wall in walls])
     largest = max(shapely.get_parts(seen), key=lambda part: part.area)
     return shapely.Polygon(largest.exterior).simplify(CELL)  # type: ignore[return-value]

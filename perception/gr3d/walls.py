@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
 from tablehand.envs.scene.grid import Floats
@@ -34,6 +35,10 @@ class Wall:
     def along(self, points: NDArray[Any]) -> Floats:
         direction = self.normal[::-1] * [-1, 1]
         return np.asarray(points[..., :2] @ direction - self.origin @ direction)
+
+    def behind(self, depth: float) -> shapely.Polygon:
+        start, end = self.origin + np.outer(self.span, self.normal[::-1] * [-1, 1])
+        return shapely.Polygon([start, end, end - depth * self.normal, start - depth * self.normal])
 
     def spans(self, points: NDArray[Any], margin: float = _CORNER) -> Mask:
         along = self.along(points)

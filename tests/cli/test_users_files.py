@@ -80,10 +80,10 @@ def test_another_comparison_keeps_what_was_put_among_the_media(cli, study):
 
 
 def test_another_description_keeps_a_users_pictures_and_answer(cli):
-    assert cli("scene", write_capture(), "out=s")[0] == 0
+    assert cli("scene", write_capture(), "segmenter=builtin", "out=s")[0] == 0
     drawn = min(Path("s").glob("*-annotated.png"))
     kept = mine("s/hand-annotated.png"), mine("s/answer.json")
-    assert cli("scene", "capture", "out=s")[0] == 0
+    assert cli("scene", "capture", "segmenter=builtin", "out=s")[0] == 0
     assert ([path.read_text() for path in kept], Image.open(drawn).format) == ([MINE, MINE], "PNG")
 
 

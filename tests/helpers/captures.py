@@ -41,9 +41,9 @@ def heights(out):
     return [each["lengths"][2] for each in read_json(Path(out) / "objects.json")]
 
 
-def traced(balls, size=240, distance=0.7):
+def traced(balls, size=240, distance=0.7, heading=90, fov=45):
     """One view of balls, each a centre and a radius, on the endless plane Z = 0."""
-    camera = Camera.looking_at((0, 0, 0), distance, heading=90, pitch=50, fov=45, size=size)
+    camera = Camera.looking_at((0, 0, 0), distance, heading, pitch=50, fov=fov, size=size)
     flat = View("", Image.new("RGB", (size, size), "gray"), np.ones((size, size), "f4"), camera.intrinsics, camera.pose)
     rays = flat.points.astype(float) - camera.position
     depth = -camera.position[2] / rays[..., 2]
