@@ -14,7 +14,7 @@ from shapely.geometry.base import BaseGeometry
 
 from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.surface import Surface
-from tablehand.perception.gr3d.view import Labels, View, outline_of
+from tablehand.perception.gr3d.view import Labels, Mask, View, outline_of
 from tablehand.perception.gr3d.voxels import Ints, components, keys_of, majority
 
 _FINEST_VOXEL, _PIXELS_PER_VOXEL = 0.006, 2.0
@@ -29,8 +29,11 @@ _MOSTLY = 0.7
 
 @dataclass(frozen=True, eq=False)
 class Cluster:
+    """An object's points. One that `stands` reaches down to the surface, though that part of it is hidden."""
+
     points: Floats
     colours: NDArray[np.uint8]
+    stands: bool = False
 
     @cached_property
     def footprint(self) -> BaseGeometry:
@@ -98,8 +101,7 @@ def given_labels(views: Sequence[View], surface: Surface, resolution: Resolution
         assert view.labels is not None
         values, labels = np.unique(np.append(view.labels, 0), return_inverse=True)
         labels = labels[:-1].reshape(view.depth.shape)
-        on_surface = labels[view.usable & (np.abs(view.points[..., 2]) <= surface.clearance)]
-        is_object = (values != 0) & (np.bincount(on_surface, minlength=len(values)) <= _SURFACE_SHARE * len(on_surface))
+        is_object = (values != 0) & ~_is_surfaces(view, labels, len(values), surface)
         chosen = view.usable & is_object[labels]
         keys, first = np.unique(keys_of(_cells(view.points[chosen], 2 * resolution.voxel)), return_index=True)
         own = labels[chosen][first]
@@ -117,6 +119,23 @@ def given_labels(views: Sequence[View], surface: Surface, resolution: Resolution
         renumbered.append(new[labels])
         known_keys, known_labels = np.append(known_keys, keys), np.append(known_labels, new[own])
     return renumbered
+
+
+def _is_surfaces(view: View, labels: Labels, count: int, surface: Surface) -> Mask:
+    level = labels[view.usable & (np.abs(view.points[..., 2]) <= surface.clearance)]
+    return np.bincount(level, minlength=count) > _SURFACE_SHARE * len(level)
+
+
+def one_object_each(view: View, labels: Labels, surface: Surface) -> Labels:
+    """Labels that may stand for classes, less the surface's, with a number for each part that is apart in space."""
+    chosen = view.usable & (labels > 0) & ~_is_surfaces(view, labels, int(labels.max()) + 1, surface)[labels]
+    numbered, resolution = np.zeros_like(labels), Resolution.of([view], surface)
+    if chosen.any():
+        cells = _cells(view.points[chosen], resolution.voxel)
+        parts = components(cells, majority(cells, labels[chosen]))
+        is_large = np.bincount(parts) >= resolution.min_points
+        numbered[chosen] = (np.cumsum(is_large) * is_large)[parts]
+    return numbered
 
 
 def on_surface(clusters: Sequence[Cluster], surface: Surface) -> list[Cluster]:
@@ -161,4 +180,4 @@ def is_flat(cluster: Cluster, surface: Surface) -> bool:
 
 
 def floats(cluster: Cluster, surface: Surface) -> bool:
-    return cluster.heights[0] > surface.clearance + _MIN_LENGTH
+    return not cluster.stands and cluster.heights[0] > surface.clearance + _MIN_LENGTH

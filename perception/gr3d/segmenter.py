@@ -12,7 +12,7 @@ RAISED, FLAT = 1, 2
 # Shade and glare scale the surface's colour by this much.
 _DARKEST, _BRIGHTEST = 0.5, 1.15
 # Distances in RGB, from 0 to 255: for a pixel, and for the middle of a region. A colour cast is fainter.
-_OTHER_COLOUR, _PAINT = 24.0, 34.0
+_OTHER_COLOUR, PAINT = 24.0, 34.0
 _MIN_FLAT_WIDTH = 0.02
 # Paint changes within a few pixels. Glare and soft shadows do not.
 _EDGE_PIXELS, _CRISP = 2, 0.55
@@ -29,11 +29,16 @@ def segment(view: View, surface: Surface) -> Labels:
     return labels
 
 
+def contrast_with(colours: NDArray[np.float32], ground: NDArray[np.float32]) -> NDArray[np.float32]:
+    """How far each colour is from the median of the `ground` colours, beyond what shade or glare explains."""
+    usual = np.maximum(np.median(ground, axis=0), 1)
+    shade = np.clip(colours @ (usual / (usual @ usual)), _DARKEST, _BRIGHTEST)
+    return np.asarray(np.linalg.norm(colours - shade[..., None] * usual, axis=-1))
+
+
 def _painted(view: View, is_level: Mask) -> Mask:
     colours = np.asarray(view.image, np.float32)
-    ground = np.maximum(np.median(colours[is_level][::7], axis=0), 1)
-    shade = np.clip(colours @ (ground / (ground @ ground)), _DARKEST, _BRIGHTEST)
-    contrast = np.linalg.norm(colours - shade[..., None] * ground, axis=-1)
+    contrast = contrast_with(colours, colours[is_level][::7])
     regions, _ = ndimage.label(is_level & (contrast > _OTHER_COLOUR), np.ones((3, 3)))
     painted = np.zeros_like(is_level)
     for number, box in enumerate(ndimage.find_objects(regions), start=1):
@@ -59,4 +64,4 @@ def _is_crisp(contrast: NDArray[np.float32], inward: NDArray[np.float64], is_lev
     if not all((ring & is_level).any() for ring in rings):
         return False
     inside, outside, core = (np.median(contrast[ring & is_level]) for ring in rings)
-    return bool(core >= _PAINT and inside - outside >= _CRISP * core)
+    return bool(core >= PAINT and inside - outside >= _CRISP * core)

@@ -1,0 +1,155 @@
+"""From each view's objects to the scene's: which of them are the same thing, seen from elsewhere."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from tablehand.envs.scene.grid import Floats
+from tablehand.perception.gr3d.clusters import Cluster, Resolution
+from tablehand.perception.gr3d.view import Labels, Mask, View
+from tablehand.perception.gr3d.voxels import Ints, components, keys_of
+
+# Each view is compared with this many others, so that the time grows linearly.
+_NEIGHBOURS = 16
+_RIM = 3
+# Of the depth: how far apart two views may put one point.
+_SLACK = 0.015
+_SAME, _MIN_SHARED = 0.5, 12
+_STRAY = 0.1
+# In metres: what is this near to an object's lowest points may be holding it up.
+_SUPPORT = 0.03
+
+
+@dataclass(frozen=True)
+class _Sightings:
+    """One view's points on objects. `labels` and `own` count on from those of the views before it."""
+
+    view: View
+    labels: Labels
+    kept: Mask
+
+    @property
+    def own(self) -> Ints:
+        return self.labels[self.kept]
+
+    def labels_at(self, points: Floats) -> Ints:
+        """The label with which this view sees each point, and 0 if it does not see it as part of an object."""
+        pixels, depths, is_framed = self.view.project(points)
+        place = tuple(np.where(is_framed[:, None], pixels, 0).T[::-1])
+        is_seen = is_framed & (np.abs(self.view.depth[place] - depths) < _SLACK * depths)
+        return np.asarray(self.labels[place] * is_seen)
+
+
+def instance_clusters(views: Sequence[View], resolution: Resolution) -> list[Cluster]:
+    """The objects, from views whose labels each stand for one object of that view."""
+    sightings, homes = [], [-1]
+    for number, view in enumerate(views):
+        assert view.labels is not None
+        values = np.unique(view.labels[view.labels > 0])
+        labels = np.where(view.labels > 0, np.searchsorted(values, view.labels) + len(homes), 0)
+        sightings.append(_Sightings(view, labels, _trusted(view, labels, resolution)))
+        homes += [number] * len(values)
+    # For each view's points: its own label, and then those that its neighbours give them.
+    ballots = [_ballots(each, sightings) for each in sightings]
+    groups, parts = _grouped(ballots, np.array(homes)), [[] for _ in homes]
+    for each, ballot in zip(sightings, ballots, strict=True):
+        winners, colours = _winners(groups[ballot]), np.asarray(each.view.image)[each.kept]
+        points = each.view.points[each.kept].astype(float)
+        for group, (chosen,) in ndimage.value_indices(winners).items():
+            parts[group].append(Cluster(points[chosen], colours[chosen]))
+    claimed = np.bincount(groups[np.concatenate([each.own for each in sightings])], minlength=len(homes))
+    clusters = []
+    for own, size in zip(parts, claimed, strict=True):
+        # A part that one view took for an object has lost its points to the whole.
+        if sum(len(each.points) for each in own) >= max(resolution.min_points, size / 2):
+            whole = Cluster(np.vstack([each.points for each in own]), np.vstack([each.colours for each in own]))
+            is_kept = _in_main_parts(whole.points, resolution)
+            clusters.append(Cluster(whole.points[is_kept], whole.colours[is_kept]))
+    return [replace(each, stands=not _may_rest_on(each, clusters)) for each in clusters]
+
+
+def with_owners(views: Sequence[View], clusters: Sequence[Cluster], resolution: Resolution) -> list[View]:
+    """The views, with their labels replaced by the number of the cluster at each labelled pixel, from 1."""
+    points = np.vstack([np.empty((0, 3)), *(each.points for each in clusters)])
+    numbers = np.repeat(np.arange(1, len(clusters) + 1), [len(each.points) for each in clusters])
+    _, few = np.unique(keys_of(np.rint(3 * points / resolution.voxel).astype(np.int64)), return_index=True)
+    tree, numbers, owned = KDTree(points[few]), np.append(numbers[few], 0), []
+    for view in views:
+        assert view.labels is not None
+        owners, asked = np.zeros_like(view.labels), view.usable & (view.labels > 0)
+        owners[asked] = numbers[tree.query(view.points[asked], distance_upper_bound=resolution.voxel)[1]]
+        # A hole in the depth belongs to the object round it.
+        nearest = tuple(ndimage.distance_transform_edt(~asked, return_distances=False, return_indices=True))
+        owned.append(replace(view, labels=owners[nearest] * (view.labels == view.labels[nearest])))
+    return owned
+
+
+def _may_rest_on(cluster: Cluster, clusters: Sequence[Cluster]) -> bool:
+    """Whether another object is under this one, or round its foot. If none is, its foot is only hidden."""
+    low, reach = cluster.heights[0], cluster.footprint.buffer(_SUPPORT / 3)
+    under = (each for each in clusters if each is not cluster and each.footprint.intersects(reach))
+    return any(each.heights[0] < low - _SUPPORT / 3 and each.heights[1] > low - _SUPPORT for each in under)
+
+
+def _trusted(view: View, labels: Labels, resolution: Resolution) -> Mask:
+    """The labelled pixels, less those at a rim whose depth is that of something before or behind."""
+    kept = np.zeros(labels.shape, bool)
+    for number, box in enumerate(ndimage.find_objects(labels), start=1):
+        if box is None or not (own := (labels[box] == number) & view.usable[box]).any():
+            continue
+        inward = ndimage.distance_transform_edt(np.pad(labels[box] == number, 1))[1:-1, 1:-1]
+        core = own & (inward >= min(_RIM + 1, np.median(inward[own])))
+        distances, nearest = ndimage.distance_transform_edt(~core, return_indices=True)
+        depth = view.depth[box]
+        own &= np.abs(depth - depth[tuple(nearest)]) <= (2 * distances + 2) * depth / view.intrinsics[0, 0]
+        own[own] = _in_main_parts(view.points[box][own].astype(float), resolution)
+        kept[box] |= own
+    return kept
+
+
+def _in_main_parts(points: Floats, resolution: Resolution) -> Mask:
+    """An object that another hides may be in several parts, but none of them is tiny."""
+    parts = components(np.rint(points / resolution.voxel).astype(np.int64))
+    sizes = np.bincount(parts)
+    return np.asarray(sizes[parts] >= _STRAY * sizes.max())
+
+
+def _ballots(own: _Sightings, sightings: Sequence[_Sightings]) -> Ints:
+    others = [each for each in sightings if each is not own]
+    others.sort(key=lambda each: float(np.linalg.norm(each.view.position - own.view.position)))
+    points = own.view.points[own.kept].astype(float)
+    return np.array([own.own, *(each.labels_at(points) for each in others[:_NEIGHBOURS])], np.int32)
+
+
+def _grouped(ballots: Sequence[Ints], homes: Ints) -> Ints:
+    """For each label, the lowest of those that show the same object. Label 0 stays 0."""
+    count = len(homes)
+    landed = np.zeros((count, count))
+    for own, *others in ballots:
+        for other in others:
+            np.add.at(landed, (own[other > 0], other[other > 0]), 1)
+    in_view = homes[:, None] == np.arange(homes.max() + 1)
+    # Sums over groups: the points that two labels share, and those that each could have shared with the other's view.
+    shared, groups = landed + landed.T, np.arange(count)
+    chances, views = landed @ in_view, in_view.astype(float)
+    while True:
+        could = chances @ views.T
+        agreement = shared / np.maximum(could + could.T, 1) * (shared >= _MIN_SHARED)
+        np.fill_diagonal(agreement, 0)
+        if agreement.max() < _SAME:
+            return groups
+        first, second = sorted(np.unravel_index(agreement.argmax(), agreement.shape))
+        groups[groups == second] = first
+        for sums in shared, shared.T, chances, views:
+            sums[first] += sums[second]
+            sums[second] = 0
+        np.minimum(views, 1, out=views)
+
+
+def _winners(votes: Ints) -> Ints:
+    """For each column, its commonest value above 0. A tie goes to the first row."""
+    counts = np.array([(votes == row).sum(axis=0) * (row > 0) for row in votes])
+    return np.asarray(np.take_along_axis(votes, counts.argmax(axis=0)[None], axis=0)[0])
