@@ -14,6 +14,8 @@ from tablehand.perception.gr3d.segmenter import FLAT, PAINT, RAISED, contrast_wi
 from tablehand.perception.gr3d.surface import Surface
 from tablehand.perception.gr3d.view import Labels, Mask, View, resampled
 
+Encoder = Callable[[Image.Image], Prompter]
+
 # Lengths in pixels are for a picture of at most this many. A larger one is shrunk.
 _MOST_PIXELS = 640 * 480
 _MARGIN, _RING, _BLOB = 32, 12, 8
@@ -32,22 +34,29 @@ class Cues(NamedTuple):
     bare: Mask
 
 
-def guided_labels(encode: Callable[[Image.Image], Prompter], view: View, surface: Surface) -> Labels:
+def guided_labels(encode: Encoder, view: View, surface: Surface) -> Labels:
     """A number for each object in a cleaned view that is in the surface's axes, and 0 for none."""
+    if (cut := cut_up(encode, view, surface)) is None:
+        return np.zeros(view.depth.shape, np.int64)
+    part, cues, proposals, pieces = cut
+    labels = joined(pieces, proposals, part)
+    kept = [n for n in np.unique(labels[labels > 0]) if _is_object(labels == n, labels, cues, part, surface)]
+    labels = np.where(np.isin(labels, kept), np.searchsorted(kept, labels) + 1, 0)
+    return resampled(labels, part.intrinsics, view.intrinsics, view.image.size, 0)
+
+
+def cut_up(encode: Encoder, view: View, surface: Surface) -> tuple[View, Cues, list[Proposal], Labels] | None:
+    """The part of the view that has objects, if any does, with the model's masks and the pieces that they leave."""
     cues = _cues(view, surface)
-    # The model's time goes to the part of the picture that has objects.
     boxes = ndimage.find_objects(ndimage.binary_opening(cues.raised | cues.flat, iterations=2).astype(np.uint8))
     if not boxes:
-        return np.zeros(view.depth.shape, np.int64)
+        return None
     part = _cropped(view, *boxes[0])
     cues = Cues(*(resampled(each, view.intrinsics, part.intrinsics, part.image.size, False) for each in cues))
     proposals = propose(encode(part.image), cues.raised | cues.flat, cues.bare)
     proposals = [each for each in proposals if _may_be_object(each, cues, part)]
     masks = [each.mask for each in proposals]
-    labels = joined(pieces_of([*masks, _missed(masks, cues, part, surface)], part.depth.shape), proposals, part)
-    kept = [n for n in np.unique(labels[labels > 0]) if _is_object(labels == n, labels, cues, part, surface)]
-    labels = np.where(np.isin(labels, kept), np.searchsorted(kept, labels) + 1, 0)
-    return resampled(labels, part.intrinsics, view.intrinsics, view.image.size, 0)
+    return part, cues, proposals, pieces_of([*masks, _missed(masks, cues, part, surface)], part.depth.shape)
 
 
 def _cues(view: View, surface: Surface) -> Cues:

@@ -132,21 +132,24 @@ def _grouped(ballots: Sequence[Ints], homes: Ints) -> Ints:
         for other in others:
             np.add.at(landed, (own[other > 0], other[other > 0]), 1)
     in_view = homes[:, None] == np.arange(homes.max() + 1)
-    # Sums over groups: the points that two labels share, and those that each could have shared with the other's view.
-    shared, groups = landed + landed.T, np.arange(count)
-    chances, views = landed @ in_view, in_view.astype(float)
-    while True:
-        could = chances @ views.T
-        agreement = shared / np.maximum(could + could.T, 1) * (shared >= _MIN_SHARED)
-        np.fill_diagonal(agreement, 0)
-        if agreement.max() < _SAME:
-            return groups
-        first, second = sorted(np.unravel_index(agreement.argmax(), agreement.shape))
+    views = (homes[:, None] == np.arange(homes.max() + 1)).astype(float)
+    # Sums over each group: the points that it shares with another, and those that each view sees on any object.
+    shared, chances, groups = landed + landed.T, landed @ views, np.arange(count)
+
+    def agreement_of(group: int) -> Floats:
+        could = views @ chances[group] + chances @ views[group]
+        return np.where((shared[group] >= _MIN_SHARED) & (groups != group), shared[group] / np.maximum(could, 1), 0)
+
+    agreement = np.array([agreement_of(group) for group in range(count)])
+    while agreement.flat[best := agreement.argmax()] >= _SAME:
+        first, second = sorted(divmod(int(best), count))
         groups[groups == second] = first
-        for sums in shared, shared.T, chances, views:
+        for sums in shared, shared.T, chances, views, agreement, agreement.T:
             sums[first] += sums[second]
             sums[second] = 0
-        np.minimum(views, 1, out=views)
+        views[first] = np.minimum(views[first], 1)
+        agreement[first] = agreement[:, first] = agreement_of(first)
+    return groups
 
 
 def _winners(votes: Ints) -> Ints:
