@@ -70,7 +70,7 @@ def room_objects(
     found = value_indices(groups, ignore_value=0).values() if len(groups) else ()
     parts = [_standing(own, cloud, supports) for (own,) in found if len(own) >= _MIN_VOXELS // 2]
     inside = room.floor.outline.buffer(_GAP)
-    parts = [part for part in _whole(parts, are_masks) if _is_object(part, inside)]
+    parts = [part for part in _whole(parts, 2 * cloud.voxel * are_masks) if _is_object(part, inside)]
     fitted = sorted(((_solid(part, cloud), part) for part in parts), key=lambda pair: pair[0].center)
     ids = np.zeros(len(cloud.points) + 1, np.int64)
     for number, (_, part) in enumerate(fitted, start=1):
@@ -85,12 +85,16 @@ def _standing(voxels: Ints, cloud: Cloud, supports: Sequence[Support]) -> _Part:
     return _Part(voxels, points, 0.0 if base is None and points[:, 2].min() < _FOOT else base)
 
 
-def _whole(parts: Sequence[_Part], are_masks: bool) -> list[_Part]:
-    """Joins legs, and parts in mid-air, to their furniture. Something hid the joints, or a model drew them apart."""
+def _whole(parts: Sequence[_Part], touching: float) -> list[_Part]:
+    """Joins legs, and parts in mid-air, to their furniture. Something hid the joints, or a model drew them apart.
+
+    Parts that are nearer than `touching` stay apart.
+    """
     for _ in range(2):
         wholes: list[_Part] = []
         for part in sorted(parts, key=lambda each: -each.footprint.area):
-            gaps = {n: gap for n, whole in enumerate(wholes) if (gap := _gap(part, whole, are_masks)) is not None}
+            near = ((n, _gap(part, whole)) for n, whole in enumerate(wholes))
+            gaps = {n: gap for n, gap in near if gap is not None and gap >= touching}
             if gaps:
                 nearest = min(gaps, key=gaps.__getitem__)
                 wholes[nearest] = wholes[nearest].joined(part)
@@ -100,15 +104,13 @@ def _whole(parts: Sequence[_Part], are_masks: bool) -> list[_Part]:
     return list(parts)
 
 
-def _gap(part: _Part, whole: _Part, are_masks: bool) -> float | None:
+def _gap(part: _Part, whole: _Part) -> float | None:
     """The distance between two parts, if the one with the smaller footprint can belong to the other."""
     if part.footprint.distance(whole.footprint) > _GAP:
         return None
     gap = float(np.min(whole.tree.query(part.points[:: 1 + len(part.points) // 500])[0]))
     is_lower = part.points[:, 2].max() < whole.points[:, 2].max() + _MARGIN
     is_within = is_lower and whole.footprint.buffer(_MARGIN).contains(part.footprint)
-    if are_masks and gap < _MARGIN:
-        return None
     if part.base is None:
         return gap if gap < _GAP or (is_within and gap < 4 * _GAP) else None
     if whole.base is None:

@@ -104,7 +104,8 @@ def described(cli, *settings):
     status, _, err = cli("scene", *settings, *["segmenter=builtin"] * ("segmenter=masks" not in settings), "out=s")
     assert status == 0, err
     (ball,) = read_json("s/objects.json")
-    assert ball["lengths"][::2] == pytest.approx([8, 8], abs=0.7)
+    width, top = ball["lengths"][0], ball["center"][2] + ball["lengths"][2] / 2
+    assert (width, top) == pytest.approx((8, 8), abs=0.5)
     return ball["pixels"], err
 
 
