@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
@@ -20,6 +21,8 @@ _FINEST_VOXEL, _PIXELS_PER_VOXEL = 0.02, 2.5
 _FARTHER, _PLACE = 1.6, 0.08
 # A voxel with less than this share of a neighbour's points holds that one's noise.
 _FRINGE = 0.15
+# In radians.
+_POSE_ERROR = 0.008
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +49,7 @@ def linked(pairs: Ints, count: int) -> Ints:
 def fused(views: Sequence[View], room: Room) -> Cloud:
     """The points above the floor, of views that are in its axes and ignore the walls."""
     pixel = float(np.median([np.nanmedian(view.depth) / view.intrinsics[0, 0] for view in views]))
-    voxel = max(_FINEST_VOXEL, _PIXELS_PER_VOXEL * pixel)
+    voxel = max(_FINEST_VOXEL, _PIXELS_PER_VOXEL * pixel, 1.3 * room.floor.roughness)
     keys, sums, pixels = zip(*(_voxels(view, room, voxel) for view in views), strict=True)
     rows = np.vstack(sums)
     _, own = np.unique(np.concatenate(keys), return_inverse=True)
@@ -62,7 +65,7 @@ def fused(views: Sequence[View], room: Room) -> Cloud:
     pairs = KDTree(np.floor(means[:, :3] / voxel)).query_pairs(1, p=np.inf, output_type="ndarray")
     heaviest = weights.copy()
     np.maximum.at(heaviest, pairs.ravel(), weights[pairs[:, ::-1].ravel()])
-    is_solid = weights >= _FRINGE * heaviest
+    is_solid = (weights >= _FRINGE * heaviest) & ~_seen_through(means[:, :3], views, voxel)
     pairs, means = (np.cumsum(is_solid) - 1)[pairs[is_solid[pairs].all(axis=1)]], means[is_solid]
     numbers = np.full(len(totals), -1, np.int32)
     numbers[kept[is_solid]] = np.arange(len(means))
@@ -70,6 +73,21 @@ def fused(views: Sequence[View], room: Room) -> Cloud:
     maps = (np.append(voxels, np.int32(-1))[each] for voxels, each in zip(of_views, pixels, strict=True))
     normals = means[:, 3:6] / np.maximum(np.linalg.norm(means[:, 3:6], axis=1, keepdims=True), 1e-9)
     return Cloud(voxel, means[:, :3], normals, means[:, 6:].astype(np.uint8), pairs, tuple(maps))
+
+
+def _seen_through(points: Floats, views: Sequence[View], voxel: float) -> Mask:
+    """Where views show empty space, and outweigh those that show a surface. The nearer a view, the truer its depth."""
+    balance = np.zeros(len(points))
+    for view in views:
+        pixels, depths, is_framed = view.project(points)
+        (columns, rows), depths = pixels[is_framed].T, depths[is_framed]
+        # The nearest depth round each pixel, so that a slightly wrong pose does not wear thin things away.
+        reach = 2 * round(_POSE_ERROR * view.intrinsics[0, 0]) + 1
+        nearest = ndimage.minimum_filter(np.nan_to_num(view.depth, nan=np.inf), reach)[rows, columns]
+        beyond = view.depth[rows, columns] - depths
+        is_empty = np.isfinite(beyond) & (nearest > depths + 2 * voxel)
+        balance[is_framed] += (1.0 * is_empty - (np.abs(beyond) < 2 * voxel)) / np.maximum(depths, 1) ** 4
+    return balance > 0
 
 
 def _voxels(view: View, room: Room, voxel: float) -> tuple[Ints, Floats, NDArray[np.int32]]:

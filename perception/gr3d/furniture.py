@@ -23,7 +23,7 @@ from tablehand.perception.gr3d.voxels import Ints
 
 _MIN_VOXELS, _MIN_SIDE, _MIN_LOOSE_SIDE = 12, 0.04, 0.12
 # What comes this near the floor stands on it.
-_FOOT = 0.15
+_FOOT = 0.12
 _LEG, _GAP, _MARGIN = 0.15, 0.1, 0.06
 _SQUARE = 0.4
 
@@ -68,9 +68,9 @@ def room_objects(
     if views[0].labels is not None and len(groups):
         groups = parted_by_labels(cloud, groups, views, are_masks)
     found = value_indices(groups, ignore_value=0).values() if len(groups) else ()
-    parts = [_standing(own, cloud, supports) for (own,) in found if len(own) >= _MIN_VOXELS // 2]
+    parts = [_standing(own, cloud, supports, room.floor.clearance) for (own,) in found if len(own) >= _MIN_VOXELS // 2]
     inside = room.floor.outline.buffer(_GAP)
-    parts = [part for part in _whole(parts, 2 * cloud.voxel * are_masks) if _is_object(part, inside)]
+    parts = [part for part in _whole(parts, cloud.voxel * are_masks) if _is_object(part, inside)]
     fitted = sorted(((_solid(part, cloud), part) for part in parts), key=lambda pair: pair[0].center)
     ids = np.zeros(len(cloud.points) + 1, np.int64)
     for number, (_, part) in enumerate(fitted, start=1):
@@ -79,10 +79,10 @@ def room_objects(
     return objects, [ids[pixels] for pixels in cloud.pixels]
 
 
-def _standing(voxels: Ints, cloud: Cloud, supports: Sequence[Support]) -> _Part:
+def _standing(voxels: Ints, cloud: Cloud, supports: Sequence[Support], clearance: float) -> _Part:
     points = cloud.points[voxels]
     base = next((support.height for support in supports if support.carries(points)), None)
-    return _Part(voxels, points, 0.0 if base is None and points[:, 2].min() < _FOOT else base)
+    return _Part(voxels, points, 0.0 if base is None and points[:, 2].min() < clearance + _FOOT else base)
 
 
 def _whole(parts: Sequence[_Part], touching: float) -> list[_Part]:

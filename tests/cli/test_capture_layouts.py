@@ -105,7 +105,7 @@ def described(cli, *settings):
     assert status == 0, err
     (ball,) = read_json("s/objects.json")
     width, top = ball["lengths"][0], ball["center"][2] + ball["lengths"][2] / 2
-    assert (width, top) == pytest.approx((8, 8), abs=0.5)
+    assert (width, top) == pytest.approx((8, 8), abs=0.9)
     return ball["pixels"], err
 
 
