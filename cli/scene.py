@@ -57,7 +57,7 @@ class SceneConfig(CommandConfig):
     depth_unit: str = setting("auto", "m, cm, mm, or the metres in one unit")
     known_height: float | None = setting(None, "the tallest object's, in centimetres, which sets the scale", 1, 300)
     known_at: str | None = setting(None, "COLUMN,ROW in the first view: known_height is that of the object there")
-    segmenter: str = setting("auto", "builtin, masks (NAME-mask.png, which auto takes), or a model's ID or folder")
+    segmenter: str = setting("auto", "masks if any, or else Segment Anything; builtin; masks; or a model's ID")
     marks: SceneMarks = setting("ids", "what ties the description to the images")
     question: str | None = setting(None, "ask a model about the scene")
     model: QuestionModel = setting(None, "who answers it (default: hf)", validate_default=True)

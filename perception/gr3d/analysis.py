@@ -14,6 +14,7 @@ from tablehand.perception.gr3d.cleaning import cleaned
 from tablehand.perception.gr3d.clusters import Cluster, Resolution, given_labels
 from tablehand.perception.gr3d.consistency import contradicted
 from tablehand.perception.gr3d.furniture import room_objects
+from tablehand.perception.gr3d.instances import instance_clusters, with_owners
 from tablehand.perception.gr3d.room import Room, find_room
 from tablehand.perception.gr3d.segmenter import segment
 from tablehand.perception.gr3d.solids import Solid, fit_solid
@@ -32,7 +33,10 @@ _STRAY = 0.1
 
 @dataclass(frozen=True)
 class Description:
-    """What the views show, in the surface's axes. The n-th cluster and solid have the ID n, from 1 along X."""
+    """What the views show, in the surface's axes. The n-th cluster and solid have the ID n, from 1 along X.
+
+    The views' labels, if they have any, are the IDs.
+    """
 
     views: tuple[View, ...]
     surface: Surface
@@ -59,7 +63,8 @@ def analyse(
         view = found.without_shell(view) if isinstance(found, Room) else view
         views[number] = replace(view, labels=segmenter(view, surface)) if segmenter else view
         advance()
-    scene = _in_room(views, found, bool(segmenter)) if isinstance(found, Room) else _on_table(views, surface)
+    is_segmented = segmenter is not None
+    scene = _in_room(views, found, is_segmented) if isinstance(found, Room) else _on_table(views, found, is_segmented)
     return replace(scene, views=tuple(view.as_photographed() for view in scene.views))
 
 
@@ -75,14 +80,19 @@ def _table_or_room(views: Sequence[View], kind: SurfaceKind) -> Surface | Room:
         return find_surface(views)
 
 
-def _on_table(views: Sequence[View], surface: Surface) -> Description:
+def _on_table(views: Sequence[View], surface: Surface, is_segmented: bool) -> Description:
     resolution, is_labelled = Resolution.of(views, surface), views[0].labels is not None
-    labels = given_labels(views, surface, resolution) if is_labelled else [segment(view, surface) for view in views]
-    found = clusters.on_surface(clusters.voted_clusters(views, labels, resolution), surface)
+    if is_segmented:
+        found = instance_clusters(views, resolution)
+    else:
+        labels = given_labels(views, surface, resolution) if is_labelled else [segment(view, surface) for view in views]
+        found = clusters.voted_clusters(views, labels, resolution)
+    found = clusters.on_surface(found, surface)
     found = found if is_labelled else clusters.merge_fragments(found, surface)
     fitted = [(fit_solid(each.points, *extent(each, surface), surface.roughness), each) for each in found]
     fitted.sort(key=lambda pair: pair[0].center)
     solids, ordered = tuple(solid for solid, _ in fitted), tuple(cluster for _, cluster in fitted)
+    views = with_owners(views, ordered, resolution) if is_labelled else views
     return Description(tuple(views), surface, resolution, ordered, solids)
 
 
