@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 from tablehand.perception.gr3d.cleaning import cleaned
 from tablehand.perception.gr3d.guided import cut_up
 from tablehand.perception.gr3d.model_segmenter import DEFAULT
-from tablehand.perception.gr3d.regions import Evidence, Regions
+from tablehand.perception.gr3d.regions import WEIGHTS, Evidence, Regions
 from tablehand.perception.gr3d.sam import Sam
 from tablehand.perception.gr3d.surface import find_surface
 from tablehand.perception.gr3d.view import resampled
@@ -56,7 +56,8 @@ def _regression(table, is_same, matters):
     def loss(weights):
         return matters[:, 0] @ np.logaddexp(0, (1 - 2 * is_same[:, 0]) * (table @ weights)) + weights @ weights / 2
 
-    return minimize(loss, np.zeros(table.shape[1])).x
+    bounds = [(WEIGHTS[-1],) * 2 if name == "vessel" else (None, None) for name in (*Evidence._fields, "prior")]
+    return minimize(loss, np.zeros(len(bounds)), bounds=bounds).x
 
 
 def main(scenes=30):
@@ -65,7 +66,9 @@ def main(scenes=30):
         ((view, owners),) = cluttered("dev", number)
         surface = find_surface([view := cleaned(view)])
         part, _, proposals, pieces = cut_up(model.prompter, view.moved(surface.from_world), surface)
-        frames.append((pieces, proposals, part, resampled(owners, view.intrinsics, part.intrinsics, part.image.size, 0)))
+        frames.append(
+            (pieces, proposals, part, resampled(owners, view.intrinsics, part.intrinsics, part.image.size, 0))
+        )
     print(dict(zip([*Evidence._fields, "prior"], fit(frames).round(1).tolist(), strict=True)))
 
 

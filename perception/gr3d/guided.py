@@ -18,10 +18,10 @@ Encoder = Callable[[Image.Image], Prompter]
 
 # Lengths in pixels are for a picture of at most this many. A larger one is shrunk.
 _MOST_PIXELS = 640 * 480
-_MARGIN, _RING, _BLOB = 32, 12, 8
+_MARGIN, _RING, _SPILL = 32, 12, 8
 _OVERHANG = 0.01
-# In clearances: what is lower than this may be a ripple in the depth.
-_LOW = 3
+# In clearances: what is lower than this may be a ripple in the depth, and must stand out of the table round it.
+_LOW, _PLAIN_RELIEF, _COLOURED_RELIEF = 3, 1.5, 0.5
 _MIN_WANTED, _MOSTLY, _SURE_FLAT = 0.3, 0.8, 0.6
 _MIN_PIXELS = 100
 
@@ -68,7 +68,9 @@ def _cues(view: View, surface: Surface) -> Cues:
         # A pen or a spoon is hardly higher than the noise, so its colour must speak for it too.
         colours = np.asarray(view.image, np.float32)
         raised |= (
-            is_level & (heights > surface.clearance / 2) & (contrast_with(colours, colours[is_level][::7]) > PAINT)
+            is_level
+            & (heights > _COLOURED_RELIEF * surface.clearance)
+            & (contrast_with(colours, colours[is_level][::7]) > PAINT)
         )
     # A rug or a patch of sun is no object of a room.
     flat = (labels == FLAT) & (not surface.is_floor)
@@ -97,7 +99,7 @@ def _may_be_object(proposal: Proposal, cues: Cues, view: View) -> bool:
 def _missed(masks: list[Mask], cues: Cues, view: View, surface: Surface) -> Mask:
     """What plainly stands out and is in no mask, but for the rim that the depth adds to each object."""
     rest = cues.raised & (view.points[..., 2] > _LOW * surface.clearance) & ~np.any(masks, axis=0)
-    return np.asarray(ndimage.maximum_filter(ndimage.minimum_filter(rest, 2 * _BLOB), 2 * _BLOB - 2))
+    return np.asarray(ndimage.maximum_filter(ndimage.minimum_filter(rest, 2 * _SPILL), 2 * _SPILL - 2))
 
 
 def _is_object(own: Mask, labels: Labels, cues: Cues, view: View, surface: Surface) -> bool:
@@ -105,15 +107,18 @@ def _is_object(own: Mask, labels: Labels, cues: Cues, view: View, surface: Surfa
     heights, measured = view.points[..., 2], own & view.usable
     if np.count_nonzero(own) < _MIN_PIXELS or not measured.any():
         return False
-    if (top := np.quantile(heights[measured], 0.75)) > _LOW * surface.clearance:
+    if np.quantile(heights[measured], 0.25) > (low := _LOW * surface.clearance):
         return True
     is_near = ndimage.maximum_filter(own, 2 * _RING + 1) & ~ndimage.maximum_filter(own, _RING + 1) & (labels == 0)
-    ring = is_near & view.usable & (np.abs(heights) < _LOW * surface.clearance)
-    if not ring.any():
-        return bool(top > surface.clearance)
-    colours, relief = np.asarray(view.image, np.float32), (top - np.median(heights[ring])) / surface.clearance
-    is_coloured = np.quantile(contrast_with(colours[own], colours[ring]), 0.6) > PAINT
-    if relief > (0.5 if is_coloured else 1.25):
+    ring, colours = is_near & view.usable & (np.abs(heights) < low), np.asarray(view.image, np.float32)
+    is_coloured = not ring.any() or np.quantile(contrast_with(colours[own], colours[ring]), 0.6) > PAINT
+    if not is_coloured:
+        # The depth of a neighbour spills over the table beside it.
+        measured &= ~ndimage.maximum_filter((labels > 0) & ~own, 2 * _SPILL + 1)
+        if np.count_nonzero(measured) < _MIN_PIXELS:
+            return False
+    relief = np.quantile(heights[measured], 0.75) - (np.median(heights[ring]) if ring.any() else 0)
+    if relief > (_COLOURED_RELIEF if is_coloured else _PLAIN_RELIEF) * surface.clearance:
         return True
     # A plank or a runner reaches the edge of the table or of the picture, and a sheet of paper has table all round.
     is_framed = not (own[[0, -1]].any() or own[:, [0, -1]].any()) and ring.sum() > _MOSTLY * is_near.sum()

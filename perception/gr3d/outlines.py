@@ -11,7 +11,7 @@ from tablehand.perception.gr3d.view import Mask, View
 # Pixels from the outline. A stereo camera's depth is blurred over the first few.
 _NEAR, _FAR = 4, 9
 # Pixels' widths that the depth may leave its course by, and radians that it may bend toward the camera by.
-_STEP, _CREASE = 4.0, 0.6
+_STEP, _CREASE = 2.5, 0.45
 # A distance in RGB, from 0 to 255.
 _OTHER_COLOUR = 60
 
