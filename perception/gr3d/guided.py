@@ -8,6 +8,7 @@ import shapely
 from PIL import Image
 from scipy import ndimage
 
+from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.proposals import Prompter, Proposal, propose
 from tablehand.perception.gr3d.regions import joined, pieces_of
 from tablehand.perception.gr3d.segmenter import FLAT, PAINT, RAISED, contrast_with, segment
@@ -22,7 +23,7 @@ _MARGIN, _RING, _SPILL = 32, 12, 8
 _OVERHANG = 0.01
 # In clearances: what is lower than this may be a ripple in the depth, and must stand out of the table round it.
 _LOW, _PLAIN_RELIEF, _COLOURED_RELIEF = 3, 1.5, 0.5
-_MIN_WANTED, _MOSTLY, _SURE_FLAT = 0.3, 0.8, 0.6
+_MIN_WANTED, _MOSTLY, _SURE = 0.3, 0.8, 0.5
 _MIN_PIXELS = 100
 
 
@@ -40,7 +41,9 @@ def guided_labels(encode: Encoder, view: View, surface: Surface) -> Labels:
         return np.zeros(view.depth.shape, np.int64)
     part, cues, proposals, pieces = cut
     labels = joined(pieces, proposals, part)
-    kept = [n for n in np.unique(labels[labels > 0]) if _is_object(labels == n, labels, cues, part, surface)]
+    fits = _best_fits(labels, proposals)
+    numbers = np.unique(labels[labels > 0])
+    kept = [n for n in numbers if _is_object(labels == n, fits[n] > _SURE, labels, cues, part, surface)]
     labels = np.where(np.isin(labels, kept), np.searchsorted(kept, labels) + 1, 0)
     return resampled(labels, part.intrinsics, view.intrinsics, view.image.size, 0)
 
@@ -93,7 +96,7 @@ def _may_be_object(proposal: Proposal, cues: Cues, view: View) -> bool:
     measured = np.count_nonzero(proposal.mask & view.usable)
     if np.count_nonzero(proposal.mask & cues.raised) > _MIN_WANTED * measured:
         return True
-    return proposal.confidence > _SURE_FLAT and np.count_nonzero(proposal.mask & cues.flat) > _MOSTLY * measured
+    return proposal.confidence > _SURE and np.count_nonzero(proposal.mask & cues.flat) > _MOSTLY * measured
 
 
 def _missed(masks: list[Mask], cues: Cues, view: View, surface: Surface) -> Mask:
@@ -102,8 +105,18 @@ def _missed(masks: list[Mask], cues: Cues, view: View, surface: Surface) -> Mask
     return np.asarray(ndimage.maximum_filter(ndimage.minimum_filter(rest, 2 * _SPILL), 2 * _SPILL - 2))
 
 
-def _is_object(own: Mask, labels: Labels, cues: Cues, view: View, surface: Surface) -> bool:
-    """Whether a region is more than a ripple, a shadow, a stain or the table's edge."""
+def _best_fits(labels: Labels, proposals: list[Proposal]) -> Floats:
+    """For each label, the highest product of a mask's confidence and its IoU with that region."""
+    sizes = np.bincount(labels.ravel())
+    fits = np.zeros(len(sizes))
+    for each in proposals:
+        shared = np.bincount(labels[each.mask], minlength=len(sizes))
+        fits = np.maximum(fits, each.confidence * shared / (sizes + shared.sum() - shared))
+    return fits
+
+
+def _is_object(own: Mask, is_sure: bool, labels: Labels, cues: Cues, view: View, surface: Surface) -> bool:
+    """Whether a region is more than a ripple, a shadow, a glint or the table's edge."""
     heights, measured = view.points[..., 2], own & view.usable
     if np.count_nonzero(own) < _MIN_PIXELS or not measured.any():
         return False
@@ -112,14 +125,15 @@ def _is_object(own: Mask, labels: Labels, cues: Cues, view: View, surface: Surfa
     is_near = ndimage.maximum_filter(own, 2 * _RING + 1) & ~ndimage.maximum_filter(own, _RING + 1) & (labels == 0)
     ring, colours = is_near & view.usable & (np.abs(heights) < low), np.asarray(view.image, np.float32)
     is_coloured = not ring.any() or np.quantile(contrast_with(colours[own], colours[ring]), 0.6) > PAINT
-    if not is_coloured:
+    is_distinct = is_sure and is_coloured
+    if not is_distinct:
         # The depth of a neighbour spills over the table beside it.
         measured &= ~ndimage.maximum_filter((labels > 0) & ~own, 2 * _SPILL + 1)
         if np.count_nonzero(measured) < _MIN_PIXELS:
             return False
     relief = np.quantile(heights[measured], 0.75) - (np.median(heights[ring]) if ring.any() else 0)
-    if relief > (_COLOURED_RELIEF if is_coloured else _PLAIN_RELIEF) * surface.clearance:
+    if relief > (_COLOURED_RELIEF if is_distinct else _PLAIN_RELIEF) * surface.clearance:
         return True
     # A plank or a runner reaches the edge of the table or of the picture, and a sheet of paper has table all round.
     is_framed = not (own[[0, -1]].any() or own[:, [0, -1]].any()) and ring.sum() > _MOSTLY * is_near.sum()
-    return bool(is_coloured and is_framed and (cues.flat | cues.raised)[measured].mean() > _MOSTLY)
+    return bool(is_distinct and is_framed and (cues.flat | cues.raised)[measured].mean() > _MOSTLY)

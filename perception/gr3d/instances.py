@@ -18,7 +18,9 @@ _RIM = 3
 # Of the depth: how far apart two views may put one point.
 _SLACK = 0.015
 _SAME, _MIN_SHARED = 0.5, 12
-_STRAY = 0.1
+_STRAY, _SCRAP = 0.1, 0.15
+# From this many views on, an object is in doubt if only one has it, or only one in so many.
+_ENOUGH_VIEWS, _FEW_VIEWS = 3, 8
 # In metres: what is this near to an object's lowest points may be holding it up.
 _SUPPORT = 0.03
 
@@ -54,20 +56,23 @@ def instance_clusters(views: Sequence[View], resolution: Resolution) -> list[Clu
         homes += [number] * len(values)
     # For each view's points: its own label, and then those that its neighbours give them.
     ballots = [_ballots(each, sightings) for each in sightings]
-    groups, parts = _grouped(ballots, np.array(homes)), [[] for _ in homes]
+    groups = _grouped(ballots, np.array(homes))
+    parts: list[list[Cluster]] = [[] for _ in homes]
     for each, ballot in zip(sightings, ballots, strict=True):
         winners, colours = _winners(groups[ballot]), np.asarray(each.view.image)[each.kept]
         points = each.view.points[each.kept].astype(float)
         for group, (chosen,) in ndimage.value_indices(winners).items():
             parts[group].append(Cluster(points[chosen], colours[chosen]))
     claimed = np.bincount(groups[np.concatenate([each.own for each in sightings])], minlength=len(homes))
-    clusters = []
-    for own, size in zip(parts, claimed, strict=True):
+    backing, clusters, lone = np.bincount(np.unique([groups, homes], axis=1)[0], minlength=len(homes)), [], []
+    for own, size, count in zip(parts, claimed, backing, strict=True):
         # A part that one view took for an object has lost its points to the whole.
         if sum(len(each.points) for each in own) >= max(resolution.min_points, size / 2):
             whole = Cluster(np.vstack([each.points for each in own]), np.vstack([each.colours for each in own]))
             is_kept = _in_main_parts(whole.points, resolution)
             clusters.append(Cluster(whole.points[is_kept], whole.colours[is_kept]))
+            lone += clusters[-1:] * bool(len(views) >= _ENOUGH_VIEWS and count <= max(1, len(views) // _FEW_VIEWS))
+    clusters = [each for each in clusters if each not in lone or not _is_scrap(each, clusters, resolution)]
     return [replace(each, stands=not _may_rest_on(each, clusters)) for each in clusters]
 
 
@@ -85,6 +90,15 @@ def with_owners(views: Sequence[View], clusters: Sequence[Cluster], resolution: 
         nearest = tuple(ndimage.distance_transform_edt(~asked, return_distances=False, return_indices=True))
         owned.append(replace(view, labels=owners[nearest] * (view.labels == view.labels[nearest])))
     return owned
+
+
+def _is_scrap(cluster: Cluster, clusters: Sequence[Cluster], resolution: Resolution) -> bool:
+    """Whether it touches something far larger. Each view adds such scraps, where it alone sees into a gap."""
+    reach = 2 * resolution.voxel
+    larger = (each for each in clusters if _SCRAP * len(each.points) > len(cluster.points))
+    near = (each for each in larger if each.footprint.distance(cluster.footprint) < reach)
+    gaps = (KDTree(cluster.points).query(each.points, distance_upper_bound=reach)[0] for each in near)
+    return any(np.isfinite(each).any() for each in gaps)
 
 
 def _may_rest_on(cluster: Cluster, clusters: Sequence[Cluster]) -> bool:
