@@ -21,7 +21,8 @@ from tablehand.perception.gr3d.view import Labels, View, outline_of
 from tablehand.perception.gr3d.votes import parted_by_labels
 from tablehand.perception.gr3d.voxels import Ints
 
-_MIN_VOXELS, _MIN_SIDE, _MIN_LOOSE_SIDE = 12, 0.04, 0.12
+_MIN_VOXELS, _MIN_SIDE, _MIN_LOOSE_SIDE, _LARGEST_LOOSE = 12, 0.04, 0.1, 0.6
+_ROUNDS = 3
 # What comes this near the floor stands on it.
 _FOOT = 0.12
 _LEG, _GAP, _MARGIN = 0.15, 0.1, 0.06
@@ -50,10 +51,6 @@ class _Part:
     def tree(self) -> KDTree:
         return KDTree(self.points)
 
-    def joined(self, other: "_Part") -> "_Part":
-        base = min((each.base for each in (self, other) if each.base is not None), default=None)
-        return _Part(np.append(self.voxels, other.voxels), np.vstack([self.points, other.points]), base)
-
 
 def room_objects(
     views: Sequence[View], room: Room, are_masks: bool
@@ -64,7 +61,7 @@ def room_objects(
     """
     cloud = fused(views, room)
     supports = find_supports(cloud)
-    groups = cloud.parts(resting(cloud, supports)) + 1
+    groups = cloud.parts(resting(cloud, [] if are_masks else supports)) + 1
     if views[0].labels is not None and len(groups):
         groups = parted_by_labels(cloud, groups, views, are_masks)
     found = value_indices(groups, ignore_value=0).values() if len(groups) else ()
@@ -90,28 +87,32 @@ def _whole(parts: Sequence[_Part], touching: float) -> list[_Part]:
 
     Parts that are nearer than `touching` stay apart.
     """
-    for _ in range(2):
-        wholes: list[_Part] = []
-        for part in sorted(parts, key=lambda each: -each.footprint.area):
-            near = ((n, _gap(part, whole)) for n, whole in enumerate(wholes))
-            gaps = {n: gap for n, gap in near if gap is not None and gap >= touching}
-            if gaps:
-                nearest = min(gaps, key=gaps.__getitem__)
-                wholes[nearest] = wholes[nearest].joined(part)
-            else:
-                wholes.append(part)
-        parts = wholes
+    for _ in range(_ROUNDS if parts else 0):
+        parts = sorted(parts, key=lambda each: -each.footprint.area)
+        tree, owners = shapely.STRtree([part.footprint for part in parts]), np.arange(len(parts))
+        for number, part in enumerate(parts):
+            near = ((n, _gap(part, parts[n])) for n in tree.query(part.footprint, "dwithin", _GAP) if n < number)
+            if gaps := {n: gap for n, gap in near if gap is not None and gap >= touching}:
+                owners[number] = owners[min(gaps, key=gaps.__getitem__)]
+        parts = [_joined([parts[n] for n in own]) for (own,) in value_indices(owners).values()]
     return list(parts)
+
+
+def _joined(parts: Sequence[_Part]) -> _Part:
+    if len(parts) == 1:
+        return parts[0]
+    base = min((each.base for each in parts if each.base is not None), default=None)
+    return _Part(np.concatenate([each.voxels for each in parts]), np.vstack([each.points for each in parts]), base)
 
 
 def _gap(part: _Part, whole: _Part) -> float | None:
     """The distance between two parts, if the one with the smaller footprint can belong to the other."""
-    if part.footprint.distance(whole.footprint) > _GAP:
-        return None
     gap = float(np.min(whole.tree.query(part.points[:: 1 + len(part.points) // 500])[0]))
     is_lower = part.points[:, 2].max() < whole.points[:, 2].max() + _MARGIN
     is_within = is_lower and whole.footprint.buffer(_MARGIN).contains(part.footprint)
     if part.base is None:
+        if _sits_on(part, whole):
+            return None
         return gap if gap < _GAP or (is_within and gap < 4 * _GAP) else None
     if whole.base is None:
         return gap if gap < _GAP and not part.base else None
@@ -122,6 +123,16 @@ def _gap(part: _Part, whole: _Part) -> float | None:
         return gap if is_within else None
     is_beside = is_lower and gap < _GAP and part.sides[2] > _LEG
     return gap if part.sides[0] < _LEG and (is_within or is_beside) else None
+
+
+def _sits_on(part: _Part, whole: _Part) -> bool:
+    """Whether it is a thing on a shelf that no view saw from above: small, held from below, and free at the top."""
+    if part.sides[2] < _MARGIN or not _MIN_LOOSE_SIDE < part.sides[1] < min(_LARGEST_LOOSE, whole.sides[1] / 2):
+        return False
+    rises = (part.points[:, 2] - part.points[:, 2].min()) / part.sides[2]
+    foot = whole.tree.query(part.points[rises < 0.2] - [0, 0, _MARGIN])[0]
+    top = whole.tree.query(part.points[rises > 0.7])[0]
+    return bool(np.mean(foot < _GAP) > 0.6 and np.mean(top < _MARGIN) < 0.4)
 
 
 def _is_object(part: _Part, inside: BaseGeometry) -> bool:
