@@ -79,7 +79,7 @@ def score(scene, floor, things, world, owners, counts, lists):
     lists["area_percent"].append(100 * abs(scene.surface.outline.area / floor.area - 1))
 
 
-def accuracy(segmenter="builtin", count=20, first=100, noise=1):
+def accuracy(segmenter="builtin", count=20, first=200, noise=1):
     counts, lists, model = Counter(), defaultdict(list), named_segmenter(segmenter, has_masks=False)
     for seed in range(int(first), int(first) + int(count)):
         floor, things = furnished(seed)

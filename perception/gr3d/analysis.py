@@ -71,13 +71,17 @@ def analyse(
 def _table_or_room(views: Sequence[View], kind: SurfaceKind) -> Surface | Room:
     if kind != "auto":
         return find_room(views) if kind == "floor" else find_surface(views)
-    with suppress(NoSurface):
-        if is_table(table := find_surface(views), views):
-            return table
     try:
-        return find_room(views)
-    except NoSurface:
-        return find_surface(views)
+        table = find_surface(views)
+    except NoSurface as no_table:
+        try:
+            return find_room(views)
+        except NoSurface as no_floor:
+            advice = ". Check that each pose takes the camera to the world, in metres" * (len(views) > 1)
+            raise NoSurface(f"{no_table}; and {no_floor}{advice}") from None
+    with suppress(NoSurface):
+        return table if is_table(table, views) else find_room(views)
+    return table
 
 
 def _on_table(views: Sequence[View], surface: Surface, is_segmented: bool) -> Description:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import shapely
-from scipy.ndimage import value_indices
+from scipy.ndimage import distance_transform_edt, value_indices
 from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
 
@@ -27,6 +27,8 @@ _ROUNDS = 3
 _FOOT = 0.12
 _LEG, _GAP, _MARGIN = 0.15, 0.1, 0.06
 _SQUARE = 0.4
+# In radians.
+_SPECK = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +75,14 @@ def room_objects(
     for number, (_, part) in enumerate(fitted, start=1):
         ids[part.voxels] = number
     objects = [(solid, Cluster(part.points, cloud.colours[part.voxels])) for solid, part in fitted]
-    return objects, [ids[pixels] for pixels in cloud.pixels]
+    return objects, [_filled(ids[pixels], view) for view, pixels in zip(views, cloud.pixels, strict=True)]
+
+
+def _filled(ids: Labels, view: View) -> Labels:
+    """Without the specks that dropped voxels leave on an object."""
+    gaps, (rows, columns) = distance_transform_edt(ids == 0, return_indices=True)
+    is_near = (gaps < _SPECK * view.intrinsics[0, 0]) & (np.abs(view.depth - view.depth[rows, columns]) < _MARGIN)
+    return np.asarray(ids[rows, columns] * is_near)
 
 
 def _standing(voxels: Ints, cloud: Cloud, supports: Sequence[Support], clearance: float) -> _Part:

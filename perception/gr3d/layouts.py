@@ -69,7 +69,7 @@ class Layout:
 
     def __init__(self, path: Path) -> None:
         self.path, self._files = path, _listed(path)
-        for name in _FOLDERS & self._files.keys():
+        for name in sorted(_FOLDERS & self._files.keys()):
             if self._files[name].is_dir():
                 self._files |= {f"{name}/{key}": each for key, each in _listed(self._files[name]).items()}
 

@@ -135,7 +135,8 @@ def test_the_marks_are_in_the_pixels_of_a_larger_colour_image(cli):
     assert Image.open("s/1-annotated.png").size == (250, 250)
     assert pixels["1"] == pytest.approx(shot(200, 250, 50).project(BALL[0])[0][0], abs=2)
     column, row = pixels["0"]
-    described(cli, "c", "depth_unit=0.003", "known_height=8", f"known_at={column},{row}")
+    cli("scene", "c", "known_height=16", f"known_at={column},{row}", "segmenter=builtin", "out=s")
+    assert max(each["lengths"][2] for each in read_json("s/objects.json")) == pytest.approx(16, abs=0.5)
 
 
 def test_colours_are_brought_to_the_depth_camera():
