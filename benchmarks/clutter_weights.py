@@ -65,7 +65,9 @@ def main(scenes=30):
         ((view, owners),) = cluttered("dev", number)
         surface = find_surface([view := cleaned(view)])
         part, _, proposals, pieces = cut_up(model.prompter, view.moved(surface.from_world), surface)
-        frames.append((pieces, proposals, part, resampled(owners, view.intrinsics, part.intrinsics, part.image.size, 0)))
+        frames.append(
+            (pieces, proposals, part, resampled(owners, view.intrinsics, part.intrinsics, part.image.size, 0))
+        )
     print(dict(zip([*Evidence._fields, "prior"], fit(frames).round(1).tolist(), strict=True)))
 
 

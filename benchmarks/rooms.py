@@ -3,6 +3,7 @@
 python benchmarks/rooms.py accuracy [SEGMENTER] [ROOMS] [FIRST_SEED] [NOISE]
 python benchmarks/rooms.py cost [SEGMENTER] [VIEWS ...]
 python benchmarks/rooms.py save FOLDER [SEED] [FRAMES]
+python benchmarks/rooms.py garage FOLDER
 """
 
 import os
@@ -14,11 +15,13 @@ from pathlib import Path
 
 import numpy as np
 import shapely
+from PIL import Image
 from scipy.optimize import linear_sum_assignment
 from shapely import affinity
-from simulated_rooms import furnished, recorded, save_as_scannet, walk
+from simulated_rooms import furnished, recorded, rigid, save_as_scannet, walk
 
 from tablehand.perception.gr3d.analysis import analyse
+from tablehand.perception.gr3d.capture import save_geometry
 from tablehand.perception.gr3d.ids import id_pixels
 from tablehand.perception.gr3d.model_segmenter import named_segmenter
 from tablehand.perception.gr3d.thinning import well_spread
@@ -96,6 +99,25 @@ def save(folder, seed=100, frames=50):
     save_as_scannet(views, Path(folder))
 
 
+def garage(folder):
+    """Middlebury's stereo pair Motorcycle (Scharstein et al., 2014), as scikit-image has it, saved as a capture.
+
+    Only the left view has a measured depth. The right view's is that one, moved by its disparities.
+    """
+    from skimage.data import stereo_motorcycle
+
+    (*images, disparity), (focal, shift, baseline) = stereo_motorcycle(), (994.978, 31.086, 0.193001)
+    left = np.nan_to_num(focal * baseline / (disparity + shift))
+    rows, columns = np.nonzero(np.isfinite(disparity) & (disparity <= np.arange(left.shape[1])))
+    right = np.full_like(left, np.inf)
+    np.minimum.at(right, (rows, np.rint(columns - disparity[rows, columns]).astype(int)), left[rows, columns])
+    Path(folder).mkdir(parents=True)
+    for side, (name, depth) in enumerate({"left": left, "right": np.nan_to_num(right, posinf=0)}.items()):
+        Image.fromarray(images[side]).save(path := Path(folder, f"{name}-color.png"))
+        intrinsics = np.array([[focal, 0, 311.193 + side * shift], [0, focal, 254.877], [0, 0, 1]])
+        save_geometry(path, depth, intrinsics, rigid([0, 0, 0], [side * baseline, 0, 0]))
+
+
 def cost(segmenter="builtin", *counts):
     counts = [int(count) for count in counts or (12, 25, 50, 100)]
     with tempfile.TemporaryDirectory() as folder:
@@ -110,4 +132,4 @@ def cost(segmenter="builtin", *counts):
 
 
 if __name__ == "__main__":
-    {"accuracy": accuracy, "cost": cost, "save": save}[sys.argv[1]](*sys.argv[2:])
+    {"accuracy": accuracy, "cost": cost, "save": save, "garage": garage}[sys.argv[1]](*sys.argv[2:])
