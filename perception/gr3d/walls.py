@@ -60,8 +60,9 @@ def find_walls(points: Floats, normals: Floats) -> list[Wall]:
         for run in np.split(order, np.flatnonzero(np.diff(along[order]) > _GAP) + 1):
             low, high = np.quantile(along[run], [0.005, 0.995])
             wall, top = Wall(plane.origin, plane.normal, (low, high)), np.quantile(own[run, 2], 0.99)
-            reach = _FURNITURE_DEPTH if high - low > _FURNITURE_LENGTH else np.inf
-            backing = (is_parallel & (behind < reach) & wall.spans(points, 0.5)).sum()
+            # Beside a wardrobe is its wall, and a camera can see round one that stands free.
+            is_backing = is_parallel & (behind < _FURNITURE_DEPTH) & wall.spans(points, 0.5)
+            backing = (is_backing | (is_behind & wall.spans(points, -_CORNER) & (high - low < _FURNITURE_LENGTH))).sum()
             is_large = high - low > _MIN_LENGTH and top > _MIN_TOP and len(run) * CELL**2 > 2 * _MIN_AREA
             if is_large and (top > _ABOVE_FURNITURE or backing < 0.25 * len(run)):
                 walls.append(wall)
