@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 from tablehand.perception.gr3d.cleaning import cleaned
 from tablehand.perception.gr3d.guided import cut_up
 from tablehand.perception.gr3d.model_segmenter import DEFAULT
-from tablehand.perception.gr3d.regions import Evidence, Regions
+from tablehand.perception.gr3d.regions import WEIGHTS, Evidence, Regions
 from tablehand.perception.gr3d.sam import Sam
 from tablehand.perception.gr3d.surface import find_surface
 from tablehand.perception.gr3d.view import resampled
@@ -56,7 +56,8 @@ def _regression(table, is_same, matters):
     def loss(weights):
         return matters[:, 0] @ np.logaddexp(0, (1 - 2 * is_same[:, 0]) * (table @ weights)) + weights @ weights / 2
 
-    return minimize(loss, np.zeros(table.shape[1])).x
+    bounds = [(WEIGHTS[-1],) * 2 if name == "vessel" else (None, None) for name in (*Evidence._fields, "prior")]
+    return minimize(loss, np.zeros(len(bounds)), bounds=bounds).x
 
 
 def main(scenes=30):
