@@ -1,10 +1,10 @@
 """`tablehand scene`: the objects in RGB-D images, as annotated pictures and text, and a model's answer about them."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import shapely
@@ -13,7 +13,6 @@ from pydantic import ValidationError, model_validator
 from tablehand.agent.models.config import QuestionModel
 from tablehand.agent.models.interface import Model, Outage, generate
 from tablehand.config import CommandConfig, setting
-from tablehand.envs.scene.grid import Floats
 from tablehand.envs.scene_file import MAX_INSTRUCTION_CHARS
 from tablehand.errors import InputError, TablehandError
 from tablehand.files import as_json, write_text
@@ -28,11 +27,8 @@ from tablehand.perception.gr3d.analysis import (
     stray_views,
 )
 from tablehand.perception.gr3d.arrays import MAX_VIEWS, named_unit
-from tablehand.perception.gr3d.capture import Folder
-from tablehand.perception.gr3d.layouts import folder_of, frame_name
 from tablehand.perception.gr3d.model_segmenter import named_segmenter
-from tablehand.perception.gr3d.reconstruction import read_reconstruction
-from tablehand.perception.gr3d.thinning import well_spread
+from tablehand.perception.gr3d.reading import USUAL_VIEWS, Selection, read_views
 from tablehand.perception.gr3d.view import View
 from tablehand.prompts import references
 from tablehand.prompts.prompter import Prompt
@@ -42,8 +38,6 @@ from tablehand.terminal import Bar, note, say, say_table
 from tablehand.text import one_line
 
 FORMAT_VERSION = 1
-VIEWS = 16
-_Frame = TypeVar("_Frame")
 _ANSWER = "answer.json"
 _PIXEL = re.compile(r"[\[(\s]*([0-9]{1,6})[\s,]+([0-9]{1,6})[\])\s]*")
 
@@ -52,7 +46,9 @@ class SceneConfig(CommandConfig):
     command = "scene"
     capture: str = setting(..., "a folder of colour and depth images and their cameras; one such image; or an .npz")
     frames: str | None = setting(None, "use only these of the folder's views, as in A+B")
-    views: int | None = setting(None, "thin the frames to so many (default: 16, or all that are named)", 1, MAX_VIEWS)
+    views: int | None = setting(
+        None, f"thin the frames to so many (default: {USUAL_VIEWS}, or all named)", 1, MAX_VIEWS
+    )
     surface: SurfaceKind = setting("auto", "what the objects are measured from: a table, or a room's floor")
     depth_unit: str = setting("auto", "m, cm, mm, or the metres in one unit")
     known_height: float | None = setting(None, "the tallest object's, in centimetres, which sets the scale", 1, 300)
@@ -103,7 +99,8 @@ class AnswerFile(Record):
 def prepare(config: SceneConfig) -> Callable[[], None]:
     folder, path = OutputFolder(config), Path(config.capture).expanduser()
     folder.check()
-    views = _views(path, config)
+    selection = Selection(config.frames.split("+") if config.frames else None, config.views, bool(config.known_at))
+    views = read_views(path, selection, named_unit(config.depth_unit), config.known_height is None, config.segmenter)
 
     def execute() -> None:
         scene, question = _analysed(views, path, config), config.question
@@ -118,44 +115,6 @@ def prepare(config: SceneConfig) -> Callable[[], None]:
         say(f"Saved in {folder.path}")
 
     return execute
-
-
-def _views(path: Path, config: SceneConfig) -> list[View]:
-    unit, has_height = named_unit(config.depth_unit), config.known_height is not None
-    names = config.frames.split("+") if config.frames else None
-    if path.suffix.lower() == ".npz":
-        if names or config.segmenter == "masks":
-            raise InputError("frames and segmenter=masks are for a folder of images. Leave them out.")
-        views = read_reconstruction(path)
-        if not (unit or has_height):
-            raise InputError(f"A reconstruction has no scale, so {path} needs known_height=CM, or else depth_unit.")
-        views = [view.scaled(unit or 1) for view in views]
-        return _thinned({view: view.pose for view in views}, config)
-    folder = Folder(folder_of(path), unit, needs_unit=not has_height)
-    frames = folder.frames([frame_name(path)] if path.is_file() else names)
-    poses = folder.poses(frames)
-    if lost := [frame_name(image) for image in frames if image not in poses]:
-        note(f"Frames left out, since their poses are not finite: {len(lost)} ({one_line(', '.join(lost), 60)}).")
-    images = _thinned(poses, config)
-    # A data set's masks are its ground truth, which must not pass for a finding unasked.
-    has_masks = config.segmenter == "auto" and any(
-        folder.beside(image, "mask") for image in images if not folder.is_nested(image)
-    )
-    with Bar("Reading the views", len(images)) as bar:
-        return folder.views(images, has_masks or config.segmenter == "masks", bar.advance)
-
-
-def _thinned(poses: Mapping[_Frame, Floats], config: SceneConfig) -> list[_Frame]:
-    frames, count = list(poses), config.views or (MAX_VIEWS if config.frames else VIEWS)
-    if len(frames) <= count:
-        return frames
-    if config.known_at:
-        # Its pixel is in the first frame.
-        chosen = [0, *(n + 1 for n in well_spread(list(poses.values())[1:], count - 1))] if count > 1 else [0]
-    else:
-        chosen = well_spread(list(poses.values()), count)
-    note(f"Taking {count} well-spread views of the {len(frames)} frames. views=N takes more or fewer.")
-    return [frames[n] for n in chosen]
 
 
 def _analysed(views: Sequence[View], path: Path, config: SceneConfig) -> Description:

@@ -138,7 +138,9 @@ def analyse_to_scale(
     """Analyse depth of unknown scale, given the `height` of the tallest object or of one at a pixel of view 1."""
     median = float(np.median(np.concatenate([view.depth[view.usable] for view in views])))
     if kind == "auto":
-        kind = "floor" if height > _TALLEST_ON_TABLE else "table"
+        as_room = (cleaned(view.scaled(_USUAL_DEPTH["floor"] / median)) for view in views)
+        is_room = height > _TALLEST_ON_TABLE and isinstance(_table_or_room(list(as_room), kind), Room)
+        kind = "floor" if is_room else "table"
     factor, once = _USUAL_DEPTH[kind] / median, _once(segmenter) if segmenter else None
     # What counts as an object depends on the scale, so the second round corrects the first.
     for progress in advance, lambda: None:
