@@ -71,13 +71,17 @@ def analyse(
 def _table_or_room(views: Sequence[View], kind: SurfaceKind) -> Surface | Room:
     if kind != "auto":
         return find_room(views) if kind == "floor" else find_surface(views)
-    with suppress(NoSurface):
-        if is_table(table := find_surface(views), views):
-            return table
     try:
-        return find_room(views)
-    except NoSurface:
-        return find_surface(views)
+        table = find_surface(views)
+    except NoSurface as no_table:
+        try:
+            return find_room(views)
+        except NoSurface as no_floor:
+            advice = ". Check that each pose takes the camera to the world, in metres" * (len(views) > 1)
+            raise NoSurface(f"{no_table}; and {no_floor}{advice}") from None
+    with suppress(NoSurface):
+        return table if is_table(table, views) else find_room(views)
+    return table
 
 
 def _on_table(views: Sequence[View], surface: Surface, is_segmented: bool) -> Description:
@@ -134,7 +138,9 @@ def analyse_to_scale(
     """Analyse depth of unknown scale, given the `height` of the tallest object or of one at a pixel of view 1."""
     median = float(np.median(np.concatenate([view.depth[view.usable] for view in views])))
     if kind == "auto":
-        kind = "floor" if height > _TALLEST_ON_TABLE else "table"
+        as_room = (cleaned(view.scaled(_USUAL_DEPTH["floor"] / median)) for view in views)
+        is_room = height > _TALLEST_ON_TABLE and isinstance(_table_or_room(list(as_room), kind), Room)
+        kind = "floor" if is_room else "table"
     factor, once = _USUAL_DEPTH[kind] / median, _once(segmenter) if segmenter else None
     # What counts as an object depends on the scale, so the second round corrects the first.
     for progress in advance, lambda: None:
