@@ -1,6 +1,7 @@
 """The default segmenter: depth says where objects are, and a promptable model says where each one ends."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -124,11 +125,13 @@ def _is_object(own: Mask, is_sure: bool, labels: Labels, cues: Cues, view: View,
         return True
     is_near = ndimage.maximum_filter(own, 2 * _RING + 1) & ~ndimage.maximum_filter(own, _RING + 1) & (labels == 0)
     ring, colours = is_near & view.usable & (np.abs(heights) < low), np.asarray(view.image, np.float32)
-    is_coloured = not ring.any() or np.quantile(contrast_with(colours[own], colours[ring]), 0.6) > PAINT
-    is_distinct = is_sure and is_coloured
+    is_beside = ndimage.maximum_filter((labels > 0) & ~own, 2 * _SPILL + 1)
+    # Beside an object, a darker shade of the table is its shadow, however dark.
+    contrast = partial(contrast_with, darkest=0) if (is_beside & own).any() else contrast_with
+    is_distinct = is_sure and (not ring.any() or np.quantile(contrast(colours[own], colours[ring]), 0.6) > PAINT)
     if not is_distinct:
         # The depth of a neighbour spills over the table beside it.
-        measured &= ~ndimage.maximum_filter((labels > 0) & ~own, 2 * _SPILL + 1)
+        measured &= ~is_beside
         if np.count_nonzero(measured) < _MIN_PIXELS:
             return False
     relief = np.quantile(heights[measured], 0.75) - (np.median(heights[ring]) if ring.any() else 0)

@@ -145,14 +145,15 @@ def _grouped(ballots: Sequence[Ints], homes: Ints) -> Ints:
     for own, *others in ballots:
         for other in others:
             np.add.at(landed, (own[other > 0], other[other > 0]), 1)
-    in_view = homes[:, None] == np.arange(homes.max() + 1)
     views = (homes[:, None] == np.arange(homes.max() + 1)).astype(float)
     # Sums over each group: the points that it shares with another, and those that each view sees on any object.
     shared, chances, groups = landed + landed.T, landed @ views, np.arange(count)
 
     def agreement_of(group: int) -> Floats:
         could = views @ chances[group] + chances @ views[group]
-        return np.where((shared[group] >= _MIN_SHARED) & (groups != group), shared[group] / np.maximum(could, 1), 0)
+        # One view that takes two objects for one must not outweigh several that tell them apart.
+        may_join = (shared[group] >= _MIN_SHARED) & (groups != group) & (views @ views[group] <= 1)
+        return np.where(may_join, shared[group] / np.maximum(could, 1), 0)
 
     agreement = np.array([agreement_of(group) for group in range(count)])
     while agreement.flat[best := agreement.argmax()] >= _SAME:

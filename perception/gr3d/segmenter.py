@@ -29,10 +29,12 @@ def segment(view: View, surface: Surface) -> Labels:
     return labels
 
 
-def contrast_with(colours: NDArray[np.float32], ground: NDArray[np.float32]) -> NDArray[np.float32]:
+def contrast_with(
+    colours: NDArray[np.float32], ground: NDArray[np.float32], darkest: float = _DARKEST
+) -> NDArray[np.float32]:
     """How far each colour is from the median of the `ground` colours, beyond what shade or glare explains."""
     usual = np.maximum(np.median(ground, axis=0), 1)
-    shade = np.clip(colours @ (usual / (usual @ usual)), _DARKEST, _BRIGHTEST)
+    shade = np.clip(colours @ (usual / (usual @ usual)), darkest, _BRIGHTEST)
     return np.asarray(np.linalg.norm(colours - shade[..., None] * usual, axis=-1))
 
 
