@@ -71,11 +71,8 @@ def _cues(view: View, surface: Surface) -> Cues:
     if is_level.any():
         # A pen or a spoon is hardly higher than the noise, so its colour must speak for it too.
         colours = np.asarray(view.image, np.float32)
-        raised |= (
-            is_level
-            & (heights > _COLOURED_RELIEF * surface.clearance)
-            & (contrast_with(colours, colours[is_level][::7]) > PAINT)
-        )
+        is_coloured = contrast_with(colours, colours[is_level][::7]) > PAINT
+        raised |= is_level & is_coloured & (heights > _COLOURED_RELIEF * surface.clearance)
     # A rug or a patch of sun is no object of a room.
     flat = (labels == FLAT) & (not surface.is_floor)
     return Cues(raised, flat, np.isfinite(view.depth) & ~raised & ~flat & (labels != RAISED))
@@ -97,7 +94,7 @@ def _may_be_object(proposal: Proposal, cues: Cues, view: View) -> bool:
     measured = np.count_nonzero(proposal.mask & view.usable)
     if np.count_nonzero(proposal.mask & cues.raised) > _MIN_WANTED * measured:
         return True
-    return proposal.confidence > _SURE and np.count_nonzero(proposal.mask & cues.flat) > _MOSTLY * measured
+    return proposal.confidence > _SURE and bool(np.count_nonzero(proposal.mask & cues.flat) > _MOSTLY * measured)
 
 
 def _missed(masks: list[Mask], cues: Cues, view: View, surface: Surface) -> Mask:

@@ -39,7 +39,8 @@ def id_pixels(view: View, solids: Sequence[Solid]) -> dict[int, Pixel]:
 def _on_own_pixels(view: View, owners: Labels, solids: Sequence[Solid]) -> dict[int, Pixel]:
     """The centre of a bowl is on what lies in it. Small objects choose first, since they have the least room."""
     size, areas = _type_size(view.image), np.bincount(owners.ravel(), minlength=len(solids) + 1)
-    boxes, pixels = ndimage.find_objects(owners, len(solids)), {}
+    boxes = ndimage.find_objects(owners, len(solids))
+    pixels: dict[int, Pixel] = {}
     for number in sorted(range(1, len(solids) + 1), key=areas.__getitem__):
         if areas[number] < (_GLIMPSE * size) ** 2:
             continue

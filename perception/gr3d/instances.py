@@ -20,7 +20,7 @@ _SLACK = 0.015
 _SAME, _MIN_SHARED = 0.5, 12
 _STRAY, _SCRAP = 0.1, 0.15
 # From this many views on, an object is in doubt if only one has it, or only one in so many.
-_ENOUGH_VIEWS, _FEW_VIEWS = 3, 8
+_ENOUGH_VIEWS, _FEW_VIEWS = 3, 4
 # In metres: what is this near to an object's lowest points may be holding it up.
 _SUPPORT = 0.03
 
@@ -64,15 +64,16 @@ def instance_clusters(views: Sequence[View], resolution: Resolution) -> list[Clu
         for group, (chosen,) in ndimage.value_indices(winners).items():
             parts[group].append(Cluster(points[chosen], colours[chosen]))
     claimed = np.bincount(groups[np.concatenate([each.own for each in sightings])], minlength=len(homes))
-    backing, clusters, lone = np.bincount(np.unique([groups, homes], axis=1)[0], minlength=len(homes)), [], []
-    for own, size, count in zip(parts, claimed, backing, strict=True):
+    backing = np.bincount(np.unique([groups, homes], axis=1)[0], minlength=len(homes))
+    in_doubt = (backing <= max(1, len(views) // _FEW_VIEWS)) & (len(views) >= _ENOUGH_VIEWS)
+    found: dict[Cluster, bool] = {}
+    for own, size, is_in_doubt in zip(parts, claimed, in_doubt, strict=True):
         # A part that one view took for an object has lost its points to the whole.
         if sum(len(each.points) for each in own) >= max(resolution.min_points, size / 2):
             whole = Cluster(np.vstack([each.points for each in own]), np.vstack([each.colours for each in own]))
             is_kept = _in_main_parts(whole.points, resolution)
-            clusters.append(Cluster(whole.points[is_kept], whole.colours[is_kept]))
-            lone += clusters[-1:] * bool(len(views) >= _ENOUGH_VIEWS and count <= max(1, len(views) // _FEW_VIEWS))
-    clusters = [each for each in clusters if each not in lone or not _is_scrap(each, clusters, resolution)]
+            found[Cluster(whole.points[is_kept], whole.colours[is_kept])] = is_in_doubt
+    clusters = [each for each in found if not (found[each] and _is_scrap(each, list(found), resolution))]
     return [replace(each, stands=not _may_rest_on(each, clusters)) for each in clusters]
 
 

@@ -37,8 +37,8 @@ def propose(prompter: Prompter, wanted: Mask, bare: Mask) -> list[Proposal]:
         return []
     logits, scores = prompter(pixels.astype(float))
     coarse = np.asarray(Image.fromarray(bare).resize(logits.shape[:0:-1]))
-    covered = (logits[_confidence(logits, scores, coarse) > _SURE] > 0).any(axis=0)
-    rest = wanted & ~ndimage.binary_dilation(_enlarged(covered - np.float32(0.5), wanted.shape), iterations=3)
+    best = logits[_confidence(logits, scores, coarse) > _SURE].max(axis=0, initial=-1)
+    rest = wanted & ~ndimage.binary_dilation(_enlarged(np.sign(best), wanted.shape), iterations=3)
     if len(more := _spread(rest, _MORE_PROMPTS)):
         pixels = np.vstack([pixels, more])
         logits, scores = map(np.concatenate, zip((logits, scores), prompter(more.astype(float)), strict=True))

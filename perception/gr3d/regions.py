@@ -128,10 +128,10 @@ def pieces_of(masks: Sequence[Mask], shape: tuple[int, ...]) -> Labels:
         top[mask] = number
     cores, _ = ndimage.label((top > 0) & (ndimage.morphological_gradient(top, size=(3, 3)) == 0))
     is_kept = np.bincount(cores[cores > 0], minlength=1) >= _MIN_PIECE
-    cores = (np.cumsum(is_kept) * is_kept)[cores]
+    kept = (np.cumsum(is_kept) * is_kept)[cores]
     # Two masks of one thing never quite agree. The slivers between them go to the nearest patch.
-    distances, nearest = ndimage.distance_transform_edt(cores == 0, return_indices=True)
-    return np.asarray(cores[tuple(nearest)] * ((top > 0) & (distances <= _SLIVER)))
+    distances, nearest = ndimage.distance_transform_edt(kept == 0, return_indices=True)
+    return np.asarray(kept[tuple(nearest)] * ((top > 0) & (distances <= _SLIVER)))
 
 
 def joined(pieces: Labels, proposals: Sequence[Proposal], view: View) -> Labels:

@@ -92,9 +92,17 @@ def test_a_bare_table_costs_no_run_of_the_model():
     assert analyse([traced([])], lambda *given: guided_labels(pytest.fail, *given)).solids == ()
 
 
+def test_what_stands_out_is_kept_though_the_model_has_no_mask_for_it():
+    def unsure(pixels):
+        return np.zeros((3 * len(pixels), 8, 8), "f4"), np.zeros(3 * len(pixels), "f4")
+
+    (solid,) = analyse([traced([((0, 0, 0.06), 0.06)])], lambda *given: guided_labels(lambda _: unsure, *given)).solids
+    assert solid.lengths[2] == pytest.approx(0.12, abs=0.01)
+
+
 @pytest.mark.slow
 def test_the_default_parts_a_heap_and_marks_no_shadow():
-    view, owners = balls_from(210)
+    view, owners = balls_from(150)
     is_shaded = (owners == 0) & (np.linalg.norm(view.points - [0.07, 0.05, 0], axis=2) < 0.05)
     view.image.paste((50, 41, 30), mask=Image.fromarray(is_shaded))
     assert len(analyse([view]).solids) < 4
