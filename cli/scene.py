@@ -46,9 +46,7 @@ class SceneConfig(CommandConfig):
     command = "scene"
     capture: str = setting(..., "a folder of colour and depth images and their cameras; one such image; or an .npz")
     frames: str | None = setting(None, "use only these of the folder's views, as in A+B")
-    views: int | None = setting(
-        None, f"thin the frames to this (default: {USUAL_VIEWS}, or all named)", 1, MAX_VIEWS
-    )
+    views: int | None = setting(None, f"thin the frames to this (default: {USUAL_VIEWS}, or all named)", 1, MAX_VIEWS)
     surface: SurfaceKind = setting("auto", "what the objects are measured from: a table, or a room's floor")
     depth_unit: str = setting("auto", "m, cm, mm, or the metres in one unit")
     known_height: float | None = setting(None, "the tallest object's, in centimetres, which sets the scale", 1, 300)

@@ -135,6 +135,6 @@ def _outline(views: Sequence[View], walls: Sequence[Wall]) -> shapely.Polygon:
     seen = shapely.union_all(shapely.buffer(fans, 0.3, quad_segs=6)).buffer(-0.3, join_style="mitre")
     # Furniture hides the floor between itself and the walls.
     hidden = seen.convex_hull & seen.buffer(_HIDDEN)
-    seen |= hidden - shapely.union_all([wall.behind(_FARTHEST) for wall in walls])
-    largest = max(shapely.get_parts(seen), key=lambda part: part.area)
+    whole = seen | (hidden - shapely.union_all([wall.behind(_FARTHEST) for wall in walls]))
+    largest = max(shapely.get_parts(whole), key=lambda part: part.area)
     return shapely.Polygon(largest.exterior).simplify(CELL)  # type: ignore[return-value]

@@ -98,7 +98,7 @@ def resampled(array: NDArray[Any], source: Floats, target: Floats, size: tuple[i
     mapping = source @ np.linalg.inv(target)
     columns, rows = (np.rint(mapping[n, n] * np.arange(size[n]) + mapping[n, 2]).astype(int) for n in (0, 1))
     padded = np.pad(array, 1, constant_values=fill)
-    return padded.take(rows + 1, axis=0, mode="clip").take(columns + 1, axis=1, mode="clip")
+    return np.asarray(padded.take(rows + 1, axis=0, mode="clip").take(columns + 1, axis=1, mode="clip"))
 
 
 def outline_of(points: NDArray[Any]) -> BaseGeometry:

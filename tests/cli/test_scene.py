@@ -12,6 +12,7 @@ from tables import ROOT, read_json
 
 from tablehand.envs.scene.grid import TABLE_Z
 from tablehand.perception.gr3d.model_segmenter import named_segmenter
+from tablehand.perception.gr3d.surface import find_surface
 
 REAL = ROOT.parent / "shared" / "rgbd"
 FAST = "segmenter=builtin"
@@ -177,7 +178,7 @@ def test_a_pose_that_points_the_other_way_is_remarked_on(cli):
 
 @pytest.mark.slow
 def test_a_transformers_model_gives_the_labels(cli):
-    """With random weights, made sure of one class: its segments are arbitrary, and must arrive as they are."""
+    """With random weights, made sure of one class: its segments are arbitrary, and every object must lie in one."""
     transformers.set_seed(0)
     backbone = transformers.SwinConfig(
         embed_dim=8, depths=[1] * 4, num_heads=[1] * 4, out_features=[f"stage{n}" for n in range(1, 5)]
@@ -190,10 +191,11 @@ def test_a_transformers_model_gives_the_labels(cli):
     model.class_predictor.bias.data[0] = 20
     model.save_pretrained("segmenter")
     transformers.Mask2FormerImageProcessorPil(size={"height": 64, "width": 64}).save_pretrained("segmenter")
-    view = simulated()[0]
-    labels = named_segmenter("segmenter", has_masks=False)(view, None)
+    surface = find_surface(simulated())
+    view = simulated()[0].moved(surface.from_world)
+    labels = named_segmenter("segmenter", has_masks=False)(view, surface)
     (segment,) = transformers.pipeline("image-segmentation", "segmenter")(view.image)
-    assert labels.any() and (labels == (np.asarray(segment["mask"]) > 0)).all()
+    assert labels.any() and np.asarray(segment["mask"])[labels > 0].all()
     status, _, err = cli("scene", write_capture(), "segmenter=segmenter", "out=s")
     assert (status, heights("s") == pytest.approx(HEIGHTS, abs=0.2)) == (0, False), err
     assert "Cannot load the segmentation model capture" in cli("scene", "capture", "segmenter=capture", "out=s")[2]
