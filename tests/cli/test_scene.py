@@ -192,10 +192,12 @@ def test_a_transformers_model_gives_the_labels(cli):
     model.save_pretrained("segmenter")
     transformers.Mask2FormerImageProcessorPil(size={"height": 64, "width": 64}).save_pretrained("segmenter")
     surface = find_surface(simulated())
-    view = simulated()[0].moved(surface.from_world)
+    # Lifted, or a segment that covers the table would be dropped as the table's.
+    view = simulated()[0].moved(np.eye(4) + np.eye(4, k=1) * [0, 0, 0, 1])
     labels = named_segmenter("segmenter", has_masks=False)(view, surface)
     (segment,) = transformers.pipeline("image-segmentation", "segmenter")(view.image)
-    assert labels.any() and np.asarray(segment["mask"])[labels > 0].all()
+    mask = np.asarray(segment["mask"]) > 0
+    assert mask[labels > 0].all() and (labels > 0)[mask & view.usable].mean() > 0.8
     status, _, err = cli("scene", write_capture(), "segmenter=segmenter", "out=s")
     assert (status, heights("s") == pytest.approx(HEIGHTS, abs=0.2)) == (0, False), err
     assert "Cannot load the segmentation model capture" in cli("scene", "capture", "segmenter=capture", "out=s")[2]
