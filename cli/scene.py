@@ -18,17 +18,23 @@ from tablehand.errors import InputError, TablehandError
 from tablehand.files import as_json, write_text
 from tablehand.folders import OutputFolder
 from tablehand.own_files import check_replaceable, own_json
-from tablehand.perception.gr3d.analysis import Description, analyse, analyse_to_scale, stray_views
-from tablehand.perception.gr3d.arrays import named_unit
-from tablehand.perception.gr3d.capture import Folder, frame_name
-from tablehand.perception.gr3d.model_segmenter import labelled
-from tablehand.perception.gr3d.reconstruction import read_reconstruction
+from tablehand.perception.gr3d.analysis import (
+    Description,
+    SurfaceKind,
+    analyse,
+    analyse_to_scale,
+    is_doubtful,
+    stray_views,
+)
+from tablehand.perception.gr3d.arrays import MAX_VIEWS, named_unit
+from tablehand.perception.gr3d.model_segmenter import named_segmenter
+from tablehand.perception.gr3d.reading import USUAL_VIEWS, Selection, read_views
 from tablehand.perception.gr3d.view import View
 from tablehand.prompts import references
 from tablehand.prompts.prompter import Prompt
 from tablehand.recipe.scoring.config import SceneMarks
 from tablehand.records import Record
-from tablehand.terminal import note, say, say_table
+from tablehand.terminal import Bar, note, say, say_table
 from tablehand.text import one_line
 
 FORMAT_VERSION = 1
@@ -38,12 +44,14 @@ _PIXEL = re.compile(r"[\[(\s]*([0-9]{1,6})[\s,]+([0-9]{1,6})[\])\s]*")
 
 class SceneConfig(CommandConfig):
     command = "scene"
-    capture: str = setting(..., "a folder of NAME-color.png, NAME-depth.png and cameras; one such image; or an .npz")
+    capture: str = setting(..., "a folder of colour and depth images and their cameras; one such image; or an .npz")
     frames: str | None = setting(None, "use only these of the folder's views, as in A+B")
+    views: int | None = setting(None, f"thin the frames to this (default: {USUAL_VIEWS}, or all named)", 1, MAX_VIEWS)
+    surface: SurfaceKind = setting("auto", "what the objects are measured from: a table, or a room's floor")
     depth_unit: str = setting("auto", "m, cm, mm, or the metres in one unit")
     known_height: float | None = setting(None, "the tallest object's, in centimetres, which sets the scale", 1, 300)
     known_at: str | None = setting(None, "COLUMN,ROW in the first view: known_height is that of the object there")
-    segmenter: str = setting("auto", "builtin, masks (NAME-mask.png, which auto takes), or a model's ID or folder")
+    segmenter: str = setting("auto", "masks if any, or else Segment Anything; builtin; masks; or a model's ID")
     marks: SceneMarks = setting("ids", "what ties the description to the images")
     question: str | None = setting(None, "ask a model about the scene")
     model: QuestionModel = setting(None, "who answers it (default: hf)", validate_default=True)
@@ -65,6 +73,7 @@ class SceneConfig(CommandConfig):
 
 
 class SurfaceRecord(Record):
+    kind: str = "table"
     outline: list[list[float]]
     area: int
 
@@ -88,7 +97,8 @@ class AnswerFile(Record):
 def prepare(config: SceneConfig) -> Callable[[], None]:
     folder, path = OutputFolder(config), Path(config.capture).expanduser()
     folder.check()
-    views = _views(path, config)
+    selection = Selection(config.frames.split("+") if config.frames else None, config.views, bool(config.known_at))
+    views = read_views(path, selection, named_unit(config.depth_unit), config.known_height is None, config.segmenter)
 
     def execute() -> None:
         scene, question = _analysed(views, path, config), config.question
@@ -99,39 +109,33 @@ def prepare(config: SceneConfig) -> Callable[[], None]:
                 _write(scene, prompt, folder, has_answer=bool(question))
             _say_objects(scene)
             if question:
-                _answer(config, prompt, question, folder)
+                _answer(config, prompt, question, folder, scene.surface.is_floor)
         say(f"Saved in {folder.path}")
 
     return execute
 
 
-def _views(path: Path, config: SceneConfig) -> list[View]:
-    unit, has_height = named_unit(config.depth_unit), config.known_height is not None
-    names = config.frames.split("+") if config.frames else None
-    if path.suffix.lower() == ".npz":
-        if names or config.segmenter == "masks":
-            raise InputError("frames and segmenter=masks are for a folder of images. Leave them out.")
-        views = read_reconstruction(path)
-        if not (unit or has_height):
-            raise InputError(f"A reconstruction has no scale, so {path} needs known_height=CM, or else depth_unit.")
-        return [view.scaled(unit or 1) for view in views]
-    folder = Folder(path.parent if path.is_file() else path, unit, needs_unit=not has_height)
-    images = folder.frames([frame_name(path)] if path.is_file() else names)
-    has_masks = config.segmenter == "auto" and any(folder.beside(image, "mask") for image in images)
-    return folder.views(images, has_masks or config.segmenter == "masks")
-
-
 def _analysed(views: Sequence[View], path: Path, config: SceneConfig) -> Description:
-    if config.segmenter not in ("auto", "builtin", "masks"):
-        views = labelled(views, config.segmenter)
+    segmenter = named_segmenter(config.segmenter, has_masks=views[0].labels is not None)
     try:
-        height = config.known_height
-        scene = analyse(views) if height is None else analyse_to_scale(views, height / 100, config.known_pixel)
+        with Bar("Finding the objects", len(views) + 1) as bar:
+            bar.draw(0)
+            if config.known_height is None:
+                scene = analyse(views, segmenter, config.surface, bar.advance)
+            else:
+                height, pixel = config.known_height / 100, config.known_pixel
+                scene = analyse_to_scale(views, height, pixel, segmenter, config.surface, bar.advance)
+            bar.advance()
     except InputError as error:
         raise InputError(f"{path}: {error}.") from None
+    if config.surface == "auto" and config.known_height is None and is_doubtful(scene):
+        note(
+            "No floor was found, and the plane that was taken for a table may be a wall. Add views that show the "
+            "floor. If it is a table, surface=table says so."
+        )
     if strays := stray_views(scene):
         note(
-            f"These views hardly show the surface that the others do: {one_line(', '.join(strays), 200)}. "
+            f"These views do not fit the others: {one_line(', '.join(strays), 200)}. "
             "Check that each pose takes the camera to the world, in metres."
         )
     return scene
@@ -155,7 +159,7 @@ def _write(scene: Description, prompt: Prompt, folder: OutputFolder, has_answer:
     write_text(out / "prompt.txt", prompt.text + "\n")
     write_text(out / "objects.json", as_json(references.object_records(scene)))
     corners = np.round(100 * shapely.get_coordinates(scene.surface.outline)[:-1], 1).tolist()
-    surface = SurfaceRecord(outline=corners, area=round(10_000 * scene.surface.outline.area))
+    surface = SurfaceRecord(kind=scene.surface.kind, outline=corners, area=round(10_000 * scene.surface.outline.area))
     poses = {view.name: references.pose_in_centimetres(view).round(4).tolist() for view in scene.views}
     write_text(out / "scene.json", as_json(SceneFile(surface=surface, poses=poses)))
     # Last, so that scene.json names every picture that is ours.
@@ -167,13 +171,14 @@ def _say_objects(scene: Description) -> None:
     objects = references.object_records(scene)
     rows = [[str(each.id), each.type, str(each.center), str(each.lengths), str(each.yaw)] for each in objects]
     say_table(["ID", "Type", "Centre (cm)", "Lengths (cm)", "Yaw"], rows)
-    say(f"Objects: {len(rows)}, on {scene.surface.outline.area:.2f} square metres of surface.")
+    where = "floor. For a table in the room alone, add surface=table" if scene.surface.is_floor else "surface"
+    say(f"Objects: {len(rows)}, on {scene.surface.outline.area:.2f} square metres of {where}.")
 
 
-def _answer(config: SceneConfig, prompt: Prompt, question: str, folder: OutputFolder) -> None:
+def _answer(config: SceneConfig, prompt: Prompt, question: str, folder: OutputFolder, is_room: bool) -> None:
     model, description = config.model.load(), None
     if config.marks == "description":
-        description = _ask(model, config, Prompt((*prompt.images, f"\n{references.DESCRIBE}")))
+        description = _ask(model, config, Prompt((*prompt.images, f"\n{references.describe(is_room)}")))
         text = str(prompt.parts[-1]).removesuffix(question).strip()
         prompt = Prompt((f"{text}\n\n{references.described(description)}\n\n{question}",))
     reply = _ask(model, config, prompt)

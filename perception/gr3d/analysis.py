@@ -1,7 +1,9 @@
 """From views to a scene's description."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import shapely
@@ -10,19 +12,31 @@ from tablehand.errors import InputError
 from tablehand.perception.gr3d import clusters
 from tablehand.perception.gr3d.cleaning import cleaned
 from tablehand.perception.gr3d.clusters import Cluster, Resolution, given_labels
+from tablehand.perception.gr3d.consistency import contradicted
+from tablehand.perception.gr3d.furniture import room_objects
+from tablehand.perception.gr3d.instances import instance_clusters, with_owners
+from tablehand.perception.gr3d.room import Room, find_room
 from tablehand.perception.gr3d.segmenter import segment
 from tablehand.perception.gr3d.solids import Solid, fit_solid
-from tablehand.perception.gr3d.surface import Surface, find_surface
-from tablehand.perception.gr3d.view import View, outline_of
+from tablehand.perception.gr3d.surface import NoSurface, Surface, find_surface, is_table
+from tablehand.perception.gr3d.view import Labels, View, outline_of
+
+# Gives a label for each object, and 0 for none, in a cleaned view that is in the surface's axes.
+Segmenter = Callable[[View, Surface], Labels]
+SurfaceKind = Literal["auto", "table", "floor"]
 
 # A first guess at the scale, in metres from the camera.
-_USUAL_DEPTH = 0.8
+_USUAL_DEPTH = {"table": 0.8, "floor": 2.2}
+_TALLEST_ON_TABLE = 0.6
 _STRAY = 0.1
 
 
 @dataclass(frozen=True)
 class Description:
-    """What the views show, in the surface's axes. The n-th cluster and solid have the ID n, from 1 along X."""
+    """What the views show, in the surface's axes. The n-th cluster and solid have the ID n, from 1 along X.
+
+    The views' labels, if they have any, are the IDs.
+    """
 
     views: tuple[View, ...]
     surface: Surface
@@ -31,23 +45,77 @@ class Description:
     solids: tuple[Solid, ...]
 
 
-def analyse(views: Sequence[View]) -> Description:
-    """Find the surface and the objects, by the views' own labels or else by the built-in segmenter's."""
+def analyse(
+    views: Sequence[View],
+    segmenter: Segmenter | None = None,
+    kind: SurfaceKind = "table",
+    advance: Callable[[], None] = lambda: None,
+) -> Description:
+    """Find the surface and the objects: by the segmenter's labels, the views' own, or else the built-in ones.
+
+    `advance` is called once for each view.
+    """
     views = [cleaned(view) for view in views]
-    surface = find_surface(views)
-    views = [view.moved(surface.from_world) for view in views]
+    found = _table_or_room(views, kind)
+    surface = found.floor if isinstance(found, Room) else found
+    for number, view in enumerate(views):
+        view = view.moved(surface.from_world)
+        view = found.without_shell(view) if isinstance(found, Room) else view
+        views[number] = replace(view, labels=segmenter(view, surface)) if segmenter else view
+        advance()
+    is_segmented = segmenter is not None
+    scene = _in_room(views, found, is_segmented) if isinstance(found, Room) else _on_table(views, found, is_segmented)
+    return replace(scene, views=tuple(view.as_photographed() for view in scene.views))
+
+
+def _table_or_room(views: Sequence[View], kind: SurfaceKind) -> Surface | Room:
+    if kind != "auto":
+        return find_room(views) if kind == "floor" else find_surface(views)
+    try:
+        table = find_surface(views)
+    except NoSurface as no_table:
+        try:
+            return find_room(views)
+        except NoSurface as no_floor:
+            advice = ". Check that each pose takes the camera to the world, in metres" * (len(views) > 1)
+            raise NoSurface(f"{no_table}; and {no_floor}{advice}") from None
+    with suppress(NoSurface):
+        return table if is_table(table, views) else find_room(views)
+    return table
+
+
+def _on_table(views: Sequence[View], surface: Surface, is_segmented: bool) -> Description:
     resolution, is_labelled = Resolution.of(views, surface), views[0].labels is not None
-    labels = given_labels(views, surface, resolution) if is_labelled else [segment(view, surface) for view in views]
-    found = clusters.on_surface(clusters.voted_clusters(views, labels, resolution), surface)
+    if is_segmented:
+        found = instance_clusters(views, resolution)
+    else:
+        labels = given_labels(views, surface, resolution) if is_labelled else [segment(view, surface) for view in views]
+        found = clusters.voted_clusters(views, labels, resolution)
+    found = clusters.on_surface(found, surface)
     found = found if is_labelled else clusters.merge_fragments(found, surface)
     fitted = [(fit_solid(each.points, *extent(each, surface), surface.roughness), each) for each in found]
     fitted.sort(key=lambda pair: pair[0].center)
     solids, ordered = tuple(solid for solid, _ in fitted), tuple(cluster for _, cluster in fitted)
+    views = with_owners(views, ordered, resolution) if is_labelled else views
     return Description(tuple(views), surface, resolution, ordered, solids)
 
 
+def _in_room(views: Sequence[View], room: Room, is_segmented: bool) -> Description:
+    fitted, ids = room_objects(views, room, are_masks=views[0].labels is not None and not is_segmented)
+    views = [replace(view, labels=each) for view, each in zip(views, ids, strict=True)]
+    solids, found = tuple(solid for solid, _ in fitted), tuple(cluster for _, cluster in fitted)
+    return Description(tuple(views), room.floor, Resolution.of(views, room.floor), found, solids)
+
+
+def is_doubtful(scene: Description) -> bool:
+    """Whether a plane stands in for a table only because there is no floor."""
+    return not (scene.surface.is_floor or is_table(replace(scene.surface, from_world=np.eye(4)), scene.views))
+
+
 def stray_views(scene: Description) -> list[str]:
-    """The names of the views that hardly show the surface, as when a pose is wrong."""
+    """The names of the views that do not fit the others, as when a pose is wrong."""
+    if scene.surface.is_floor:
+        return [view.name for view in contradicted(scene.views)]
     shares = (np.mean(np.abs(view.points[view.usable][:, 2]) < scene.surface.clearance) for view in scene.views)
     return [view.name for view, share in zip(scene.views, shares, strict=True) if share < _STRAY]
 
@@ -59,13 +127,38 @@ def extent(cluster: Cluster, surface: Surface) -> tuple[float, float]:
     return cluster.heights[0] if clusters.floats(cluster, surface) else 0.0, cluster.heights[1]
 
 
-def analyse_to_scale(views: Sequence[View], height: float, pixel: tuple[int, int] | None = None) -> Description:
+def analyse_to_scale(
+    views: Sequence[View],
+    height: float,
+    pixel: tuple[int, int] | None = None,
+    segmenter: Segmenter | None = None,
+    kind: SurfaceKind = "table",
+    advance: Callable[[], None] = lambda: None,
+) -> Description:
     """Analyse depth of unknown scale, given the `height` of the tallest object or of one at a pixel of view 1."""
-    factor = _USUAL_DEPTH / float(np.median(np.concatenate([view.depth[view.usable] for view in views])))
+    median = float(np.median(np.concatenate([view.depth[view.usable] for view in views])))
+    if kind == "auto":
+        as_room = (cleaned(view.scaled(_USUAL_DEPTH["floor"] / median)) for view in views)
+        is_room = height > _TALLEST_ON_TABLE and isinstance(_table_or_room(list(as_room), kind), Room)
+        kind = "floor" if is_room else "table"
+    factor, once = _USUAL_DEPTH[kind] / median, _once(segmenter) if segmenter else None
     # What counts as an object depends on the scale, so the second round corrects the first.
-    for _ in range(2):
-        factor *= height / _reference(analyse([view.scaled(factor) for view in views]), pixel).lengths[2]
-    return analyse([view.scaled(factor) for view in views])
+    for progress in advance, lambda: None:
+        scene = analyse([view.scaled(factor) for view in views], once, kind, progress)
+        factor *= height / _reference(scene, pixel).lengths[2]
+    return analyse([view.scaled(factor) for view in views], once, kind)
+
+
+def _once(segmenter: Segmenter) -> Segmenter:
+    """Keeps each view's labels, since a model takes long."""
+    labels: dict[str, Labels] = {}
+
+    def remembered(view: View, surface: Surface) -> Labels:
+        if view.name not in labels:
+            labels[view.name] = segmenter(view, surface)
+        return labels[view.name]
+
+    return remembered
 
 
 def _reference(description: Description, pixel: tuple[int, int] | None) -> Solid:
