@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from tablehand.agent.episode import Episode
 from tablehand.agent.policy import Policy
 from tablehand.envs.sim.motion import Snapshot
-from tablehand.eval.compare.tables import cost_text, range_text, shown_ks
 from tablehand.eval.evaluation import Callbacks
 from tablehand.eval.rates import Rate, Repeats
 from tablehand.eval.record import EpisodeRecord, TurnRecord, turn_record
+from tablehand.eval.score_text import cost_text, range_text, shown_ks
 from tablehand.eval.summary import Summary
 from tablehand.prompts.prompter import CLOSE_UP_QUESTION
 from tablehand.prompts.references import DESCRIBE

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from tablehand.cli.display import rate_row, say_summary
 from tablehand.cli.overrides import Variant
-from tablehand.eval.compare.tables import range_text
 from tablehand.eval.config import RunConfig
 from tablehand.eval.cost import dollars
 from tablehand.eval.evaluation import Evaluation
 from tablehand.eval.progress import ProgressBar, conclude, say_if_partial
+from tablehand.eval.score_text import range_text
 from tablehand.eval.shards import share_of, unmerged
 from tablehand.eval.suite_table import SuiteGroup, SuiteTable, average
 from tablehand.eval.summary import RunRate, Summary

@@ -5,6 +5,7 @@ import sys
 import pytest
 import runs
 from chat_server import ChatServer
+from filelock import FileLock
 from hypothesis import settings
 
 # Tests that run side by side have a core each, and torch's threads would spin on each other's.
@@ -66,15 +67,23 @@ def stepwise(server):
 @pytest.fixture(scope="session")
 def unbroken(tmp_path_factory):
     """The contents of the run of `runs.SETTINGS`, played by one process, one request at a time."""
-    out = tmp_path_factory.mktemp("unbroken")
+    base = tmp_path_factory.getbasetemp()
+    # Test processes that run side by side play it once between them.
+    out = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "unbroken"
+    with FileLock(f"{out}.lock"):
+        if not out.exists():
+            _play_unbroken(played := tmp_path_factory.mktemp("unbroken-"))
+            played.rename(out)
+    return runs.contents(out)
+
+
+def _play_unbroken(out):
     with ChatServer() as server:
         server.answer = runs.in_steps
         output = runs.start(*server.settings, "workers=1", "model.batch_size=1", f"out={out}").communicate()[0]
-    expected = runs.contents(out)
-    summary = expected["summary.json"]
+    summary = runs.contents(out)["summary.json"]
     assert (summary["outcomes"], summary["replies"]["refused"]) == ({"success": 5, "wrong_placement": 1}, 2), output
     assert summary["tokens"] == {"prompt": 11 * len(server.bodies), "completion": 7 * len(server.bodies)}
-    return expected
 
 
 @pytest.fixture(scope="session")

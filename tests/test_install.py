@@ -40,14 +40,21 @@ def as_git_url(source):
     return f"git+{source.as_uri()}"
 
 
+def files(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("package", [as_wheel, as_git_url])
-def test_an_installed_copy_runs_beside_a_users_own_modules(source, package):
+def test_an_installed_copy_runs_beside_a_users_own_modules(source):
+    """From a wheel. A git URL gives the same files."""
+    install = "install", "--no-deps", "--no-compile"
     run(sys.executable, "-m", "venv", "--without-pip", "env")
     binaries = Path("env/bin").absolute()
-    run(sys.executable, "-m", "pip", "--python", binaries / "python", "install", "--no-deps", package(source))
+    run(sys.executable, "-m", "pip", "--python", binaries / "python", *install, as_wheel(source))
+    run(sys.executable, "-m", "pip", *install, "--target", "from-git", as_git_url(source))
     shutil.rmtree(source)
     (site,) = Path("env").glob("lib/*/site-packages")
+    assert files(Path("from-git/tablehand")) == files(site / "tablehand")
     (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     for name in "agent", "envs", "eval", "core":
         Path(f"{name}.py").write_text("raise SystemExit('shadowed')")

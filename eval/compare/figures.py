@@ -14,9 +14,9 @@ from tablehand.eval.compare.causes import GROUPS, WORDING
 from tablehand.eval.compare.comparison import Comparison, Pair
 from tablehand.eval.compare.row_chart import FAINT, SIZE, Row, RowChart
 from tablehand.eval.compare.scored_run import RunScores
-from tablehand.eval.compare.tables import cost_text
 from tablehand.eval.controls import CONTROLS
 from tablehand.eval.rates import PassAtK
+from tablehand.eval.score_text import cost_text
 from tablehand.files import replacing
 from tablehand.own_files import remove_own
 from tablehand.typeface import chart_families, is_truetype

@@ -13,7 +13,8 @@ from tablehand.eval.compare.comparison import Comparison
 from tablehand.eval.compare.ending import TABLE, ShapeList
 from tablehand.eval.compare.media import write_media
 from tablehand.eval.compare.scored_run import Played, ScoredRun
-from tablehand.eval.compare.tables import cost_text, range_text, rate_text, tables
+from tablehand.eval.compare.tables import rate_text, tables
+from tablehand.eval.score_text import cost_text, range_text
 from tablehand.files import write_text
 from tablehand.text import printable
 

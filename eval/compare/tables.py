@@ -1,7 +1,7 @@
 """A comparison as tables of text, the same in the terminal, the exports and the report."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tablehand.eval.compare.causes import GROUPS, WORDING
@@ -10,11 +10,10 @@ from tablehand.eval.compare.paired import MOST_EPISODES, POWER
 from tablehand.eval.compare.scored_run import RunScores
 from tablehand.eval.cost import dollars
 from tablehand.eval.rates import Rate
-from tablehand.eval.summary import Scores
+from tablehand.eval.score_text import cost_text, range_text, shown_ks
 from tablehand.text import one_line
 
 _LONG_HASH = re.compile(r"([0-9a-f]{10})[0-9a-f]{30,}")
-_ROUND_KS = (2, 3, 5, 10, 20, 50)
 
 
 class Table(NamedTuple):
@@ -29,19 +28,6 @@ def rate_text(rate: Rate | None) -> str:
         return "-"
     low, high = (100 * bound for bound in rate.ci95)
     return f"{rate.num_success}/{rate.total_num_tasks}, {rate.success_rate:.1%} ({low:.1f} to {high:.1f})"
-
-
-def range_text(bounds: Sequence[float] | None) -> str:
-    return f"{bounds[0]:.1%} to {bounds[1]:.1%}" if bounds else "-"
-
-
-def shown_ks(counts: Collection[int]) -> list[int]:
-    """The k of pass@k that tables show for runs with these repeats. pass@1 is the rate itself."""
-    return sorted({*counts, *(k for k in _ROUND_KS if k < max(counts, default=0))})
-
-
-def cost_text(run: Scores) -> str:
-    return "-" if run.cost is None else "at least " * bool(run.uncounted_replies) + dollars(run.cost)
 
 
 def tables(comparison: Comparison) -> dict[str, Table]:

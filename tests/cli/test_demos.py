@@ -35,6 +35,6 @@ def test_with_a_dead_display_the_episode_is_played_without_a_window(cli, monkeyp
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("xvfb-run"), reason="Xvfb is not installed")
 def test_a_window_opens_on_a_display():
-    command = ["xvfb-run", "--auto-servernum", TABLEHAND, "run", "model=expert", "window=true", *QUIET]
+    command = ["xvfb-run", "--auto-servernum", TABLEHAND, "run", "model=expert", "window=true", "max_steps=1", *QUIET]
     ran = subprocess.run(command, capture_output=True, text=True)
-    assert (ran.returncode, "Success" in ran.stdout, ran.stderr) == (0, True, "")
+    assert (ran.returncode, "Actions: 1." in ran.stdout, ran.stderr) == (0, True, "")

@@ -58,9 +58,10 @@ def test_heavy_libraries_load_only_where_they_are_needed():
     run = "from tablehand.cli.main import run_command; run_command"
     assert loaded_after(f"{run}(['eval', '--help'])", "numpy", "hydra", "rich") == "[]"
     assert (
-        loaded_after(f"{run}(['run', 'model=expert', 'video=none'])", "torch", "openai", "pybullet") == "['pybullet']"
+        loaded_after(f"{run}(['run', 'model=expert', 'video=none'])", "torch", "openai", "pybullet", "scipy.stats")
+        == "['pybullet']"
     )
     assert loaded_after("import tablehand.envs.sim.action", "pybullet") == "[]"
-    assert loaded_after("import tablehand.agent.models.hf", "pybullet", "gymnasium", "hydra") == "[]"
+    model = "import tablehand.agent.models.hf; assert 'hydra' not in sys.modules"
     recipe = "import tablehand.cli.launch, tablehand.cli.train, tablehand.cli.qa, tablehand.recipe.training.train"
-    assert loaded_after(recipe, "pybullet", "gymnasium") == "[]"
+    assert loaded_after(f"{model}; {recipe}", "pybullet", "gymnasium") == "[]"

@@ -41,7 +41,7 @@ def test_a_killed_build_with_workers_resumes_to_the_same_files(cli):
         wait_until(lambda: any(Path("broken").glob("images/*/0*.jpg")), process)
         process.kill()
     assert "`tablehand data` was stopped" in cli("qa", "broken")[2]
-    assert subprocess.run(command, check=False).returncode == 0
+    assert cli(*command[1:])[0] == 0
     assert files("broken") == files("whole")
 
     assert cli("data", "samples=20", *SMALL, "out=less")[0] == 0
