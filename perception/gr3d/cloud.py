@@ -6,15 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.normals import normals_of
 from tablehand.perception.gr3d.room import Room
 from tablehand.perception.gr3d.view import Mask, View
-from tablehand.perception.gr3d.voxels import Ints, keys_of
+from tablehand.perception.gr3d.voxels import Ints, keys_of, linked
 
 _FINEST_VOXEL, _PIXELS_PER_VOXEL = 0.02, 2.5
 # Where one view is this many times as far as another, it adds only noise.
@@ -39,11 +37,6 @@ class Cloud:
     def parts(self, labels: Ints | Mask) -> Ints:
         """For each voxel, its group of those that touch and have one label."""
         return linked(self.pairs[np.equal(*labels[self.pairs.T])], len(self.points))
-
-
-def linked(pairs: Ints, count: int) -> Ints:
-    graph = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
-    return np.asarray(connected_components(graph, directed=False)[1], np.int64)
 
 
 def fused(views: Sequence[View], room: Room) -> Cloud:

@@ -7,6 +7,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from tablehand.perception.fonts import font
+from tablehand.perception.gr3d.masks import distances_inward
 from tablehand.perception.gr3d.solids import Solid
 from tablehand.perception.gr3d.view import Labels, View
 
@@ -45,7 +46,7 @@ def _on_own_pixels(view: View, owners: Labels, solids: Sequence[Solid]) -> dict[
         if areas[number] < (_GLIMPSE * size) ** 2:
             continue
         rows, columns = boxes[number - 1]
-        inward = ndimage.distance_transform_edt(np.pad(owners[rows, columns] == number, 1))[1:-1, 1:-1]
+        inward = distances_inward(owners[rows, columns] == number)
         places = np.argwhere(inward > 0)[:, ::-1] + [columns.start, rows.start]
         costs = np.linalg.norm(places - view.project(solids[number - 1].center)[0], axis=1)
         costs -= _PER_MARGIN * np.minimum(inward[inward > 0], _MARGIN * size)

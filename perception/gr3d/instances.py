@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 
 from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.clusters import Cluster, Resolution
+from tablehand.perception.gr3d.masks import distances_inward
 from tablehand.perception.gr3d.view import Labels, Mask, View
 from tablehand.perception.gr3d.voxels import Ints, components, keys_of
 
@@ -115,7 +116,7 @@ def _trusted(view: View, labels: Labels, resolution: Resolution) -> Mask:
     for number, box in enumerate(ndimage.find_objects(labels), start=1):
         if box is None or not (own := (labels[box] == number) & view.usable[box]).any():
             continue
-        inward = ndimage.distance_transform_edt(np.pad(labels[box] == number, 1))[1:-1, 1:-1]
+        inward = distances_inward(labels[box] == number)
         core = own & (inward >= min(_RIM + 1, np.median(inward[own])))
         distances, nearest = ndimage.distance_transform_edt(~core, return_indices=True)
         depth = view.depth[box]

@@ -13,6 +13,7 @@ from tablehand.errors import InputError
 from tablehand.perception.gr3d.analysis import Segmenter
 from tablehand.perception.gr3d.clusters import one_object_each
 from tablehand.perception.gr3d.guided import guided_labels
+from tablehand.perception.gr3d.masks import layered
 from tablehand.perception.gr3d.surface import Surface
 from tablehand.perception.gr3d.view import Labels, View
 from tablehand.text import one_line
@@ -53,9 +54,5 @@ def _explained(name: str) -> Iterator[None]:
 
 
 def _segments(pipeline: Any, view: View, surface: Surface) -> Labels:
-    labels = np.zeros(view.depth.shape, np.int64)
     masks = [np.asarray(each["mask"]) > 0 for each in pipeline(view.image)]
-    # Where segments overlap, the smaller lies on top.
-    for number, mask in enumerate(sorted(masks, key=np.count_nonzero, reverse=True), start=1):
-        labels[mask] = number
-    return one_object_each(view, labels, surface)
+    return one_object_each(view, layered(masks, view.depth.shape), surface)

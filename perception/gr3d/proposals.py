@@ -9,6 +9,7 @@ from PIL import Image
 from scipy import ndimage
 
 from tablehand.envs.scene.grid import Floats
+from tablehand.perception.gr3d.masks import distances_inward
 from tablehand.perception.gr3d.view import Mask
 
 # From N columns and rows to K masks for each, as logits on a coarse grid over the picture, and the IoU each expects.
@@ -60,7 +61,7 @@ def propose(prompter: Prompter, wanted: Mask, bare: Mask) -> list[Proposal]:
 
 def _spread(wanted: Mask, count: int) -> NDArray[np.int64]:
     """Columns and rows inside the region, each as far from those before it as can be."""
-    inward = ndimage.distance_transform_edt(np.pad(wanted, 1))[1:-1, 1:-1]
+    inward = distances_inward(wanted)
     # Depth swells an object, so its rim is often the table. What is thin has only a middle line.
     is_inner = (inward >= 2) & (inward >= np.minimum(ndimage.maximum_filter(inward, 7) - 1, 6))
     pixels = 2 * np.argwhere(is_inner[::2, ::2])[:, ::-1]

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import ndimage
 
 from tablehand.envs.scene.grid import Floats
+from tablehand.perception.gr3d.masks import layered
 from tablehand.perception.gr3d.outlines import outline
 from tablehand.perception.gr3d.proposals import Proposal
 from tablehand.perception.gr3d.view import Labels, Mask, View
@@ -123,9 +124,7 @@ def _hollowness(moments: Floats, sizes: Ints) -> Floats:
 
 def pieces_of(masks: Sequence[Mask], shape: tuple[int, ...]) -> Labels:
     """Numbers from 1 for the patches that are left in sight when smaller masks lie on larger ones."""
-    top = np.zeros(shape, np.int64)
-    for number, mask in enumerate(sorted(masks, key=np.count_nonzero, reverse=True), start=1):
-        top[mask] = number
+    top = layered(masks, shape)
     cores, _ = ndimage.label((top > 0) & (ndimage.morphological_gradient(top, size=(3, 3)) == 0))
     is_kept = np.bincount(cores[cores > 0], minlength=1) >= _MIN_PIECE
     kept = (np.cumsum(is_kept) * is_kept)[cores]

@@ -5,6 +5,7 @@ import shapely
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from tablehand.perception.gr3d.masks import distances_inward
 from tablehand.perception.gr3d.surface import Surface
 from tablehand.perception.gr3d.view import Labels, Mask, View
 
@@ -49,7 +50,7 @@ def _painted(view: View, is_level: Mask) -> Mask:
         window = tuple(slice(max(side.start - 2 * _EDGE_PIXELS, 0), side.stop + 2 * _EDGE_PIXELS) for side in box)
         region = ndimage.binary_fill_holes(regions[window] == number)
         pixel = float(np.nanmedian(view.depth[window][region])) / view.intrinsics[0, 0]
-        inward = ndimage.distance_transform_edt(np.pad(region, 1))[1:-1, 1:-1]
+        inward = distances_inward(region)
         if 2 * inward.max() * pixel >= _MIN_FLAT_WIDTH and _is_crisp(contrast[window], inward, is_level[window]):
             painted[window] |= region & is_level[window]
     return painted

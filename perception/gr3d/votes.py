@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 
-from tablehand.perception.gr3d.cloud import Cloud, linked
+from tablehand.perception.gr3d.cloud import Cloud
 from tablehand.perception.gr3d.view import View
-from tablehand.perception.gr3d.voxels import Ints
+from tablehand.perception.gr3d.voxels import Ints, linked
 
 _SAME_SEGMENT = 0.4
 # A view has a say on a part if it labels this many of its voxels, and this share of them alike.

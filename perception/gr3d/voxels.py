@@ -36,8 +36,13 @@ def components(cells: Ints, labels: Ints | None = None) -> Ints:
     pairs = KDTree(cells[first]).query_pairs(1, p=np.inf, output_type="ndarray")
     if labels is not None:
         pairs = pairs[np.equal(*labels[first][pairs.T])]
-    graph = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(len(first), len(first)))
-    return np.asarray(connected_components(graph, directed=False)[1][cell], np.int64)
+    return linked(pairs, len(first))[cell]
+
+
+def linked(pairs: Ints, count: int) -> Ints:
+    """For each of `count` items, the number of its group of those that pairs connect."""
+    graph = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
+    return np.asarray(connected_components(graph, directed=False)[1], np.int64)
 
 
 def cell_means(points: Floats, side: float, normals: Floats) -> tuple[Floats, Floats]:

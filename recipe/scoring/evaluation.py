@@ -86,11 +86,8 @@ class QaEvaluation:
     def __init__(
         self, config: QaConfig, grounding: Grounding | None = None, on_row: Callable[[], None] = lambda: None
     ) -> None:
-        self._config, self._grounding, self._cache = (
-            config,
-            grounding,
-            ReplyCache(config.model, config.seed, config.path),
-        )
+        self._config, self._grounding = config, grounding
+        self._cache = ReplyCache(config.model, config.seed, config.path)
         check = grounding.check if grounding else None
         self._data = BenchmarkFiles(config, on_row) if is_benchmark(config) else SampleFile(config, check)
         self.total = sum(1 for _ in self.questions())
