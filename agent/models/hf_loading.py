@@ -93,8 +93,9 @@ def _load_whole(
     processor = AutoProcessor.from_pretrained(source, **options)
     if not getattr(processor, "chat_template", None) or not hasattr(processor, "image_processor"):
         raise InputError(f"{name} has no chat template for images. Choose an instruction-tuned checkpoint.")
+    # transformers would fetch kernels from the Hub and run them, and reset our own layers at each change of mode.
     loaded: Any = AutoModelForImageTextToText.from_pretrained(
-        source, dtype=dtype or "auto", device_map=device, output_loading_info=True, **options
+        source, dtype=dtype or "auto", device_map=device, output_loading_info=True, use_kernels=False, **options
     )
     model, report = loaded
     # transformers would go on with random values in their place, and the score would be nobody's.

@@ -21,7 +21,7 @@ class Sam:
     """The model of that ID or folder, on the CPU."""
 
     def __init__(self, source: str) -> None:
-        loaded: Any = SamModel.from_pretrained(source, dtype=torch.float32, output_loading_info=True)
+        loaded: Any = SamModel.from_pretrained(source, dtype=torch.float32, output_loading_info=True, use_kernels=False)
         model, report = loaded
         # transformers would go on with random values in their place.
         if missing := sorted(report["missing_keys"]):

@@ -120,6 +120,14 @@ def test_the_next_batch_is_read_while_the_model_works_on_this_one(cli, quick, mo
 
 
 @pytest.mark.slow
+def test_no_kernel_from_the_hub_replaces_a_layer():
+    config = TrainConfig(data="unread", model={"name": save_smolvlm("own"), "dtype": "bfloat16", "device": "cpu"})
+    model = TrainableModel(config, torch.device("cpu"), None).eval().train().model.get_base_model()
+    inputs = torch.ones(1, 1, model.config.text_config.hidden_size, requires_grad=True)
+    assert (model.use_kernels, model.get_decoder().norm(inputs).grad_fn.name()) == (False, "_NormBackward")
+
+
+@pytest.mark.slow
 def test_a_full_disk_is_named_when_a_state_is_saved(cli, quick, monkeypatch):
     full = OSError(errno.ENOSPC, "No space left on device")
     monkeypatch.setattr("torch.distributed.checkpoint.FileSystemWriter.write_data", Mock(side_effect=full))
