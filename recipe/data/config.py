@@ -67,6 +67,7 @@ class DataConfig(CommandConfig):
     lessons: dict[str, float] = setting({}, f"a mix of {', '.join(_LESSONS)} (default: prompt alone)")
     tasks: dict[str, float] = setting({}, "multiplies a task's share of the plans")
     suites: dict[str, float] = optional("a mix of suites (default: suite alone)", default={})
+    taught_in: dict[str, str] = optional("the one suite of a lesson, in place of that mix", default={})
     viewpoints: dict[str, float] = optional("a mix of viewpoints (default: viewpoint alone)", default={})
     runs: str | None = optional("a run or a sweep, whose wins and corrected mistakes are the samples")
     suite: str = setting("spatial", "whose episodes the expert plays, or a task's FILE.py")
@@ -126,6 +127,11 @@ class DataConfig(CommandConfig):
             raise InputError("With runs, all samples come from those runs. Leave out scenes, actions and vary.")
         if not self.actions and (suite.variation.factors and (self.scenes or not suite.variation.of_looks.factors)):
             raise InputError("Of vary's factors, questions take only light and table, and only in the simulator.")
+        for lesson, name in self.taught_in.items():
+            if lesson not in self.lessons:
+                raise InputError(f"taught_in names {lesson}, which is not among the lessons. Add lessons.{lesson}=1.")
+            if name not in SUITES:
+                raise unknown("suite", name, SUITES)
         suites = [self.make_suite(name) for name in self.suites if name in SUITES] or [suite]
         tasks = {task: None for each in suites for task in each.tasks}
         for what, known in ("lesson", _LESSONS), ("suite", SUITES), ("viewpoint", VIEWPOINTS), ("task", tasks):

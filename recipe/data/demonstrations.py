@@ -52,6 +52,7 @@ def demonstrate(config: DataConfig, number: int) -> list[Demonstration]:
     rng = Rng(f"lesson/{config.split}/{config.seed}/{number}")
     lesson = _weighted(rng, config.lessons or {config.prompt.name: 1})
     name, viewpoint = (_weighted(rng, each) if each else None for each in (config.suites, config.viewpoints))
+    name = config.taught_in.get(lesson, name)
     # The robot's viewpoint is for suites that name directions.
     suite = config.make_suite(name, viewpoint if (name or config.suite) in SPATIAL_SUITES else None)
     auxiliary = AUXILIARY_TASKS.get(lesson)

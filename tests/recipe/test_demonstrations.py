@@ -156,6 +156,21 @@ def test_task_weights_choose_the_episodes_that_are_played():
     assert [TRAIN.episode(each.episode).scene.task for each in played] == ["stack"] * 4
 
 
+def test_a_lesson_can_be_kept_to_one_suite():
+    def samples(suite, **settings):
+        return [(each.prompt.text, each.reply) for each in shown("restating", 1, suites={suite: 1}, **settings)]
+
+    assert samples("base", taught_in={"restating": "spatial"}) == samples("spatial") != samples("base")
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"), [("taught_in.sip=base", "not among the lessons"), ("taught_in.op=bas", "base")]
+)
+def test_a_lesson_is_kept_only_to_a_suite_that_exists(cli, setting, message):
+    status, _, error = cli("data", "actions=1", "lessons.op=1", setting, "out=d")
+    assert (status, message in error) == (2, True)
+
+
 def test_a_task_file_with_goals_gives_demonstrations(cli):
     objects = [
         {"shape": "cube", "color": "red", "at": [45, 25]},
