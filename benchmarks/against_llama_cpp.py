@@ -29,7 +29,7 @@ from tablehand.workers import default_workers
 SIZE = training_record(TUNED).images.max_image_size
 # Each slot reads the prompt's fixed text for itself, so fewer can be faster.
 SLOTS, OPTIONS = (1, 4), ["--flash-attn", "off"]
-EPISODES = {"prompt": {"name": "op_closeups", "ask_first": True}, "n_shots": 0, "viewpoint": "camera", "split": "dev"}
+EPISODES = {"prompt": {"name": "op_closeups", "ask_first": True}, "n_shots": 0, "split": "dev"}
 _open = build_opener(ProxyHandler({})).open
 
 
@@ -98,7 +98,7 @@ def llama_cpp(precision: str, slots: int, folder: Path) -> Iterator[LlamaCpp]:
 
 def played(name: str, model, episodes: int, scratch: Path) -> tuple[float, str]:
     """The seconds, and a line. Its count of prompt tokens shows if a server cuts an image into tiles."""
-    timed, limits = Timed(model.generate), {"model.max_tokens": 384, "model.batch_size": 24}
+    timed, limits = Timed(model.generate), {"model.max_tokens": 512, "model.batch_size": 24}
     summary = tablehand.evaluate(
         model=timed, **limits, **EPISODES, episodes=episodes, video="none", out=scratch / name
     ).summary

@@ -1,5 +1,5 @@
 # The recipe of the shipped model, for `make model`. Each step is a tablehand command, and writes to {out}/ITS-NAME.
-result: play/model
+result: prompts
 steps:
   # Spatial questions, each step of a reply by itself, and plans without the prompt's fixed text.
   skills-data:
@@ -9,13 +9,16 @@ steps:
         rewordings: 0.5
         recoveries: 0.08
         prompt: {name: op_closeups, ask_first: true}
-        suites: {spatial: 30, varied: 40, base: 6, common_sense: 4, complex: 4, visual: 4, precise: 12}
-        viewpoints: {original: 3, camera: 1, robot: 1}
+        suites: {spatial: 18, varied: 46, base: 7, common_sense: 4, complex: 6, visual: 6, precise: 13}
+        viewpoints: {original: 2, camera: 1, robot: 1}
         tasks: {pick: 3, stack: 3, sort: 1, wipe: 1.5}
-      samples: 24000
-      actions: 0.9
+      samples: 20800
+      actions: 0.95
       bare: true
-      lessons: {op_closeups: 24, op: 8, sip: 4, close_up: 10, locating: 10, naming: 3, restating: 20, comparing: 16}
+      lessons:
+        {op_closeups: 25, op: 5, sip: 3, close_up: 11, locating: 6, naming: 7, heights: 2, restating: 20, comparing: 18}
+      # At this size, reading the whole image is learnt only on the simplest scenes.
+      taught_in: {op: spatial, sip: spatial, locating: spatial, naming: spatial, heights: spatial}
       reasoning: brief
       selection: {per_scene: 24, per_set: 5}
       weights: {layout: 14, left_or_right: 5, nearer_to_camera: 5, outline_from_above: 4, count: 2}
@@ -27,27 +30,23 @@ steps:
         cache: none
       data: "{out}/skills-data"
       model: {max_image_size: 256}
-      batch_size: 24
+      batch_size: 16
       learning_rate: 1.5e-3
   # The same under whole prompts.
   prompts-data:
     data:
       <<: *demonstrations
-      samples: 700
+      samples: 640
       seed: 1
       actions: 1
-      lessons: {op_closeups: 24, op: 9, sip: 7, close_up: 2, restating: 2}
+      lessons: {op_closeups: 30, op: 8, sip: 5, close_up: 1.5, restating: 1.5}
+      taught_in: {op: spatial, sip: spatial}
+      tasks: {pick: 3, stack: 3, sort: 1, wipe: 3}
   prompts:
     train:
       <<: *training
       data: "{out}/prompts-data"
       model: {name: "{out}/skills"}
+      samples: 320
       batch_size: 16
-      learning_rate: 4.0e-4
-  play:
-    selfplay:
-      model: {name: "{out}/prompts", max_tokens: 448}
-      suites: varied+spatial
-      prompts: op_closeups+op
-      episodes: 48
       learning_rate: 2.0e-4

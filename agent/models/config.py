@@ -119,7 +119,7 @@ NO_MODEL = "none"
 # What `model=NAME` chooses, with the defaults that it changes.
 MODELS: dict[str, tuple[type[ModelConfig], dict[str, Any]]] = {
     # Its longest replies take about 320 tokens.
-    "tuned": (HfConfig, _HF | {"name": TUNED, "max_tokens": 384}),
+    "tuned": (HfConfig, _HF | {"name": TUNED, "max_tokens": 512}),
     "hf": (HfConfig, _HF),
     "sensenova": (HfConfig, _HF | {"name": "sensenova/SenseNova-SI-1.1-Qwen3-VL-8B"}),
     "openai": (OpenAIConfig, _OPENAI),

@@ -9,14 +9,14 @@ from tablehand.agent.loop import play
 from tablehand.agent.models.training_record import TUNED, folder_of, training_record
 from tablehand.envs.suites.suite import Suite
 
-DEV = Suite(split="dev", viewpoint="camera")
+DEV = Suite(split="dev")
 
 
 @pytest.mark.slow
 def test_with_no_settings_the_shipped_model_plays_and_wins(cli):
     assert cli("eval", "episodes=4", "split=dev", "video=none", "workers=1", "out=run")[0] == 0
     summary = read_json("run/summary.json")
-    # Episode 0 is a close call, which another processor's rounding may lose.
+    # Another processor's rounding may lose a close call.
     assert summary["num_success"] >= 3
     assert (summary["replies"]["refused"], summary["replies"]["helped"]) == (0, 0)
     assert (summary["policy"]["label"], summary["policy"]["is_model"]) == (TUNED, True)
@@ -49,7 +49,7 @@ def test_it_replans_after_a_missed_grasp_and_after_a_drop():
         return [plan[0], [plan[0][0] - 8, plan[0][1], 24, 0, 60, 60, 1]]
 
     model = Clumsy(hf_model(TUNED), [miss, drop])
-    policy = vlm_policy(model, prompter_for("sip", 0, suite=DEV), max_tokens=384)
+    policy = vlm_policy(model, prompter_for("sip", 0, suite=DEV), max_tokens=512)
     missed, dropped = sorted(play(map(DEV.episode, (0, 4)), policy), key=lambda episode: episode.spec.index)
     assert (
         "closed and empty" in missed.turns[1].answer.prompt.text and "Released" in dropped.turns[1].answer.prompt.text
