@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -6,6 +7,7 @@ import pytest
 from blind import chance, rates
 from tables import CLOSE, OPEN, carry, go, read_json, scene, thing
 
+from tablehand.agent.models.training_record import TUNED, folder_of
 from tablehand.envs.scene.colors import COLORS, are_alike
 from tablehand.envs.scene.relations import choose
 from tablehand.envs.suites.suite import Suite
@@ -123,8 +125,11 @@ def test_the_originals_front_is_the_smaller_x_and_its_left_is_ours():
 
 @pytest.mark.slow
 def test_a_checkpoint_is_asked_in_the_reading_that_it_was_taught(cli):
-    assert "front is larger X" in cli("prompt", "out=a")[1]
-    assert "front is smaller X" in cli("prompt", "viewpoint=original", "out=b")[1]
+    record = shutil.copytree(folder_of(TUNED), Path("turned")) / "training.json"
+    record.write_text(record.read_text().replace('"viewpoint": "original"', '"viewpoint": "camera"'))
+    assert "front is smaller X" in cli("prompt", "out=a")[1]
+    assert "front is larger X" in cli("prompt", "model.name=turned", "out=b")[1]
+    assert "front is smaller X" in cli("prompt", "model.name=turned", "viewpoint=original", "out=c")[1]
     assert cli("data", "samples=2", "actions=1", "workers=1", "out=d")[0] == 0
     assert '"viewpoint": "original"' in Path("d/data.json").read_text()
 
