@@ -98,7 +98,8 @@ def llama_cpp(precision: str, slots: int, folder: Path) -> Iterator[LlamaCpp]:
 
 def played(name: str, model, episodes: int, scratch: Path) -> tuple[float, str]:
     """The seconds, and a line. Its count of prompt tokens shows if a server cuts an image into tiles."""
-    timed, limits = Timed(model.generate), {"model.max_tokens": 512, "model.batch_size": 24}
+    timed = Timed(model.generate)
+    limits = {"model.max_tokens": choose_model("tuned").max_tokens, "model.batch_size": 24}
     summary = tablehand.evaluate(
         model=timed, **limits, **EPISODES, episodes=episodes, video="none", out=scratch / name
     ).summary

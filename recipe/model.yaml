@@ -25,12 +25,12 @@ steps:
   skills:
     train:
       <<: &training
+        batch_size: 16
         validation: 0
         tokens_per_pass: 6000
         cache: none
       data: "{out}/skills-data"
       model: {max_image_size: 256}
-      batch_size: 16
       learning_rate: 1.5e-3
   # The same under whole prompts.
   prompts-data:
@@ -48,5 +48,4 @@ steps:
       data: "{out}/prompts-data"
       model: {name: "{out}/skills"}
       samples: 320
-      batch_size: 16
       learning_rate: 2.0e-4

@@ -118,7 +118,7 @@ _OPENAI = {"_target_": "tablehand.agent.models.openai_chat.OpenAIModel", "max_to
 NO_MODEL = "none"
 # What `model=NAME` chooses, with the defaults that it changes.
 MODELS: dict[str, tuple[type[ModelConfig], dict[str, Any]]] = {
-    # Its longest replies take about 320 tokens.
+    # Its replies are brief. The longest recover a two-step plan among seven objects.
     "tuned": (HfConfig, _HF | {"name": TUNED, "max_tokens": 512}),
     "hf": (HfConfig, _HF),
     "sensenova": (HfConfig, _HF | {"name": "sensenova/SenseNova-SI-1.1-Qwen3-VL-8B"}),
