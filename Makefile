@@ -73,6 +73,6 @@ pictures: install
 	$(BIN)/python docs/pictures.py
 	$(BIN)/tablehand eval suite=base video=none out=runs/rollouts
 	$(BIN)/python docs/rollouts.py runs/rollouts
-	$(BIN)/tablehand eval -m prompt=op,op_closeups episodes=192 model.batch_size=64 video=none out=runs/study
+	$(BIN)/tablehand eval -m prompt=op,op_closeups episodes=192 video=none out=runs/study
 	$(BIN)/tablehand compare runs/study out=runs/report
 	$(BIN)/python docs/screenshots.py runs/report 0001
