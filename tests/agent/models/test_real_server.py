@@ -12,11 +12,12 @@ NAME = "HuggingFaceTB/SmolVLM-256M-Instruct"
 
 @pytest.fixture
 def served():
-    """SmolVLM behind `transformers serve`, with one tile for an image in place of 17."""
+    """SmolVLM behind `transformers serve`, with one small tile for an image in place of 17 large ones."""
     from transformers import AutoModelForImageTextToText, AutoProcessor
 
     AutoModelForImageTextToText.from_pretrained(NAME).save_pretrained("smol")
-    AutoProcessor.from_pretrained(NAME, do_image_splitting=False).save_pretrained("smol")
+    tile = {"do_image_splitting": False, "max_image_size": {"longest_edge": 256}, "image_seq_len": 16}
+    AutoProcessor.from_pretrained(NAME, **tile).save_pretrained("smol")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [Path(sys.executable).with_name("transformers"), "serve", "smol", "--dtype", "float32"]
@@ -43,7 +44,7 @@ def test_the_real_model_plays_an_episode_both_served_and_local(cli, served):
     assert cli("run", *served, *settings, "out=served")[0] == 0
     assert cli("run", "model.dtype=float32", *settings, "out=local")[0] == 0
     served_turns, local_turns = (read_json(f"{out}/episodes/0000/episode.json")["turns"] for out in ("served", "local"))
-    assert served_turns[0]["prompt_tokens"] == local_turns[0]["prompt_tokens"] > 64
+    assert served_turns[0]["prompt_tokens"] == local_turns[0]["prompt_tokens"] > 32
     assert served_turns[0]["reply"].strip() == local_turns[0]["reply"] != ""
 
     status, _, error = cli("run", *served, "model.name=other", "video=none")
