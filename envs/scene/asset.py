@@ -40,6 +40,7 @@ class MeshAsset:
     """A mesh in metres, as it rests. Its centre of mass is on the Z axis, and the origin is at half its height.
 
     `key` is a hash of what it was made from, `data` is its file, and the hulls of `parts` are what collides.
+    `mass` is in kilograms, at any scale, and is None where neither the file nor the scene gives one.
     """
 
     key: str
@@ -47,6 +48,7 @@ class MeshAsset:
     look: Look = field(compare=False, repr=False)
     parts: tuple[Floats, ...] = field(compare=False, repr=False)
     mass_z: float = field(compare=False, repr=False)
+    mass: float | None = field(compare=False, repr=False)
 
     @property
     def file_name(self) -> str:
@@ -57,7 +59,7 @@ class MeshAsset:
         return read_asset, (self.data,)
 
 
-def packed_asset(key: str, look: Look, parts: list[Floats], mass_z: float) -> bytes:
+def packed_asset(key: str, look: Look, parts: list[Floats], mass_z: float, mass: float | None = None) -> bytes:
     is_textured = look.uvs is not None and look.texture is not None
     np.savez_compressed(
         file := io.BytesIO(),
@@ -72,6 +74,7 @@ def packed_asset(key: str, look: Look, parts: list[Floats], mass_z: float) -> by
         parts=np.vstack(parts).astype(np.float32),
         part_ends=np.cumsum([len(part) for part in parts[:-1]], dtype=int),
         mass_z=mass_z,
+        mass=mass or 0.0,
     )
     return file.getvalue()
 
@@ -105,4 +108,7 @@ def _unpacked(data: bytes, stored: dict[str, NDArray[np.generic]]) -> MeshAsset:
         texture = stored["texture"].astype(np.uint8).reshape(len(stored["texture"]), -1, 3)
     normals = stored["normals"].astype(float).reshape(faces.size, 3) / 127
     look = Look(points, faces, normals, (red, green, blue), uvs, texture)
-    return MeshAsset(key, data, look, tuple(np.split(parts, stored["part_ends"].tolist())), float(stored["mass_z"]))
+    if not 0 <= (mass := float(stored.get("mass", 0))) < np.inf:
+        raise ValueError
+    hulls = tuple(np.split(parts, stored["part_ends"].tolist()))
+    return MeshAsset(key, data, look, hulls, float(stored["mass_z"]), mass or None)
