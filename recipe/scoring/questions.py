@@ -29,6 +29,9 @@ class Question:
 
     `frame` is the prompt cut at its options: one more piece than there are options, or one piece if it does not list
     them word for word. A benchmark's images may be in no file, so it has `pictures`, which load them.
+
+    `revision` ends the key of its saved replies. It is set where an earlier release showed the question otherwise, so
+    that a reply to that is not taken for a reply to this.
     """
 
     sample: Sample
@@ -36,6 +39,7 @@ class Question:
     options: tuple[str, ...]
     truth: int | float | str
     pictures: tuple[Picture, ...] = ()
+    revision: str = ""
 
     @property
     def form(self) -> str:

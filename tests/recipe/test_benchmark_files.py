@@ -86,6 +86,25 @@ def test_options_are_read_in_each_form_and_shown_once(cells, options):
     assert (question.options, question.truth, question.prompt.count(options[0])) == (options, 1, 1)
 
 
+@pytest.mark.parametrize("word", ["None", "N/A", "NA", "null", "NULL", "n/a"])
+def test_the_options_that_are_shown_do_not_depend_on_the_answer(word):
+    rows = [row(n, C="both", D=word, E="", answer=answer) for n, answer in enumerate(["A", "D", "d", "(D)", word])]
+    found = questions(*rows)
+    assert {question.options for question in found} == {("up", "down", "both", word)}
+    assert (len({question.prompt for question in found}), [question.truth for question in found]) == (
+        1,
+        [0, 3, 3, 3, 3],
+    )
+
+
+@pytest.mark.parametrize("padding", [("", ""), ("nan", ""), ("NaN", "NaN"), ("None", "None"), ("<NA>", "#N/A")])
+def test_padding_is_never_shown_even_where_the_answer_points_at_it(padding):
+    cells = dict(zip("CD", padding, strict=True))
+    assert questions(row(**cells))[0].options == ("up", "down")
+    with pytest.raises(InputError, match="its answer C is no letter from A to B"):
+        questions(row(**cells, answer="C"))
+
+
 def test_a_files_own_prompt_is_sent_as_it_is():
     cells = row(input_prompt="<image>Up (first) or down (second)?")
     assert questions(cells)[0].prompt == cells["input_prompt"]

@@ -16,8 +16,11 @@ from tablehand.text import one_line
 Cells = Mapping[str, str]
 
 ANSWER_COLUMNS = ("answer", "ground_truth", "gt_answer")
-# What pandas writes for a missing value, or reads as one.
-_MISSING = frozenset(("", "nan", "NaN", "None", "null", "NULL", "NA", "N/A", "n/a", "<NA>", "#N/A", "[]"))
+# What pandas and spreadsheets write for a missing value.
+_EMPTY = frozenset(("", "nan", "NaN", "<NA>", "#N/A", "[]"))
+# Other programs write these for one. But they are also what a person writes as an option.
+_WORDS_FOR_NOTHING = frozenset(("None", "null", "NULL", "NA", "N/A", "n/a"))
+_MISSING = _EMPTY | _WORDS_FOR_NOTHING
 _ITEM = re.compile(r"""\s*('(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|[^\s,'"\[\]][^,'"\[\]]*+)\s*,?\s*""", re.DOTALL)
 
 
@@ -48,10 +51,7 @@ def answer_in(cells: Cells) -> str:
 
 def options_in(cells: Cells) -> tuple[str, ...]:
     """The options without their letters: from the columns A, B and so on, from a list, or from the question's text."""
-    texts = [cells.get(letter, "") for letter in LETTERS]
-    # "None" may also be a real option.
-    while texts and texts[-1] in _MISSING and not (texts[-1] and LETTERS[len(texts) - 1] == answer_in(cells)):
-        texts.pop()
+    texts = _option_columns(cells)
     if not texts:
         given = first_given(cells, "candidates", "options", "choices")
         texts = as_list(given)
@@ -61,14 +61,35 @@ def options_in(cells: Cells) -> tuple[str, ...]:
     return answer_key({"options": [text or "(blank)" for text in texts]})[0]
 
 
+def has_restored_option(cells: Cells) -> bool:
+    """Whether the last option is one that earlier releases hid: a word such as None, where it is not the answer."""
+    texts = _option_columns(cells)
+    return bool(texts) and texts[-1] in _WORDS_FOR_NOTHING and LETTERS[len(texts) - 1] != answer_in(cells)
+
+
 def right_option(answer: str, options: Sequence[str]) -> int:
     """The index of the option that an answer names. In `B. left` the letter decides, as it does in EASI."""
     index = option_named(answer.removesuffix(".0"), options)
     by_letter = (n for n, letter in enumerate(LETTERS[: len(options)]) if re.match(marker(letter), answer))
     if index is None and (index := next(by_letter, None)) is None:
         last = LETTERS[len(options) - 1]
-        raise InputError(f"its answer {one_line(answer, 40)} is no letter from A to {last}, and no option's text.")
+        raise InputError(
+            f"its answer {one_line(answer, 40)} is no letter from A to {last}, and no option's text. "
+            "At the end of the options, an empty cell, nan or a repeated None is not an option."
+        )
     return index
+
+
+def _option_columns(cells: Cells) -> list[str]:
+    """The columns A, B and so on, without the padding of a short row. The answer has no say, or it would show."""
+    texts = [cells.get(letter, "") for letter in LETTERS]
+    count = len(texts)
+    while count and texts[count - 1] in _MISSING:
+        count -= 1
+    # A word such as None is an option, unless it follows a gap or fills several cells.
+    while count < len(texts) and texts[count] in _WORDS_FOR_NOTHING and texts[count] not in texts[count + 1 :]:
+        count += 1
+    return [] if count == 1 and texts[0] in _MISSING else texts[:count]
 
 
 def _unquoted(item: str) -> str:

@@ -9,7 +9,13 @@ from tablehand.errors import InputError, unknown
 from tablehand.recipe.answer_key import LETTERS
 from tablehand.recipe.samples import IMAGE, Sample
 from tablehand.recipe.scoring.benchmarks.catalog import NUMBER_CLOSING, VSI_NUMBERS, Benchmark, Form
-from tablehand.recipe.scoring.benchmarks.cells import answer_in, first_given, options_in, right_option
+from tablehand.recipe.scoring.benchmarks.cells import (
+    answer_in,
+    first_given,
+    has_restored_option,
+    options_in,
+    right_option,
+)
 from tablehand.recipe.scoring.benchmarks.rows import Entry
 from tablehand.recipe.scoring.options import Listing, found_options
 from tablehand.recipe.scoring.questions import Picture, Question
@@ -35,7 +41,9 @@ def as_question(entry: Entry, benchmark: Benchmark, scene: str, pictures: Sequen
         listing = found_options(own, options) or Listing((own,), options)
     else:
         listing = _in_form(text, options, form._replace(opening=opening))
-    return _with_pictures(Question(sample, listing.frame, listing.options, right_option(answer, options)), pictures)
+    revision = "/all options" if has_restored_option(cells) else ""
+    question = Question(sample, listing.frame, listing.options, right_option(answer, options), revision=revision)
+    return _with_pictures(question, pictures)
 
 
 def _in_form(text: str, options: tuple[str, ...], form: Form) -> Listing:
