@@ -9,13 +9,13 @@ from typing import Literal
 from tablehand.config import optional, setting
 from tablehand.errors import InputError
 from tablehand.eval.export.dataset_folder import DatasetFolder
-from tablehand.eval.export.embodiedbench import exported_files
+from tablehand.eval.export.embodiedbench import RESULT_FILES, exported_files
 from tablehand.eval.export.frames import ActionKind, Frames, episode_frames
 from tablehand.eval.export.selection import cautions, select
 from tablehand.eval.run import RunsConfig, find_runs
 from tablehand.files import write_text
 from tablehand.folders import OutputFolder, read_config
-from tablehand.own_files import check_replaceable, delete_own, owning, remove_own
+from tablehand.own_files import remove_own
 from tablehand.terminal import Bar, note, say
 from tablehand.workers import MAX_WORKERS, Pool, default_workers
 
@@ -84,23 +84,23 @@ def _prepare_results(config: ExportConfig) -> Callable[[], None]:
     folder.check()
     # A damaged record or a user's file must show before an earlier export is replaced.
     exports = {out: exported_files(run, out) for run, out in zip(runs, _folders(folder.path, names), strict=True)}
-    check_replaceable(path for files in exports.values() for path in files)
+    folder.will_write(path for files in exports.values() for path in files)
+    folder.check_outputs()
 
     def execute() -> None:
         with folder, folder.writing():
             earlier = getattr(read_config(folder.path / "config.yaml"), "runs", [])
             for out in _folders(folder.path, list(map(str, earlier))):
-                delete_own(out / "results")
+                remove_own(out / "results", *RESULT_FILES)
                 for results in list(out.glob("repeat-[0-9]*/results")):
-                    delete_own(results)
+                    remove_own(results, *RESULT_FILES)
                     remove_own(results.parent)
             folder.write_config()
             for run, (out, files) in zip(runs, exports.items(), strict=True):
                 for results in (folders := {path.parent for path in files}):
                     results.mkdir(parents=True, exist_ok=True)
-                with owning(*files):
-                    for path, text in files.items():
-                        write_text(path, text)
+                for path, text in files.items():
+                    write_text(path, text)
                 count = sum(path.name.endswith("_res.json") for path in files)
                 left_out = len(run.episode_folders) - count
                 remark = f", and left out {left_out} with no verdict" if left_out else ""

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable
+from pathlib import Path
 
 from tablehand.errors import InputError
 from tablehand.eval.config import EpisodeConfig
 from tablehand.eval.episodes import chosen_episode, make_prompter
 from tablehand.eval.record import named_images
-from tablehand.eval.run_folder import save_images
-from tablehand.files import write_text
-from tablehand.own_files import check_replaceable, owning
+from tablehand.files import replacing, write_text
+from tablehand.own_files import check_replaceable, clear
 from tablehand.perception.observation import observe_episode
 from tablehand.prompts.feedback import History
 from tablehand.terminal import note, say
@@ -24,6 +24,7 @@ class PromptCommandConfig(EpisodeConfig):
 
 def prepare(config: PromptCommandConfig) -> Callable[[], None]:
     spec, prompter, out = chosen_episode(config), make_prompter(config), config.path
+    check_replaceable(_earlier_files(out))
 
     def execute() -> None:
         with spec.tabletop() as table:
@@ -36,16 +37,11 @@ def prepare(config: PromptCommandConfig) -> Callable[[], None]:
             images |= named_images(question, 1, call)
         try:
             out.mkdir(parents=True, exist_ok=True)
-            # Only an earlier prompt may be replaced, so that a template can be tried again and again in one place.
-            earlier = [path for path in out.iterdir() if not path.name.startswith(".")]
-            if not all(_OWN_FILE.fullmatch(path.name) for path in earlier):
-                raise InputError(f"{out} holds other files. Choose a new or empty out.")
-            check_replaceable(earlier)
-            for path in earlier:
-                path.unlink()
-            with owning(*(out / name for name in ("prompt.txt", *images))):
-                write_text(out / "prompt.txt", prompt.text + "\n")
-                save_images(images, out)
+            clear(_earlier_files(out))
+            write_text(out / "prompt.txt", prompt.text + "\n")
+            for name, image in images.items():
+                with replacing(out / name) as partial:
+                    image.save(partial)
         except OSError as error:
             raise InputError(f"Cannot write to {out}: {error.strerror}. Choose another out.") from None
         for question in list(filter(None, questions))[:1]:
@@ -56,3 +52,11 @@ def prepare(config: PromptCommandConfig) -> Callable[[], None]:
         note(f"\nSaved in {out}: {', '.join(['prompt.txt', *images])}")
 
     return execute
+
+
+def _earlier_files(out: Path) -> list[Path]:
+    """Only an earlier prompt may be replaced, so that a template can be tried again and again in one place."""
+    earlier = sorted(out.glob("[!.]*"))
+    if not all(_OWN_FILE.fullmatch(path.name) for path in earlier):
+        raise InputError(f"{out} holds other files. Choose a new or empty out.")
+    return earlier

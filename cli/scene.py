@@ -2,22 +2,21 @@
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import shapely
-from pydantic import ValidationError, model_validator
+from pydantic import model_validator
 
 from tablehand.agent.models.config import QuestionModel
 from tablehand.agent.models.interface import Model, Outage, generate
 from tablehand.config import CommandConfig, setting
 from tablehand.envs.scene_file import MAX_INSTRUCTION_CHARS
 from tablehand.errors import InputError, TablehandError
-from tablehand.files import as_json, write_text
+from tablehand.files import as_json, replacing, write_text
 from tablehand.folders import OutputFolder
-from tablehand.own_files import check_replaceable, own_json
+from tablehand.own_files import delete_own
 from tablehand.perception.gr3d.analysis import (
     Description,
     SurfaceKind,
@@ -38,7 +37,7 @@ from tablehand.terminal import Bar, note, say, say_table
 from tablehand.text import one_line
 
 FORMAT_VERSION = 1
-_ANSWER = "answer.json"
+_ANSWER, _PICTURE = "answer.json", "{}-annotated.png"
 _PIXEL = re.compile(r"[\[(\s]*([0-9]{1,6})[\s,]+([0-9]{1,6})[\])\s]*")
 
 
@@ -94,11 +93,19 @@ class AnswerFile(Record):
     model: str
 
 
+class SceneFolder(OutputFolder):
+    outputs = ("prompt.txt", "objects.json", "scene.json")
+    occasional_outputs = (_ANSWER, _PICTURE.format("*"))
+
+
 def prepare(config: SceneConfig) -> Callable[[], None]:
-    folder, path = OutputFolder(config), Path(config.capture).expanduser()
+    folder, path = SceneFolder(config), Path(config.capture).expanduser()
     folder.check()
     selection = Selection(config.frames.split("+") if config.frames else None, config.views, bool(config.known_at))
     views = read_views(path, selection, named_unit(config.depth_unit), config.known_height is None, config.segmenter)
+    folder.will_write(folder.path / _PICTURE.format(view.name) for view in views)
+    folder.will_write([folder.path / _ANSWER] if config.question else [])
+    folder.check_outputs()
 
     def execute() -> None:
         scene, question = _analysed(views, path, config), config.question
@@ -106,7 +113,7 @@ def prepare(config: SceneConfig) -> Callable[[], None]:
         prompt = Prompt((*pictures, f"\n{text}" + (f"\n\n{question}" if question else "")))
         with folder:
             with folder.writing():
-                _write(scene, prompt, folder, has_answer=bool(question))
+                _write(scene, prompt, folder)
             _say_objects(scene)
             if question:
                 _answer(config, prompt, question, folder, scene.surface.is_floor)
@@ -141,20 +148,9 @@ def _analysed(views: Sequence[View], path: Path, config: SceneConfig) -> Descrip
     return scene
 
 
-def _earlier_files(out: Path) -> set[Path]:
-    """The pictures and the answer that an earlier description left."""
-    names = {_ANSWER} if own_json(out / _ANSWER) else set()
-    with suppress(ValidationError):
-        names |= {f"{name}-annotated.png" for name in SceneFile.model_validate(own_json(out / "scene.json")).poses}
-    return {path for path in out.iterdir() if path.name in names}
-
-
-def _write(scene: Description, prompt: Prompt, folder: OutputFolder, has_answer: bool) -> None:
-    out, earlier = folder.path, _earlier_files(folder.path)
-    pictures = [out / f"{view.name}-annotated.png" for view in scene.views]
-    check_replaceable({*pictures, *[out / _ANSWER] * has_answer} - earlier)
-    for path in earlier:
-        path.unlink()
+def _write(scene: Description, prompt: Prompt, folder: OutputFolder) -> None:
+    out = folder.path
+    delete_own([out / _ANSWER, *out.glob(_PICTURE.format("*"))])
     folder.write_config()
     write_text(out / "prompt.txt", prompt.text + "\n")
     write_text(out / "objects.json", as_json(references.object_records(scene)))
@@ -162,9 +158,9 @@ def _write(scene: Description, prompt: Prompt, folder: OutputFolder, has_answer:
     surface = SurfaceRecord(kind=scene.surface.kind, outline=corners, area=round(10_000 * scene.surface.outline.area))
     poses = {view.name: references.pose_in_centimetres(view).round(4).tolist() for view in scene.views}
     write_text(out / "scene.json", as_json(SceneFile(surface=surface, poses=poses)))
-    # Last, so that scene.json names every picture that is ours.
-    for path, picture in zip(pictures, prompt.images, strict=True):
-        picture.save(path)
+    for view, picture in zip(scene.views, prompt.images, strict=True):
+        with replacing(out / _PICTURE.format(view.name)) as partial:
+            picture.save(partial)
 
 
 def _say_objects(scene: Description) -> None:

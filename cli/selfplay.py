@@ -12,8 +12,10 @@ from tablehand.config import JOINED, CommandConfig, optional, setting
 from tablehand.errors import InputError
 from tablehand.eval.config import RunConfig
 from tablehand.limits import MAX_EPISODES
+from tablehand.recipe.data.build import DataFolder
 from tablehand.recipe.data.config import DataConfig
 from tablehand.recipe.training.config import TrainConfig
+from tablehand.recipe.training.folder import TrainingFolder
 from tablehand.terminal import say
 from tablehand.workers import MAX_WORKERS
 
@@ -58,18 +60,21 @@ def prepare(config: SelfplayConfig) -> Callable[[], int]:
         for number, (prompt, suite) in enumerate(product(prompts, config.suites.split("+")))
     ]
     plays = list(map(eval.prepare, runs))
+    settings = config.model_dump(include={"replies", "workers"})
+    building = DataConfig(runs=rollouts, prompt=runs[0].prompt.name, out=samples, **settings)
+    settings = config.model_dump(include={"learning_rate", "batch_size"})
+    training = TrainConfig(data=samples, model=config.model, validation=0, tokens_per_pass=6000, out=learnt, **settings)
+    # Now, so that a user's file in the way does not wait until the episodes are played.
+    DataFolder(building).check_outputs()
+    TrainingFolder(training).check_outputs()
 
     def execute() -> int:
         for run, play in zip(runs, plays, strict=True):
             say(f"\n=== suite={run.suite} prompt={run.prompt.name} ===")
             if status := play():
                 return status
-        settings = config.model_dump(include={"replies", "workers"})
-        data.prepare(DataConfig(runs=rollouts, prompt=runs[0].prompt.name, out=samples, **settings))()
-        settings = config.model_dump(include={"learning_rate", "batch_size"})
-        train.prepare(
-            TrainConfig(data=samples, model=config.model, validation=0, tokens_per_pass=6000, out=learnt, **settings)
-        )()
+        data.prepare(building)()
+        train.prepare(training)()
         return 0
 
     return execute

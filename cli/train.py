@@ -8,7 +8,6 @@ from pathlib import Path
 from tablehand.agent.models.training_record import TrainingRecord, training_record
 from tablehand.cli import qa
 from tablehand.cli.overrides import Variant
-from tablehand.errors import InputError
 from tablehand.recipe.samples import DataSet
 from tablehand.recipe.scoring.config import QaConfig
 from tablehand.recipe.scoring.evaluation import read_scores
@@ -73,9 +72,9 @@ def _qa_config(config: TrainConfig, out: Path) -> QaConfig:
 
 
 def _record_in(out: Path) -> TrainingRecord:
-    if record := training_record(str(out)):
-        return record
-    raise InputError(f"{out} has a training.json that tablehand did not write. Move it, or choose another out.")
+    record = training_record(str(out.absolute()))
+    assert record, "The training has finished."
+    return record
 
 
 class _Progress(Callbacks):

@@ -1,8 +1,8 @@
 """`tablehand video`: stored episodes drawn again, as a video or a strip of stills."""
 
 import math
-import os
 import re
+import tempfile
 from collections.abc import Callable, Sequence
 from itertools import product
 from pathlib import Path
@@ -17,14 +17,16 @@ from tablehand.eval.record_reader import motion_of, read_record
 from tablehand.eval.run import LabelledRunsConfig, Run
 from tablehand.eval.video.film import VideoStyle
 from tablehand.eval.video.montage import MAX_TILES, Tile, video_layout, write_montage
-from tablehand.eval.video.signature import is_signed, sign
 from tablehand.eval.video.strip import STILL_FORMATS, strip_layout, write_strip
-from tablehand.own_files import in_the_way
+from tablehand.older_outputs import take_over_video
+from tablehand.own_files import check_replaceable, put
 from tablehand.terminal import Bar, note, say
 from tablehand.text import one_line
 from tablehand.workers import MAX_WORKERS, default_workers
 
 _GIF_FPS = 12
+# Its file may lie among another command's, and neither may replace the other's.
+_TAG = "video"
 
 
 class VideoConfig(LabelledRunsConfig):
@@ -65,12 +67,16 @@ def prepare(config: VideoConfig) -> Callable[[], None]:
         note("Drawing {}x{} px...".format(*layout.size))
         try:
             out.parent.mkdir(parents=True, exist_ok=True)
-            with Bar("Episodes", len(tiles)) as bar:
+            with (
+                tempfile.TemporaryDirectory(prefix=".partial-", dir=out.parent) as folder,
+                Bar("Episodes", len(tiles)) as bar,
+            ):
+                drawn = Path(folder, out.name)
                 if suffix in STILL_FORMATS:
-                    write_strip(tiles, layout, style, out, bar.advance)
+                    write_strip(tiles, layout, style, drawn, bar.advance)
                 else:
-                    write_montage(tiles, layout, style, out, workers, bar.advance)
-            sign(out)
+                    write_montage(tiles, layout, style, drawn, workers, bar.advance)
+                put(drawn, out, _TAG)
         except OSError as error:
             raise TablehandError(f"Cannot write {out}: {one_line(error.strerror or str(error), 200)}.") from None
         say(f"Saved {out}")
@@ -84,8 +90,8 @@ def _checked_suffix(out: Path) -> str:
         raise InputError(f"out must name a file that ends in one of: {', '.join(suffixes)}.")
     if (out.parent / "episode.json").exists():
         raise InputError(f"{out.parent} is an episode's record, which stays as it was played. Choose another out.")
-    if os.path.lexists(out) and not is_signed(out):
-        raise in_the_way(out)
+    take_over_video(out, _TAG)
+    check_replaceable([out], _TAG)
     return out.suffix.lower()
 
 

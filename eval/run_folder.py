@@ -1,5 +1,7 @@
 """A run folder: what may be written into it, and how."""
 
+import json
+import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
@@ -21,12 +23,14 @@ from tablehand.eval.summary import Summary
 from tablehand.eval.video import VIDEO_NAME
 from tablehand.files import as_json, flush_to_disk, write_text
 from tablehand.folders import FREE_MODEL_SETTINGS, OutputFolder
-from tablehand.own_files import remove_own
+from tablehand.own_files import LIST, clear, copy_list, delete_own, list_as_own, remove_own
 
 _STAGING = ".partial"
 _SHARD = re.compile(r"\d+-of-\d+$|\.")
 _RECORDS = "[0-9]*/episode.json"
 PICTURES = ("turn-[0-9].png", "turn-[0-9][0-9].png", "turn-*-image-*[0-9].png", "turn-*-call-*[0-9].png")
+# The record is removed first, so that a kill never leaves one without its pictures.
+_EPISODE_FILES = ("episode.json", "motion.npz", ASSET_FILES, *PICTURES, VIDEO_NAME)
 
 
 class RunFolder(OutputFolder):
@@ -38,6 +42,7 @@ class RunFolder(OutputFolder):
     # The stored episodes are held to a fingerprint, wherever their folder has moved.
     free_settings |= {"original"}
     work = (f"episodes/{_RECORDS}", REPLY_FILES)
+    outputs = ("summary.json", REPLY_FILES)
 
     def __init__(
         self, config: CommandConfig, fingerprints: Mapping[str, str | None] | None = None, path: Path | None = None
@@ -93,6 +98,7 @@ class RunFolder(OutputFolder):
                 for mesh in {item.mesh for item in record.scene.objects if item.mesh}:
                     (folder / mesh.file_name).write_bytes(mesh.data)
                 (folder / "episode.json").write_text(as_json(record), encoding="utf-8")
+                list_as_own(sorted(folder.iterdir()))
                 for path in folder.iterdir():
                     flush_to_disk(path)
                 self.adopt(folder)
@@ -105,25 +111,39 @@ class RunFolder(OutputFolder):
         with self.writing():
             self._episodes.mkdir(exist_ok=True)
             if target.exists():
-                _remove_episode(target)
+                clear(_episode_files(target))
+                remove_own(target)
             if not target.exists():
                 episode_folder.rename(target)
                 return
             # A user's files are still there. The record goes last, and makes the episode whole.
+            copy_list(episode_folder, target)
             for path in sorted(episode_folder.iterdir(), key=lambda path: path.name == "episode.json"):
-                if not (target / path.name).exists():
+                if path.is_file() and not os.path.lexists(target / path.name):
                     shutil.copyfile(path, partial := target / f".partial-{path.name}")
                     partial.rename(target / path.name)
 
     def discard(self) -> None:
         """Remove what a run writes, and the folder if that was all. It must have been entered."""
-        for path in list(self._episodes.glob("[0-9]*/")):
-            _remove_episode(path)
+        for folder in list(self._episodes.glob("[0-9]*/")):
+            # A record that stayed would count in the place of the merged one.
+            clear([folder / "episode.json"])
+            remove_own(folder, *_EPISODE_FILES)
         shutil.rmtree(self._episodes / _STAGING, ignore_errors=True)
         remove_own(self._episodes)
-        for path in *self.path.glob(".partial-*"), self._summary, self._config:
-            path.unlink(missing_ok=True)
+        delete_own([self._summary])
+        # A user's files stay, and the folder could not be used again without its config.yaml.
+        if self._names_needing_a_config() == {self._config.name}:
+            delete_own([self._config])
+        if not self._names_needing_a_config():
+            for path in *self.path.glob(".partial-*"), self.path / LIST:
+                path.unlink(missing_ok=True)
         self._is_new = True
+
+    def _outputs(self) -> list[Path]:
+        """An episode that has a verdict is never written again, so its files may be edited, and are not read here."""
+        unfinished = [folder for folder in sorted(self._episodes.glob("[0-9]*/")) if _is_played_again(folder)]
+        return super()._outputs() + [path for folder in unfinished for path in _episode_files(folder)]
 
     def _names_needing_a_config(self) -> set[str]:
         names = super()._names_needing_a_config()
@@ -133,9 +153,19 @@ class RunFolder(OutputFolder):
         return names
 
 
-def _remove_episode(folder: Path) -> None:
-    # The record goes first, so that a kill never leaves one without its pictures.
-    remove_own(folder, "episode.json", "motion.npz", ASSET_FILES, *PICTURES, VIDEO_NAME, ".partial-*")
+def _episode_files(folder: Path) -> list[Path]:
+    return list(dict.fromkeys(path for pattern in _EPISODE_FILES for path in folder.glob(pattern)))
+
+
+def _is_played_again(folder: Path) -> bool:
+    """Whether an episode's folder lacks a verdict. `read_record` would take far longer, as it checks the scene."""
+    try:
+        return bool(json.loads((folder / "episode.json").read_bytes())["outcome"] == "error")
+    except FileNotFoundError:
+        return True
+    except (ValueError, KeyError, TypeError, RecursionError):
+        # It is damaged, which stops the run when it is read.
+        return False
 
 
 def save_images(images: Mapping[str, Image.Image], folder: Path) -> None:

@@ -11,9 +11,14 @@ from safetensors.torch import load_file, save
 
 from tablehand.agent.models.training_record import RECORD_FILE
 from tablehand.config import flatten
+from tablehand.errors import InputError
+from tablehand.files import replacing, write_text
+from tablehand.older_outputs import take_over
+from tablehand.own_files import check_replaceable, is_listed
 
 PACKAGED = Path(__file__).parents[1] / "agent" / "models" / "tuned"
 WEIGHTS = "adapter_model.safetensors"
+COPIED = "adapter_config.json", RECORD_FILE
 
 
 def run_steps(steps: dict, out: Path, scale: float) -> None:
@@ -25,19 +30,24 @@ def run_steps(steps: dict, out: Path, scale: float) -> None:
         arguments = [command, *(f"{key}={str(value).format(out=out)}" for key, value in settings.items())]
         finished, line = out / f"{name}.finished", " ".join(arguments)
         if not (finished.exists() and finished.read_text() == line):
+            if finished.is_file() and not is_listed(finished):
+                take_over(out, [finished])
+            check_replaceable([finished])
             print(f"\n$ tablehand {line}", flush=True)
             if status := subprocess.run([sys.executable, "-m", "tablehand", *arguments]).returncode:
                 sys.exit(status)
-            finished.write_text(line)
+            write_text(finished, line)
 
 
 def ship(trained: Path, folder: Path) -> None:
     """In half precision."""
     weights = {name: weight.half() for name, weight in load_file(trained / WEIGHTS).items()}
     folder.mkdir(exist_ok=True)
-    (folder / WEIGHTS).write_bytes(save(weights, {"format": "pt"}))
-    for name in "adapter_config.json", RECORD_FILE:
-        shutil.copyfile(trained / name, folder / name)
+    with replacing(folder / WEIGHTS) as partial:
+        partial.write_bytes(save(weights, {"format": "pt"}))
+    for name in COPIED:
+        with replacing(folder / name) as partial:
+            shutil.copyfile(trained / name, partial)
 
 
 def main() -> None:
@@ -47,8 +57,13 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1, help="of each step's size; any other than 1 ships nothing")
     arguments = parser.parse_args()
     recipe = yaml.safe_load(arguments.recipe.read_bytes())
-    run_steps(recipe["steps"], arguments.out, arguments.scale)
-    ship(arguments.out / recipe["result"], PACKAGED if arguments.scale == 1 else arguments.out / "adapter")
+    folder = PACKAGED if arguments.scale == 1 else arguments.out / "adapter"
+    try:
+        check_replaceable(folder / name for name in (WEIGHTS, *COPIED))
+        run_steps(recipe["steps"], arguments.out, arguments.scale)
+        ship(arguments.out / recipe["result"], folder)
+    except InputError as error:
+        sys.exit(str(error))
 
 
 if __name__ == "__main__":

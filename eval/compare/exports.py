@@ -25,6 +25,7 @@ _PAIR_TESTS = ("p_value", "p_holm", "episodes_needed")
 
 # Shrinks a table that is too wide, if the document has loaded graphicx.
 _FITTED = r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\usebox0"
+EXPORTS = ("comparison.json", "comparison.md", "comparison.tex", "rates.csv", "pairs.csv", "episodes.csv")
 
 
 def write_exports(comparison: Comparison, runs: Sequence[ScoredRun], out: Path) -> None:

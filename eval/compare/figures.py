@@ -18,7 +18,7 @@ from tablehand.eval.controls import CONTROLS
 from tablehand.eval.rates import PassAtK
 from tablehand.eval.score_text import cost_text
 from tablehand.files import replacing
-from tablehand.own_files import remove_own
+from tablehand.own_files import delete_own
 from tablehand.typeface import chart_families, is_truetype
 
 _FOLDER, _FORMATS = "figures", ("svg", "pdf")
@@ -49,15 +49,26 @@ _STYLE = {
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def write_figures(comparison: Comparison, out: Path) -> list[str]:
-    """Write them under `out`, and give their names. With no paired runs there is no `pairs`."""
+def figure_files(comparison: Comparison, out: Path) -> list[Path]:
+    return [out / _FOLDER / f"{name}.{kind}" for name in _charts(comparison) for kind in _FORMATS]
+
+
+def _charts(comparison: Comparison) -> dict[str, Callable[[], RowChart]]:
+    """What draws each figure. With no paired runs there is no `pairs`."""
     runs, pairs = comparison.runs, [pair for pair in comparison.pairs if pair.ci95]
     charts: dict[str, Callable[[], RowChart]] = {"rates": lambda: _rates(runs), "causes": lambda: _causes(runs)}
     if pairs:
         charts["pairs"] = lambda: _pairs(pairs)
     if variations := comparison.variations:
         charts["variations"] = lambda: _pairs(variations, most=0 if len({each.a for each in variations}) == 1 else None)
-    remove_own(out / _FOLDER, *(f"{name}.{kind}" for name in ("pairs", "variations") for kind in _FORMATS))
+    return charts
+
+
+def write_figures(comparison: Comparison, out: Path) -> list[str]:
+    """Write them under `out`, and give their names."""
+    runs, charts = comparison.runs, _charts(comparison)
+    stale = [name for name in ("pairs", "variations") if name not in charts]
+    delete_own(out / _FOLDER / f"{name}.{kind}" for name in stale for kind in _FORMATS)
     (out / _FOLDER).mkdir(exist_ok=True)
     names = "".join(run.name for run in runs)
     # TrueType (42) where possible, since publishers refuse matplotlib's usual Type 3.

@@ -1,6 +1,5 @@
 """`index.html`, and beside it all that it shows. An episode's details are a file that loads when it is opened."""
 
-import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,16 +10,24 @@ import jinja2
 from tablehand.eval.compare.causes import GROUP_OF, GROUPS, WORDING
 from tablehand.eval.compare.comparison import Comparison
 from tablehand.eval.compare.ending import TABLE, ShapeList
-from tablehand.eval.compare.media import write_media
+from tablehand.eval.compare.media import replaced_media, write_media
 from tablehand.eval.compare.scored_run import Played, ScoredRun
 from tablehand.eval.compare.tables import rate_text, tables
 from tablehand.eval.score_text import cost_text, range_text
-from tablehand.files import write_text
+from tablehand.files import replacing, write_text
 from tablehand.text import printable
 
 REPORT = "index.html"
+PAGE_FILES = (REPORT, "report.css", "report.js")
 _PAGE = Path(__file__).with_name("page")
 _SCRIPTS = ("common.js", "grid.js", "pictures.js", "final.js", "attempt.js", "dialog.js", "start.js")
+
+
+def figures_and_media(comparison: Comparison, runs: Sequence[ScoredRun], out: Path) -> list[Path]:
+    """The files besides PAGE_FILES that `write_report` would replace."""
+    from tablehand.eval.compare.figures import figure_files  # Late, since matplotlib is slow to import.
+
+    return [*figure_files(comparison, out), *replaced_media(runs, out)]
 
 
 def write_report(comparison: Comparison, runs: Sequence[ScoredRun], out: Path) -> None:
@@ -28,8 +35,9 @@ def write_report(comparison: Comparison, runs: Sequence[ScoredRun], out: Path) -
 
     shapes, figures = ShapeList(), write_figures(comparison, out)
     write_media(runs, shapes, out)
-    shutil.copyfile(_PAGE / "report.css", out / "report.css")
-    (out / "report.js").write_bytes(b"\n".join((_PAGE / name).read_bytes() for name in _SCRIPTS))
+    for name, sources in ("report.css", ["report.css"]), ("report.js", _SCRIPTS):
+        with replacing(out / name) as partial:
+            partial.write_bytes(b"\n".join((_PAGE / source).read_bytes() for source in sources))
     data = {
         "runs": [run.name for run in comparison.runs],
         "groupOf": GROUP_OF,

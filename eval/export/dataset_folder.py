@@ -5,22 +5,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tablehand.errors import InputError
 from tablehand.files import flush_to_disk
 from tablehand.folders import OutputFolder
-from tablehand.own_files import delete_own, is_own, owning, remove_own
+from tablehand.own_files import LIST, clear, put, remove_own
 
 # In the order of their deletion. A reader looks for `meta` first, so that goes first and comes last.
 _PARTS = "meta", "videos", "data"
 
 
 class DatasetFolder(OutputFolder):
-    def check(self) -> None:
-        super().check()
-        # LeRobot reads whatever files it finds there, so a user's can neither be replaced nor stay.
-        for path in _entries(self.path):
-            if (path.is_symlink() or not path.is_dir()) and not path.name.startswith(".") and not is_own(path):
-                raise InputError(f"{path} is not as tablehand wrote it. Move it, or choose another out.")
+    def _outputs(self) -> list[Path]:
+        """LeRobot reads whatever files it finds there, so a user's can neither be replaced nor stay."""
+        files = (path for path in _entries(self.path) if path.is_symlink() or not path.is_dir())
+        return [path for path in files if not path.name.startswith(".")]
 
     @contextmanager
     def replacing(self) -> Iterator[Path]:
@@ -31,18 +28,16 @@ class DatasetFolder(OutputFolder):
         try:
             partial.mkdir()
             yield partial
-            written = [path for path in reversed(_entries(partial)) if path.is_file()]
+            written = [path for path in reversed(_entries(partial)) if path.is_file() and path.name != LIST]
             for path in written:
                 flush_to_disk(path)
-            self.check()
+            clear(self._outputs())
             self.write_config()
             for folder in filter(Path.is_dir, _entries(self.path)):
-                delete_own(folder)
                 remove_own(folder)
             for path in written:
                 (target := self.path / path.relative_to(partial)).parent.mkdir(parents=True, exist_ok=True)
-                with owning(target):
-                    path.replace(target)
+                put(path, target)
         finally:
             shutil.rmtree(partial, ignore_errors=True)
 

@@ -12,6 +12,7 @@ from tablehand.eval.run import Run
 from tablehand.eval.summary import PROTOCOL, summarize
 from tablehand.files import as_json
 
+RESULT_FILES = ("episode_*_res.json", "planner_output_episode_*.txt", "summary.json")
 _SUMMARY = {"total_num_tasks", "num_success", "success_rate", "avg_planner_steps"}
 
 

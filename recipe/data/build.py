@@ -29,7 +29,7 @@ from tablehand.recipe.reply_cache import REPLIES_FILE, ReplyCache
 from tablehand.recipe.samples import DATA_FILE, FORMAT_VERSION, MANIFEST_FILE, Manifest, mix_of
 from tablehand.workers import Pool, default_workers
 
-CONTACT_SHEET = "contact-sheet.jpg"
+CONTACT_SHEET, _SCENES_FILE = "contact-sheet.jpg", "scenes.jsonl"
 _SIMULATED_SAMPLES = 2000
 # After this many simulated scenes in a row have given nothing, more are not going to.
 _PATIENCE = 200
@@ -39,6 +39,12 @@ class DataFolder(OutputFolder):
     format_version = FORMAT_VERSION
     free_settings = FREE_MODEL_SETTINGS | {"out", "workers", "samples"}
     work = ("images/*", REPLIES_FILE)
+    # The images of questions are not among them: one that is there is kept.
+    outputs = (
+        *(DATA_FILE, _SCENES_FILE, MANIFEST_FILE, CONTACT_SHEET),
+        *("images/actions-*/[0-9]*-*[0-9].png", "images/run-*/[0-9]*-turn-*[0-9].png"),
+        *("images/*/[0-9]*-intrinsics.txt", "images/*/[0-9]*-pose.txt"),
+    )
 
 
 class DataBuilder:
@@ -68,7 +74,7 @@ class DataBuilder:
             self.folder.writing(),
             Pool(config.workers or default_workers()) as pool,
             replacing(root / DATA_FILE) as data_path,
-            replacing(root / "scenes.jsonl") as scenes_path,
+            replacing(root / _SCENES_FILE) as scenes_path,
         ):
             with data_path.open("w", encoding="utf-8") as data, scenes_path.open("w", encoding="utf-8") as scenes:
                 entries = self._entries(pool, scenes)

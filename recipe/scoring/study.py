@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tablehand.files import as_json, write_text
+from tablehand.own_files import delete_own
 from tablehand.recipe import charts
 from tablehand.recipe.scoring.benchmarks import headline
 from tablehand.recipe.scoring.evaluation import FORMAT_VERSION, Scores
@@ -75,6 +76,7 @@ class Study(Record):
     def write_radar(self, out: Path) -> list[Path]:
         """Write a radar chart if there are three capabilities or more. One model alone is drawn against chance."""
         if len(self.capabilities) < 3:
+            delete_own([out / "radar.png"])
             return []
         scores = {run.name: self._adjusted(run) for run in self.runs}
         chance = {"chance": [0.0] * len(self.capabilities)} if len(self.runs) == 1 else {}

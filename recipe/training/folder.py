@@ -1,15 +1,16 @@
 """The folder of a training, and the form of its log."""
 
 import shutil
+from pathlib import Path
 
 from pydantic import Field
 
-from tablehand.agent.models.training_record import RECORD_FILE
+from tablehand.agent.models.training_record import RECORD_FILE, TEMPLATE_FILE, training_record
 from tablehand.folders import OutputFolder
 from tablehand.own_files import remove_own
 from tablehand.records import Record, omitted_if_none
 
-STATES = "unfinished"
+STATES, STATE_FOLDERS = "unfinished", "step-" + "[0-9]" * 9
 LOG_FILE, PLOT_FILE = "log.jsonl", "loss.png"
 
 
@@ -38,13 +39,38 @@ class TrainingFolder(OutputFolder):
         | {"model.top_p", "model.seed", "workers"}
     )
     work = (f"{STATES}/step-*", RECORD_FILE)
+    # With those that peft and transformers write for an adapter, a whole model and its processor.
+    outputs = (
+        *(RECORD_FILE, LOG_FILE, PLOT_FILE, TEMPLATE_FILE, "template/**/[!.]*.*"),
+        *("adapter_config.json", "adapter_model.safetensors", "config.json", "generation_config.json"),
+        *("model.safetensors", "model-*-of-*.safetensors", "model.safetensors.index.json", "*processor_config.json"),
+        *("tokenizer.json", "tokenizer.model", "tokenizer_config.json", "special_tokens_map.json"),
+        *("added_tokens.json", "vocab.json", "merges.txt", "chat_template.jinja", "chat_template.json"),
+    )
 
     @property
     def is_finished(self) -> bool:
-        return (self.path / RECORD_FILE).exists()
+        return training_record(str(self.path.absolute())) is not None
 
     def remove_states(self) -> None:
         states = self.path / STATES
-        for folder in *states.glob("step-" + "[0-9]" * 9), states / "partial", states / "model", states / "features":
+        for folder in list(states.glob(STATE_FOLDERS)):
+            remove_state(folder)
+        for folder in list(states.glob(".partial-*")):
             shutil.rmtree(folder, ignore_errors=True)
+        # A cache, whose files are named by the hash of an image.
+        for folder in list(states.glob("features/[0-9a-f][0-9a-f]/")):
+            for path in list(folder.glob(f"{folder.name}{'[0-9a-f]' * 62}.*")):
+                path.unlink()
+            remove_own(folder)
+        remove_own(states / "features")
         remove_own(states)
+
+    def _outputs(self) -> list[Path]:
+        """A finished model is never written again, so its files may be edited, and are not read here."""
+        return [] if self.is_finished else super()._outputs()
+
+
+def remove_state(folder: Path) -> None:
+    # The log goes first, since a folder that has one passes for a whole state.
+    remove_own(folder, "log.json", "*.distcp", ".metadata")

@@ -1,7 +1,6 @@
 """Saving and loading the state from which an unfinished training resumes."""
 
 import json
-import shutil
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +18,8 @@ from torch.distributed.checkpoint.state_dict_saver import save
 from tablehand.errors import InputError
 from tablehand.files import flush_to_disk
 from tablehand.json_lines import as_line
-from tablehand.recipe.training.folder import STATES, Log
+from tablehand.own_files import list_as_own
+from tablehand.recipe.training.folder import STATE_FOLDERS, STATES, Log, remove_state
 from tablehand.recipe.training.model import TrainableModel
 from tablehand.recipe.training.sharding import shared_like
 from tablehand.records import Record
@@ -44,17 +44,18 @@ class TrainingState:
         self._weights = {name: weight for name, weight in trainable.named_parameters() if weight.requires_grad}
 
     def save(self, log: Log) -> None:
-        partial, processes = self._folder / "partial", PartialState()
+        partial, processes = self._folder / ".partial-state", PartialState()
         with _plain_errors():
             save(self._tensors(), checkpoint_id=partial)
         if processes.is_main_process:
             saved = SavedLog(format_version=2, weights=self._trainable.weights, log=log)
             (partial / "log.json").write_text(as_line(saved), "utf-8")
             flush_to_disk(partial / "log.json")
+            list_as_own(sorted(partial.iterdir()))
             older = self._saved()
             partial.rename(self._folder / f"step-{len(log):09d}")
             for folder in older:
-                shutil.rmtree(folder)
+                remove_state(folder)
         processes.wait_for_everyone()
 
     def load(self) -> Log:
@@ -68,7 +69,7 @@ class TrainingState:
         return []
 
     def _saved(self) -> list[Path]:
-        return sorted(self._folder.glob("step-*"))
+        return sorted(log.parent for log in self._folder.glob(f"{STATE_FOLDERS}/log.json"))
 
     def _tensors(self) -> dict[str, Tensor]:
         """Each weight under its name, and what the optimizer keeps for it under `name/slot`."""

@@ -26,6 +26,7 @@ from tablehand.agent.models.training_record import (
 from tablehand.errors import InputError, TablehandError
 from tablehand.files import as_json, flush_to_disk, write_text
 from tablehand.json_lines import as_line
+from tablehand.own_files import put
 from tablehand.recipe.charts import plot_loss
 from tablehand.recipe.images import checked_image_size
 from tablehand.recipe.samples import ACTION, DataSet, Sample
@@ -151,7 +152,7 @@ def _record(
 
 def _save(out: Path, model: TrainableModel, weights: dict[str, Tensor], log: Log, record: TrainingRecord) -> None:
     """Write the model and its files. The record comes last, so a folder that has one is whole."""
-    staging = out / STATES / "model"
+    staging = out / STATES / ".partial-model"
     shutil.rmtree(staging, ignore_errors=True)
     model.model.save_pretrained(staging, state_dict={key.removeprefix("model."): each for key, each in weights.items()})
     if record.settings["method"] == "full":
@@ -160,7 +161,7 @@ def _save(out: Path, model: TrainableModel, weights: dict[str, Tensor], log: Log
     (staging / "README.md").unlink(missing_ok=True)
     for path in sorted(staging.iterdir(), key=lambda path: path.name.endswith("config.json")):
         flush_to_disk(path)
-        path.replace(out / path.name)
+        put(path, out / path.name)
     for path, text in template_files(out, record.prompt).items():
         path.parent.mkdir(parents=True, exist_ok=True)
         write_text(path, text)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from tablehand.own_files import put
 from tablehand.redaction import scrub
 
 
@@ -24,14 +25,17 @@ def file_fingerprint(path: Path) -> str:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which takes the place of `path` only if the block succeeds."""
+    """Yield a path to write to, which takes the place of `path` only if the block succeeds.
+
+    Raises InputError if the file at `path` is a user's: see `own_files`.
+    """
     # One fixed name, so that the next write clears away what a killed process left.
     partial = path.with_name(f".partial-{path.name}")
     partial.unlink(missing_ok=True)
     try:
         yield partial
         flush_to_disk(partial)
-        partial.replace(path)
+        put(partial, path)
     finally:
         partial.unlink(missing_ok=True)
 

@@ -1,7 +1,7 @@
 """A command's output folder. One process writes it at a time, and only the same command can take it up again."""
 
 import errno
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import ClassVar, Self
@@ -14,6 +14,8 @@ from tablehand.config import CommandConfig, flatten
 from tablehand.documents import check_depth, read_text
 from tablehand.errors import InputError, TablehandError
 from tablehand.files import write_text
+from tablehand.older_outputs import take_over
+from tablehand.own_files import check_replaceable, is_listed, is_own, is_replaceable
 from tablehand.records import Record, omitted_if_none
 from tablehand.redaction import without_secrets
 
@@ -54,8 +56,12 @@ class OutputFolder:
     format_version: ClassVar[int] = 1
     # What may differ when the command resumes.
     free_settings: ClassVar[frozenset[str]] = frozenset({"out"})
-    # Patterns of the files that make the folder worth protecting. With none, the same command may replace all of it.
+    # Patterns of the files that make the folder worth protecting. With none, other settings may write over it.
     work: ClassVar[tuple[str, ...]] = ()
+    # Patterns of the files that the command writes again. A user's file among them is refused before any work.
+    outputs: ClassVar[tuple[str, ...]] = ()
+    # Patterns of further files that it writes only with some inputs. It names those to `will_write`.
+    occasional_outputs: ClassVar[tuple[str, ...]] = ()
 
     def __init__(
         self, config: CommandConfig, fingerprints: Mapping[str, str | None] | None = None, path: Path | None = None
@@ -67,6 +73,7 @@ class OutputFolder:
         self._config = path / "config.yaml"
         self._lock = filelock.FileLock(path / _LOCK, timeout=0)
         self._is_new = False
+        self._named_outputs: list[Path] = []
 
     def __enter__(self) -> Self:
         try:
@@ -83,8 +90,13 @@ class OutputFolder:
             cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
             raise InputError(f"Cannot write to {self.path}: {cause}. Choose another out.") from None
         try:
-            self._check_same_settings()
-        except InputError:
+            self.check()
+            if self._has_no_list():
+                occasional = self._matches(self.occasional_outputs)
+                # config.yaml goes last, so that a kill cannot leave the others out.
+                with self.writing():
+                    take_over(self.path, dict.fromkeys([*self._outputs(), *occasional, self._config]))
+        except TablehandError:
             self._lock.release()
             raise
         return self
@@ -101,8 +113,22 @@ class OutputFolder:
         if self.path.is_dir():
             self._check_is_ours()
             self._check_same_settings()
+            self._check_edited_config()
+            self.check_outputs()
+
+    def check_outputs(self) -> None:
+        """Raise InputError if a user's file has the name of one that the command writes."""
+        if self.path.is_dir() and not self._has_no_list():
+            check_replaceable(self._outputs())
+
+    def will_write(self, paths: Iterable[Path]) -> None:
+        """Add to `outputs` the files whose names depend on the input. Call it before `check`."""
+        self._named_outputs += paths
 
     def write_config(self) -> None:
+        """One that was edited, or may have been, stays as it is if it has the same settings."""
+        if not is_own(self._config) and self._changes_to_config() == []:
+            return
         with self.writing():
             write_text(self._config, yaml.safe_dump(self._stored.model_dump(), sort_keys=False, allow_unicode=True))
 
@@ -114,11 +140,38 @@ class OutputFolder:
             advice = " Free some space." if error.errno in (errno.ENOSPC, errno.EDQUOT) else ""
             raise TablehandError(f"Cannot write to {self.path}: {error.strerror or error}.{advice}") from None
 
+    def _outputs(self) -> list[Path]:
+        return [*self._matches(self.outputs), *self._named_outputs]
+
+    def _matches(self, patterns: Iterable[str]) -> list[Path]:
+        return [path for pattern in patterns for path in sorted(self.path.glob(pattern))]
+
+    def _has_no_list(self) -> bool:
+        return self._config.exists() and not is_listed(self._config)
+
+    def _changes_to_config(self) -> list[str] | None:
+        """The lines that config.yaml lacks to describe this command, or None if there is none to read."""
+        if (stored := read_config(self._config)) is None:
+            return None
+        old, new = stored.flat(), self._stored.flat()
+        keys = (key for key in {**new, **old} if key not in ("out", "shard"))
+        return [f"{key}: {new.get(key)}" for key in keys if old.get(key) != new.get(key)]
+
+    def _check_edited_config(self) -> None:
+        # Not the usual advice to move it: without this file the folder could not be resumed.
+        if not (self._has_no_list() or is_replaceable(self._config)) and (changes := self._changes_to_config()):
+            listed = "".join(f"\n  {change}" for change in changes)
+            raise InputError(
+                f"{self._config} has been edited, and would be replaced. Choose another out, or set in it:{listed}"
+            )
+
     def _names_needing_a_config(self) -> set[str]:
         return {entry.name for entry in self.path.iterdir() if not entry.name.startswith(".")}
 
     def _check_is_ours(self) -> None:
         stored = read_config(self._config)
+        if not stored and self._config.exists() and is_listed(self._config):
+            raise InputError(f"{self._config} can no longer be read. Undo the edit, or choose another out.")
         if not stored and self._names_needing_a_config():
             raise InputError(f"{self.path} holds other files, and no run's config.yaml. Choose a new or empty out.")
         if stored and stored.command != self.config.command and self._names_needing_a_config() != {self._config.name}:

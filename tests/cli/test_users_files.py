@@ -9,6 +9,7 @@ from chat_server import completion, failure
 from PIL import Image
 from tables import read_json
 
+from tablehand.own_files import list_as_own
 from tablehand.recipe.training.config import TrainConfig
 from tablehand.recipe.training.folder import TrainingFolder
 
@@ -76,7 +77,7 @@ def test_another_comparison_keeps_what_was_put_among_the_media(cli, study):
     kept = mine("report/media/logo.png"), mine("report/media/2/0000/turn-1-marked.png")
     assert cli("compare", study / "model.fault=none", "out=report")[0] == 0
     assert [path.read_text() for path in kept] == [MINE, MINE]
-    assert (list(Path("report/media/2").rglob("*.*")), Path("report/media/1").exists()) == ([kept[1]], False)
+    assert (list(Path("report/media/2").rglob("[!.]*.*")), Path("report/media/1").exists()) == ([kept[1]], False)
 
 
 def test_another_description_keeps_a_users_pictures_and_answer(cli):
@@ -107,5 +108,6 @@ def test_merging_keeps_what_was_put_into_a_shard(cli, giving_up):
 
 def test_a_finished_training_clears_away_only_its_own_states():
     state, notes = mine("model/unfinished/step-000000004/log.json"), mine("model/unfinished/ideas.txt")
+    list_as_own([state])
     TrainingFolder(TrainConfig(data="data", out="model")).remove_states()
     assert (state.parent.exists(), notes.read_text()) == (False, MINE)

@@ -142,7 +142,7 @@ def test_nothing_is_lost_to_a_failure_another_format_or_a_users_file(cli, losses
         assert "Cannot write to d" in refused(*SMALL)
     for name in "d/meta/info.json", "d/data/chunk-000/mine.parquet":
         Path(name).write_text("mine")
-        assert f"{name} is not as tablehand wrote it" in refused(*SMALL)
+        assert f"{name} would be replaced, and it is not as tablehand wrote it" in refused(*SMALL)
         Path(name).unlink()
 
 

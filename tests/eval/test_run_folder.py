@@ -29,6 +29,7 @@ def test_a_run_folder_has_the_documented_form(cli, server, monkeypatch):
     status, out, error = cli("run", *server.settings, *QUICK, "episode=0017")
     assert status == 0
     assert {str(path) for path in files()} - {"run/.lock"} == {
+        *("run/.tablehand-files", "run/episodes/0017/.tablehand-files"),
         *("run/config.yaml", "run/summary.json"),
         *(f"run/episodes/0017/{name}" for name in ("episode.json", "motion.npz", "turn-1.png", "turn-2.png")),
     }

@@ -32,7 +32,7 @@ def test_runs_side_by_side_each_end_with_their_own_verdict(cli, study):
     first, *_, last = frames_of("new/-both: 1.MP4")
     assert last.shape == (360, 640, 3) and first[-3, 300].max() < 60
     assert (last[-3, 314].argmax(), last[-3, 636].argmax()) == (GREEN, RED)
-    assert [path.name for path in Path("new").iterdir()] == ["-both: 1.MP4"]
+    assert [path.name for path in sorted(Path("new").iterdir())] == ["-both: 1.MP4", ".tablehand-files"]
 
 
 def test_a_grid_of_episodes_as_a_gif(cli, study):

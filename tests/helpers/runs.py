@@ -13,6 +13,7 @@ from solver import TextSolver
 from tables import read_json
 
 from tablehand.agent.models import Request
+from tablehand.own_files import LIST
 
 TABLEHAND = str(Path(sys.executable).with_name("tablehand"))
 EPISODES = 6
@@ -42,7 +43,7 @@ def contents(folder):
     found = {}
     for path in sorted(Path(folder).rglob("*")):
         name = path.relative_to(folder).as_posix()
-        if path.is_dir() or name == "config.yaml" or name.startswith((".lock", ".launcher")):
+        if path.is_dir() or name == "config.yaml" or path.name == LIST or name.startswith((".lock", ".launcher")):
             continue
         if path.suffix == ".json":
             found[name] = read_json(path)

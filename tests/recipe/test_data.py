@@ -22,7 +22,7 @@ OWN = "scenes=scenes.jsonl", "workers=1"
 
 def files(folder):
     paths = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != "config.yaml")
-    return {str(path.relative_to(folder)): path.read_bytes() for path in paths if path.name != ".lock"}
+    return {str(path.relative_to(folder)): path.read_bytes() for path in paths if path.name[0] != "."}
 
 
 @pytest.mark.slow

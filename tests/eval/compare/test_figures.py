@@ -87,4 +87,4 @@ def test_one_run_has_no_pairs_and_leaves_none_of_an_earlier_comparison(compared,
     write_figures(compared, Path())
     Path("figures/mine.svg").touch()
     assert write_figures(renamed(compared, ["a"]), Path()) == ["rates", "causes"]
-    assert {path.stem for path in Path("figures").iterdir()} == {"rates", "causes", "mine"}
+    assert {path.stem for path in Path("figures").glob("[!.]*")} == {"rates", "causes", "mine"}
