@@ -35,6 +35,7 @@ from tablehand.recipe.scoring.config import SceneMarks
 from tablehand.records import Record
 from tablehand.terminal import Bar, note, say, say_table
 from tablehand.text import one_line
+from tablehand.thinking import without_thinking
 
 FORMAT_VERSION = 1
 _ANSWER, _PICTURE = "answer.json", "{}-annotated.png"
@@ -192,6 +193,10 @@ def _ask(model: Model, config: SceneConfig, prompt: Prompt) -> str:
         raise TablehandError(f"The description is saved, but the model gave no reply: {reply.reason}")
     if reply.stopped_by:
         raise TablehandError(f"The description is saved, but the reply met a limit: {reply.stopped_by}.")
+    if reply.cut_off and not without_thinking(reply.text).strip():
+        raise TablehandError(
+            "The description is saved, but the reply met model.max_tokens before any answer. Raise it."
+        )
     if reply.cut_off:
         note("The reply met model.max_tokens.")
     return reply.text

@@ -145,6 +145,10 @@ class RunFolder(OutputFolder):
         unfinished = [folder for folder in sorted(self._episodes.glob("[0-9]*/")) if _is_played_again(folder)]
         return super()._outputs() + [path for folder in unfinished for path in _episode_files(folder)]
 
+    def _met_token_limit(self) -> bool:
+        finished = (record for record in self.records() if record.outcome != "error")
+        return any(exchange.cut_off for record in finished for exchange in record.exchanges)
+
     def _names_needing_a_config(self) -> set[str]:
         names = super()._names_needing_a_config()
         # Shards may run before anything else is here.

@@ -177,6 +177,10 @@ class OutputFolder:
         if stored and stored.command != self.config.command and self._names_needing_a_config() != {self._config.name}:
             raise InputError(f"{self.path} holds the output of `tablehand {stored.command}`. Choose another out.")
 
+    def _met_token_limit(self) -> bool:
+        """Whether a stored result may rest on a reply that met model.max_tokens. If none does, it may be raised."""
+        return True
+
     def _check_same_settings(self) -> None:
         stored = read_config(self._config)
         # A folder in which nothing was done, as after a mistyped model name, holds no run to protect.
@@ -187,6 +191,15 @@ class OutputFolder:
         old, new = stored.flat(), self._stored.flat()
         # A file can be held to its fingerprint only where both sides have taken one.
         free = self.free_settings | {key for key in old.keys() ^ new.keys() if key == "fingerprints.model_source"}
+        # To a user's class, an argument of null is not the same as none.
+        for key in old.keys() ^ new.keys():
+            group = key.partition(".")[0]
+            if not str(new.get(f"{group}._target_") or "tablehand.").startswith("tablehand."):
+                old.setdefault(key, "not given")
+                new.setdefault(key, "not given")
+        was, now = old.get("model.max_tokens"), new.get("model.max_tokens")
+        if isinstance(was, int) and isinstance(now, int) and now > was and not self._met_token_limit():
+            free |= {"model.max_tokens"}
         changes = [key for key in {**new, **old} if old.get(key) != new.get(key) and key not in free]
         if changes:
             listed = "".join(f"\n  {key}: was {old.get(key)}, is now {new.get(key)}" for key in changes[:4])
