@@ -18,7 +18,7 @@ from tablehand.agent.models.config import HfConfig, OpenAIConfig
 from tablehand.cli.help import POSITIONAL, config_class
 from tablehand.config import CommandConfig, Config, nest, types_of
 from tablehand.errors import InputError
-from tablehand.redaction import is_secret, scrub
+from tablehand.redaction import HASHED, is_secret, scrub, without_secrets
 from tablehand.terminal import note
 from tablehand.text import one_line
 
@@ -61,13 +61,25 @@ def compose_variants(
     variants: dict[str, Variant[Any]] = {}
     for combination in product(*choices.values()):
         values = dict(zip(choices, combination, strict=True))
-        config = kind(**nest(fixed | _resolved(values, kind)))
+        resolved = _resolved(values, kind)
+        config = kind(**nest(fixed | resolved))
         # After the config, from which `scrub` has learnt the secrets.
-        shown = (f"{key}={scrub(values[key], is_echo='.' in key)}" for key in varied if not is_secret(key))
-        name = re.sub(r"[^\w=,.+-]+", "_", ",".join(shown).replace("'", ""))[-150:] or "default"
+        name = _folder_name({key: values[key] for key in varied}, without_secrets(resolved))
         name += f"-{len(variants)}" if name in variants else ""
         variants[name] = Variant(config, name if sweep else "", tuple(varied))
     return list(variants.values())
+
+
+def _folder_name(typed: dict[str, str], saved: dict[str, object]) -> str:
+    """A run's folder in a sweep, from its swept settings as they were typed. A secret is named as it is `saved`."""
+    parts = []
+    for key, text in typed.items():
+        if key not in saved:  # It is a credential.
+            continue
+        has_hash = HASHED.search(str(saved[key]))
+        shown = str(saved[key]).strip("[]") if has_hash else scrub(text, is_echo="." in key)
+        parts.append(f"{key}={shown}")
+    return re.sub(r"[^\w=,.+-]+", "_", ",".join(parts).replace("'", ""))[-150:] or "default"
 
 
 def _text_keys(kind: type[Config]) -> Iterator[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tablehand.config import flatten
 from tablehand.errors import InputError
 from tablehand.folders import StoredConfig, read_config
-from tablehand.redaction import HIDDEN
+from tablehand.redaction import PLACEHOLDER
 from tablehand.terminal import note
 
 _NOT_REPLAYED = {"format_version", "command", "fingerprints", "out", "shard"}
@@ -30,9 +30,17 @@ def stored_settings(command: str, arguments: Sequence[str]) -> tuple[dict[str, o
         return {}, own
     given = dict(each.lstrip("+").partition("=")[::2] for each in own)
     dropped = [*_NOT_REPLAYED, *given, *(key for each in given for key in _DISPLACES.get(each, ()))]
-    kept = _without(_read(command, path, given.get("out")).model_dump(), dropped)
-    if hidden := next((key for key, value in flatten(kept).items() if HIDDEN in str(value)), None):
-        raise InputError(f"{path} has {hidden} without its secret. Give {hidden}=... again.")
+    stored = _read(command, path, given.get("out"))
+    kept = _without(stored.model_dump(), dropped)
+    if hidden := [key for key, value in flatten(kept).items() if PLACEHOLDER.search(str(value))]:
+        wanted = " and ".join(f"{key}=..." for key in hidden)
+        raise InputError(f"{path} does not hold what may be a secret. Give {wanted} again.")
+    for group in "model", "agent":
+        if group in kept and any(key.startswith(f"{group}_arguments") for key in stored.fingerprints or ()):
+            raise InputError(
+                f"The {group} of {path} was given Python objects, which are not stored. Play it again from Python, "
+                f"or give {group}._target_=... with all its settings."
+            )
     if isinstance(scene := kept.get("scene"), str):
         kept["scene"] = _playable(scene, path.parent)
     return kept, own
