@@ -14,10 +14,10 @@ from tablehand.config import CommandConfig, flatten
 from tablehand.documents import check_depth, read_text
 from tablehand.errors import InputError, TablehandError
 from tablehand.files import write_text
-from tablehand.older_outputs import take_over
+from tablehand.older_outputs import hide_secrets, take_over
 from tablehand.own_files import check_replaceable, is_listed, is_own, is_replaceable
 from tablehand.records import Record, omitted_if_none
-from tablehand.redaction import without_secrets
+from tablehand.redaction import as_saved, without_secrets
 
 _LOCK = ".lock"
 # A model's settings that cannot change what it answers.
@@ -69,7 +69,7 @@ class OutputFolder:
         self.path = path = path or config.path
         self.config, self.fingerprints = config, fingerprints
         head = {"format_version": self.format_version, "command": config.command, "fingerprints": fingerprints}
-        self._stored = StoredConfig.model_validate(without_secrets(config.model_dump(fallback=str)) | head)
+        self._stored = StoredConfig.model_validate(as_saved(config.model_dump(fallback=str)) | head)
         self._config = path / "config.yaml"
         self._lock = filelock.FileLock(path / _LOCK, timeout=0)
         self._is_new = False
@@ -91,11 +91,7 @@ class OutputFolder:
             raise InputError(f"Cannot write to {self.path}: {cause}. Choose another out.") from None
         try:
             self.check()
-            if self._has_no_list():
-                occasional = self._matches(self.occasional_outputs)
-                # config.yaml goes last, so that a kill cannot leave the others out.
-                with self.writing():
-                    take_over(self.path, dict.fromkeys([*self._outputs(), *occasional, self._config]))
+            self._take_over_older_files()
         except TablehandError:
             self._lock.release()
             raise
@@ -147,7 +143,16 @@ class OutputFolder:
         return [path for pattern in patterns for path in sorted(self.path.glob(pattern))]
 
     def _has_no_list(self) -> bool:
-        return self._config.exists() and not is_listed(self._config)
+        """Whether the folder is from an older tablehand, or was copied without its hidden files."""
+        return not is_listed(self._config) and read_config(self._config) is not None
+
+    def _take_over_older_files(self) -> None:
+        if not is_listed(self._config) and (stored := read_config(self._config)):
+            with self.writing():
+                hide_secrets(self._config, stored.model_dump())
+                # config.yaml goes last, so that a kill cannot leave the others out.
+                files = [*self._outputs(), *self._matches(self.occasional_outputs), self._config]
+                take_over(self.path, dict.fromkeys(files))
 
     def _changes_to_config(self) -> list[str] | None:
         """The lines that config.yaml lacks to describe this command, or None if there is none to read."""

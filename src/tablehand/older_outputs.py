@@ -6,7 +6,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from tablehand.documents import read_text
 from tablehand.own_files import UNVERIFIED, is_listed, is_own, list_as_own
+from tablehand.redaction import remember, scrub
 from tablehand.terminal import note
 
 _MARK, _SIGNATURE_BYTES = b"\n%tablehand ", 29
@@ -16,6 +18,16 @@ def take_over(folder: Path, paths: Iterable[Path]) -> None:
     """Let these files be written again. Nothing tells whether they were edited, so each is set aside first."""
     list_as_own(paths, UNVERIFIED)
     note(f"{folder} has no list of what tablehand wrote. Each file that changes there is kept as NAME.bak.")
+
+
+def hide_secrets(config: Path, settings: object) -> None:
+    """An older tablehand saved some secrets, which must stay in neither a config.yaml nor its backup."""
+    remember(settings)
+    text = read_text(config, "settings file")
+    if scrub(text) != text:
+        partial = config.with_name(f".partial-{config.name}")
+        partial.write_text(scrub(text), encoding="utf-8")
+        partial.replace(config)
 
 
 def take_over_sweep(reports: Sequence[Path]) -> None:

@@ -55,6 +55,7 @@ def test_a_run_that_was_saved_with_a_secret_resumes_and_loses_it(cli, own_model)
     stored = yaml.safe_load(Path("run/config.yaml").read_text())
     stored["model"]["accessToken"] = "hushA1"
     Path("run/config.yaml").write_text(yaml.safe_dump(stored))
+    Path("run/.tablehand-files").unlink()
     status, *printed = cli("eval", own_model, "model.accessToken=hushB2", *QUICK)
     assert (status, "hush" in everything(*printed)) == (0, False)
 
