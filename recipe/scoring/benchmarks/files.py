@@ -75,14 +75,17 @@ class BenchmarkFiles:
         scored = [(self._asked[answer.line].variant, answer) for answer in answers]
         return benchmark_scores(self.name, self._benchmark, scored, notes)
 
+    def prediction_files(self, out: Path) -> list[Path]:
+        return [out / f"predictions-{rows.path.stem}.tsv" for rows in self._files]
+
     def write_predictions(self, answers: Path) -> None:
         """Beside the answers, write each file's rows again, with the replies and without the inline images."""
-        for rows in self._files:
+        for rows, path in zip(self._files, self.prediction_files(answers.parent), strict=True):
             columns = dict.fromkeys(
                 name for name in ("index", *rows.columns, "prediction") if name not in ("", "image")
             )
             with (
-                replacing(answers.with_name(f"predictions-{rows.path.stem}.tsv")) as partial,
+                replacing(path) as partial,
                 partial.open("w", encoding="utf-8", errors="replace", newline="") as file,
                 answers.open("rb") as lines,
             ):
