@@ -3,13 +3,19 @@
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 from PIL import Image
 
 from tablehand.agent.model_handle import ModelHandle
 from tablehand.agent.models import Completion
+from tablehand.agent.reply import REPLY_SCHEMA
 from tablehand.prompts.prompter import Prompt
+
+_MOST_ACTIONS = REPLY_SCHEMA["properties"]["executable_plan"]["maxItems"]
+# Of all the iterables in what `act` returns, as each action may be endless too. The longest plan has under half.
+_MOST_VALUES = 10_000
 
 
 class NamedObject(NamedTuple):
@@ -69,10 +75,17 @@ def reply_text(returned: object) -> str:
     """What `act` returned, as a reply. Whatever is no plan is left for the parser to refuse."""
     if isinstance(returned, str):
         return returned
-    return json.dumps(returned if isinstance(returned, dict) else {"executable_plan": returned}, default=_listed)
+    room = _MOST_VALUES
 
+    def listed(value: object) -> object:
+        nonlocal room
+        if hasattr(value, "tolist"):  # An array or a tensor, or one of their numbers.
+            return value.tolist()
+        if not isinstance(value, Iterable) or not room:
+            return f"a {type(value).__name__}"
+        # One action too many is enough for an endless plan to be refused.
+        items = list(islice(value, min(room, _MOST_ACTIONS + 1)))
+        room -= len(items)
+        return items
 
-def _listed(value: object) -> object:
-    if hasattr(value, "tolist"):  # An array or a tensor, or one of their numbers.
-        return value.tolist()
-    return list(value) if isinstance(value, Iterable) else f"a {type(value).__name__}"
+    return json.dumps(returned if isinstance(returned, dict) else {"executable_plan": returned}, default=listed)

@@ -1,21 +1,26 @@
 """The configured model, as an agent is handed it for one turn."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
-from itertools import count
-from typing import Any
+from itertools import count, islice
+from typing import Any, TypeVar
 
 from PIL import Image
 
 from tablehand.agent.models import Completion, Outage, Request
 from tablehand.errors import InputError, TablehandError
 from tablehand.pixels import as_rgb
-from tablehand.prompts.prompter import Prompt
+from tablehand.prompts.prompter import Parts, Prompt
 
 Generate = Callable[[Sequence[Request]], list[Completion | Outage]]
 Asked = Prompt | str | Sequence[str | Image.Image]
+_Message = TypeVar("_Message", Prompt, Request)
+_Item = TypeVar("_Item")
+
+# The most parts of a prompt, and the most requests of one call.
+_MOST_ITEMS = 10_000
 
 
 @dataclass(frozen=True)
@@ -50,12 +55,14 @@ class ModelHandle:
 
     def sample(self, prompt: Asked, n: int, **sampling: Any) -> list[Completion]:
         """Several replies, each with a seed of its own."""
-        own = prompt if isinstance(prompt, Prompt) else _own_prompt(prompt)
-        requests = [replace(self._request(own, next(self._keys)), sample=number, **sampling) for number in range(n)]
-        return self.send([own] * n, requests)
+        sent = with_copied_images(prompt) if isinstance(prompt, Prompt) else _own_prompt(prompt)
+        numbers = _bounded(range(n), "samples")
+        requests = [replace(self._request(sent, next(self._keys)), sample=number, **sampling) for number in numbers]
+        return self.send([sent] * n, requests)
 
     def generate(self, requests: Sequence[Request]) -> list[Completion]:
         """Send requests as they are, without the `model.*` settings, as to a Model."""
+        requests = _bounded(requests, "requests")
         return self.send([_own_prompt(each.parts) for each in requests], requests)
 
     def send(self, prompts: Sequence[Prompt], requests: Sequence[Request]) -> list[Completion]:
@@ -71,6 +78,23 @@ class ModelHandle:
             return replies
 
 
+def with_copied_images(message: _Message) -> _Message:
+    """A prompt or a request on whose images a user's code may draw, while the saved ones stay as they are."""
+    earlier = tuple((_copied(parts), reply) for parts, reply in message.earlier)
+    return replace(message, parts=_copied(message.parts), earlier=earlier)
+
+
+def _copied(parts: Parts) -> Parts:
+    return tuple(part.copy() if isinstance(part, Image.Image) else part for part in parts)
+
+
+def _bounded(items: Iterable[_Item], what: str) -> list[_Item]:
+    listed = list(islice(items, _MOST_ITEMS + 1))
+    if len(listed) > _MOST_ITEMS:
+        raise InputError(f"One call to the model takes up to {_MOST_ITEMS:,} {what}.")
+    return listed
+
+
 def _answered(reply: Completion | Outage) -> Completion:
     if isinstance(reply, Outage):
         raise NoReply(reply)
@@ -79,7 +103,7 @@ def _answered(reply: Completion | Outage) -> Completion:
 
 def _own_prompt(asked: str | Sequence[str | Image.Image]) -> Prompt:
     """A prompt that the agent wrote, with copies of the images, on which it may go on drawing."""
-    parts = [asked] if isinstance(asked, str) else list(asked)
+    parts = [asked] if isinstance(asked, str) else _bounded(asked, "texts and images")
     if others := [part for part in parts if not isinstance(part, str | Image.Image)]:
         raise InputError(f"A prompt is made of texts and PIL images, not of a {type(others[0]).__name__}.")
     return Prompt(tuple(part if isinstance(part, str) else as_rgb(part) for part in parts))

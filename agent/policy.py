@@ -1,9 +1,11 @@
 """A policy: an agent, with the prompt that it is shown and the model that it may ask."""
 
 import inspect
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any, Protocol
@@ -13,9 +15,9 @@ from pydantic import JsonValue
 from tablehand.agent.batching import in_lockstep
 from tablehand.agent.episode import Answer, Episode
 from tablehand.agent.interface import Agent, AgentObservation, NamedObject, PastAction, VlmAgent, reply_text
-from tablehand.agent.model_handle import Generate, ModelHandle, NoReply
+from tablehand.agent.model_handle import Generate, ModelHandle, NoReply, with_copied_images
 from tablehand.agent.models import Completion, Model, Outage, Request
-from tablehand.agent.models.config import NO_MODEL, ModelConfig, choose_model
+from tablehand.agent.models.config import NO_MODEL, HfConfig, ModelConfig, choose_model
 from tablehand.agent.models.interface import generate, info_of
 from tablehand.agent.repeats import repeat_of
 from tablehand.agent.reply import CONSTRAINED_SCHEMA
@@ -24,7 +26,12 @@ from tablehand.errors import RAISED_BY_AGENT, InputError
 from tablehand.prompts.feedback import describe_result
 from tablehand.prompts.prompter import Prompt, Prompter
 from tablehand.redaction import scrub
+from tablehand.user_code import exit_as_error
 from tablehand.workers import in_thread
+
+# Held while a model loads or a local one answers. transformers patches torch for the whole process as it loads, and
+# numba ends the process if two threads enter its parallel loops.
+LOCAL_MODEL_LOCK = threading.RLock()
 
 
 def takes_model(agent: Any) -> bool:
@@ -58,6 +65,8 @@ class Policy:
         self._model, self._config, self._seed = model, config or choose_model(NO_MODEL), seed
         self._takes_model, self._is_shared = takes_model(agent), bool(getattr(agent, "is_concurrent", False))
         self._is_model_concurrent = bool(getattr(model, "is_concurrent", model is None))
+        is_local = isinstance(self._config, HfConfig)
+        self._model_lock: AbstractContextManager[object] = LOCAL_MODEL_LOCK if is_local else nullcontext()
         # How many episodes it plays at once, and whether each may go at its own pace.
         self.batch_size = self._config.batch_size if self._is_shared else 1
         self.is_concurrent = self._is_shared and self._is_model_concurrent
@@ -103,10 +112,15 @@ class Policy:
         return label if isinstance(self.agent, VlmAgent) else f"{label} (agent {name})"
 
     def _generate(self, requests: Sequence[Request]) -> list[Completion | Outage]:
+        if self._model is None:
+            return []
         size = 1 if self._is_model_concurrent else self._config.batch_size
-        batches = (requests[start : start + size] for start in range(0, len(requests), size))
         send = self.meter.generate if self.meter else generate
-        return [reply for batch in batches if self._model is not None for reply in send(self._model, batch)]
+        replies = []
+        for start in range(0, len(requests), size):
+            with self._model_lock, exit_as_error():
+                replies += send(self._model, [with_copied_images(each) for each in requests[start : start + size]])
+        return replies
 
     def _request(self, episode: Episode, prompt: Prompt, key: str) -> Request:
         return replace(
@@ -136,13 +150,13 @@ class Policy:
         except NoReply as error:
             return error.outage
         calls, own = model.calls, model.calls[asked:]
-        if len(own) == 1 and own[0].prompt is prompt and own[0].completion is returned:
+        if len(own) == 1 and own[0].completion is returned and own[0].prompt == prompt:
             reply = calls.pop().completion
         elif isinstance(returned, Completion):
             # Its tokens and reasoning are those of one of the calls.
             reply = Completion(scrub(returned.text), cut_off=returned.cut_off, stopped_by=returned.stopped_by)
         else:
-            reply = Completion(scrub(reply_text(returned)))
+            reply = Completion(scrub(returned))
         names = self.prompter.names(seen.objects)
         seconds = time.perf_counter() - started + (self.meter.seconds_saved(episode.spec.id) if self.meter else 0)
         return Answer(prompt, names, reply, seconds, tuple(calls), described)
@@ -169,20 +183,23 @@ class Policy:
             history=[PastAction(list(each.action), each.status, describe_result(each, names)) for each in results],
             refusal=refusals[-1] if refusals else None,
             actions_left=self.prompter.suite.max_steps - len(results),
-            prompt=prompt,
+            prompt=with_copied_images(prompt),
             oracle=episode.oracle,
         )
 
-    def _act(self, episode: Episode, observation: AgentObservation, model: ModelHandle) -> object:
+    def _act(self, episode: Episode, observation: AgentObservation, model: ModelHandle) -> Completion | str:
         agent: Any = self.agent
         try:
-            if not episode.turns and hasattr(agent, "reset"):
-                agent.reset()
-            returned = agent.act(observation, model=model) if self._takes_model else agent.act(observation)
+            with exit_as_error():
+                if not episode.turns and hasattr(agent, "reset"):
+                    agent.reset()
+                returned = agent.act(observation, model=model) if self._takes_model else agent.act(observation)
+                # In here, since a generator runs the agent's code as it is read.
+                reply = returned if isinstance(returned, Completion) else reply_text(returned)
         except Exception as error:
             if not model.failure:
                 error.add_note(f"{RAISED_BY_AGENT} {type(agent).__name__} in episode {episode.spec.id}.")
                 raise
         if model.failure:
             raise model.failure
-        return returned
+        return reply

@@ -13,6 +13,7 @@ from tablehand.cli.help import COMMANDS, command_help, overview
 from tablehand.errors import InputError, TablehandError, is_agents, unknown
 from tablehand.redaction import scrub
 from tablehand.text import printable
+from tablehand.user_code import exit_as_error
 
 _INTERRUPTED = 130
 
@@ -36,7 +37,8 @@ def _show_crash(kind: type[BaseException], error: BaseException, trace: Tracebac
 
 def run_command(arguments: Sequence[str]) -> int:
     try:
-        return _dispatch(*arguments)
+        with exit_as_error():
+            return _dispatch(*arguments)
     except (TablehandError, OSError, KeyboardInterrupt) as error:
         if is_agents(error):
             raise

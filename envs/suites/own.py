@@ -94,7 +94,7 @@ def _load(path: str, source: str) -> ModuleType:
 def _explained(path: str) -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # A user's code can raise anything.
+    except (Exception, SystemExit) as error:  # A user's code can raise anything.
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
         line = lines[-1] if lines else getattr(error, "lineno", None)
         where = f"{path}, line {line}" if line else path

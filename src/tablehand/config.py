@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Literal, Self, get_args, get_origin
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
 from tablehand.errors import InputError, unknown
+from tablehand.limits import MAX_EPISODES
 from tablehand.records import Record
 from tablehand.redaction import is_secret, remember, scrub
 
@@ -29,6 +30,8 @@ def optional(help: str, low: float | None = None, high: float | None = None, def
 
 
 def _joined(value: object) -> object:
+    if isinstance(value, range):
+        value = value[: MAX_EPISODES + 1]  # Enough to be refused, without filling the memory.
     return "+".join(map(str, value)) or "[]" if isinstance(value, list | tuple | range) else value
 
 

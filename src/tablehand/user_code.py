@@ -3,13 +3,46 @@
 import inspect
 import pkgutil
 import sys
-from collections.abc import Mapping
+import threading
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 
-from tablehand.errors import InputError
+from tablehand.errors import InputError, TablehandError
 from tablehand.text import one_line
+
+# By the id of the object that each guards. An entry lasts while a thread holds its lock or waits for it.
+_locks: "WeakValueDictionary[int, threading.RLock]" = WeakValueDictionary()
+_finding_lock = threading.Lock()
+
+
+@contextmanager
+def exit_as_error() -> Iterator[None]:
+    """Turn `sys.exit()` in a user's code into an error. It would end the command as if all had been played."""
+    try:
+        yield
+    except SystemExit as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        # The built-in exit() has a frame of its own.
+        caller = next(frame for frame in reversed(frames) if not frame.filename.startswith("<frozen"))
+        code = "" if error.code is None else one_line(repr(error.code), 200)
+        raise TablehandError(f"{caller.filename}, line {caller.lineno}, called sys.exit({code}).") from error
+
+
+@contextmanager
+def exclusive_use(player: object) -> Iterator[None]:
+    """Wait until no other thread uses this model or agent, unless it `is_concurrent`."""
+    if player is None or getattr(player, "is_concurrent", False):
+        yield
+        return
+    with _finding_lock:
+        lock = _locks.setdefault(id(player), threading.RLock())
+    with lock:
+        yield
 
 
 def look_in_working_folder() -> None:
@@ -25,13 +58,14 @@ def import_target(target: str, group: str) -> Any:
     try:
         # First, since resolve_name would report a module that fails to import as a missing attribute.
         try:
-            import_module(target.rpartition(".")[0])
+            with exit_as_error():
+                import_module(target.rpartition(".")[0])
         except ModuleNotFoundError as error:
             if not target.startswith(f"{error.name}."):
                 raise
         return pkgutil.resolve_name(target)
     except Exception as error:  # Importing runs the user's code.
-        cause = one_line(str(error), 200)
+        cause = one_line(str(error), 200).removesuffix(".")
         raise InputError(f"Cannot import {target}: {cause}. Write {group}._target_ as module.ClassName.") from None
 
 
@@ -45,7 +79,8 @@ def construct(target: str, group: str, arguments: Mapping[str, object], offered:
         signature.bind(**arguments, **taken)
     except TypeError as error:
         raise InputError(f"{target} does not fit the {group}.* settings: {error}.") from None
-    return factory(**arguments, **taken)
+    with exit_as_error():
+        return factory(**arguments, **taken)
 
 
 def target_of(instance: object) -> str:
