@@ -1,17 +1,19 @@
 """From a run's `model` and `agent` settings to its policy."""
 
 from copy import copy
+from pathlib import Path
 
 from tablehand.agent.interface import VlmAgent
 from tablehand.agent.models import Model
 from tablehand.agent.models.config import NO_MODEL, SCRIPTS, HfConfig, ScriptConfig, checked_model
-from tablehand.agent.policy import Policy, takes_model
-from tablehand.code_fingerprint import instance_fingerprint, source_fingerprint
+from tablehand.agent.policy import LOCAL_MODEL_LOCK, Policy, takes_model
+from tablehand.code_fingerprint import imports_fingerprint, source_fingerprint
 from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.errors import InputError
 from tablehand.eval.config import PlayConfig
 from tablehand.eval.controls import Controls
 from tablehand.eval.episodes import make_prompter, make_suite
+from tablehand.object_fingerprint import arguments_fingerprint, instance_fingerprint
 from tablehand.user_code import construct, import_target
 
 
@@ -23,10 +25,14 @@ class PolicyLoader:
         self._prompter, self._script, target = make_prompter(config), None, config.model.target
         self.fingerprints = {"prompt": self._prompter.fingerprint}
         self.fingerprints |= source_fingerprint(target) if model is None else instance_fingerprint(model, "model")
+        self.fingerprints |= arguments_fingerprint(config.model.model_extra or {}, "model")
+        if first.suite == "own":
+            self.fingerprints |= imports_fingerprint(Path(config.suite).expanduser(), "task")
         if config.agent:
             self._check_agent(import_target(config.agent.target, "agent") if agent is None else agent)
             own = None if agent is None else instance_fingerprint(agent, "agent")
             self.fingerprints |= own or source_fingerprint(config.agent.target, "agent")
+            self.fingerprints |= arguments_fingerprint(config.agent.model_extra or {}, "agent")
         elif isinstance(config.model, ScriptConfig):
             if first.judge and target not in (SCRIPTS["random"], SCRIPTS["copy"]):
                 raise InputError("The expert follows the built-in rules, and this task has its own. Choose a model.")
@@ -34,10 +40,11 @@ class PolicyLoader:
 
     def load(self) -> Policy:
         config, agent, model = self._config, self._agent, self._model
-        if config.agent and agent is None:
-            agent = construct(config.agent.target, "agent", config.agent.model_extra or {})
-        if not isinstance(config.model, ScriptConfig):
-            model = config.model.load() if model is None else checked_model(model)
+        with LOCAL_MODEL_LOCK:
+            if config.agent and agent is None:
+                agent = construct(config.agent.target, "agent", config.agent.model_extra or {})
+            if not isinstance(config.model, ScriptConfig):
+                model = config.model.load() if model is None else checked_model(model)
         agent = VlmAgent() if agent is None else agent
         policy: Policy = copy(self._script) or Policy(agent, self._prompter, model, config.model, config.seed)
         policy.label += Controls.named(config.control).label + " (robot's viewpoint)" * (config.viewpoint == "robot")

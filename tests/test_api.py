@@ -12,9 +12,9 @@ from solver import TextSolver
 from tables import ROOT, read_json
 
 import tablehand
-from tablehand.code_fingerprint import instance_fingerprint
 from tablehand.errors import InputError
 from tablehand.files import as_json
+from tablehand.object_fingerprint import instance_fingerprint
 
 QUICK = {"split": "dev", "n_shots": 0, "video": "none", "workers": 1, "episodes": 2}
 

@@ -10,10 +10,11 @@ from tablehand.config import CHOICE, as_group, nest
 from tablehand.errors import InputError
 from tablehand.eval.config import RunConfig
 from tablehand.eval.evaluation import Evaluation
-from tablehand.eval.progress import ProgressBar, conclude, say_if_partial
+from tablehand.eval.progress import ProgressBar, conclude, say_if_partial, say_if_unfinished
 from tablehand.eval.run import Run, find_runs
+from tablehand.object_fingerprint import playing
 from tablehand.terminal import resumable
-from tablehand.user_code import target_of
+from tablehand.user_code import exclusive_use, exit_as_error, target_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -32,17 +33,25 @@ def evaluate(**settings: Any) -> Run:
     """
     settings = nest(settings)
     model, agent = (_take_object(settings, group) for group in ("model", "agent"))
-    evaluation = Evaluation(RunConfig(**settings).placed(), model, agent)
-    out = evaluation.config.path
-    if evaluation.ids:
-        with resumable(out), closing(ProgressBar(len(evaluation.ids))) as progress:
-            conclude(evaluation.run(progress), out, evaluation.stop)
-        say_if_partial(evaluation.suite)
-    return load(out)
+    config = RunConfig(**settings).placed()
+    with exclusive_use(model), exclusive_use(agent), playing(model, agent), exit_as_error():
+        evaluation = Evaluation(config, model, agent)
+        if evaluation.ids:
+            with resumable(config.path), closing(ProgressBar(len(evaluation.ids))) as progress:
+                conclude(evaluation.run(progress), config.path, evaluation.stop)
+            say_if_partial(evaluation.suite)
+    return _only_run(config.path)
 
 
 def load(path: str | os.PathLike[str]) -> Run:
     """The run in a folder, finished or not."""
+    run = _only_run(path)
+    if run.count_pending():
+        say_if_unfinished(run.summary)
+    return run
+
+
+def _only_run(path: str | os.PathLike[str]) -> Run:
     first, *others = find_runs([os.fspath(path)])
     if others:
         raise InputError(f"{path} holds a sweep of {len(others) + 1} runs. Load one of them, such as {first.path}.")

@@ -1,21 +1,15 @@
-"""Hashes of a user's model or agent, by which a run refuses to resume once that has been edited. None of it is run."""
+"""Hashes of a user's modules, by which a run refuses to resume once they have been edited. None of them is run."""
 
 import ast
-import dis
-import inspect
 import sys
 from collections.abc import Iterator
-from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, cast
 
 from tablehand.files import file_fingerprint, fingerprint
-from tablehand.redaction import without_secrets
-from tablehand.user_code import look_in_working_folder, target_of
+from tablehand.user_code import look_in_working_folder
 
-_LIBRARIES = {"site-packages", "dist-packages"}
-_PLAIN = (str, int, float, Path)
+LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 
 
 def source_fingerprint(target: str, group: str = "model") -> dict[str, str]:
@@ -23,7 +17,7 @@ def source_fingerprint(target: str, group: str = "model") -> dict[str, str]:
     package = target.partition(".")[0]
     if package == "tablehand" or (root := _root_of(package)) is None:
         return {}
-    is_installed = root.name in _LIBRARIES or package in sys.stdlib_module_names
+    is_installed = root.name in LIBRARY_FOLDERS or package in sys.stdlib_module_names
     waiting, files = [target], dict[str, str]()
     while waiting:
         parts = waiting.pop().split(".")
@@ -36,51 +30,14 @@ def source_fingerprint(target: str, group: str = "model") -> dict[str, str]:
     return {f"{group}_source": fingerprint(sorted(files.items()))}
 
 
-def instance_fingerprint(instance: object, group: str) -> dict[str, str]:
-    """Hashes of the code of a model or agent that is given as an object, and of the plain arguments it has kept."""
-    kind, target = type(instance), target_of(instance)
-    code, assigned = _code_of(kind)
-    kept = {name: getattr(instance, name, None) for name in _parameters(kind) if name not in assigned}
-    arguments = without_secrets({name: str(value) for name, value in kept.items() if isinstance(value, _PLAIN)})
-    # The rest of a script or a notebook may change freely.
-    is_in_module = kind.__module__ != "__main__" and "<locals>" not in target
-    source = source_fingerprint(target, group) if is_in_module else {f"{group}_source": fingerprint(code)}
-    return source | ({f"{group}_arguments": fingerprint(arguments)} if arguments else {})
-
-
-def _parameters(kind: type) -> list[str]:
-    code = getattr(inspect.getattr_static(kind, "__init__"), "__code__", None)
-    names = code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount] if code else ()
-    return [prefix + name for name in names for prefix in ("", "_")]
-
-
-def _code_of(kind: type) -> tuple[list[object], set[str]]:
-    """A class's bytecode, with its module's functions and constants that it uses; and the names that hold state."""
-    module = getattr(sys.modules.get(kind.__module__), "__dict__", {})
-    waiting = [item for each in kind.__mro__ if each.__module__ == kind.__module__ for item in vars(each).items()]
-    code, constants, assigned, seen = list[object](), dict[str, str](), set[str](), set[str]()
-    while waiting:
-        name, value = waiting.pop()
-        if isinstance(value, _PLAIN) and not name.startswith("__"):
-            constants[name] = str(value)
-        value = value.func if isinstance(value, cached_property) else getattr(value, "fget", value)
-        value = inspect.unwrap(cast(Any, value)) if callable(value) or isinstance(value, classmethod) else value
-        if inspect.isfunction(value) and value.__module__ == kind.__module__:
-            defaults = *(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()
-            code.append([str(each) for each in defaults if isinstance(each, _PLAIN)])
-            value = value.__code__
-        for step in dis.get_instructions(value) if inspect.iscode(value) else ():
-            if inspect.iscode(step.argval):
-                waiting.append((name, step.argval))
-            elif step.opname == "LOAD_GLOBAL" and step.argval not in seen:
-                seen.add(step.argval)
-                waiting.append((step.argval, module.get(step.argval)))
-            elif step.opname in ("STORE_GLOBAL", "STORE_ATTR") and name != "__init__":
-                assigned.add(step.argval)
-            # A set's order differs between processes, and a code object shows its address.
-            shown = sorted(map(repr, step.argval)) if isinstance(step.argval, frozenset) else repr(step.argval)
-            code.append([step.opname, inspect.iscode(step.argval) or shown])
-    return [code, without_secrets({name: each for name, each in constants.items() if name not in assigned})], assigned
+def imports_fingerprint(script: Path, group: str) -> dict[str, str]:
+    """A hash of the user's modules that a script imports, if it imports any, as an entry of a run's fingerprints."""
+    hashes: list[str] = []
+    for target in sorted(set(_imports(script, ()))):
+        package = target.partition(".")[0]
+        if package not in sys.stdlib_module_names and (root := _root_of(package)) and root.name not in LIBRARY_FOLDERS:
+            hashes += source_fingerprint(target).values()
+    return {f"{group}_imports": fingerprint(hashes)} if hashes else {}
 
 
 def _root_of(package: str) -> Path | None:
