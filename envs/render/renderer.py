@@ -1,7 +1,9 @@
-"""Colour, depth and segmentation images of a snapshot, with no display and no GPU. Not thread-safe."""
+"""Colour, depth and segmentation images of a snapshot, with no display and no GPU."""
 
-from collections.abc import Sequence
-from contextlib import closing
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -27,6 +29,17 @@ _SAMPLES = 2
 _REGION_MARGIN = 0.02
 _PARKED = Snapshot(0, np.array(HOME_JOINTS), np.empty((0, 7)), np.empty(0, bool))
 
+# All threads draw in the same cached worlds. PyBullet holds the GIL, so worlds of their own would be no quicker.
+_drawing = threading.RLock()
+if hasattr(os, "register_at_fork"):  # Gymnasium's vector environments fork, which must not catch a world half posed.
+    os.register_at_fork(before=_drawing.acquire, after_in_parent=_drawing.release, after_in_child=_drawing.release)
+
+
+@contextmanager
+def _one_at_a_time() -> Iterator[None]:
+    with _drawing:
+        yield
+
 
 class _Layer(NamedTuple):
     """What is drawn over the room. `flat` is the part of it that lies on the table, where shadows fall on it."""
@@ -37,6 +50,7 @@ class _Layer(NamedTuple):
     flat: Image.Image | None = None
 
 
+@_one_at_a_time()
 def render(scene: Scene, snapshot: Snapshot, camera: Camera | None = None) -> Image.Image:
     """An image in the scene's light, by default from its camera."""
     camera, light, cached = camera or scene.camera, scene.light, []
@@ -56,6 +70,7 @@ def at_rest(objects: tuple[SceneObject, ...]) -> Snapshot:
     return replace(_PARKED, poses=np.array([pose_on(item) for item in objects]))
 
 
+@_one_at_a_time()
 def rgb(
     objects: tuple[SceneObject, ...],
     snapshot: Snapshot,
@@ -69,6 +84,7 @@ def rgb(
     return _compose(empty, [_draw_layer(_visuals(with_arm=True), objects, snapshot, camera, light)], camera, light)
 
 
+@_one_at_a_time()
 def segmentation(objects: tuple[SceneObject, ...], snapshot: Snapshot, camera: Camera) -> NDArray[np.int64]:
     """The index of the object at each pixel. It is `len(objects)` for the arm, and -1 for the table and the room."""
     visuals = _visuals(with_arm=True)
@@ -77,6 +93,7 @@ def segmentation(objects: tuple[SceneObject, ...], snapshot: Snapshot, camera: C
     return np.select([np.isin(bodies, parts) for parts in owners], range(len(owners)), default=-1)
 
 
+@_one_at_a_time()
 def rgbd(
     objects: tuple[SceneObject, ...],
     snapshot: Snapshot,
@@ -100,11 +117,13 @@ def rgbd(
     return picture, np.where(np.isinf(depth), np.nan, depth)
 
 
+@_one_at_a_time()
 def arm_depth(joints: Floats, camera: Camera, light: Light) -> NDArray[np.float32]:
     """The depth of the arm alone, and infinite elsewhere. In the `light` of `rgbd`, the arm is not drawn again."""
     return _arm(_cache_key(joints), camera, light)[0].depth
 
 
+@_one_at_a_time()
 def warm_up() -> None:
     """Draw now what the first image will need, if its camera and light are the usual ones."""
     _background(FRONT, DAYLIGHT, USUAL_ROOM)

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+import threading
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
@@ -11,14 +12,17 @@ from typing import Any
 
 from tablehand.envs.scene.grid import ROBOT_BASE
 
+# A second thread would save the null device as the output to go back to.
+_silencing = threading.RLock()
+
 
 @contextmanager
 def _silenced() -> Iterator[None]:
     """Discard stdout and stderr. PyBullet prints from C, so the file descriptors themselves are redirected."""
     for stream in (sys.stdout, sys.stderr):
         stream.flush()
-    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
-    with Path(os.devnull).open("w") as nowhere:
+    with _silencing, Path(os.devnull).open("w") as nowhere:
+        saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
         try:
             for descriptor in saved:
                 os.dup2(nowhere.fileno(), descriptor)
@@ -40,7 +44,8 @@ class Connection:
     """One PyBullet world. A pose is a position followed by a quaternion (x, y, z, w)."""
 
     def __init__(self, window: bool = False) -> None:
-        with _silenced():
+        # Only a window prints. Silence would also swallow what other threads print meanwhile.
+        with _silenced() if window else nullcontext():
             self._id = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
         self.close = weakref.finalize(self, _disconnect, self._id, window)
 
