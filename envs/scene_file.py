@@ -1,5 +1,6 @@
 """Reading and checking a scene file."""
 
+import json
 import os
 import re
 import reprlib
@@ -11,22 +12,39 @@ import shapely
 from pydantic import TypeAdapter, ValidationError
 
 from tablehand.documents import read_document
-from tablehand.envs.scene.asset import MeshError
+from tablehand.envs.scene.asset import MeshAsset, MeshError
 from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera, Light
-from tablehand.envs.scene.colors import COLORS, nearest_name
+from tablehand.envs.scene.colors import COLORS, MESH_COLORS, Rgb, everyday_name
 from tablehand.envs.scene.data import USUAL_ROOM, Goal, Room, Scene, SceneObject
 from tablehand.envs.scene.grasps import OPENING, can_be_gripped
 from tablehand.envs.scene.grid import TABLE_MIDDLE
 from tablehand.envs.scene.importing.loading import is_copy, load_mesh
-from tablehand.envs.scene.importing.settings import MAX_SIZE, MIN_SIZE, UNITS, UPS, MeshSettings
+from tablehand.envs.scene.importing.main_color import main_color
+from tablehand.envs.scene.importing.settings import (
+    MAX_LIFTED_MASS,
+    MAX_MASS,
+    MAX_SIZE,
+    MIN_MASS,
+    MIN_SIZE,
+    UNITS,
+    UPS,
+    MeshSettings,
+)
 from tablehand.envs.scene.placement import describe, starting_poses
 from tablehand.envs.scene.shapes import ORIGINAL_SHAPES, SHAPES
-from tablehand.envs.scene_values import normalised, read_choice, read_list, read_mapping, read_number, read_rgb
+from tablehand.envs.scene_values import (
+    normalised,
+    read_choice,
+    read_flag,
+    read_list,
+    read_mapping,
+    read_number,
+    read_rgb,
+)
 from tablehand.envs.sim.action import ACTION_MAXIMA
 from tablehand.envs.sim.kinematics import starting_joints
 from tablehand.envs.tasks import TASKS, task_for
 from tablehand.errors import InputError, check_range, unknown
-from tablehand.own_files import own_json
 from tablehand.text import one_line
 
 FORMAT_VERSION = 1
@@ -37,18 +55,27 @@ MAX_NAME_CHARS = 40
 _LOWEST_START = 40
 _TASK_NAME = re.compile(r"(?!all$|first_plan$)\w[\w-]{0,39}")
 _OPTIONAL_KEYS = ("goals", "camera", "light", "room", "start", "format_version")
-_MESH_KEYS = ("name", "kind", "color", "rgb", "yaw", "scale", "units", "size", "up")
+_MESH_KEYS = ("name", "kind", "color", "rgb", "yaw", "scale", "units", "size", "up", "mass")
 _Setting = TypeVar("_Setting", Camera, Light, Room)
 
 
 def load_scene(path: Path | str) -> Scene:
     """Read a scene file, or an episode's record. Raises InputError, naming the file and the entry, if it is wrong."""
-    played = own_json(Path(path)).get("scene") if Path(path).name == "episode.json" else None
+    played = _played_scene(Path(path)) if Path(path).name == "episode.json" else None
     document = played or read_document(Path(path), "scene file")
     try:
         return scene_from_dict(document, is_own_task=bool(played), folder=Path(path).parent)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _played_scene(path: Path) -> object:
+    """The scene in an episode's record, or None if the file is no record. A record may be longer than a scene file."""
+    try:
+        record = json.loads(path.read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return None
+    return record.get("scene") if isinstance(record, dict) and "format_version" in record else None
 
 
 def scene_from_dict(document: object, is_own_task: bool = False, folder: Path = Path()) -> Scene:
@@ -88,14 +115,12 @@ def _object(entry: object, where: str, folder: Path) -> SceneObject:
     if isinstance(entry, dict) and "mesh" in map(normalised, entry):
         return _mesh_object(entry, where, folder)
     fields = read_mapping(entry, where, ("shape", "color", "at"), ("yaw", "scale", "rgb", "original"))
-    if not isinstance(original := fields.get("original", False), bool):
-        raise InputError(f"{where}.original must be true or false, not {reprlib.repr(original)}.")
+    original = read_flag(fields.get("original", False), f"{where}.original")
     shape = read_choice(fields["shape"], f"shape in {where}:", ORIGINAL_SHAPES if original else SHAPES)
-    return _standing(shape, fields, where, original)
+    return _standing(shape, read_choice(fields["color"], f"color in {where}:", COLORS), fields, where, original)
 
 
-def _standing(shape: str, fields: dict[str, Any], where: str, original: bool = False) -> SceneObject:
-    color = read_choice(fields["color"], f"color in {where}:", COLORS)
+def _standing(shape: str, color: str, fields: dict[str, Any], where: str, original: bool = False) -> SceneObject:
     at = tuple(read_number(value, f"{where}.at") for value in read_list(fields["at"], f"{where}.at", 2, 3))
     scale = read_number(fields.get("scale", 1.0), f"{where}.scale")
     check_range(f"{where}.scale", scale, 0.25, 4)
@@ -118,13 +143,21 @@ def _mesh_object(entry: dict[object, object], where: str, folder: Path) -> Scene
         mesh = load_mesh(path, _mesh_settings(fields, where), has_color=bool({"color", "rgb"} & fields.keys()))
     except MeshError as error:
         raise MeshError(f"{where}.mesh: {error}") from None
-    if "color" not in fields:
-        rgb = read_rgb(fields["rgb"], f"{where}.rgb") if "rgb" in fields else mesh.look.rgb
-        fields |= {"color": nearest_name(rgb), "rgb": list(rgb)}
-    item = replace(_standing(one_line(name, MAX_NAME_CHARS), fields, where), mesh=mesh, is_container=is_container)
+    color, rgb = _mesh_color(mesh, fields, where)
+    item = _standing(one_line(name, MAX_NAME_CHARS), color, fields, where)
+    item = replace(item, rgb=rgb, mesh=mesh, is_container=is_container)
     if is_container and not item.geometry.hollow:
         raise InputError(f"{where} is a container, and {path} has no hollow that opens upward. Change its up or kind.")
     return item
+
+
+def _mesh_color(mesh: MeshAsset, fields: dict[str, Any], where: str) -> tuple[str, Rgb | None]:
+    """The name of a mesh's colour, and its shade unless that is the usual one of a piece."""
+    rgb = read_rgb(fields["rgb"], f"{where}.rgb") if "rgb" in fields else None
+    if "color" not in fields:
+        return (everyday_name(rgb), rgb) if rgb else (main_color(mesh), mesh.look.rgb)
+    color = read_choice(fields["color"], f"color in {where}:", MESH_COLORS)
+    return color, rgb if rgb or color in COLORS else MESH_COLORS[color]
 
 
 def _mesh_settings(fields: dict[str, Any], where: str) -> MeshSettings:
@@ -135,7 +168,9 @@ def _mesh_settings(fields: dict[str, Any], where: str) -> MeshSettings:
         check_range(f"{where}.size, in cm,", size, MIN_SIZE, MAX_SIZE)
     if (up := str(fields["up"]).strip().lower().removeprefix("+") if "up" in fields else None) not in (None, *UPS):
         raise unknown(f"up in {where}:", fields["up"], UPS)
-    return MeshSettings(units, size, up)
+    if (mass := read_number(fields["mass"], f"{where}.mass") if "mass" in fields else None) is not None:
+        check_range(f"{where}.mass, in kg,", mass, MIN_MASS, MAX_MASS)
+    return MeshSettings(units, size, up, mass)
 
 
 def _in_their_roles(
@@ -150,19 +185,29 @@ def _in_their_roles(
     for index in (goal.move for goal in goals):
         item = objects[index]
         # A run's copy has passed this test, and reading a run must be quick.
-        if item.mesh and not item.is_container and not is_copy(Path(given[index]["mesh"])) and not can_be_gripped(item):
-            width = 100 * item.scale * shapely.minimum_clearance(item.geometry.footprint.minimum_rotated_rectangle)
-            cause = "wide" if width > 90 * OPENING else "low or sloping"
-            raise InputError(
-                f"{describe(objects, index)} is too {cause} to grip from above: it is {width:.1f} cm wide and "
-                f"{100 * item.height:.1f} cm high, and the fingers open {100 * OPENING:g} cm. Change its scale or up."
-            )
+        if item.mesh and not item.is_container and not is_copy(Path(given[index]["mesh"])):
+            _check_can_be_lifted(item, describe(objects, index))
     return tuple(
         replace(item, is_container=True)
         if item.mesh in filled and "kind" not in keys and item.geometry.hollow
         else item
         for item, keys in zip(objects, given, strict=True)
     )
+
+
+def _check_can_be_lifted(item: SceneObject, what: str) -> None:
+    if item.mesh and (mass := item.mesh.mass) and mass > MAX_LIFTED_MASS:
+        raise InputError(
+            f"{what} is too heavy to lift: it weighs {mass:g} kg, and the gripper holds {MAX_LIFTED_MASS} kg. "
+            "Give it a lower mass, in kg."
+        )
+    if not can_be_gripped(item):
+        width = 100 * item.scale * shapely.minimum_clearance(item.geometry.footprint.minimum_rotated_rectangle)
+        cause = "wide" if width > 90 * OPENING else "low or sloping"
+        raise InputError(
+            f"{what} is too {cause} to grip from above: it is {width:.1f} cm wide and "
+            f"{100 * item.height:.1f} cm high, and the fingers open {100 * OPENING:g} cm. Change its scale or up."
+        )
 
 
 def _start(value: object) -> tuple[int, ...]:

@@ -53,6 +53,14 @@ def read_number(value: object, where: str) -> float:
     return int(number) if number.is_integer() else number
 
 
+def read_flag(value: object, where: str) -> bool:
+    """True or false. YAML's values arrive as text, in any of its spellings."""
+    word = str(value).strip().lower() if isinstance(value, bool | str) else ""
+    if word not in ("true", "yes", "on", "false", "no", "off"):
+        raise InputError(f"{where} must be true or false, not {reprlib.repr(value)}.")
+    return word in ("true", "yes", "on")
+
+
 def read_rgb(value: object, where: str) -> Rgb:
     red, green, blue = channels = [read_number(each, where) for each in read_list(value, where, 3, 3)]
     if not all(each in range(256) for each in channels):

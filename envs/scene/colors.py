@@ -1,6 +1,8 @@
 """The named colours."""
 
+import colorsys
 import math
+from collections.abc import Sequence
 
 Rgb = tuple[int, int, int]
 
@@ -28,6 +30,8 @@ ORIGINAL_COLORS: dict[str, Rgb] = {
     "white": (255, 255, 255),
 }
 COLORS: dict[str, Rgb] = {**ORIGINAL_COLORS}
+# Real things are often of two colours that no piece has.
+MESH_COLORS: dict[str, Rgb] = {**COLORS, "brown": (130, 82, 40), "pink": (255, 165, 190)}
 # A viewer might call a colour by the name of another in its group.
 _ALIKE = (
     {"red", "maroon", "rose"},
@@ -46,6 +50,10 @@ _ALIKE = (
     {"white", "silver"},
     {"silver", "gray"},
     {"gray", "black"},
+    {"brown", "orange"},
+    {"brown", "maroon"},
+    {"brown", "olive"},
+    {"pink", "rose", "magenta"},
 )
 
 
@@ -54,7 +62,40 @@ def are_alike(first: str, second: str) -> bool:
 
 
 def nearest_name(color: Rgb) -> str:
+    """The name of a shade of one of the pieces' colours."""
     return min(ORIGINAL_COLORS, key=lambda name: math.dist(COLORS[name], color))
+
+
+def everyday_name(color: Sequence[int]) -> str:
+    """What a person would call any colour. It goes by hue, as a darker yellow is still yellow, though nearer orange."""
+    hue, saturation, value = colorsys.rgb_to_hsv(*(channel / 255 for channel in color))
+    hue *= 360
+    if value < 0.16 or saturation < 0.15 or saturation * value < 0.1:
+        return "black" if value < 0.25 else "gray" if value < 0.62 else "silver" if value < 0.85 else "white"
+    is_dull = value < 0.6
+    if hue < 14 or hue >= 342:
+        if saturation < 0.5:
+            return "brown" if is_dull else "pink"
+        return "maroon" if value < 0.55 else "red"
+    if hue < 41:
+        return "brown" if value < 0.72 or saturation < 0.55 else "orange"
+    if hue < 70:
+        return "olive" if is_dull else "yellow"
+    if hue < 165:
+        return "lime" if value > 0.85 and saturation > 0.6 else "green"
+    if hue < 192:
+        return "teal" if value < 0.75 else "cyan"
+    if hue < 218 and value > 0.92 and saturation > 0.85:
+        return "azure"
+    if hue < 255:
+        return "navy" if value < 0.52 else "blue"
+    if hue < 285:
+        return "violet" if value > 0.8 else "purple"
+    if value < 0.7:
+        return "purple" if hue < 325 else "maroon"
+    if saturation < 0.62:
+        return "pink"
+    return "magenta" if hue < 318 else "rose"
 
 
 def is_dark(color: Rgb) -> bool:

@@ -3,7 +3,7 @@
 import json
 import re
 import reprlib
-from collections import Counter
+from collections import ChainMap, Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -104,9 +104,13 @@ def _read_yaml(text: str) -> Any:
         if isinstance(node, yaml.SequenceNode):
             return [convert(child) for child in node.value]
         if isinstance(node, yaml.MappingNode):
-            own = without_repeats([(str(convert(key)), convert(value)) for key, value in node.value])
-            merged = own.pop("<<") if isinstance(own.get("<<"), dict) else {}
-            return {**merged, **own}
+            fields = without_repeats([(str(convert(key)), convert(value)) for key, value in node.value])
+            merged = fields.get("<<")
+            parents: list[Any] = merged if isinstance(merged, list) else [merged]
+            if not all(isinstance(parent, dict) for parent in parents):
+                return fields
+            del fields["<<"]
+            return dict(ChainMap(fields, *parents))
         return None if node is None or node.tag.endswith(":null") else node.value
 
     return check_depth(convert(yaml.compose(text, yaml.SafeLoader)))

@@ -15,7 +15,6 @@ from tablehand.envs.scene_file import load_scene
 from tablehand.envs.suites.suite import Suite
 from tablehand.errors import InputError
 
-CONE = trimesh.creation.cone(0.03, 0.05)
 URDF = """<robot name="toy"><material name="paint"><color rgba="0 0 1 1"/></material>
 <link name="a"><visual><geometry><mesh filename="package://toy/meshes/Part.STL" scale=".001 .001 .001"/></geometry>
 <material name="paint"/></visual></link>
@@ -69,7 +68,7 @@ def test_a_urdf_is_one_body_with_its_materials():
     [
         ("a.obj", None, {}, "Cannot read the file a.obj"),
         ("a.obj", b"", {}, "is empty"),
-        ("a.fbx", b"x", {}, "not an OBJ, STL, GLB or URDF"),
+        ("a.fbx", b"x", {}, "not an OBJ, STL, PLY, GLB, glTF, COLLADA or URDF"),
         ("a.obj", b"v 0 0 0\nv 1 0 0\n", {}, "no triangles"),
         ("a.obj", b"v 0 0 0\nv 0,1 0 0\nv 0 1 0\nf 1 2 3", {}, "line 2 is no whole point"),
         ("a.obj", b"v 0 0 0\nv .1 0 0\nv 0 .1 0\nf 1 2 9", {}, "is damaged"),
@@ -82,7 +81,6 @@ def test_a_urdf_is_one_body_with_its_materials():
         ("a.urdf", URDF.encode(), {}, "Part.STL, which is not there"),
         ("a.stl", box().apply_scale(100), {}, r"units: cm \(for 6 cm\), or units: in"),
         ("a.stl", box().apply_scale(1e6), {}, "must be 1 to 60 cm. Set size"),
-        ("a.stl", y_up(CONE), {}, "Set up: y"),
         ("a.stl", box(), {"up": "w"}, "Unknown up"),
         ("a.stl", box(), {"kind": "container"}, "no hollow that opens upward"),
         ("a.stl", box(), {"shape": "cube"}, "both a shape and a mesh"),

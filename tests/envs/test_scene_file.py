@@ -6,6 +6,7 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
+from mesh_files import box, saved
 from tables import scene, thing
 
 from tablehand.envs.scene.placement import starting_poses
@@ -56,6 +57,35 @@ def test_a_file_reads_the_same_however_it_was_saved(text, save):
     assert load(save(text)) == EXPECTED
 
 
+@pytest.mark.parametrize(
+    ("word", "original"), [("true", True), ("True", True), ("yes", True), ("false", False), ("NO", False), ("", False)]
+)
+def test_yaml_has_true_and_false(word, original):
+    assert load(YAML.replace("yaw:", f"original: {word}\n  yaw:")).objects[0].original is original
+
+
+@pytest.mark.parametrize("style", [False, True], ids=["block", "flow"])
+def test_a_recorded_scene_reads_the_same_in_yaml(style):
+    objects = [{"shape": "star", "color": "red", "at": [40.5, 30], "yaw": 1e-7, "original": True, "rgb": [200, 0, 9]}]
+    objects.append({"mesh": saved(box(), "a.stl"), "name": "no", "color": "brown", "at": [50, 70], "mass": 0.2})
+    changes = {
+        "camera": {"fov": 45},
+        "light": {"ambient": 0.5},
+        "room": {"planks": 3},
+        "start": [30, 50, 60, 0, 60, 60],
+    }
+    played = scene_from_dict(DOCUMENT | changes | {"objects": objects, "instruction": "null"})
+    Path(played.objects[1].mesh.file_name).write_bytes(played.objects[1].mesh.data)
+    read = load(yaml.safe_dump(played.to_dict(), default_flow_style=style))
+    assert read == played and json.dumps(read.to_dict()) == json.dumps(played.to_dict())
+    assert (read.objects[0].original, read.objects[1].mesh.mass) == (True, 0.2)
+
+
+def test_the_first_of_several_merged_mappings_wins():
+    objects = "- &a {shape: cube, color: red, at: [40, 30]}\n- {<<: [{color: blue}, *a], at: [60, 30]}"
+    assert load(f"task: pick\ninstruction: Go.\nobjects:\n{objects}").objects[1] == thing("cube", 60, 30, color="blue")
+
+
 def test_yaml_anchors_and_merges_are_read():
     objects = "- &a {shape: cube, color: red, at: [40, 30]}\n- {<<: *a, at: [60, 30]}"
     assert load(f"task: pick\ninstruction: no\nobjects:\n{objects}") == scene(
@@ -68,6 +98,7 @@ def test_yaml_anchors_and_merges_are_read():
     [
         ({"shape": "starr"}, r"shape in objects\[0\].*Did you mean 'star'"),
         ({"color": "beige"}, "Unknown color.*Choose from: red"),
+        ({"original": "perhaps"}, "must be true or false"),
         ({"size": 2}, r"Unknown key in objects\[0\]"),
         ({"Shape": "cube"}, "given twice"),
         ({"at": None}, "missing at"),

@@ -1,1 +1,1 @@
-"""From a user's OBJ, STL, GLB or URDF file to a `MeshAsset`."""
+"""From a user's mesh or URDF file to a `MeshAsset`."""

@@ -14,7 +14,8 @@ from scipy.spatial import KDTree
 from tablehand.envs.scene.asset import Look, MeshError
 from tablehand.envs.scene.colors import COLORS
 from tablehand.envs.scene.grid import Floats
-from tablehand.envs.scene.importing.reading import TEXTURE_SIDE, Surface
+from tablehand.envs.scene.importing.materials import TEXTURE_SIDE
+from tablehand.envs.scene.importing.reading import Surface
 
 Pixels = NDArray[np.uint8]
 

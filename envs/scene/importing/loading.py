@@ -2,16 +2,20 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from threading import Lock
 
 from tablehand.documents import read_bytes
 from tablehand.envs.scene.asset import MAX_ASSET_BYTES, MeshAsset, MeshError, read_asset
 from tablehand.envs.scene.importing.settings import MeshSettings
 from tablehand.errors import InputError
+from tablehand.terminal import note
 from tablehand.text import one_line
 
 _MOST_KEPT = 64
 _Stamps = dict[Path, tuple[int, int] | None]
 _loaded: dict[tuple[Path, MeshSettings], tuple[MeshAsset, list[str], _Stamps]] = {}
+# Reading changes the process's warning filters, as well as this dict.
+_lock = Lock()
 
 
 def is_copy(path: Path) -> bool:
@@ -35,7 +39,7 @@ def load_mesh(path: Path, settings: MeshSettings, has_color: bool = False) -> Me
 
 def _copy(path: Path, settings: MeshSettings) -> MeshAsset:
     if any(settings):
-        raise MeshError(f"{path} is a run's copy, with its size and its way up. Leave out units, size and up.")
+        raise MeshError(f"{path} is a run's copy, with its size, way up and mass. Leave out units, size, up and mass.")
     data = read_bytes(path, "file", MAX_ASSET_BYTES)
     try:
         return read_asset(data)
@@ -48,14 +52,18 @@ def _original(path: Path, settings: MeshSettings) -> tuple[MeshAsset, list[str]]
     from tablehand.envs.scene.importing.preparing import prepare
     from tablehand.envs.scene.importing.reading import Sources
 
-    known = _loaded.pop(key := (path.absolute(), settings), None)
-    if known is None or known[2] != _stamps(known[2]):
-        asset = prepare(path, settings, sources := Sources())
-        # The folder changes when a file that was lacking is put there.
-        known = asset, sources.lacking, _stamps([*sources.files, *[path.parent] * bool(sources.lacking)])
-    _loaded[key] = known
-    if len(_loaded) > _MOST_KEPT:
-        del _loaded[next(iter(_loaded))]
+    with _lock:
+        known = _loaded.pop(key := (path.absolute(), settings), None)
+        if known is None or known[2] != _stamps(known[2]):
+            asset = prepare(path, settings, sources := Sources())
+            for text in dict.fromkeys(sources.notes):
+                note(text)
+            # The folder changes when a file that was lacking is put there.
+            folders = [path.parent] if sources.lacking or sources.notes else []
+            known = asset, sources.lacking, _stamps([*sources.files, *folders])
+        _loaded[key] = known
+        if len(_loaded) > _MOST_KEPT:
+            del _loaded[next(iter(_loaded))]
     return known[:2]
 
 

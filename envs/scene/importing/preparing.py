@@ -15,73 +15,91 @@ from tablehand.envs.scene.asset import MeshAsset, MeshError, packed_asset, read_
 from tablehand.envs.scene.grid import Floats
 from tablehand.envs.scene.importing.appearance import look_of
 from tablehand.envs.scene.importing.collision import convex_parts_of
-from tablehand.envs.scene.importing.reading import Sources, Surface, read_surfaces
-from tablehand.envs.scene.importing.resting import resting_turn, steadiness
-from tablehand.envs.scene.importing.settings import MAX_SIZE, MIN_SIZE, UNITS, UPS, MeshSettings
+from tablehand.envs.scene.importing.formats import read_mesh_file
+from tablehand.envs.scene.importing.reading import Sources, Surface
+from tablehand.envs.scene.importing.resting import resting_turn
+from tablehand.envs.scene.importing.settings import (
+    MAX_LIFTED_MASS,
+    MAX_SIZE,
+    MIN_MASS,
+    MIN_SIZE,
+    UNITS,
+    UPS,
+    MeshSettings,
+)
+from tablehand.envs.scene.importing.upright import choose_up
 from tablehand.envs.scene.importing.urdf import read_urdf
 
 # Raise it with any change to how a mesh is prepared, so that the cache is not used.
 _REVISION = 1
 _MIN_THICKNESS = 0.001
-# Degrees of tipping.
-_UNSTEADY, _STEADY = 10, 15
 
 
 def prepare(path: Path, settings: MeshSettings, sources: Sources) -> MeshAsset:
-    suffix = path.suffix.lower()
-    surfaces = read_urdf(path, sources) if suffix == ".urdf" else read_surfaces(path, sources)
-    # These two formats say which way is up.
-    up = settings.up or {".glb": "y", ".urdf": "z"}.get(suffix)
+    body = read_urdf(path, sources) if path.suffix.lower() == ".urdf" else read_mesh_file(path, sources)
+    triangles = np.vstack([surface.triangles for surface in body.surfaces])
+    if mass := settings.mass or body.mass:
+        mass = round(float(max(mass, MIN_MASS)), 6)
+        if mass > MAX_LIFTED_MASS and not settings.mass:
+            sources.notes.append(f"{path} weighs {mass:g} kg, which is too heavy to lift. To change that, set mass.")
     try:
-        longest = float(np.ptp(np.vstack([each.triangles for each in surfaces]), axis=(0, 1)).max())
-        matrix = np.array(UPS[up or "z"]).T * _metres_per_unit(longest, settings)
-        surfaces = [replace(each, triangles=each.triangles @ matrix) for each in surfaces]
-        key = _key(surfaces, is_up_known=bool(up))
+        metres = _metres_per_unit(float(np.ptp(triangles, axis=(0, 1)).max()), body.unit, settings)
+        _check_solid(triangles * metres)
+        up, doubt = (settings.up, None) if settings.up else choose_up(triangles * metres, body.up, path)
+        sources.notes += [doubt] if doubt else []
+        matrix = np.array(UPS[up]).T * metres
+        surfaces = [replace(surface, triangles=surface.triangles @ matrix) for surface in body.surfaces]
+        key = _key(surfaces, mass, is_up_given=bool(settings.up or body.up))
         cached = _cache_folder() / f"{key}.npz"
         with suppress(OSError, MeshError):
             return read_asset(cached.read_bytes())
-        data = _prepared(key, surfaces, is_up_known=bool(up))
+        data = _prepared(key, surfaces, mass)
     except MeshError as error:
         raise MeshError(f"{path} {error}") from None
     _keep(cached, data)
     return read_asset(data)
 
 
-def _metres_per_unit(longest: float, settings: MeshSettings) -> float:
+def _metres_per_unit(longest: float, named_unit: float, settings: MeshSettings) -> float:
+    """`named_unit` is the one that the file gives, in metres, or else 1."""
     if not longest:
         raise MeshError("has all its points in one place. Export it again.")
     if settings.size:
         return settings.size / 100 / longest
-    # Between these two, a number could as well be centimetres or inches.
-    guess = "m" if longest <= MAX_SIZE / 100 else "mm" if longest > MAX_SIZE else None
-    if (unit := settings.units or guess) and MIN_SIZE <= round(100 * longest * UNITS[unit], 3) <= MAX_SIZE:
-        return UNITS[unit]
+    # Between what fits as metres and as millimetres, a number could as well be centimetres or inches.
+    guess = UNITS["mm"] if longest * named_unit > MAX_SIZE else named_unit
+    metres = UNITS[settings.units] if settings.units else guess
+    if MIN_SIZE <= round(100 * longest * metres, 3) <= MAX_SIZE:
+        return metres
     fitting = [name for name, metres in UNITS.items() if MIN_SIZE <= 100 * longest * metres <= MAX_SIZE]
     choices = "".join(f"units: {name} (for {100 * longest * UNITS[name]:.3g} cm), or " for name in fitting)
+    length = f"{longest:.4g} {settings.units or 'units'}"
+    if named_unit != 1 and not settings.units:
+        length = f"{100 * longest * named_unit:.4g} cm"
     raise MeshError(
-        f"is {longest:.4g} {settings.units or 'units'} long, and a thing on the table must be {MIN_SIZE} to {MAX_SIZE} "
-        f"cm. Set {choices}size: its longest side in cm."
+        f"is {length} long, and a thing on the table must be {MIN_SIZE} to {MAX_SIZE} cm. "
+        f"Set {choices}size: its longest side in cm."
     )
 
 
-def _prepared(key: str, surfaces: Sequence[Surface], is_up_known: bool) -> bytes:
-    corners = np.vstack([each.triangles for each in surfaces]).reshape(-1, 3)
-    middle = corners.mean(axis=0)
+def _check_solid(triangles: Floats) -> None:
+    corners = triangles.reshape(-1, 3)
     if np.ptp(corners @ np.linalg.eigh(np.cov(corners.T))[1][:, 0]) < _MIN_THICKNESS:
         raise MeshError(f"is flat. A thing must be at least {1000 * _MIN_THICKNESS:g} mm thick.")
-    surfaces = [replace(each, triangles=each.triangles - middle) for each in surfaces]
-    if not any(trimesh.triangles.area(each.triangles).sum() > 1e-8 for each in surfaces):
+    if trimesh.triangles.area(triangles).sum() <= 1e-8:
         raise MeshError("has only triangles with no area. Export it again.")
-    look = look_of(surfaces)
+
+
+def _prepared(key: str, surfaces: Sequence[Surface], mass: float | None) -> bytes:
+    middle = np.vstack([surface.triangles for surface in surfaces]).reshape(-1, 3).mean(axis=0)
+    look = look_of([replace(surface, triangles=surface.triangles - middle) for surface in surfaces])
     points = look.points - _centre_of_mass(trimesh.Trimesh(look.points, look.faces, process=False))
-    if not is_up_known and steadiness(points) < _UNSTEADY and steadiness(points @ np.array(UPS["y"]).T) > _STEADY:
-        raise MeshError("stands firmly with Y up, and not with Z up. Set up: y, or up: z to let it lie.")
     turn = resting_turn(points)
     points = turn.apply(points)
     mass_z = -float(points[:, 2].min() + points[:, 2].max()) / 2
     points[:, 2] += mass_z
     parts = convex_parts_of(trimesh.Trimesh(points, look.faces, process=False))
-    return packed_asset(key, replace(look, points=points, normals=turn.apply(look.normals)), parts, mass_z)
+    return packed_asset(key, replace(look, points=points, normals=turn.apply(look.normals)), parts, mass_z, mass)
 
 
 def _centre_of_mass(mesh: trimesh.Trimesh) -> Floats:
@@ -90,10 +108,11 @@ def _centre_of_mass(mesh: trimesh.Trimesh) -> Floats:
         return np.array(mesh.center_mass if mesh.is_volume else mesh.centroid)
 
 
-def _key(surfaces: Sequence[Surface], is_up_known: bool) -> str:
-    digest = hashlib.sha256(f"{_REVISION} {is_up_known}".encode())
-    for each in surfaces:
-        for array in each.triangles, each.colors, each.uvs, each.image:
+def _key(surfaces: Sequence[Surface], mass: float | None, is_up_given: bool) -> str:
+    """Stored scenes name a mesh by this hash, so the same mesh must keep it."""
+    digest = hashlib.sha256(f"{_REVISION} {is_up_given}{mass or ''}".encode())
+    for surface in surfaces:
+        for array in surface.triangles, surface.colors, surface.uvs, surface.image:
             digest.update(b"-" if array is None else (np.asarray(array, np.float32) + 0.0).tobytes())
     return digest.hexdigest()[:16]
 

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import shapely
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
@@ -11,8 +10,8 @@ from tablehand.envs.scene.grid import Floats
 
 # Degrees. A scan is seldom quite level.
 _LEVEL = 10
-# As a share of the body's size, how near the table a point must be to carry weight.
-_TOUCHING = 0.003
+# Degrees. A tilt that reaches past the bumps in a scan's foot.
+_TILT = 6
 
 
 def resting_turn(points: Floats) -> Rotation:
@@ -25,11 +24,19 @@ def resting_turn(points: Floats) -> Rotation:
 
 
 def steadiness(points: Floats) -> float:
-    """The degrees by which the body can be tipped as it stands. It is 0 if it would fall or roll by itself."""
+    """The degrees by which the body can be tipped as it stands. It is 0 if it would fall by itself."""
     turn = resting_turn(points)
     if math.degrees(turn.magnitude()) > _LEVEL:
         return 0.0
-    points = turn.apply(points)
-    bottom = points[:, 2].min()
-    foot = shapely.MultiPoint(points[points[:, 2] < bottom + _TOUCHING * np.ptp(points, axis=0).max(), :2])
-    return math.degrees(math.atan2(foot.convex_hull.boundary.distance(shapely.Point(0, 0)), -bottom))
+    points, tilt = turn.apply(points), math.radians(_TILT)
+    # A tilt raises the centre by as much as a flat foot of this width would.
+    height = -points[:, 2].min()
+    width = (reaches(points, _TILT).min() - height * math.cos(tilt)) / math.sin(tilt)
+    return math.degrees(math.atan2(width, height))
+
+
+def reaches(points: Floats, degrees: float) -> Floats:
+    """How far the body reaches in each of a ring of directions, at an angle from straight down."""
+    turns, tilt = np.linspace(0, 2 * math.pi, 36, endpoint=False), math.radians(degrees)
+    directions = [math.sin(tilt) * np.cos(turns), math.sin(tilt) * np.sin(turns), np.full(36, -math.cos(tilt))]
+    return np.asarray((points @ np.array(directions)).max(axis=0))
