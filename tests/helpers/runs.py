@@ -39,7 +39,7 @@ def in_steps(body):
 
 
 def contents(folder):
-    """Every visible file of a run but its settings, without the timings."""
+    """Every visible file of a run but its settings, without the timings and the server's address."""
     found = {}
     for path in sorted(Path(folder).rglob("*")):
         name = path.relative_to(folder).as_posix()
@@ -47,6 +47,7 @@ def contents(folder):
             continue
         if path.suffix == ".json":
             found[name] = read_json(path)
+            found[name].get("policy", {}).pop("server", None)
             for turn in found[name].get("turns", ()):
                 del turn["seconds"]
         elif path.suffix == ".npz":
