@@ -9,7 +9,7 @@ import numpy as np
 from tablehand.envs.scene.grid import Floats
 from tablehand.envs.sim.kinematics import HOME, forward
 from tablehand.envs.sim.physics import STEPS_PER_SECOND, Physics
-from tablehand.envs.sim.trajectory import plan_path, sample
+from tablehand.envs.sim.trajectory import Leg, plan_path, sample
 
 ARM_JOINTS = (0, 1, 2, 3, 4, 5, 6)
 FINGERS = (9, 10)
@@ -60,7 +60,7 @@ class Panda:
 
     def move(self, position: Floats, rotation: Floats) -> Iterator[None]:
         """Go to a pose, or as far as contact allows, and set `status`."""
-        legs = plan_path(self._target, position, self._grasps(rotation))
+        legs = self._plan(position, rotation)
         if legs is None:
             self.status = "unreachable"
             return
@@ -87,14 +87,17 @@ class Panda:
         for _ in range(round((FINGER_TRAVEL / _FINGER_SPEED + 0.1) * STEPS_PER_SECOND)):
             yield
 
-    def _grasps(self, rotation: Floats) -> list[Floats]:
-        """The rotation, and the same grasp half a turn about the fingers' axis: the better first."""
+    def _plan(self, position: Floats, rotation: Floats) -> list[Leg] | None:
+        """A path to the rotation, or to the same grasp half a turn about the fingers' axis, by the smaller turn."""
         facing = forward(self._target)[1]
-        grasps = sorted([rotation, rotation @ _HALF_TURN], key=lambda each: -round(float(np.trace(each @ facing.T)), 6))
-        # To an object in a tilted grip the two are not the same: one keeps it level, and the other tips it.
-        if self.gripped_bodies():
-            grasps.sort(key=lambda grasp: round(math.dist(grasp[2], facing[2]) / _SAME_TILT))
-        return grasps
+        grasps = [rotation, rotation @ _HALF_TURN]
+        grasps.sort(key=lambda grasp: -round(float(np.trace(grasp @ facing.T)), 6))
+        # To an object in a tilted grip the two are not the same: one keeps it level, and is worth any detour.
+        tipping = [round(math.dist(grasp[2], facing[2]) / _SAME_TILT) for grasp in grasps]
+        if tipping[0] != tipping[1] and self.gripped_bodies():
+            level, tipped = grasps if tipping[0] < tipping[1] else grasps[::-1]
+            return plan_path(self._target, position, [level]) or plan_path(self._target, position, [tipped])
+        return plan_path(self._target, position, grasps)
 
     def _retreat(self, travelled: Floats) -> Iterator[None]:
         """Back off until the arm only touches what stopped it."""
