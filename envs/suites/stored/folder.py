@@ -10,7 +10,7 @@ from tablehand.envs.suites.stored.episode import read_episode
 from tablehand.errors import InputError
 
 SIZES = {"base": 48, "common_sense": 48, "complex": 48, "spatial": 48, "visual": 36}
-DOWNLOAD = "https://huggingface.co/datasets/markyyds/eb_manipulation_dataset"
+DOWNLOAD = "https://huggingface.co/datasets/EmbodiedBench/EB-Manipulation"
 MAX_STORED = 5000
 _TASKS = {"pick_cube": "pick", "stack_cubes": "stack", "place_into_shape_sorter": "sort", "wipe_table": "wipe"}
 _EPISODE = re.compile(rf"({'|'.join(_TASKS)})_\w+/variation([0-9]+)/episodes/episode([0-9]+)")
