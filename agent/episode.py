@@ -53,13 +53,19 @@ class Episode:
     def __init__(self, spec: EpisodeSpec, actions_per_turn: int | None = None) -> None:
         self.spec, self._actions_per_turn = spec, actions_per_turn
         self.turns: list[Turn] = []
-        self.frames: list[Snapshot] = []
+        self._frames: list[Snapshot] = []
+        self._closing_frames: list[Snapshot] = []
         self.request: StepRequest | None = StepRequest(spec)
         self.outcome: Outcome | None = None
         self.error: str | None = None
         self.wrong_placement: WrongPlacement | None = None
         self.history = History()
         self._executing: Turn | None = None
+
+    @property
+    def frames(self) -> list[Snapshot]:
+        """The motion so far. Once the episode has ended, the last frame is the state that was judged."""
+        return self._frames + self._closing_frames if self.outcome else self._frames
 
     @property
     def success(self) -> bool | None:
@@ -97,7 +103,8 @@ class Episode:
         self.request, self.oracle, self.wrong_placement = None, result.oracle, result.wrong_placement
         if result.observation:
             self.observation = result.observation
-        self.frames += result.frames
+        self._frames += result.frames
+        self._closing_frames = result.closing_frames
         if self._executing:
             self.turns.append(replace(self._executing, results=result.results))
             self.history = replace(self.history, results=(*self.history.results, *result.results), refusals=())

@@ -110,7 +110,7 @@ def _in_turn(table: Tabletop) -> str:
 
 def _towards(table: Tabletop, goals: Sequence[Goal]) -> list[Action]:
     """The expert's plan for the first of these goals that is not met. Empty once they all are."""
-    placed = placements(table.world, table.scene)
+    placed = placements(table.state, table.scene)
     goal = next((each for each in goals if each not in placed), None)
     return [step.action for step in planner.plan(table, goal)] if goal else []
 

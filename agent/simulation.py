@@ -1,10 +1,10 @@
 """The physics and the camera of a turn, run in this process or in workers."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import uuid4
 
 from tablehand.envs.render.renderer import warm_up
@@ -34,42 +34,57 @@ class StepRequest:
 
 @dataclass(frozen=True)
 class StepResult:
-    """The outcome of a StepRequest. `frames` are the new ones. There is no observation once the episode is over."""
+    """The outcome of a StepRequest. There is no observation once the episode is over.
+
+    `frames` are the new ones, and `closing_frames` follow them if the episode ends here.
+    """
 
     results: tuple[ActionResult, ...]
     frames: list[Snapshot]
+    closing_frames: list[Snapshot]
     is_won: bool
     wrong_placement: WrongPlacement | None = None
     observation: Observation | None = None
     oracle: str | None = None
 
 
-# The tables that this process keeps between turns. Each takes 40 MB.
+# The tables that a process keeps between turns. Each takes 40 MB.
 _MAX_TABLES = 6
-_tables: dict[str, Tabletop] = {}
+# By simulator and then by episode, so that runs in two threads never close each other's.
+_tables = defaultdict[str, dict[str, Tabletop]](dict)
 
 
-def _advance(key: str, request: StepRequest, config: ObservationConfig, oracle: Oracle | None) -> StepResult:
-    if key not in _tables:
-        if len(_tables) >= _MAX_TABLES:
-            _clear(min(reversed(_tables), key=lambda each: _tables[each].world.steps))  # The quickest to rebuild.
-        _tables[key] = request.spec.tabletop()
-        for action in request.done:
-            _tables[key].execute(action)
-    table = _tables[key]
+def _advance(
+    simulator: str, key: str, request: StepRequest, config: ObservationConfig, oracle: Oracle | None
+) -> StepResult:
+    table = _table_for(_tables[simulator], key, request)
     known_frames = len(table.world.frames) if request.plan else 0
-    results = []
+    results, is_over = [], False
     for action in request.plan:
         results.append(table.execute(action))
-        if table.is_over():
-            return StepResult(tuple(results), table.world.frames[known_frames:], table.is_won(), table.wrong_placement)
-    seen = observe_episode(table, request.spec, config, request.memory)
+        if is_over := table.is_over():
+            break
     frames = table.world.frames[known_frames:]
-    return StepResult(tuple(results), frames, False, table.wrong_placement, seen, oracle and oracle(table))
+    result = StepResult(tuple(results), frames, table.closing_frames, is_over and table.is_won(), table.wrong_placement)
+    if is_over:
+        return result
+    seen = observe_episode(table, request.spec, config, request.memory)
+    return replace(result, observation=seen, oracle=oracle and oracle(table))
 
 
-def _clear(key: str) -> None:
-    if table := _tables.pop(key, None):
+def _table_for(tables: dict[str, Tabletop], key: str, request: StepRequest) -> Tabletop:
+    if key not in tables:
+        if len(tables) >= _MAX_TABLES:
+            quickest_to_rebuild = min(reversed(tables), key=lambda other: tables[other].world.steps)
+            tables.pop(quickest_to_rebuild).close()
+        tables[key] = request.spec.tabletop()
+        for action in request.done:
+            tables[key].execute(action)
+    return tables[key]
+
+
+def _clear(simulator: str, key: str) -> None:
+    if table := _tables[simulator].pop(key, None):
         table.close()
 
 
@@ -80,7 +95,7 @@ class Simulator(AbstractContextManager["Simulator"]):
     """
 
     def __init__(self, workers: int = 1) -> None:
-        self.size = workers
+        self.size, self._name = workers, uuid4().hex
         self._workers = [Pool(1, is_apart=workers > 1) for _ in range(workers)]
         for worker in self._workers if workers > 1 else ():
             worker.submit(warm_up)
@@ -89,8 +104,8 @@ class Simulator(AbstractContextManager["Simulator"]):
     def __exit__(self, *exception: object) -> None:
         for worker in self._workers:
             worker.close()
-        for key, _ in self._tables.values():
-            _clear(key)
+        for table in _tables.pop(self._name, {}).values():
+            table.close()
 
     def advance(
         self, episode: object, request: StepRequest, config: ObservationConfig, oracle: Oracle | None
@@ -99,8 +114,8 @@ class Simulator(AbstractContextManager["Simulator"]):
             loads = Counter(number for _, number in self._tables.values())
             self._tables[episode] = uuid4().hex, min(range(self.size), key=loads.__getitem__)
         key, number = self._tables[episode]
-        return self._workers[number].submit(_advance, key, request, config, oracle)
+        return self._workers[number].submit(_advance, self._name, key, request, config, oracle)
 
     def clear(self, episode: object) -> None:
         key, number = self._tables.pop(episode)
-        self._workers[number].submit(_clear, key)
+        self._workers[number].submit(_clear, self._name, key)

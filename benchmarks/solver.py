@@ -103,7 +103,7 @@ def _detour(point: list[int], start: list[int], end: list[int]) -> float:
 
 def _wipe(sponge: list[int], area: list[int]) -> list[tuple[int, int, int, int]]:
     """The area's yaw is not listed, so the strokes cover a square round its centre."""
-    strokes = [(area[0] + dx, area[1] + dy, 17, CLOSE) for dx, dy in ((-3, -6), (-3, 6), (3, 6), (3, -6))]
+    strokes = [(area[0] + dx, area[1] + dy, 17, CLOSE) for dx, dy in ((-3, -9), (-3, 9), (3, 9), (3, -9))]
     return [*_take(sponge, 27), *strokes]
 
 

@@ -127,19 +127,14 @@ def _tiles(runs: Sequence[Run], ids: Sequence[str], caption: str) -> list[Tile]:
     """A tile for each episode of each run. Every file is read now, so that damage shows before minutes of drawing."""
     tiles = []
     for name in ids:
-        records = []
-        for run in runs:
-            if name not in run.episode_folders:
-                have = list(run.episode_folders)
-                held = f"It has {len(have)}, from {have[0]} to {have[-1]}." if have else "It has none yet."
-                raise InputError(f"{run.path} has no episode {name}. {held}")
-            records.append(read_record(run.episode_folders[name]))
-            motion_of(records[-1], run.episode_folders[name])
-        if any(record.scene.listed != records[0].scene.listed for record in records):
+        first = read_record(runs[0].folder_of(name))
+        records = [first, *(run.counterpart_of(first) for run in runs[1:])]
+        if any(record.scene_key != first.scene_key for record in records):
             note(f"Episode {name} is not the same scene in all of these runs.")
         for run, record in zip(runs, records, strict=True):
+            motion_of(record, run.folder_of(record.id))
             # Even without a caption, a script never passes for a model.
             player = record.policy.label if caption == "none" and not record.policy.is_model else ""
             title = " · ".join(filter(None, [player, run.name * (len(runs) > 1 or bool(run.label))]))
-            tiles.append(Tile(run.episode_folders[name], title))
+            tiles.append(Tile(run.folder_of(record.id), title))
     return tiles

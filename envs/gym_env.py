@@ -119,6 +119,8 @@ class TabletopEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
         seen = len(table.world.frames)
         result = table.execute(Action(*map(int, action)))
         self._show(table.world.frames[seen:])
+        if table.is_over():
+            self._show(table.closing_frames)
         won = table.is_won()
         terminated = won or table.is_lost()
         info = {"is_success": won, "status": result.status, "holding": result.holding is not None}

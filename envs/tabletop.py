@@ -9,6 +9,7 @@ from tablehand.envs.scene.grid import Cell, Floats
 from tablehand.envs.scene.placement import listed_cell, world_hull
 from tablehand.envs.sim.action import Action, ActionResult
 from tablehand.envs.sim.motion import Snapshot
+from tablehand.envs.sim.state import TableState
 from tablehand.envs.sim.world import World
 from tablehand.envs.tasks import task_for
 from tablehand.envs.tasks.rules import WrongPlacement, placements, wrong_placement
@@ -28,11 +29,15 @@ class ListedObject:
 
 
 # A task file's own test for a win, in place of the goals' rules.
-Judge = Callable[[World], bool]
+Judge = Callable[[TableState], bool]
 
 
 class Tabletop(AbstractContextManager["Tabletop"]):
-    """The environment that evaluation and Gymnasium both step."""
+    """The environment that evaluation and Gymnasium both step.
+
+    A placement must stand by itself. So where the empty hand still touches an object, the judge's `state` is the table
+    with the arm taken away. If the episode ends there, its video goes on with `closing_frames`, which show just that.
+    """
 
     def __init__(
         self,
@@ -48,7 +53,8 @@ class Tabletop(AbstractContextManager["Tabletop"]):
         self.close = self.world.close
         # The episode's first, under either set of rules. A task with its own judge has none.
         self.wrong_placement: WrongPlacement | None = None
-        self._placed_at_start = placements(self.world, scene)
+        self.state, self.closing_frames = self.world.state(), list[Snapshot]()
+        self._placed_at_start = placements(self.state, scene)
         self._starts = [listed_cell(item, self.world.pose(index)) for index, item in enumerate(scene.objects)]
         order = listing or sorted(range(len(scene.objects)), key=lambda i: (self._starts[i][1], self._starts[i]))
         self._order = [index for index in order if index not in scene.indexes_of("clutter")]
@@ -69,12 +75,17 @@ class Tabletop(AbstractContextManager["Tabletop"]):
 
     def execute(self, action: Action) -> ActionResult:
         result = self.world.execute(action)
+        self.state, self.closing_frames = self.world.state(), []
+        # A task's own rule may ask for the very touch.
+        needs_verdict = not self._judge(self.state) if self._judge else bool(self.scene.goals)
+        if needs_verdict and self.state.touched and result.holding is None:
+            self.state, self.closing_frames = self.world.without_arm()
         if self.scene.goals and not self._judge and not self.wrong_placement:
-            self.wrong_placement = wrong_placement(self.world, self.scene, self._placed_at_start)
+            self.wrong_placement = wrong_placement(self.state, self.scene, self._placed_at_start)
         return result
 
     def is_met(self, goal: Goal) -> bool:
-        return task_for(self.scene, goal).is_met(self.world, self.scene, goal)
+        return task_for(self.scene, goal).is_met(self.state, self.scene, goal)
 
     def is_lost(self) -> bool:
         return self._is_strict and self.wrong_placement is not None
@@ -86,7 +97,7 @@ class Tabletop(AbstractContextManager["Tabletop"]):
         if self.is_lost():
             return False
         if self._judge:
-            return self._judge(self.world)
+            return self._judge(self.state)
         return bool(self.scene.goals) and all(self.is_met(goal) for goal in self.scene.goals)
 
     def listed_objects(self) -> tuple[ListedObject, ...]:

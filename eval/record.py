@@ -16,14 +16,15 @@ from tablehand.agent.policy import Policy
 from tablehand.agent.repeats import EpisodeId, repeat_of
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene_file import scene_from_dict
-from tablehand.envs.tasks.rules import WrongPlacement
+from tablehand.envs.tasks.rules import JUDGE_VERSION, WrongPlacement
 from tablehand.eval.cost import Usage
+from tablehand.files import fingerprint
 from tablehand.prompts.feedback import describe_result
 from tablehand.prompts.names import by_kind
 from tablehand.prompts.prompter import Prompt
 from tablehand.records import Record, omitted_if_none
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _PACKAGES = (
     *("tablehand", "pybullet", "numpy", "scipy", "shapely", "pillow"),
@@ -112,6 +113,7 @@ class EpisodeRecord(Record):
     source: Literal["generated", "stored", "own"]
     stored_as: str | None
     rules: Literal["strict", "original"]
+    judge_version: int
     viewpoint: Literal["original", "camera", "robot"]
     perception: Provenance
     system_prompt: str | None = omitted_if_none()
@@ -135,6 +137,16 @@ class EpisodeRecord(Record):
     def scene_id(self) -> str:
         """The ID that the repeats of a scene share, which is that of the first."""
         return self.id.partition("r")[0]
+
+    @property
+    def scene_key(self) -> tuple[str, str]:
+        """The same in two runs, and in all repeats, if they played one episode with its objects in the same places.
+
+        A stored episode goes by its folder, since its ID depends on which others had been downloaded.
+        """
+        layout = [[item.shape, item.color, *map(float, (*item.at, item.yaw, item.scale))] for item in self.scene.listed]
+        layout += [[item.mesh.key] for item in self.scene.objects if item.mesh]
+        return self.stored_as or self.scene_id, fingerprint(layout)
 
     @property
     def exchanges(self) -> list[Exchange]:
@@ -204,6 +216,7 @@ def episode_record(episode: Episode, policy: Policy) -> EpisodeRecord:
     return EpisodeRecord(
         **{key: getattr(spec, key) for key in ("id", "suite", "source", "stored_as", "rules", "relations", "scene")},
         repeat=repeat_of(spec),
+        judge_version=JUDGE_VERSION,
         policy=player_of(policy),
         viewpoint=prompter.suite.viewpoint,
         perception=Provenance(coordinates=coordinates, names=names, feedback=matched),

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -9,7 +10,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from tablehand.envs.scene.data import Scene
-from tablehand.envs.scene.dirt import scatter
+from tablehand.envs.scene.dirt import area_of_specks
 from tablehand.envs.sim.motion import Snapshot, load_motion
 from tablehand.envs.suites.suite import SUITES
 from tablehand.errors import InputError
@@ -42,16 +43,22 @@ def read_record(folder: Path, scene: Scene | None = None) -> EpisodeRecord:
         raise InputError(f"{path} was written by a newer tablehand. Upgrade to read it.")
     if record.id != folder.name:
         raise Damaged(path)
+    if record.format_version < 3:
+        objects = (replace(item, has_earlier_dirt=True) for item in record.scene.objects)
+        record.scene = replace(record.scene, objects=tuple(objects))
     return record
 
 
 def _migrated(stored: Any) -> Any:
-    """A record in the current format. Version 1 did not look for wrong placements, so it has no strict verdict."""
-    if stored["format_version"] > 1:
-        return stored
-    source = "generated" if stored["suite"] in SUITES else "own"
-    unknown = dict.fromkeys(("stored_as", "strict_success", "wrong_placement"))
-    return stored | unknown | {"source": source, "rules": "original"}
+    """A record with the fields of the current format. Its verdict stays that of the judge that it had."""
+    if stored["format_version"] < 2:
+        # It did not look for wrong placements, so it has no strict verdict.
+        source = "generated" if stored["suite"] in SUITES else "own"
+        unknown = dict.fromkeys(("stored_as", "strict_success", "wrong_placement"))
+        stored |= unknown | {"source": source, "rules": "original"}
+    if stored["format_version"] < 3:
+        stored |= {"judge_version": 1}
+    return stored
 
 
 def motion_of(record: EpisodeRecord, folder: Path) -> list[Snapshot]:
@@ -62,7 +69,7 @@ def motion_of(record: EpisodeRecord, folder: Path) -> list[Snapshot]:
         raise
     except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile, zlib.error):
         raise Damaged(path) from None
-    shapes = (_JOINTS,), (len(scene.objects), _POSE), (len(scatter(scene.objects)[0]),)
+    shapes = (_JOINTS,), (len(scene.objects), _POSE), (len(area_of_specks(scene.objects)),)
     if not motion or (motion[0].joints.shape, motion[0].poses.shape, motion[0].dirt.shape) != shapes:
         raise Damaged(path)
     if motion[-1].step != record.num_steps or not np.isfinite(motion[-1].poses).all():

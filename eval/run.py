@@ -80,6 +80,22 @@ class Run:
         found = {each.name: each for each in folders if ID_PATTERN.fullmatch(each.name) and each.is_dir()}
         return {name: found[name] for name in sorted(found, key=EpisodeId.parse)}
 
+    def folder_of(self, episode_id: str) -> Path:
+        if episode_id not in self.episode_folders:
+            have = list(self.episode_folders)
+            held = f"It has {len(have)}, from {have[0]} to {have[-1]}." if have else "It has none yet."
+            raise InputError(f"{self.path} has no episode {episode_id}. {held}")
+        return self.episode_folders[episode_id]
+
+    def counterpart_of(self, other: EpisodeRecord) -> EpisodeRecord:
+        """This run's play of another run's episode. A stored one may have another ID, if a download was partial."""
+        if not (other.stored_as and self.config and self.config.get("original")):
+            return read_record(self.folder_of(other.id))
+        for record in self.episodes:
+            if (record.stored_as, record.repeat) == (other.stored_as, other.repeat):
+                return record
+        raise InputError(f"{self.path} has not played {other.stored_as}, which is episode {other.id} of the first run.")
+
     def count_pending(self) -> int:
         """The episodes that its settings ask for, and that have not been played."""
         keys = "episodes", "indexes", "task", "repeats"

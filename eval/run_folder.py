@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -54,6 +55,15 @@ class RunFolder(OutputFolder):
     def part(self, path: Path) -> "RunFolder":
         """Another folder for the same run, such as a shard's."""
         return RunFolder(self.config, self.fingerprints, path)
+
+    def _check_format(self, stored_version: int) -> None:
+        if stored_version < self.format_version:
+            raise InputError(
+                f"{self.path} was played under an earlier judge, so it cannot be continued. compare, video and export "
+                f"still read it. To play it again, give --config-dir {shlex.quote(str(self.path))} "
+                "--config-name config and another out."
+            )
+        super()._check_format(stored_version)
 
     def check_weights(self, player: ModelInfo, advice: str) -> None:
         played = self.first_finished()

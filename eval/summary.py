@@ -15,7 +15,7 @@ from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord, versions
 from tablehand.records import omitted_if_none
 
 # Two scores mean the same only where these agree.
-PROTOCOL = ("source", "rules", "viewpoint")
+PROTOCOL = ("source", "rules", "judge_version", "viewpoint")
 _MAX_DISTINCT = 16
 # By scene.
 _Verdicts = defaultdict[str, list[bool]]
@@ -37,6 +37,7 @@ class Scores(RunRate):
     policy: ModelInfo
     source: JsonValue
     rules: JsonValue
+    judge_version: JsonValue
     viewpoint: JsonValue
     num_errors: int
     num_pending: int

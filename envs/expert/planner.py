@@ -9,9 +9,9 @@ import shapely
 from shapely import affinity
 
 from tablehand.envs.expert import handling, keying
-from tablehand.envs.scene.data import Goal
+from tablehand.envs.scene.data import Goal, SceneObject
 from tablehand.envs.scene.dirt import is_long
-from tablehand.envs.scene.grid import CELL_SIZE, ROBOT_BASE, TABLE_Z, Cell, Floats, to_cell, to_point
+from tablehand.envs.scene.grid import CELL_SIZE, ROBOT_BASE, TABLE_Z, Cell, Floats, to_cell, to_point, turned_axes
 from tablehand.envs.scene.placement import listed_cell, rotation_of, world_hull
 from tablehand.envs.sim.action import CLOSE, OPEN, Action, to_degrees
 from tablehand.envs.sim.panda import FINGER_TRAVEL
@@ -23,7 +23,7 @@ _HOVER_CELLS = 10
 _ABOVE_RELEASE = 5
 _RELEASE_GAP = 0.005
 _WIPING_Z = 17
-_STROKE_CELLS = 10
+_LONG_STROKE_CELLS, _ROUND_STROKE_CELLS = 26, 16
 _MIN_REACH, _MAX_REACH = 0.26, 0.78
 # Seen from above, with the fingers closing along Y.
 _FINGER = shapely.box(-0.011, FINGER_TRAVEL - 0.001, 0.011, FINGER_TRAVEL + 0.024)
@@ -91,12 +91,10 @@ def _whole_plan(table: Tabletop, goal: Goal) -> list[Step]:
         add("grasp", goal.move, (x, y, z), CLOSE)
 
     if destination.geometry.kind == "area":
-        length = _STROKE_CELLS * destination.scale * (1.0 if is_long(destination.geometry) else 0.5)
-        along = rotation_of(to_pose)[:2, 0] * length
-        ends = [_stroke_end(np.array([to_x, to_y]), side * along) for side in (-1, 1)]
+        start, end = _stroke(destination, (to_x, to_y), yaw)
         add("lift", goal.move, (x, y, _travel_z(table, goal)), CLOSE)
-        add("lower", goal.to, ends[0], CLOSE)
-        add("wipe", goal.to, ends[1], CLOSE)
+        add("lower", goal.to, start, CLOSE)
+        add("wipe", goal.to, end, CLOSE)
         return steps
 
     surface = TABLE_Z if destination.geometry.kind == "container" else world_hull(destination, to_pose)[:, 2].max()
@@ -114,6 +112,18 @@ def _whole_plan(table: Tabletop, goal: Goal) -> list[Step]:
         # A tall thing may have tipped against an open finger.
         add("leave", goal.move, (to_x, to_y, travel_z), OPEN)
     return steps
+
+
+def _stroke(area: SceneObject, centre: tuple[int, int], yaw: int) -> tuple[Cell, Cell]:
+    """The ends of a stroke from edge to edge: along a long area, and over any other with the sponge broadside on."""
+    if is_long(area.geometry):
+        heading, cells = area.yaw, _LONG_STROKE_CELLS
+    else:
+        heading, cells = to_degrees(yaw) + 90, _ROUND_STROKE_CELLS
+    half = turned_axes(heading)[0] * cells * area.scale / 2
+    # Toward the robot, so that the hand ends behind what it has wiped and does not hide it.
+    start, end = sorted((_stroke_end(np.array(centre), side * half) for side in (1, -1)), reverse=True)
+    return start, end
 
 
 def _stroke_end(centre: Floats, offset: Floats) -> Cell:

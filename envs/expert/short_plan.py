@@ -17,8 +17,8 @@ _RELEASE_CELLS = {"container": 7, "piece": 6, "sorter": 4}
 _TABLE_Z, _LIFT_Z, _WIPING_Z, _STOREY = 15, 27, 17, 5
 # Open fingers that land on a wide object slip down round it as the hand turns. They close at the last yaw.
 _GRASP_YAWS = {"vertical": (50, 70), "horizontal": (20, 40), "stack": (45, 75, 60), "stack again": (51, 81, 66)}
-# A sponge that is turned on the spot sweeps a disc, however the area lies. The arm turns by at most 90° a step.
-_WIPING_YAWS = (35, 60, 85)
+# Offsets from an area's centre. A stroke there and one back beside it cover most of the dirt, however the area lies.
+_STROKES = ((-3, -9), (-3, 9), (3, 9), (3, -9))
 
 
 def short_plan(table: Tabletop, goals: Sequence[Goal], sees_yaw: bool) -> list[Step]:
@@ -40,7 +40,9 @@ def short_plan(table: Tabletop, goals: Sequence[Goal], sees_yaw: bool) -> list[S
         steps.append(Step(Action(x, y, z, 0, 60, yaw, CLOSE), "grasp", goal.move))
         if kind == "area":
             steps.append(Step(Action(x, y, _LIFT_Z, 0, 60, yaw, CLOSE), "lift", goal.move))
-            steps += [Step(Action(to_x, to_y, _WIPING_Z, 0, 60, each, CLOSE), "wipe", goal.to) for each in _WIPING_YAWS]
+            for along_x, along_y in _STROKES:
+                cell = max(to_x + along_x, 0), max(to_y + along_y, 0), _WIPING_Z
+                steps.append(Step(Action(*cell, 0, 60, 60, CLOSE), "wipe", goal.to))
             continue
         # A piece that stands on the table is twice as tall as its centre is high.
         above = min(to_z, 18) + z - 2 * _TABLE_Z + 2 if kind == "piece" else _RELEASE_CELLS[kind]

@@ -37,6 +37,8 @@ class SceneObject:
     original: Annotated[bool, _stored_unless(False)] = False
     mesh: Annotated[InstanceOf[MeshAsset] | None, Field(exclude=True)] = None
     is_container: Annotated[bool, Field(exclude=True)] = False
+    # Set when a run of format 1 or 2 is read, whose dirt lay nearer an area's centre.
+    has_earlier_dirt: Annotated[bool, Field(exclude=True)] = False
 
     @property
     def geometry(self) -> Shape:

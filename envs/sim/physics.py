@@ -58,9 +58,6 @@ class Physics(Connection):
             self.set_dynamics(body, spinningFriction=1e-3, angularDamping=0.9)
         return int(body)
 
-    def velocities(self, body: int) -> list[Numbers]:
-        return list(self._call("getBaseVelocity", body))
-
     def step(self) -> None:
         pybullet.stepSimulation(self._id)
 

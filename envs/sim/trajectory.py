@@ -53,6 +53,13 @@ def plan_path(start: Floats, position: Floats, grasps: Sequence[Floats]) -> list
     return [rise, np.linspace(rise[-1], descent[0], 8), descent]
 
 
+def rising(start: Floats, metres: float, steps_per_second: int) -> Floats:
+    """Joint angles from `start` on, as the hand goes straight up by this much, or as far as it can."""
+    here, facing = forward(start)
+    leg, _ = _follow(start, (here, facing), (here + np.array([0, 0, metres]), facing))
+    return np.vstack([start, sample(leg, steps_per_second)])
+
+
 def sample(leg: Leg, steps_per_second: int) -> Floats:
     """Joint angles for each physics step, easing in and out. Empty if the leg goes nowhere."""
     points = [forward(joints)[0] for joints in leg]

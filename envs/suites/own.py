@@ -15,7 +15,7 @@ from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.grid import CELL_SIZE, to_point
 from tablehand.envs.scene.placement import rotation_of
 from tablehand.envs.scene_file import scene_from_dict
-from tablehand.envs.sim.world import World
+from tablehand.envs.sim.state import TableState
 from tablehand.errors import InputError
 from tablehand.text import one_line
 
@@ -30,7 +30,7 @@ def source_of(path: str) -> str:
     return read_text(Path(path).expanduser(), "task file")
 
 
-def draw(path: str, key: str) -> tuple[Scene, Callable[[World], bool] | None]:
+def draw(path: str, key: str) -> tuple[Scene, Callable[[TableState], bool] | None]:
     """A scene from a task file, and its own rule if it has one. A scene that cannot stand is drawn again."""
     source, rng = source_of(path), random.Random(f"own/{key}")
     module = _load(path, source)
@@ -56,14 +56,14 @@ def draw(path: str, key: str) -> tuple[Scene, Callable[[World], bool] | None]:
     raise InputError(f"{path} gave no usable scene in {_TRIES} tries. The last: {problem}")
 
 
-def _is_won(path: str, source: str, world: World) -> bool:
+def _is_won(path: str, source: str, world: TableState) -> bool:
     objects = [_state(world, index) for index in range(len(world.objects))]
     is_won = _load(path, source).is_won
     with _explained(path):
         return bool(is_won(objects))
 
 
-def _state(world: World, index: int) -> dict[str, object]:
+def _state(world: TableState, index: int) -> dict[str, object]:
     """One of the objects that `is_won` is given."""
     item, pose = world.objects[index], world.pose(index)
     rotation = rotation_of(pose)

@@ -12,7 +12,7 @@ from tablehand.envs.scene.grid import Floats
 from tablehand.envs.scene.layout import Assets, Rng
 from tablehand.envs.scene.placement import rotation_of, world_hull
 from tablehand.envs.scene.shapes import Kind
-from tablehand.envs.sim.world import World
+from tablehand.envs.sim.state import TableState
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Task:
     to: Kind
     num_relations: int
     draw: Callable[[Rng, Assets, tuple[str, ...]], Scene]
-    is_met: Callable[[World, Scene, Goal], bool]
+    is_met: Callable[[TableState, Scene, Goal], bool]
 
 
 def is_within(point: Floats, box: SceneObject, box_pose: Floats, depth: float = 0.0) -> bool:
@@ -39,23 +39,31 @@ def lies_within(item: SceneObject, pose: Floats, box: SceneObject, box_pose: Flo
     """Whether an object is in a container or sorter. A mesh may be taller than its container, or a container flat."""
     if box.geometry.kind != "container" or not (item.mesh or box.mesh):
         return is_within(pose[:3], box, box_pose, depth)
+    if box.geometry.hollow:
+        return lies_in_hollow(item, pose, box, box_pose)
     underside = world_hull(item, pose)[:, 2].min()
-    if not box.mesh or not (hollow := box.geometry.hollow):
-        return is_within(np.array([*pose[:2], underside + box.height / 4]), box, box_pose)
-    x, y, z = (pose[:3] - box_pose[:3]) @ rotation_of(box_pose) / box.scale
-    is_sunk = (underside - box_pose[2]) / box.scale < hollow.rim - (hollow.rim - hollow.floor) / 4
+    return is_within(np.array([*pose[:2], underside + box.height / 4]), box, box_pose)
+
+
+def lies_in_hollow(item: SceneObject, pose: Floats, vessel: SceneObject, vessel_pose: Floats) -> bool:
+    """Whether an object has sunk into the hollow of a mesh, by more than a quarter of its depth."""
+    if not vessel.mesh or not (hollow := vessel.geometry.hollow):
+        return False
+    points = np.vstack([pose[:3], world_hull(item, pose)])
+    (x, y, z), *corners = (points - vessel_pose[:3]) @ rotation_of(vessel_pose) / vessel.scale
+    is_sunk = min(corner[2] for corner in corners) < hollow.rim - (hollow.rim - hollow.floor) / 4
     if not (is_sunk and hollow.outline.intersects(shapely.Point(x, y))):
         return False
     # What lies on the table under a bowl's flaring wall is within its outline too.
-    return bool(z > heights_at(box.mesh.parts, np.array([[x, y]]))[1][0])
+    return bool(z > heights_at(vessel.mesh.parts, np.array([[x, y]]))[1][0])
 
 
-def holds_only_its_own(world: World, scene: Scene, goal: Goal, depth: float) -> bool:
+def holds_only_its_own(state: TableState, scene: Scene, goal: Goal, depth: float) -> bool:
     """Whether the goal's piece lies free in the box, and no piece has been put there without a goal."""
     strays = set(scene.indexes_of("piece")) - {other.move for other in scene.goals if other.to == goal.to}
 
     def is_inside(index: int, pose: Floats) -> bool:
-        return lies_within(scene.objects[index], pose, scene.objects[goal.to], world.pose(goal.to), depth)
+        return lies_within(scene.objects[index], pose, scene.objects[goal.to], state.pose(goal.to), depth)
 
-    has_stray = any(is_inside(n, world.pose(n)) and not is_inside(n, world.starting_poses[n]) for n in strays)
-    return is_inside(goal.move, world.pose(goal.move)) and world.lies_free(goal.move) and not has_stray
+    has_stray = any(is_inside(n, state.pose(n)) and not is_inside(n, state.starting_poses[n]) for n in strays)
+    return is_inside(goal.move, state.pose(goal.move)) and state.lies_free(goal.move) and not has_stray

@@ -2,7 +2,7 @@
 
 from tablehand.envs.scene.data import Goal, Scene
 from tablehand.envs.scene.layout import Assets, Group, Rng, draw_scene
-from tablehand.envs.sim.world import World
+from tablehand.envs.sim.state import TableState
 from tablehand.envs.tasks.base import Task
 
 WIPED = 0.5
@@ -15,9 +15,9 @@ def _draw(rng: Rng, assets: Assets, relations: tuple[str, ...]) -> Scene:
     return draw_scene(rng, assets, "wipe", f"Wipe the {area.relation} area.", _SPONGE, area)
 
 
-def _is_met(world: World, scene: Scene, goal: Goal) -> bool:
+def _is_met(state: TableState, scene: Scene, goal: Goal) -> bool:
     others = set(scene.indexes_of("area")) - {other.to for other in scene.goals}
-    return world.swept_share(goal.to) >= WIPED and all(world.swept_share(area) < WIPED for area in others)
+    return state.swept_share(goal.to) >= WIPED and all(state.swept_share(area) < WIPED for area in others)
 
 
 WIPE = Task("wipe", "sponge", "area", 1, _draw, _is_met)

@@ -9,7 +9,7 @@ import shapely
 
 from tablehand.agent.models.interface import Limit
 from tablehand.envs.scene.data import Goal, Scene
-from tablehand.envs.scene.dirt import scatter, swept_shares
+from tablehand.envs.scene.dirt import area_of_specks, swept_shares
 from tablehand.envs.scene.grid import TABLE_Z, Floats
 from tablehand.envs.scene.placement import world_hull
 from tablehand.envs.sim.action import CLOSE, OPEN, Action
@@ -213,7 +213,7 @@ def _wiped_elsewhere(scene: Scene, last: Snapshot) -> bool:
 
 
 def _most_wiped_other(scene: Scene, last: Snapshot) -> int:
-    areas, others = scatter(scene.objects)[1], set(scene.indexes_of("area")) - {goal.to for goal in scene.goals}
+    areas, others = area_of_specks(scene.objects), set(scene.indexes_of("area")) - {goal.to for goal in scene.goals}
     return min(others, key=lambda area: last.dirt[areas == area].sum())
 
 

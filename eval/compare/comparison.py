@@ -20,6 +20,10 @@ _PROMPT_SETTINGS = ("prompt.", "n_shots", "suite", "viewpoint")
 _MOST_NAMED = 5
 _PROTOCOL_NOTES = {
     "rules": ("their rules", "A wrong placement loses only under the strict ones, so the rates do not compare."),
+    "judge_version": (
+        "their judge",
+        "The same actions can get another verdict, above all in stack and wipe, so the rates do not compare.",
+    ),
     "viewpoint": ("their viewpoint", "The same word can name another object."),
     "source": ("the source of their episodes", "Their rates are of different scenes."),
 }
@@ -127,7 +131,8 @@ def _protocol_notes(runs: Sequence[ScoredRun]) -> Iterator[str]:
     for key, (what, consequence) in _PROTOCOL_NOTES.items():
         names = defaultdict[str, list[str]](list)
         for run in (each for each in runs if getattr(each.summary, key)):
-            names[str(getattr(run.summary, key))].append(run.run.name)
+            value = getattr(run.summary, key)
+            names[f"version {value}" if key == "judge_version" else str(value)].append(run.run.name)
         if len(names) > 1:
             listed = "; ".join(f"{value} in {_some(own)}" for value, own in names.items())
             yield f"The runs differ in {what}: {listed}. {consequence}"

@@ -68,12 +68,12 @@ def _rows(runs: Sequence[ScoredRun]) -> list[list[object]]:
         for played in run.played.values():
             scenes[played.scene_key][number].append(played)
     rows: list[list[object]] = []
-    for key in sorted(scenes, key=lambda key: int(key[0])):
-        firsts = [attempts[0] for attempts in scenes[key] if attempts]
+    for by_run in scenes.values():
+        firsts = [attempts[0] for attempts in by_run if attempts]
         instructions = list(dict.fromkeys(each.instruction for each in firsts))
-        cells = [_cell(attempts, instructions) if attempts else None for attempts in scenes[key]]
+        cells = [_cell(attempts, instructions) if attempts else None for attempts in by_run]
         rows.append([firsts[0].scene_id, firsts[0].task, instructions, cells])
-    return rows
+    return sorted(rows, key=lambda row: int(str(row[0])))
 
 
 def _cell(attempts: Sequence[Played], instructions: Sequence[str]) -> list[object]:

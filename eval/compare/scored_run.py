@@ -11,7 +11,6 @@ from tablehand.eval.record import EpisodeRecord
 from tablehand.eval.record_reader import Damaged, motion_of, read_record
 from tablehand.eval.run import Run
 from tablehand.eval.summary import Scores, possible_range, summarize
-from tablehand.files import fingerprint
 
 
 class RunScores(Scores):
@@ -28,20 +27,12 @@ class Played:
     """The few facts of an episode that a comparison keeps in memory. `cost` is None in a run without prices."""
 
     def __init__(self, record: EpisodeRecord, folder: Path, cause: str | None, cost: float | None = None) -> None:
-        objects = record.scene.objects
-        layout = [
-            [item.shape, item.color, *map(float, (*item.at, item.yaw, item.scale))] for item in record.scene.listed
-        ]
-        layout += [[item.mesh.key] for item in objects if item.mesh]
-        # The same in two runs if they played this ID with the same objects in the same places.
-        self.key = record.id, fingerprint(layout)
-        # The same for all the repeats of that scene.
-        self.scene_key = record.scene_id, self.key[1]
+        self.scene_key = record.scene_key
         self.scene_id, self.repeat, self.cost = record.scene_id, record.repeat, cost
         self.id, self.folder, self.task = record.id, folder, record.task
         self.instruction, self.goals = record.instruction, record.scene.goals
         # A copy, without the outlines that the objects have cached.
-        self.scene = replace(record.scene, objects=tuple(map(replace, objects)))
+        self.scene = replace(record.scene, objects=tuple(map(replace, record.scene.objects)))
         self.success, self.outcome, self.cause = record.task_success, record.outcome, cause
         self.actions, self.seconds = record.num_steps, [turn.seconds for turn in record.turns]
 
@@ -54,7 +45,7 @@ class ScoredRun:
     """A run's episodes, by scene and then by repeat, and its scores. With `tasks`, only those count."""
 
     def __init__(self, run: Run, tasks: Collection[str] | None = None) -> None:
-        self.run, self.played, self._damaged = run, dict[tuple[str, str], Played](), list[str]()
+        self.run, self.played, self._damaged = run, dict[str, Played](), list[str]()
         # An unfinished episode's task is not known.
         unfinished = run.unfinished() if tasks is None else {}
         summary = summarize(self._read(tasks), run.count_pending(), None, run.prices, unfinished).but(label=run.label)
@@ -93,5 +84,5 @@ class ScoredRun:
             # A loss with damaged poses still counts: only losses need theirs, so leaving it out would raise the rate.
             if record:
                 played = Played(record, folder, cause, self.run.prices.cost(record.usage) if self.run.prices else None)
-                self.played[played.key] = played
+                self.played[played.id] = played
                 yield record

@@ -14,6 +14,7 @@ from tablehand.envs.scene.variation import Variation
 from tablehand.envs.sim.action import Action, ActionResult
 from tablehand.envs.suites.suite import EpisodeSpec, Suite
 from tablehand.envs.tabletop import Tabletop
+from tablehand.envs.tasks.rules import JUDGE_VERSION
 from tablehand.errors import InputError
 from tablehand.eval.record import EpisodeRecord, Exchange, TurnRecord
 from tablehand.eval.record_reader import read_record
@@ -101,8 +102,7 @@ class _Writer:
     def write(self, episode: _Episode) -> list[Entry]:
         record = read_record(episode.folder)
         samples: list[tuple[str, Exchange, str]] = []
-        # A win after a wrong placement may be no more than trying each in turn.
-        if (is_won := record.task_success == 1 and record.strict_success != 0) and record.turns[-1].plan:
+        if (is_won := _is_worth_learning(record)) and record.turns[-1].plan:
             samples.append((f"{episode.prompt}_own_win", record.turns[-1], record.turns[-1].reply))
         if episode.suite and record.turns:
             spec = replace(episode.suite.episode(int(record.scene_id)), rules=record.rules)
@@ -163,6 +163,19 @@ class _Writer:
         with replacing(path) as partial:
             copyfile(episode.folder / Path(name).name, partial)
         return copy
+
+
+def _is_worth_learning(record: EpisodeRecord) -> bool:
+    # A win after a wrong placement may be no more than trying each in turn.
+    if record.task_success != 1 or record.strict_success == 0:
+        return False
+    if record.judge_version == JUDGE_VERSION or record.has_own_judge:
+        return True
+    # An earlier judge gave wins for moves that now lose.
+    objects = tuple(replace(item, has_earlier_dirt=False) for item in record.scene.objects)
+    with Tabletop(replace(record.scene, objects=objects), max_steps=record.num_steps) as table:
+        _replayed(table, record.turns)
+        return table.is_won()
 
 
 def _replayed(table: Tabletop, turns: list[TurnRecord]) -> list[ActionResult]:

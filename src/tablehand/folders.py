@@ -186,13 +186,16 @@ class OutputFolder:
         """Whether a stored result may rest on a reply that met model.max_tokens. If none does, it may be raised."""
         return True
 
+    def _check_format(self, stored_version: int) -> None:
+        if stored_version != self.format_version:
+            raise InputError(f"{self.path} was written by a newer tablehand. Upgrade, or choose another out.")
+
     def _check_same_settings(self) -> None:
         stored = read_config(self._config)
         # A folder in which nothing was done, as after a mistyped model name, holds no run to protect.
         if stored is None or not any(any(self.path.glob(pattern)) for pattern in self.work):
             return
-        if stored.format_version != self.format_version:
-            raise InputError(f"{self.path} was written by a newer tablehand. Upgrade, or choose another out.")
+        self._check_format(stored.format_version)
         old, new = stored.flat(), self._stored.flat()
         # A file can be held to its fingerprint only where both sides have taken one.
         free = self.free_settings | {key for key in old.keys() ^ new.keys() if key == "fingerprints.model_source"}

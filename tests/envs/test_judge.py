@@ -1,9 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from tables import CLOSE, OPEN, carry, go, table, thing
+import trimesh
+from judge_check import SUITES, check, disagreement
+from tables import CLOSE, OPEN, Replies, carry, go, play_with, table, thing
 
-from tablehand.envs.scene import dirt
-from tablehand.envs.scene.shapes import ORIGINAL_AREAS, ORIGINAL_PIECES
+from tablehand.envs.scene.shapes import ORIGINAL_PIECES
+from tablehand.envs.scene_file import scene_from_dict
+from tablehand.envs.sim.kinematics import forward
+from tablehand.envs.sim.world import World
+from tablehand.envs.suites.suite import Suite
+from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError
 
 
@@ -72,48 +80,97 @@ def test_the_sorter_takes_a_piece_2_cm_off_and_not_8(shape, offset, wins):
         assert (tabletop.listed_objects()[0].cell[2] == 39) != wins
 
 
-@pytest.fixture
-def wipe():
-    with table(thing("sponge", 50, 20), thing("round area", 50, 45), thing("round area", 50, 70)) as tabletop:
-        yield tabletop
+def played(index, plan):
+    """A `test` episode of `spatial`, after a plan whose steps are X, Y, Z, Yaw and Gripper."""
+    tabletop = Suite().episode(index).tabletop()
+    for x, y, z, yaw, gripper in plan:
+        go(tabletop, x, y, z, gripper, yaw)
+    return tabletop
 
 
-@pytest.mark.parametrize(("z", "wins"), [(17, True), (18, True), (19, False), (12, True)])
-def test_the_sponge_must_be_within_15_mm_of_the_table(wipe, z, wins):
-    go(wipe, 50, 20, 17, CLOSE)
-    assert go(wipe, 50, 55, z, CLOSE).swept == 50 * wins
-    assert wipe.is_won() == wins
+def carrying(x, y, z, lift, *release):
+    return [(x, y, z, 60, CLOSE), (x, y, lift, 60, CLOSE), (*release, OPEN)]
 
 
-def test_wiping_both_areas_does_not_win(wipe):
-    go(wipe, 50, 20, 17, CLOSE)
-    assert go(wipe, 50, 80, 17, CLOSE).swept == 100
-    assert not wipe.is_won()
+@pytest.mark.parametrize(
+    ("index", "plan"),
+    [
+        (13, carrying(74, 54, 18, 29, 49, 37, 21, 60)),
+        (33, carrying(57, 39, 17, 29, 28, 69, 22, 75)),
+        (113, carrying(46, 71, 17, 29, 69, 55, 21, 60)),
+        (117, carrying(49, 62, 17, 29, 69, 54, 15, 60)),
+        (201, carrying(42, 85, 18, 29, 37, 36, 21, 75)),
+        (205, carrying(75, 54, 18, 29, 60, 46, 21, 60)),
+        (213, carrying(32, 56, 17, 29, 63, 78, 19, 60)),
+    ],
+)
+def test_a_piece_that_a_finger_holds_up_is_not_stacked(index, plan):
+    with played(index, plan) as tabletop:
+        piece = tabletop.scene.goals[0].move
+        assert not tabletop.is_won()
+        # The episode goes on from the table as it is, and only a video that ends here shows the fall.
+        assert tabletop.world.pose(piece)[2] > 0.8 > tabletop.closing_frames[-1].poses[piece][2]
 
 
-def test_wiping_less_than_half_does_not_win(wipe):
-    go(wipe, 50, 20, 17, CLOSE)
-    assert 0 < go(wipe, 50, 40, 17, CLOSE).swept < 25
-    assert not wipe.is_won()
+@pytest.mark.parametrize("ending", ["gave_up", "out_of_steps"])
+def test_the_last_frame_of_a_lost_episode_is_the_one_that_was_judged(ending):
+    plan = [[x, y, z, 0, 60, yaw, gripper] for x, y, z, yaw, gripper in carrying(74, 54, 18, 29, 49, 37, 21, 60)]
+    spec = Suite(max_steps=3 if ending == "out_of_steps" else 15).episode(13)
+    (episode,) = play_with(Replies(plan, []), [spec])
+    last = episode.frames[-1]
+    assert (episode.outcome, last.step) == (ending, 3) and last.poses[spec.scene.goals[0].move][2] < 0.8
+    assert forward(last.joints[:7])[0][2] > 0.9
 
 
-def test_a_pushed_sponge_sweeps_nothing(wipe):
-    go(wipe, 50, 12, 30, CLOSE)
-    go(wipe, 50, 12, 17, CLOSE)
-    assert go(wipe, 50, 50, 17, CLOSE).swept == 0
-    assert wipe.listed_objects()[0].cell[1] > 45
+def test_a_stack_that_stands_by_itself_is_won_though_a_finger_touches_it():
+    with table(thing("cube", 40, 30), thing("cube", 55, 60, scale=1.5), thing("cube", 30, 70)) as tabletop:
+        carry(tabletop, (40, 30, 17), (55, 60, 23), CLOSE)
+        go(tabletop, 55, 60, 24, OPEN)
+        go(tabletop, 55, 63, 24, OPEN)
+        assert tabletop.world.state().touched == {0} and tabletop.is_won()
 
 
-@pytest.mark.parametrize("shape", ORIGINAL_AREAS)
-def test_dirt_lies_on_its_area(shape):
-    area = thing(shape, 50, 50, yaw=90)
-    offsets = dirt.scatter([area])[0] - area.xy
-    assert len(offsets) == 50
-    if shape in ("round area", "star area"):
-        assert np.linalg.norm(offsets, axis=1).max() <= 0.04
-    else:
-        assert offsets[:, 0].std() == pytest.approx(0.005, abs=0.0015)
-        assert np.ptp(offsets[:, 1]) > 0.23
+@pytest.mark.parametrize(
+    ("index", "plan"), [(20, carrying(62, 40, 17, 29, 60, 88, 17, 75)), (86, carrying(31, 36, 16, 49, 47, 54, 40, 60))]
+)
+def test_a_cylinder_that_rolls_inside_is_judged_once_it_has_come_to_rest(index, plan):
+    with played(index, plan) as tabletop:
+        assert tabletop.is_won()
+        assert np.abs(tabletop.world.frames[-1].poses - tabletop.world.frames[-6].poses).max() < 0.005
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("radius", "depth", "wins"), [(0.04, 0.1, False), (0.09, 0.015, True)], ids=["glass", "plate"])
+def test_a_cube_in_a_glass_is_not_stacked_and_one_on_a_plate_is(radius, depth, wins):
+    profile = [(0, 0), (radius, 0), (radius, depth), (radius - 0.004, depth), (radius - 0.004, 0.005), (0, 0.005)]
+    trimesh.creation.revolve(profile).export("vessel.stl")
+    objects = [{"shape": "cube", "color": "red", "at": [50, 28]}, {"mesh": "vessel.stl", "at": [52, 65], "up": "z"}]
+    document = {"task": "stack", "instruction": "Stack it.", "objects": objects, "goals": [{"move": 0, "to": 1}]}
+    with Tabletop(scene_from_dict(document)) as tabletop:
+        carry(tabletop, (50, 28, 17), (52, 65, 19 + round(100 * depth)))
+        assert tabletop.state.supports(0) == {1} and tabletop.is_won() == wins
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first", range(0, 42, 14))
+def test_a_second_opinion_agrees_on_sloppy_plans(first):
+    # Without the scanned objects, which take long to prepare.
+    numbers = [number for number in range(first, first + 14) if SUITES[number % len(SUITES)] != "household"]
+    results = list(map(check, numbers))
+    assert [result.disagreement for result in results if result.disagreement] == []
+    assert {result.is_won for result in results} == {True, False}
+
+
+def test_the_second_opinion_catches_a_judge_that_leaves_the_arm_in_place(monkeypatch):
+    monkeypatch.setattr(World, "without_arm", lambda world: (replace(world.state(), touched=set()), []))
+    with played(13, carrying(74, 54, 18, 29, 49, 37, 21, 60)) as tabletop:
+        assert disagreement(tabletop) == "won, but not in place"
+
+
+def test_the_second_opinion_catches_dirt_that_goes_without_a_stroke(monkeypatch):
+    monkeypatch.setattr("tablehand.envs.sim.wiping._RUB", 0)
+    with played(3, [(35, 14, 17, 60, CLOSE), (35, 14, 30, 60, CLOSE), (34, 56, 18, 60, CLOSE)]) as tabletop:
+        assert disagreement(tabletop) == "dirt went where the sponge did not slide"
 
 
 def test_every_goal_must_hold():

@@ -68,7 +68,7 @@ def test_a_bowl_holds_what_is_put_into_it_and_not_what_lies_beside_it():
         assert not table.is_over()
         go(table, 40, 50, 17, CLOSE)
         carry(table, (40, 50, 17), (55, 80, 22))
-        assert table.is_lost() and table.world.supports(0) == {2}
+        assert table.is_lost() and table.state.supports(0) == {2}
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_a_mesh_is_stacked_on_and_may_start_under_another_object():
     with pytest.raises(InputError, match=r"overlaps .* give it Z 22"):
         scene_with(block, CUBE | {"at": [50, 60]})
     with Tabletop(scene_with(CUBE | {"at": [50, 60, 22]}, block)) as table:
-        assert table.world.supports(0) == {1}
+        assert table.state.supports(0) == {1}
 
 
 @pytest.mark.slow

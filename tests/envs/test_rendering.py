@@ -30,7 +30,8 @@ def test_an_object_casts_a_shadow_on_the_table_and_on_an_area():
         ratio = picture(shaded).sum(axis=2) / picture(lit).sum(axis=2)
     for cell, expected in ((44, 46), 0.65), ((54, 43), 0.65), ((70, 70), 1.0):
         column, row = FRONT.project([*to_point(cell), TABLE_Z]).astype(int)
-        assert ratio[row, column] == pytest.approx(expected, abs=0.08)
+        # Not one pixel, which may show a speck of dirt.
+        assert np.median(ratio[row - 1 : row + 2, column - 3 : column + 4]) == pytest.approx(expected, abs=0.08)
 
 
 def test_swept_dirt_is_gone_from_the_picture():

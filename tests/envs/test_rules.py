@@ -74,8 +74,8 @@ def test_half_of_a_wrong_area_loses_and_less_does_not():
     areas = thing("rectangle area", 60, 40, yaw=90), thing("rectangle area", 40, 70)
     with Tabletop(scene(thing("sponge", 60, 15), *areas, goals=[(0, 2)]), rules="strict") as table:
         go(table, 60, 15, 17, CLOSE)
-        go(table, 60, 33, 17, CLOSE)
-        assert 0.2 < table.world.swept_share(1) < 0.5 and not table.is_over()
+        go(table, 60, 37, 17, CLOSE)
+        assert 0.2 < table.state.swept_share(1) < 0.5 and not table.is_over()
         go(table, 60, 45, 17, CLOSE)
         assert table.is_lost() and table.wrong_placement == WrongPlacement(3, 0, 1)
 

@@ -63,6 +63,26 @@ def test_a_partial_folder_is_played_and_its_run_opens_without_it(cli):
     assert cli("export", "r", "out=e")[0] == cli("video", "r/suite=base", "episode=0", "frames=2", "out=s.png")[0] == 0
 
 
+def test_runs_of_partial_folders_pair_by_the_stored_episode_and_not_by_its_id(cli, monkeypatch):
+    # Two episodes of one scene, with other words. Without the first, the second gets its ID.
+    assert cli("eval", "original=data", "task=pick", *PLAY, "out=whole")[0] == 0
+    shutil.copytree("data", "part", ignore=shutil.ignore_patterns(FIRST.name))
+    assert cli("eval", "original=part", "task=pick", *PLAY, "out=partial")[0] == 0
+    assert cli("compare", "whole", "partial", "out=c")[0] == 0
+    (pair,) = read_json("c/comparison.json")["pairs"]
+    assert [pair[key] for key in ("episodes", "unpaired_a", "other_goal", "other_instruction")] == [1, 1, 0, 0]
+    shown = []
+    monkeypatch.setattr("tablehand.cli.video.write_strip", lambda tiles, *rest: shown.extend(tiles))
+    cli("video", "whole", "partial", "episode=1", "out=both.png")
+    assert [tile.folder.name for tile in shown] == ["0001", "0000"]
+    status, _, err = cli("video", "whole", "partial", "episode=0", "out=both.png")
+    assert status == 2 and "has not played pick_cube_relative/variation2/episodes/episode9" in err
+
+
+def test_a_missing_folder_names_the_data_set_that_the_original_names(cli):
+    assert "huggingface.co/datasets/EmbodiedBench/EB-Manipulation" in cli("eval", "original=nowhere")[2]
+
+
 def test_shards_resume_from_a_moved_folder_but_not_from_other_episodes(cli):
     settings = *PLAY, "task=pick", "shards=2", "out=r"
     assert cli("eval", "original=data", *settings, "shard=0")[0] == 0

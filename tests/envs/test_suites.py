@@ -23,7 +23,7 @@ def scenes(name, count, **options):
 
 @pytest.mark.slow
 def test_the_spatial_episodes_and_their_prompts_never_change():
-    """Published scores and the shipped model rest on these. Only the list of colours has grown."""
+    """Published scores and the shipped model rest on these. Only the colours and the wiping example have changed."""
     for split, count, expected in (
         ("test", 192, "4b0a5550f5bbbb5b"),
         ("dev", 16, "02773b33b87d93de"),
@@ -33,8 +33,8 @@ def test_the_spatial_episodes_and_their_prompts_never_change():
         assert fingerprint([suite.episode(index).scene.to_dict() for index in range(count)]) == expected
     released = Suite(viewpoint="camera", rules="original")
     prompters = {
-        "175c346bdf6ba54e": prompter_for("op", suite=released),
-        "4f03147ce88a3c4f": prompter_for("sip", suite=released),
+        "68c95a32fdf316eb": prompter_for("op", suite=released),
+        "bae93abb1356b9d8": prompter_for("sip", suite=released),
         "4e66cc890f2ae8c0": prompter_for("op_closeups", 0, suite=released),
         "08266a2048a1342b": prompter_for("op_closeups", 0, ask_first=True, suite=released),
     }

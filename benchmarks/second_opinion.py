@@ -1,0 +1,113 @@
+"""A second opinion on a finished episode: take the robot away, wait, and look where things are.
+
+It shares no code with the judge. The judge reads contact forces and the objects' outlines, and tries a copy of the
+table. This deletes the robot from the episode's own engine, and measures with rays and distances.
+"""
+
+import math
+
+import numpy as np
+import pybullet
+import shapely
+from scipy.spatial.transform import Rotation, Slerp
+
+TABLE_TOP = 0.752
+WAIT_STEPS = 10 * 240
+TOUCHING, RESTING = 0.001, 0.0002
+# The engine's collision group.
+FIXED_BODIES = 2
+# Less than this is no stroke across an area.
+SHORTEST_STROKE = 0.06
+
+
+class Onlooker:
+    """Looks at an engine, and spoils it. Each object has its kind, and its first X and Y as its place."""
+
+    def __init__(self, engine, kinds, places, is_gripper_closed):
+        self._engine = engine
+        bodies = [self._ask("getBodyUniqueId", number) for number in range(self._ask("getNumBodies"))]
+        self._table, self._floor, robot, *rest = bodies
+        loose = [body for body in rest if self._ask("getDynamicsInfo", body, -1)[0] > 0]
+        self._bodies = {index: [loose.pop(0)] for index, kind in enumerate(kinds) if kind in ("piece", "sponge")}
+        self._loose = list(self._bodies)
+        for index in (index for index, kind in enumerate(kinds) if kind in ("container", "sorter")):
+            fixed = (body for body in rest if self._ask("getDynamicsInfo", body, -1)[0] == 0)
+            self._bodies[index] = [body for body in fixed if math.dist(self._centre(body)[:2], places[index]) < 1e-4]
+        self.gripped = {index for index in self._loose if is_gripper_closed and self._is_pinched(robot, index)}
+        self._ask("removeBody", robot)
+        for _ in range(WAIT_STEPS):
+            self._ask("stepSimulation")
+
+    def is_inside(self, piece, box):
+        """Whether it has come down below the box's rim, and has the box under its centre."""
+        height = self._gap(self._bodies[piece], [self._table])
+        rim = max(self._ask("getAABB", body)[1][2] for body in self._bodies[box]) - TABLE_TOP
+        x, y, z = self._centre(self._bodies[piece][0])
+        # Several rays, since one can pass between the parts of a mesh.
+        ends = [(x + dx, y + dy, 0.7) for dx in (-0.002, 0.002) for dy in (-0.002, 0.002)]
+        below = {self._ask("rayTest", (x, y, z), end, collisionFilterMask=FIXED_BODIES)[0][0] for end in ends}
+        return not below.isdisjoint(self._bodies[box]) and RESTING < height < min(rim - 0.01, 0.1)
+
+    def is_on(self, piece, base):
+        """Whether it touches the base, is higher, and stands on nothing else."""
+        upper, lower = self._bodies[piece], self._bodies[base]
+        others = [self._table, self._floor]
+        others += [body for index, bodies in self._bodies.items() if index not in (piece, base) for body in bodies]
+        points = [point for body in others for point in self._ask("getClosestPoints", upper[0], body, RESTING)]
+        is_higher = self._centre(upper[0])[2] > self._centre(lower[0])[2]
+        return is_higher and self._gap(upper, lower) < TOUCHING and not any(point[7][2] > 0.5 for point in points)
+
+    def touches(self, piece, other):
+        return self._gap(self._bodies[piece], self._bodies[other]) < TOUCHING
+
+    def _is_pinched(self, robot, index):
+        fingers = {point[3] for point in self._ask("getClosestPoints", robot, self._bodies[index][0], RESTING)}
+        return {9, 10} <= fingers
+
+    def _gap(self, bodies, others):
+        pairs = ((body, other) for body in bodies for other in others)
+        return min((point[8] for pair in pairs for point in self._ask("getClosestPoints", *pair, 1)), default=1)
+
+    def _centre(self, body):
+        return self._ask("getBasePositionAndOrientation", body)[0]
+
+    def _ask(self, name, *args, **kwargs):
+        return getattr(pybullet, name)(*args, physicsClientId=self._engine, **kwargs)
+
+
+def wiped_specks(specks, poses, size, margin):
+    """Which specks a sponge of this size slid over by 3.5 cm, from its poses in the video while it was held.
+
+    The video has too few frames to be exact. So a positive `margin` gives the most that can have gone, and a negative
+    one the least.
+    """
+    wiped, since = np.zeros(len(specks), bool), np.full((len(specks), 2), np.nan)
+    for centre, outline in _outlines_on_the_table(poses, size, margin):
+        is_under = shapely.contains_xy(outline, *specks.T)
+        since[~is_under] = np.nan
+        since[is_under & np.isnan(since[:, 0])] = centre
+        wiped |= np.linalg.norm(since - centre, axis=1) >= 0.035 - 2 * margin
+    return wiped
+
+
+def distance_slid(poses, size):
+    """How far the sponge's centre went while the sponge was on the table."""
+    shots = list(_outlines_on_the_table(poses, size, 0.003))
+    steps = zip(shots, shots[1:], strict=False)  # noqa: RUF007
+    return sum(math.dist(start, end) for (start, before), (end, after) in steps if before and after)
+
+
+def _outlines_on_the_table(poses, size, margin):
+    """The sponge's centre and its lowest 2 cm from above, five times a frame. That is empty while it is lifted."""
+    times = np.linspace(0, len(poses) - 1, 5 * len(poses))
+    centres = np.column_stack([np.interp(times, range(len(poses)), axis) for axis in poses[:, :3].T])
+    turns = Slerp(range(len(poses)), Rotation.from_quat(poses[:, 3:]))(times).as_matrix()
+    lattice = np.stack(np.meshgrid(*(np.linspace(-side / 2, side / 2, 15) for side in size)), axis=-1).reshape(-1, 3)
+    for centre, turn in zip(centres, turns, strict=True):
+        outline = shapely.Polygon()
+        if centre[2] < TABLE_TOP + max(size):
+            points = lattice @ turn.T + centre
+            if points[:, 2].min() < TABLE_TOP + 0.012 + margin / 2:
+                low = points[points[:, 2] < TABLE_TOP + 0.02 + margin, :2]
+                outline = shapely.multipoints(low).convex_hull.buffer(margin)
+        yield centre[:2], outline

@@ -1,0 +1,98 @@
+"""The table and the objects on it, as bodies in a physics engine."""
+
+import math
+
+import numpy as np
+
+from tablehand.envs.scene.data import SceneObject
+from tablehand.envs.scene.grid import TABLE_MAX, TABLE_MIN, TABLE_Z, Floats
+from tablehand.envs.scene.meshes import convex_parts
+from tablehand.envs.scene.placement import rotation_of
+from tablehand.envs.sim.motion import FRAMES_PER_SECOND
+from tablehand.envs.sim.physics import Physics
+
+_MASS = 0.05
+_OBJECT_FRICTION = 0.8
+_SURFACE_FRICTION = 0.6
+# An object is at rest once it has kept its place for a while. Its speed would not tell: that is zero for an instant at
+# the top of each rock or bounce, and never for an object that trembles where it lies.
+_REST_METRES, _REST_RADIANS = 0.0002, 0.005
+_REST_FRAMES = FRAMES_PER_SECOND // 4
+
+
+class Bodies:
+    """A scene's objects in an engine, given by index. `movable` has the engine's number for each that can move."""
+
+    def __init__(self, physics: Physics, objects: tuple[SceneObject, ...], poses: Floats) -> None:
+        self._physics, self._objects, self._first_poses = physics, objects, poses
+        self._owners: dict[int, int] = {}
+        self.movable: dict[int, int] = {}
+        for index, (item, pose) in enumerate(zip(objects, poses, strict=True)):
+            for body in self._add(item, pose):
+                self._owners[body] = index
+                if item.geometry.movable:
+                    self.movable[index] = body
+        self._resting_poses = poses.copy()
+        self._still_frames = dict.fromkeys(self.movable, 0)
+
+    def pose(self, index: int) -> Floats:
+        if index not in self.movable:
+            return np.array(self._first_poses[index])
+        pose = np.array(self._physics.pose(self.movable[index]))
+        if (item := self._objects[index]).mesh:
+            pose[:3] -= rotation_of(pose) @ _centre_of_mass(item)
+        return pose
+
+    def poses(self) -> Floats:
+        return np.array([self.pose(index) for index in range(len(self._objects))])
+
+    def supports(self) -> dict[int, set[int | None]]:
+        """For each movable object, those that push it upward. None stands for the table, the floor or the robot."""
+        supports = {}
+        for index, body in self.movable.items():
+            below = [contact.other for contact in self._physics.contacts(body) if contact.normal[2] > 0.5]
+            supports[index] = {self._owners.get(other) for other in below}
+        return supports
+
+    def touched_by(self, body: int) -> set[int]:
+        """The movable objects that one of the engine's bodies presses on."""
+        others = {contact.other for contact in self._physics.contacts(body)}
+        return {index for index, other in self.movable.items() if other in others}
+
+    def note_frame(self, poses: Floats) -> None:
+        """Count another frame of rest for each object that has kept its place."""
+        for index in self.movable:
+            if _is_same_place(poses[index].tolist(), self._resting_poses[index].tolist()):
+                self._still_frames[index] += 1
+            else:
+                self._still_frames[index], self._resting_poses[index] = 0, poses[index]
+
+    def are_at_rest(self, besides: int | None = None) -> bool:
+        return all(frames >= _REST_FRAMES for index, frames in self._still_frames.items() if index != besides)
+
+    def _add(self, item: SceneObject, pose: Floats) -> list[int]:
+        if item.geometry.kind == "area":
+            return []
+        parts = [part * item.scale for part in convex_parts(item.geometry, interlocks=item.original)]
+        if not item.geometry.movable:
+            return [self._physics.add_hulls([part], pose, 0.0, _SURFACE_FRICTION) for part in parts]
+        # The engine takes a body's origin for its centre of mass.
+        centre = _centre_of_mass(item)
+        parts, pose = [part - centre for part in parts], pose + np.pad(rotation_of(pose) @ centre, (0, 4))
+        mass = item.mesh.mass if item.mesh and item.mesh.mass else _MASS
+        return [self._physics.add_hulls(parts, pose, mass, _OBJECT_FRICTION)]
+
+
+def add_table(physics: Physics) -> None:
+    """Add the table top, and the floor below it."""
+    physics.add_box((*TABLE_MIN, TABLE_Z - 0.05), (*TABLE_MAX, TABLE_Z), _SURFACE_FRICTION)
+    physics.add_box((-20, -20, -1), (20, 20, 0), _SURFACE_FRICTION)
+
+
+def _centre_of_mass(item: SceneObject) -> Floats:
+    return np.array([0, 0, item.mesh.mass_z * item.scale if item.mesh else 0.0])
+
+
+def _is_same_place(pose: list[float], other: list[float]) -> bool:
+    # For a small turn, the distance between two quaternions is half the angle.
+    return math.dist(pose[:3], other[:3]) < _REST_METRES and math.dist(pose[3:], other[3:]) < _REST_RADIANS / 2
