@@ -4,7 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+import regex
+
 from tablehand.recipe.answer_key import LETTERS
+from tablehand.recipe.scoring.other_answers import with_directions_as_listed, with_other_answers
 from tablehand.recipe.words import normalised, plain, words_in
 
 # "(B)" or "option B" anywhere, and "B." or "b)" at the start of a line.
@@ -12,7 +15,11 @@ _LABEL = re.compile(
     r"[(\[]([A-Z])[)\]]|\b(?i:option|choice) ([A-Z])\b(?![+#])|^[ \t-]*\(?([A-Za-z])(?:[.):](?!\w)|[ \t]*$)", re.M
 )
 _LEADING_LETTER = re.compile(r"^[ \t]*([A-Z])(?:,| [-\u2013\u2014])\s(?!(?:or |and )?[A-HJ-Z]\b)", re.M)
-_PICKED_LETTER = re.compile(r"(?:(?<=\bis )|(?<=with )|(?<=choose )|(?<=pick )|(?<=选))([A-Z])(?=[.。!]|$)", re.M)
+_PICKED_LETTER = regex.compile(
+    r"(?<=\b(?i:is|with|choose|pick|say|so|thus|hence|therefore),? |'s |选项?)([A-Z])(?=[.。!]|$)"
+    r"|^([A-Z])(?= is (?:the )?(?:correct|best)\b)",
+    regex.MULTILINE,
+)
 _OWN_LETTER = re.compile(r"\b[A-Z](?![\w+#])")
 # As in "no image", which answers nothing.
 _NO_BEFORE_A_NOUN = re.compile(r"\bno (?!(?:it|the|there|this|that|they|he|she|i|because|or)\b)(?=[a-z])", re.I)
@@ -38,16 +45,17 @@ _IN_ENGLISH = {
 }
 
 
-def with_mentions(text: str, options: Sequence[str]) -> str:
-    """A plain text with {B} in the place of the second option's letter, and {b} in the place of its words."""
+def with_mentions(text: str, options: Sequence[str], question: str) -> str:
+    """A plain text with {B} for the second option's letter, {b} for its words, and OTHER for a longer phrase."""
     letters = LETTERS[: len(options)]
 
-    def label(found: re.Match[str]) -> str:
+    def label(found: re.Match[str] | regex.Match[str]) -> str:
         letter = "".join(found.groups("")).upper()
         return f"{{{letter}}} " if letter in letters else found[0]
 
-    text = _LABEL.sub(label, re.sub(r"[{}]", " ", text))
+    text = _LABEL.sub(label, re.sub(r"[{}]", " ", with_directions_as_listed(text, options)))
     text = _LEADING_LETTER.sub(label, _with_option_words(text, options))
+    text = with_other_answers(text, options, question)
     if not any(_OWN_LETTER.search(plain(option)) for option in options):
         text = _PICKED_LETTER.sub(label, text)
     if "{" not in text and (english := _IN_ENGLISH.get(text.strip(" .。!"))):

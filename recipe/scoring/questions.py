@@ -20,6 +20,7 @@ from tablehand.recipe.words import normalised
 
 Picture = Callable[[], Image.Image]
 
+_YES_OR_NO = "yes", "no"
 _ONLY_LETTERS = re.compile(r"[a-z](?: (?:and )?[a-z])*")
 
 
@@ -69,14 +70,30 @@ class Question:
 
     def grade(self, reply: Completion) -> tuple[str | float | None, float]:
         """What the reply was read as, None if nothing, and its score from 0 to 1."""
+        asked = self.frame[0].replace(IMAGE, " ")
         if self.options:
-            choice = read_choice(reply.text, self.options, reply.cut_off)
+            choice = read_choice(reply.text, self.options, reply.cut_off, asked)
             return None if choice is None else LETTERS[choice], float(choice == self.truth)
         if isinstance(self.truth, str):
-            text = final_part(reply.text)
+            text = _read_text(reply, self.truth, asked)
             return text or None, float(normalised(text) == normalised(self.truth))
-        number = read_number(reply.text, self.sample.unit, reply.cut_off)
+        number = read_number(reply.text, self.sample.unit, reply.cut_off, asked)
         return number, 0.0 if number is None else relative_accuracy(number, self.truth)
+
+
+def _read_text(reply: Completion, truth: str, question: str) -> str:
+    """What a reply to an open question says. Where that is yes, no or a number, it may stand in a sentence."""
+    text = final_part(reply.text)
+    if normalised(text) == normalised(truth):
+        return text
+    if normalised(truth) in _YES_OR_NO:
+        choice = read_choice(reply.text, _YES_OR_NO, reply.cut_off, question)
+        return text if choice is None else _YES_OR_NO[choice]
+    # With a leading zero, it is a code.
+    if (quantity := as_quantity(truth)) and not re.match(r"0\d", truth):
+        number = read_number(reply.text, None, reply.cut_off, question)
+        return truth if number == quantity.value else text
+    return text
 
 
 def as_question(sample: Sample, with_images: bool) -> Question:

@@ -169,7 +169,7 @@ def test_a_count_may_be_a_word():
         "two point five",
         "One is 3 m.",
     )
-    assert list(map(read_number, replies)) == [3, 2, None, None, None, 3]
+    assert list(map(read_number, replies)) == [3, 2, None, 25, 2.5, 3]
 
 
 @pytest.mark.slow
