@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import shapely
@@ -11,7 +11,7 @@ from pydantic import model_validator
 
 from tablehand.agent.models.config import QuestionModel
 from tablehand.agent.models.interface import Model, Outage, generate
-from tablehand.config import CommandConfig, setting
+from tablehand.config import CommandConfig, optional, setting
 from tablehand.envs.scene_file import MAX_INSTRUCTION_CHARS
 from tablehand.errors import InputError, TablehandError
 from tablehand.files import as_json, replacing, write_text
@@ -19,14 +19,17 @@ from tablehand.folders import OutputFolder
 from tablehand.own_files import delete_own
 from tablehand.perception.gr3d.analysis import (
     Description,
+    Segmenter,
     SurfaceKind,
     analyse,
     analyse_to_scale,
     is_doubtful,
-    stray_views,
+    remembering,
 )
+from tablehand.perception.gr3d.arrangement import one_arrangement
 from tablehand.perception.gr3d.arrays import MAX_VIEWS, named_unit
 from tablehand.perception.gr3d.model_segmenter import named_segmenter
+from tablehand.perception.gr3d.poses import Convention, fitting_views
 from tablehand.perception.gr3d.reading import USUAL_VIEWS, Selection, read_views
 from tablehand.perception.gr3d.view import View
 from tablehand.prompts import references
@@ -49,6 +52,7 @@ class SceneConfig(CommandConfig):
     views: int | None = setting(None, f"thin the frames to this (default: {USUAL_VIEWS}, or all named)", 1, MAX_VIEWS)
     surface: SurfaceKind = setting("auto", "what the objects are measured from: a table, or a room's floor")
     depth_unit: str = setting("auto", "m, cm, mm, or the metres in one unit")
+    poses: Literal["auto", Convention] = optional("the camera's axes; _inverse for world to camera", default="auto")
     known_height: float | None = setting(None, "the tallest object's, in centimetres, which sets the scale", 1, 300)
     known_at: str | None = setting(None, "COLUMN,ROW in the first view: known_height is that of the object there")
     segmenter: str = setting("auto", "masks if any, or else Segment Anything; builtin; masks; or a model's ID")
@@ -125,15 +129,12 @@ def prepare(config: SceneConfig) -> Callable[[], None]:
 
 def _analysed(views: Sequence[View], path: Path, config: SceneConfig) -> Description:
     segmenter = named_segmenter(config.segmenter, has_masks=views[0].labels is not None)
+    # The views may be analysed a second time, without some of them.
+    segmenter = remembering(segmenter) if segmenter else None
     try:
-        with Bar("Finding the objects", len(views) + 1) as bar:
-            bar.draw(0)
-            if config.known_height is None:
-                scene = analyse(views, segmenter, config.surface, bar.advance)
-            else:
-                height, pixel = config.known_height / 100, config.known_pixel
-                scene = analyse_to_scale(views, height, pixel, segmenter, config.surface, bar.advance)
-            bar.advance()
+        scene = _of_one_arrangement(fitting_views(views, config.poses), segmenter, config)
+        if config.known_at and scene.views[0].name != views[0].name:
+            raise InputError(f"known_at is a pixel of the view {views[0].name}, which does not fit the others")
     except InputError as error:
         raise InputError(f"{path}: {error}.") from None
     if config.surface == "auto" and config.known_height is None and is_doubtful(scene):
@@ -141,11 +142,32 @@ def _analysed(views: Sequence[View], path: Path, config: SceneConfig) -> Descrip
             "No floor was found, and the plane that was taken for a table may be a wall. Add views that show the "
             "floor. If it is a table, surface=table says so."
         )
-    if strays := stray_views(scene):
+    return scene
+
+
+def _of_one_arrangement(views: Sequence[View], segmenter: Segmenter | None, config: SceneConfig) -> Description:
+    scene, kept = _found_in(views, segmenter, config), views
+    while len(kept) > 1 and len(numbers := one_arrangement(scene, keeps_first=bool(config.known_at))) < len(kept):
+        kept = [kept[number] for number in numbers]
+        scene = _found_in(kept, segmenter, config)
+    if len(kept) < len(views):
         note(
-            f"These views do not fit the others: {one_line(', '.join(strays), 200)}. "
-            "Check that each pose takes the camera to the world, in metres."
+            "The views disagree: things were moved, some poses are wrong, or some do not show the table. "
+            f"The description is of one arrangement, from {len(kept)} of the {len(views)}: "
+            f"{one_line(', '.join(view.name for view in kept), 200)}. frames=A+B chooses others."
         )
+    return scene
+
+
+def _found_in(views: Sequence[View], segmenter: Segmenter | None, config: SceneConfig) -> Description:
+    with Bar("Finding the objects", len(views) + 1) as bar:
+        bar.draw(0)
+        if config.known_height is None:
+            scene = analyse(views, segmenter, config.surface, bar.advance)
+        else:
+            height, pixel = config.known_height / 100, config.known_pixel
+            scene = analyse_to_scale(views, height, pixel, segmenter, config.surface, bar.advance)
+        bar.advance()
     return scene
 
 

@@ -10,6 +10,7 @@ from tablehand.errors import check_range
 from tablehand.perception.gr3d.analysis import analyse
 from tablehand.perception.gr3d.arrays import MAX_VIEWS
 from tablehand.perception.gr3d.capture import Folder
+from tablehand.perception.gr3d.poses import likeliest_convention, read_as
 from tablehand.perception.gr3d.surface import NoSurface
 from tablehand.prompts import references
 from tablehand.recipe.images import load_image
@@ -39,7 +40,7 @@ class Gr3dGrounding:
         chosen = images[: self._views]
         views = [self._folder(path.parent).view(path, needs_pose=len(chosen) > 1) for path in chosen]
         try:
-            scene = analyse(views)
+            scene = analyse(read_as(views, likeliest_convention(views)))
         except NoSurface:
             return list(map(load_image, images)), None
         pictures = [*references.pictures(scene, self._marks), *map(load_image, images[len(chosen) :])]

@@ -12,13 +12,13 @@ from tablehand.errors import InputError
 from tablehand.perception.gr3d import clusters
 from tablehand.perception.gr3d.cleaning import cleaned
 from tablehand.perception.gr3d.clusters import Cluster, Resolution, given_labels
-from tablehand.perception.gr3d.consistency import contradicted
+from tablehand.perception.gr3d.consistency import EmptySpace
 from tablehand.perception.gr3d.furniture import room_objects
-from tablehand.perception.gr3d.instances import instance_clusters, with_owners
+from tablehand.perception.gr3d.instances import instance_clusters, may_rest_on, with_owners
 from tablehand.perception.gr3d.room import Room, find_room
 from tablehand.perception.gr3d.segmenter import segment
 from tablehand.perception.gr3d.solids import Solid, fit_solid
-from tablehand.perception.gr3d.surface import NoSurface, Surface, find_surface, is_table
+from tablehand.perception.gr3d.surface import NoSurface, Surface, fills_the_views, find_surface, is_table
 from tablehand.perception.gr3d.view import Labels, View, outline_of
 
 # Gives a label for each object, and 0 for none, in a cleaned view that is in the surface's axes.
@@ -28,7 +28,6 @@ SurfaceKind = Literal["auto", "table", "floor"]
 # A first guess at the scale, in metres from the camera.
 _USUAL_DEPTH = {"table": 0.8, "floor": 2.2}
 _TALLEST_ON_TABLE = 0.6
-_STRAY = 0.1
 
 
 @dataclass(frozen=True)
@@ -93,11 +92,20 @@ def _on_table(views: Sequence[View], surface: Surface, is_segmented: bool) -> De
         found = clusters.voted_clusters(views, labels, resolution)
     found = clusters.on_surface(found, surface)
     found = found if is_labelled else clusters.merge_fragments(found, surface)
+    found = [replace(thing, stands=thing.stands or _hides_its_foot(thing, found, views, surface)) for thing in found]
     fitted = [(fit_solid(each.points, *extent(each, surface), surface.roughness), each) for each in found]
     fitted.sort(key=lambda pair: pair[0].center)
     solids, ordered = tuple(solid for solid, _ in fitted), tuple(cluster for _, cluster in fitted)
     views = with_owners(views, ordered, resolution) if is_labelled else views
     return Description(tuple(views), surface, resolution, ordered, solids)
+
+
+def _hides_its_foot(cluster: Cluster, others: Sequence[Cluster], views: Sequence[View], surface: Surface) -> bool:
+    """Whether an object only seems to float, as a box does from straight above."""
+    if not clusters.floats(cluster, surface) or may_rest_on(cluster, others):
+        return False
+    below = cluster.points * [1, 1, 0] + [0, 0, cluster.heights[0] / 2]
+    return not any(EmptySpace(view, surface.clearance).contains(below).mean() > 0.5 for view in views)
 
 
 def _in_room(views: Sequence[View], room: Room, is_segmented: bool) -> Description:
@@ -108,16 +116,12 @@ def _in_room(views: Sequence[View], room: Room, is_segmented: bool) -> Descripti
 
 
 def is_doubtful(scene: Description) -> bool:
-    """Whether a plane stands in for a table only because there is no floor."""
-    return not (scene.surface.is_floor or is_table(replace(scene.surface, from_world=np.eye(4)), scene.views))
+    """Whether a plane stands in for a table only because there is no floor.
 
-
-def stray_views(scene: Description) -> list[str]:
-    """The names of the views that do not fit the others, as when a pose is wrong."""
-    if scene.surface.is_floor:
-        return [view.name for view in contradicted(scene.views)]
-    shares = (np.mean(np.abs(view.points[view.usable][:, 2]) < scene.surface.clearance) for view in scene.views)
-    return [view.name for view, share in zip(scene.views, shares, strict=True) if share < _STRAY]
+    Which way it faces is no reason for doubt: a camera that hangs over a table can be turned any way.
+    """
+    surface = replace(scene.surface, from_world=np.eye(4))
+    return not (surface.is_floor or fills_the_views(surface, scene.views))
 
 
 def extent(cluster: Cluster, surface: Surface) -> tuple[float, float]:
@@ -141,7 +145,7 @@ def analyse_to_scale(
         as_room = (cleaned(view.scaled(_USUAL_DEPTH["floor"] / median)) for view in views)
         is_room = height > _TALLEST_ON_TABLE and isinstance(_table_or_room(list(as_room), kind), Room)
         kind = "floor" if is_room else "table"
-    factor, once = _USUAL_DEPTH[kind] / median, _once(segmenter) if segmenter else None
+    factor, once = _USUAL_DEPTH[kind] / median, remembering(segmenter) if segmenter else None
     # What counts as an object depends on the scale, so the second round corrects the first.
     for progress in advance, lambda: None:
         scene = analyse([view.scaled(factor) for view in views], once, kind, progress)
@@ -149,8 +153,8 @@ def analyse_to_scale(
     return analyse([view.scaled(factor) for view in views], once, kind)
 
 
-def _once(segmenter: Segmenter) -> Segmenter:
-    """Keeps each view's labels, since a model takes long."""
+def remembering(segmenter: Segmenter) -> Segmenter:
+    """The segmenter, made to keep each view's labels, since a model takes long."""
     labels: dict[str, Labels] = {}
 
     def remembered(view: View, surface: Surface) -> Labels:

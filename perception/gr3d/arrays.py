@@ -20,7 +20,7 @@ from tablehand.pixels import as_eight_bit
 
 MAX_VIEWS, MAX_MEGAPIXELS, MAX_TOTAL_MEGAPIXELS = 200, 16, 64
 _TOO_LARGE = f"is larger than the limit of {MAX_MEGAPIXELS} megapixels. Shrink it."
-_UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 # The median depths, as stored, that can only be of a table in this unit.
 _TELLING = {"m": (0.1, 10), "mm": (200, 5000)}
 # The median depths, in metres, that a stated scale may give.
@@ -86,11 +86,11 @@ def as_depth(array: NDArray[Any], where: str) -> NDArray[np.float32]:
 
 def named_unit(unit: str) -> float | None:
     """Metres for each stored unit, or None for auto."""
-    if unit.lower() in (*_UNITS, "auto"):
-        return _UNITS.get(unit.lower())
+    if unit.lower() in (*UNITS, "auto"):
+        return UNITS.get(unit.lower())
     if re.fullmatch(r"(\d*\.)?\d+(e-?\d)?", unit) and 1e-6 <= float(unit) <= 1e3:
         return float(unit)
-    raise unknown("depth_unit", unit, ["auto", *_UNITS, "or the metres in one unit, such as 0.0001"])
+    raise unknown("depth_unit", unit, ["auto", *UNITS, "or the metres in one unit, such as 0.0001"])
 
 
 def stated_units(scale: float, median: float) -> list[float]:
@@ -105,9 +105,9 @@ def stated_units(scale: float, median: float) -> list[float]:
 def guessed_unit(depth: NDArray[np.float32], is_likely_mm: bool = False) -> float | None:
     median, is_whole = float(np.nanmedian(depth)), not np.nanmax(depth % 1)
     if is_likely_mm and _NEAREST <= median / 1000 <= _FARTHEST:
-        return _UNITS["mm"]
+        return UNITS["mm"]
     told = (name for name, (low, high) in _TELLING.items() if low <= median <= high and not (is_whole and name == "m"))
-    return _UNITS.get(next(told, ""))
+    return UNITS.get(next(told, ""))
 
 
 def read_matrix(path: Path, what: str, shapes: tuple[tuple[int, int], ...]) -> Floats:

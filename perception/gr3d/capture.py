@@ -28,6 +28,8 @@ class Folder(Layout):
     def __init__(self, path: Path, unit: float | None = None, needs_unit: bool = True) -> None:
         super().__init__(path)
         self._unit, self._needs_unit, self._cameras = unit, needs_unit, CameraFiles()
+        # The metres in one unit of each depth map read so far whose unit was guessed.
+        self.guessed_units: set[float] = set()
 
     def poses(self, images: Sequence[Path]) -> dict[Path, Floats]:
         """The poses of the frames in which the camera was tracked. No image is read."""
@@ -111,6 +113,7 @@ class Folder(Layout):
                 )
         is_data_set = self.is_nested(image) or _SEQUENCE_FRAME.fullmatch(frame_name(image))
         if unit := arrays.guessed_unit(depth, is_likely_mm=bool(is_data_set)):
+            self.guessed_units.add(unit)
             return unit
         if self._needs_unit:
             raise InputError(f"The unit of {path} cannot be told from its median, {median:g}. {advice}")

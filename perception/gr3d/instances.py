@@ -75,7 +75,7 @@ def instance_clusters(views: Sequence[View], resolution: Resolution) -> list[Clu
             is_kept = _in_main_parts(whole.points, resolution)
             found[Cluster(whole.points[is_kept], whole.colours[is_kept])] = is_in_doubt
     clusters = [each for each in found if not (found[each] and _is_scrap(each, list(found), resolution))]
-    return [replace(each, stands=not _may_rest_on(each, clusters)) for each in clusters]
+    return [replace(each, stands=not may_rest_on(each, clusters)) for each in clusters]
 
 
 def with_owners(views: Sequence[View], clusters: Sequence[Cluster], resolution: Resolution) -> list[View]:
@@ -103,7 +103,7 @@ def _is_scrap(cluster: Cluster, clusters: Sequence[Cluster], resolution: Resolut
     return any(np.isfinite(each).any() for each in gaps)
 
 
-def _may_rest_on(cluster: Cluster, clusters: Sequence[Cluster]) -> bool:
+def may_rest_on(cluster: Cluster, clusters: Sequence[Cluster]) -> bool:
     """Whether another object is under this one, or round its foot. If none is, its foot is only hidden."""
     low, reach = cluster.heights[0], cluster.footprint.buffer(_SUPPORT / 3)
     under = (each for each in clusters if each is not cluster and each.footprint.intersects(reach))

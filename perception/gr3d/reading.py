@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from tablehand.envs.scene.grid import Floats
 from tablehand.errors import InputError
-from tablehand.perception.gr3d.arrays import MAX_VIEWS
+from tablehand.perception.gr3d.arrays import MAX_VIEWS, UNITS
 from tablehand.perception.gr3d.capture import Folder
 from tablehand.perception.gr3d.layouts import folder_of, frame_name
 from tablehand.perception.gr3d.reconstruction import read_reconstruction
 from tablehand.perception.gr3d.thinning import well_spread
 from tablehand.perception.gr3d.view import View
-from tablehand.terminal import Bar, note
+from tablehand.terminal import Bar, note, say
 from tablehand.text import one_line
 
 USUAL_VIEWS = 16
@@ -56,4 +58,12 @@ def read_views(path: Path, selection: Selection, unit: float | None, needs_unit:
     # A data set's masks are its ground truth, which must not pass for a finding unasked.
     has_masks = any(folder.beside(image, "mask") for image in images if not folder.is_nested(image))
     with Bar("Reading the views", len(images)) as bar:
-        return folder.views(images, segmenter == "masks" or (segmenter == "auto" and has_masks), bar.advance)
+        views = folder.views(images, segmenter == "masks" or (segmenter == "auto" and has_masks), bar.advance)
+    if needs_unit and folder.guessed_units:
+        names = " and ".join(name for name, metres in UNITS.items() if metres in folder.guessed_units)
+        distance = np.median([np.nanmedian(view.depth) for view in views])
+        say(
+            f"No file states the depth's unit. It is taken to be {names}, which puts the scene {distance:.2f} m from "
+            "the camera. If that is wrong, set depth_unit to the metres in one unit, as in depth_unit=0.0002"
+        )
+    return views

@@ -72,13 +72,18 @@ def find_surface(views: Sequence[View]) -> Surface:
 
 def is_table(surface: Surface, views: Sequence[View]) -> bool:
     """Whether the views are of this surface and what is on it, rather than of a room that has it."""
+    # A wall faces the bottom of a picture, if anything, and a table mostly does not.
+    faces_up = np.mean([-view.pose[:3, 1] @ surface.from_world[2, :3] for view in views]) > -0.2
+    return bool(faces_up) and fills_the_views(surface, views)
+
+
+def fills_the_views(surface: Surface, views: Sequence[View]) -> bool:
+    """Whether the surface is as small and near as a table, and fills the pictures together with what is on it."""
     points, centrality, depths = _sampled(views, _SAMPLE)
     local, distance = transformed(points, surface.from_world), float(np.median(depths))
     is_on = (local[:, 2] > -2 * surface.clearance) & (local[:, 2] < 0.4 * distance)
     is_on &= shapely.contains_xy(surface.outline.buffer(surface.clearance), local[:, :2])
-    # A wall faces the bottom of a picture, if anything, and a table does not.
-    faces_up = np.mean([-view.pose[:3, 1] @ surface.from_world[2, :3] for view in views]) > -0.2
-    is_main = faces_up and np.average(is_on, weights=centrality) > _ON_TABLE
+    is_main = np.average(is_on, weights=centrality) > _ON_TABLE
     return bool(is_main and surface.outline.area < _LARGEST_TABLE and np.median(depths[is_on]) < _FARTHEST_TABLE)
 
 

@@ -111,6 +111,14 @@ def test_a_reconstruction_gets_its_scale_from_a_known_height(cli, maker):
     assert heights("s") == pytest.approx(HEIGHTS, abs=0.2)
 
 
+NOISE = np.random.default_rng(0).uniform(0.3, 3, (500, 500))
+
+
+def one_view_of_noise(folder):
+    depth_of(NOISE, ".npy")(folder)
+    (folder / "b-color.png").unlink()
+
+
 def depth_of(array, suffix=".png"):
     def change(folder):
         for name in "ab":
@@ -133,7 +141,8 @@ def text_of(name, text):
         (depth_of(np.full((250, 500), 800, "u2")), "a-depth.png", "is 500x250, and a-color.png is 500x500"),
         (depth_of(np.zeros((500, 500), "u2")), "a-depth.png", "no depth at any pixel"),
         (depth_of(np.full((500, 500, 3), 90, "u1")), "a-depth.png", "a picture of a depth map"),
-        (depth_of(np.random.default_rng(0).uniform(0.3, 3, (500, 500)), ".npy"), "capture", "no supporting plane"),
+        (depth_of(NOISE, ".npy"), "capture", "the views disagree"),
+        (one_view_of_noise, "capture", "no supporting plane"),
         (depth_of(np.array([{}]), ".npy"), "a-depth.npy", "Cannot read"),
         (lambda folder: Image.new("1", (4100, 4100)).save(folder / "a-color.png"), "a-color.png", "16 megapixels"),
         (text_of("b-color.png", "no image"), "b-color.png", "damaged"),

@@ -12,7 +12,9 @@ from simulated_rooms import FURNITURE, Thing, block, placed, recorded, save_as_s
 from tables import read_json
 
 from tablehand.envs.scene.camera import Camera
-from tablehand.perception.gr3d.analysis import analyse, analyse_to_scale, stray_views
+from tablehand.perception.gr3d.analysis import analyse, analyse_to_scale
+from tablehand.perception.gr3d.arrangement import one_arrangement
+from tablehand.perception.gr3d.poses import fitting_views
 
 pytestmark = pytest.mark.slow
 FLOOR = shapely.box(-2, -1.6, 2, 1.6)
@@ -62,7 +64,7 @@ def test_the_floor_gives_the_frame_and_things_stand_on_any_surface():
     found = heights(scene)
     # The wardrobe's top is out of the pictures, and geometry cannot part the two that touch.
     assert found.pop(0) > 1.4 and found == {index: TRUTH[index] for index in (1, 2, 3, 4, 5, 7)}
-    assert stray_views(scene) == []
+    assert len(fitting_views(views, "auto")) == len(one_arrangement(scene)) == len(views)
 
 
 @pytest.mark.parametrize("are_masks", [True, False])
@@ -88,10 +90,10 @@ def test_a_room_of_unknown_scale_takes_it_from_a_known_height():
     assert scene.surface.outline.area == pytest.approx(FLOOR.area, rel=0.1)
 
 
-def test_a_view_with_a_wrong_pose_is_named():
+def test_a_view_with_a_wrong_pose_is_left_out():
     views = list(room()[0])
     views[2] = replace(views[2], pose=views[4].pose @ trimesh.transformations.translation_matrix([0, 0, -0.8]))
-    assert "2" in stray_views(analyse(views, kind="floor"))
+    assert [view.name for view in fitting_views(views, "auto")] == ["0", "1", "3", "4", "5"]
 
 
 def test_a_room_is_described_as_one(cli):
