@@ -47,11 +47,14 @@ test-lerobot: install $(if $(filter file,$(origin LEROBOT_PYTHON)),.venv-lerobot
 	@touch $@
 
 checks: install
+	$(BIN)/python benchmarks/judge_check.py 2000
 	$(BIN)/tablehand eval episodes=400 video=none prompt=sip out=runs/checks model._target_=benchmarks.solver.TextSolver \
 		-m model.fault=none,wrong_twin,never_release,idle
 	$(BIN)/tablehand eval -m model=random,copy episodes=96 video=none out=runs/checks/baselines
 	$(BIN)/tablehand eval -m suite=spatial,base,visual,precise model=expert,exhaustive episodes=400 video=none \
 		out=runs/checks/suites
+	$(BIN)/tablehand eval -m suite=common_sense,complex,varied,household model=expert episodes=400 video=none \
+		out=runs/checks/more-suites
 	$(BIN)/tablehand eval -m model=guess,central episodes=400 video=none out=runs/checks/blind
 	$(BIN)/tablehand eval model=exhaustive rules=original episodes=96 video=none out=runs/checks/undone
 	$(BIN)/python benchmarks/blind.py

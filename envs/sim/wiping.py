@@ -49,7 +49,7 @@ class Dirt:
 
 
 def _half_sizes(sponge: SceneObject) -> Floats:
-    return np.array([*sponge.geometry.footprint.bounds[2:], sponge.geometry.height / 2]) * sponge.scale
+    return np.multiply([*sponge.geometry.footprint.bounds[2:], sponge.geometry.height / 2], sponge.scale)
 
 
 def _are_covered(points: Floats, sponge: SceneObject, pose: Floats) -> NDArray[np.bool_]:

@@ -30,5 +30,10 @@ def evidence_for(record: EpisodeRecord, scene: Scene, last: Snapshot) -> str:
             return f"Strict rules would have ended it at action {wrong.step}"
         return f"Wrong at action {wrong.step}: {placed}"
     # A wipe is won with dirt left over, and lost on a clean table.
-    shares = swept_shares(scene, last.dirt)
-    return f"Swept: {shares[0]:.0%} of the named area, {shares[1]:.0%} of another" if shares and last.step else ""
+    if (shares := swept_shares(scene, last.dirt)) and last.step:
+        return f"Swept: {shares[0]:.0%} of the named area, {shares[1]:.0%} of another"
+    # A piece that was never let go can look as if it were in its place.
+    held = record.results[-1].holding if record.results else None
+    if record.task_success == 0 and held in {goal.move for goal in scene.goals}:
+        return "The piece is still in the gripper"
+    return ""

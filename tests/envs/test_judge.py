@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 import trimesh
 from judge_check import SUITES, check, disagreement
-from tables import CLOSE, OPEN, Replies, carry, go, play_with, table, thing
+from tables import CLOSE, OPEN, Replies, carry, go, play_with, prompter_for, table, thing, vlm_policy
 
+from tablehand.agent.loop import play
 from tablehand.envs.scene.shapes import ORIGINAL_PIECES
 from tablehand.envs.scene_file import scene_from_dict
 from tablehand.envs.sim.kinematics import forward
@@ -13,6 +14,8 @@ from tablehand.envs.sim.world import World
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError
+from tablehand.eval.record import episode_record
+from tablehand.eval.video.remarks import evidence_for
 
 
 @pytest.fixture
@@ -120,6 +123,14 @@ def test_the_last_frame_of_a_lost_episode_is_the_one_that_was_judged(ending):
     last = episode.frames[-1]
     assert (episode.outcome, last.step) == (ending, 3) and last.poses[spec.scene.goals[0].move][2] < 0.8
     assert forward(last.joints[:7])[0][2] > 0.9
+
+
+def test_the_caption_says_that_a_piece_in_its_place_was_never_let_go():
+    plan = [[x, y, z, 0, 60, yaw, CLOSE] for x, y, z, yaw, _ in carrying(74, 54, 18, 29, 49, 37, 23, 60)]
+    policy = vlm_policy(Replies(plan, []), prompter_for(n_shots=0))
+    (episode,) = play([Suite().episode(13)], policy)
+    record = episode_record(episode, policy)
+    assert evidence_for(record, record.scene, episode.frames[-1]) == "The piece is still in the gripper"
 
 
 def test_a_stack_that_stands_by_itself_is_won_though_a_finger_touches_it():
