@@ -113,7 +113,7 @@ class EpisodeRecord(Record):
     source: Literal["generated", "stored", "own"]
     stored_as: str | None
     rules: Literal["strict", "original"]
-    judge_version: int
+    judge_version: int = JUDGE_VERSION
     viewpoint: Literal["original", "camera", "robot"]
     perception: Provenance
     system_prompt: str | None = omitted_if_none()
@@ -216,7 +216,6 @@ def episode_record(episode: Episode, policy: Policy) -> EpisodeRecord:
     return EpisodeRecord(
         **{key: getattr(spec, key) for key in ("id", "suite", "source", "stored_as", "rules", "relations", "scene")},
         repeat=repeat_of(spec),
-        judge_version=JUDGE_VERSION,
         policy=player_of(policy),
         viewpoint=prompter.suite.viewpoint,
         perception=Provenance(coordinates=coordinates, names=names, feedback=matched),

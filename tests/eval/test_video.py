@@ -74,10 +74,10 @@ def test_a_long_instruction_stays_inside_the_caption(text):
 def test_a_wipes_caption_gives_the_shares_that_were_judged():
     with table(thing("sponge", 50, 20), thing("round area", 50, 70), thing("round area", 50, 45)) as tabletop:
         go(tabletop, 50, 20, 17, CLOSE)
-        share = 2 * (go(tabletop, 50, 67, 17, CLOSE).swept - 50)
+        other, named = (2 * go(tabletop, 50, y, 17, CLOSE).swept for y in (57, 67))
         evidence = evidence_for(SimpleNamespace(wrong_placement=None), tabletop.scene, tabletop.snapshot)
-    assert 0 < share < 100
-    assert evidence == f"Swept: {share}% of the named area, 100% of another"
+    assert 0 < named < other
+    assert evidence == f"Swept: {named}% of the named area, {other}% of another"
 
 
 def test_the_verdict_of_giving_up_stands_beside_the_reply_that_gave_up(study):
