@@ -7,10 +7,12 @@ from typing import Any
 
 from tablehand.agent.episode import Answer, Episode
 from tablehand.agent.models import Outage
-from tablehand.agent.models.interface import Withheld
+from tablehand.agent.models.interface import RefusedRequest, Withheld
+from tablehand.agent.models.token_limit import TokenLimitWatch
 from tablehand.agent.policy import Policy
 from tablehand.agent.simulation import Simulator, StepResult
 from tablehand.envs.suites.suite import EpisodeSpec
+from tablehand.text import one_line
 from tablehand.workers import WorkerLost
 
 # After this many episodes in a row have ended in an outage, whatever failed is taken to be down.
@@ -22,13 +24,15 @@ def play(
     policy: Policy,
     simulator: Simulator | None = None,
     on_turn: Callable[[Episode], None] = lambda episode: None,
+    watch: TokenLimitWatch | None = None,
 ) -> Iterator[Episode]:
     """Yield each episode as it ends. If the policy raises, the plans that it has already given are played first.
 
     Once a request is withheld, those in flight are awaited and played, and the episodes that go on are not yielded.
+    Nor are the episodes of a run that `watch` stops, since their losses would be those of the token limit.
     """
     with nullcontext(simulator) if simulator else Simulator() as physics:
-        yield from _Loop(iter(specs), policy, physics, on_turn).run()
+        yield from _Loop(iter(specs), policy, physics, on_turn, watch).run()
 
 
 class _Loop:
@@ -39,7 +43,12 @@ class _Loop:
     """
 
     def __init__(
-        self, specs: Iterator[EpisodeSpec], policy: Policy, simulator: Simulator, on_turn: Callable[[Episode], None]
+        self,
+        specs: Iterator[EpisodeSpec],
+        policy: Policy,
+        simulator: Simulator,
+        on_turn: Callable[[Episode], None],
+        watch: TokenLimitWatch | None,
     ) -> None:
         self._specs, self._policy = specs, policy
         self._simulator, self._on_turn = simulator, on_turn
@@ -50,6 +59,12 @@ class _Loop:
         self._asking: dict[Episode, Future[Answer | Outage]] = {}
         self._outages, self._is_withheld = 0, False
         self._failure: BaseException | None = None
+        self._watch = watch or TokenLimitWatch(0, has_other_replies=True)
+        # Episodes that ended while every reply had met the token limit. They count once another reply comes.
+        self._held: list[Episode] = []
+        # Episodes whose request was refused before any was answered. Until one is, the settings may be at fault.
+        self._refusals: dict[Episode, RefusedRequest] = {}
+        self._has_answers = False
 
     def run(self) -> Iterator[Episode]:
         while True:
@@ -65,10 +80,15 @@ class _Loop:
             yield from self._collect()
         if self._failure:
             raise self._failure
+        if self._refusals:
+            raise next(iter(self._refusals.values()))
+        if not self._watch.stop(is_last=True):
+            yield from self._held
 
     @property
     def _is_stopping(self) -> bool:
-        return self._failure is not None or self._is_withheld or self._outages >= _MAX_OUTAGES_IN_A_ROW
+        is_down = self._outages + len(self._refusals) >= _MAX_OUTAGES_IN_A_ROW
+        return self._failure is not None or self._is_withheld or is_down or bool(self._watch.stop())
 
     def _start_one(self) -> bool:
         """Start an episode if there is room. Only one, so that requests go out while later scenes are set up."""
@@ -109,10 +129,23 @@ class _Loop:
                 self._outages += episode.outcome == "error"
                 self._under_way.remove(episode)
                 self._simulator.clear(episode)
-                yield episode
+                if self._watch.is_suspect and episode.outcome != "error":
+                    self._held.append(episode)
+                else:
+                    yield episode
+        while self._held and not self._watch.is_suspect:
+            yield self._held.pop(0)
+        while self._refusals and self._has_answers:
+            episode, refusal = self._refusals.popitem()
+            episode.abandon(one_line(str(refusal), 400))
+            yield episode
 
     def _take_answer(self, episode: Episode, future: Future[Answer | Outage]) -> None:
-        if error := future.exception():
+        if isinstance(error := future.exception(), RefusedRequest) and self._policy.is_concurrent:
+            self._refusals[episode] = error
+            self._under_way.remove(episode)
+            self._simulator.clear(episode)
+        elif error:
             self._failure = self._failure or error
         elif isinstance(answer := future.result(), Withheld):
             self._is_withheld = True
@@ -120,5 +153,12 @@ class _Loop:
             episode.abandon(answer.reason)
         else:
             episode.take_answer(answer)
+            self._has_answers = True
+            self._watch.add(_met_token_limit(answer) and not episode.request)
             if episode.request:
                 self._simulate(episode)
+
+
+def _met_token_limit(answer: Answer) -> bool:
+    """Whether a turn's reply was cut off, or for an agent that words its own, all those that it was made from."""
+    return answer.completion.cut_off or (bool(answer.calls) and all(call.completion.cut_off for call in answer.calls))

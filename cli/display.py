@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 
 from tablehand.agent.episode import Episode
 from tablehand.agent.policy import Policy
+from tablehand.cli import served_text
 from tablehand.envs.sim.motion import Snapshot
 from tablehand.eval.evaluation import Callbacks
 from tablehand.eval.rates import Rate, Repeats
 from tablehand.eval.record import EpisodeRecord, TurnRecord, turn_record
-from tablehand.eval.score_text import cost_text, range_text, shown_ks
+from tablehand.eval.score_text import range_text, shown_ks
 from tablehand.eval.summary import Summary
 from tablehand.prompts.prompter import CLOSE_UP_QUESTION
 from tablehand.prompts.references import DESCRIBE
@@ -73,10 +74,16 @@ def say_summary(summary: Summary) -> None:
     say(f"Played by: {one_line(summary.policy.label, 200)}")
     if summary.source:
         say(f"Episodes: {summary.source}. Rules: {summary.rules}. Viewpoint: {summary.viewpoint}.")
+    served_text.say_servers(summary.policy)
+    if summary.num_pending and summary.total_num_tasks:
+        say(
+            f"Unfinished: {summary.num_pending} episodes are not played. Losses take longest, so the table's rates "
+            f"may be too high. The whole run's rate will be {range_text(summary.possible_range)}."
+        )
     say_table(["", "Won", "Rate", "95% interval"], *sections)
     if summary.repeats:
         _say_repeats(summary, summary.repeats)
-    if summary.possible_range:
+    if summary.possible_range and not summary.num_pending:
         say(f"With the missing episodes, the rate could be {range_text(summary.possible_range)}.")
     replies = summary.replies
     cut_off = f" {replies['cut_off']} met model.max_tokens." if replies["cut_off"] else ""
@@ -87,9 +94,7 @@ def say_summary(summary: Summary) -> None:
 
 
 def say_cost(summary: Summary) -> None:
-    if summary.cost is not None:
-        lacking = summary.uncounted_replies
-        say(f"Cost: {cost_text(summary)}." + f" Replies with no count of their tokens: {lacking}." * bool(lacking))
+    served_text.say_cost(summary.cost, summary.uncounted_replies, summary.unanswered_cost)
 
 
 def _say_repeats(summary: Summary, repeats: Repeats) -> None:

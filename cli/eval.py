@@ -5,16 +5,20 @@ import shlex
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from tablehand.cli.display import rate_row, say_summary
 from tablehand.cli.overrides import Variant
+from tablehand.cli.served_text import say_total_cost
+from tablehand.errors import TablehandError
+from tablehand.eval.budget import Cap, SharedCap
 from tablehand.eval.config import RunConfig
-from tablehand.eval.cost import dollars
-from tablehand.eval.evaluation import Evaluation
+from tablehand.eval.evaluation import Evaluation, shared_cap
 from tablehand.eval.progress import ProgressBar, conclude, say_if_partial
 from tablehand.eval.score_text import range_text
-from tablehand.eval.shards import share_of, unmerged
+from tablehand.eval.shards import shard_folder, share_of, spent_in, spent_with_shards, unmerged
 from tablehand.eval.suite_table import SuiteGroup, SuiteTable, average
 from tablehand.eval.summary import RunRate, Summary
 from tablehand.files import as_json, write_text
@@ -22,7 +26,19 @@ from tablehand.terminal import how_to_resume, note, say, say_table
 
 
 def prepare(config: RunConfig, only_merge: bool = False) -> Callable[[], int]:
-    evaluation = Evaluation(config)
+    return _player(config, Evaluation(config), None, only_merge)
+
+
+def prepare_sweep(configs: Sequence[RunConfig]) -> list[Callable[[], int]]:
+    evaluations = list(map(Evaluation, configs))
+    cap = shared_cap(evaluations)
+    return [_player(config, evaluation, cap) for config, evaluation in zip(configs, evaluations, strict=True)]
+
+
+def _player(
+    config: RunConfig, evaluation: Evaluation, cap: SharedCap | None, only_merge: bool = False
+) -> Callable[[], int]:
+    evaluation.folder.check()
     episodes = len(evaluation.ids)
 
     def report(summary: Summary) -> None:
@@ -33,7 +49,7 @@ def prepare(config: RunConfig, only_merge: bool = False) -> Callable[[], int]:
 
     def execute() -> int:
         with closing(ProgressBar(episodes, report)) as progress:
-            return conclude(evaluation.run(progress, only_merge), config.path, evaluation.stop)
+            return conclude(evaluation.run(progress, only_merge, cap), config.path, evaluation.stop)
 
     def execute_shard() -> int:
         """A shard's rate is no result, so it gets no table."""
@@ -41,9 +57,10 @@ def prepare(config: RunConfig, only_merge: bool = False) -> Callable[[], int]:
             say(f"Shard {config.shard} has nothing left to play.")
             return 0
         with closing(ProgressBar(episodes)) as progress:
-            summary = evaluation.run(progress)
+            summary = evaluation.run(progress, cap=cap)
         if evaluation.stop:
-            note(f"Shard {config.shard} has an equal part of what max_cost leaves. {evaluation.stop}")
+            has_part = f"Shard {config.shard} has an equal part of what max_cost leaves. "
+            note(evaluation.stop if evaluation.met_token_limit else has_part + evaluation.stop)
         if lacking := summary.num_errors + summary.num_pending:
             note(f"Episodes of shard {config.shard} without a verdict: {lacking}. {how_to_resume(config.path)}")
         else:
@@ -53,18 +70,37 @@ def prepare(config: RunConfig, only_merge: bool = False) -> Callable[[], int]:
     return execute if config.shard is None else execute_shard
 
 
-def jobs(config: RunConfig) -> list[RunConfig]:
-    """Each part of a run that a process of its own can play."""
-    evaluation = Evaluation(config)
-    lacking = unmerged(evaluation.folder, evaluation.ids)
-    if config.shards == 1:
-        return [config]
-    return [config.but(shard=shard) for shard in range(config.shards) if share_of(lacking, shard, config.shards)]
+class Job(NamedTuple):
+    """A run or a shard that a process of its own can play. `part` is the cost at which its folder stops."""
+
+    config: RunConfig
+    part: float | None
 
 
-def announce_sweep(runs: Sequence[Variant[RunConfig]]) -> None:
-    if len(caps := [run.config.max_cost for run in runs if run.config.max_cost is not None]) > 1:
-        note(f"max_cost holds for each of these {len(caps)} runs. Together they may cost {dollars(sum(caps))}.")
+def jobs(configs: Sequence[RunConfig]) -> list[Job]:
+    """The jobs of these runs. They cannot see each other, so each gets an equal part of what `max_cost` leaves."""
+    evaluations, unfinished = list(map(Evaluation, configs)), []
+    for config, evaluation in zip(configs, evaluations, strict=True):
+        lacking = unmerged(evaluation.folder, evaluation.ids)
+        if config.shards == 1 and lacking:
+            unfinished.append((config, partial(spent_with_shards, evaluation.whole)))
+        elif config.shards > 1:
+            for shard in range(config.shards):
+                if share_of(lacking, shard, config.shards):
+                    folder = shard_folder(evaluation.whole, shard, config.shards)
+                    unfinished.append((config.but(shard=shard), partial(spent_in, folder)))
+    if (max_cost := configs[0].max_cost) is None:
+        return [Job(config, None) for config, _ in unfinished]
+    left = max(max_cost - sum(spent_with_shards(evaluation.whole) for evaluation in evaluations), 0)
+    return [Job(config, spent() + left / len(unfinished)) for config, spent in unfinished]
+
+
+def play_job(job: Job) -> None:
+    """A job's output may go to a log, so a cause that the user must mend is raised."""
+    cap = None if job.part is None else SharedCap(Cap(job.part, is_part=True), {})
+    _player(job.config, evaluation := Evaluation(job.config), cap)()
+    if evaluation.met_token_limit:
+        raise TablehandError(evaluation.stop)
 
 
 def sweep_files(runs: Sequence[Variant[RunConfig]]) -> Sequence[str]:
@@ -74,10 +110,8 @@ def sweep_files(runs: Sequence[Variant[RunConfig]]) -> Sequence[str]:
 def conclude_sweep(runs: Sequence[Variant[RunConfig]], root: Path) -> None:
     if sweep_files(runs):
         _report_suites(runs, root)
-    summaries = (path for run in runs if (path := run.config.path / "summary.json").exists())
-    costs = [cost for path in summaries if (cost := json.loads(path.read_bytes()).get("cost")) is not None]
-    if len(costs) > 1:
-        say(f"\nThe {len(costs)} runs have cost {dollars(sum(costs))} in all.")
+    summaries = [json.loads(path.read_bytes()) for run in runs if (path := run.config.path / "summary.json").exists()]
+    say_total_cost([(summary.get("cost"), summary.get("uncounted_replies")) for summary in summaries])
     if runs[0].varied != ("suite",) and runs[0].config.shard is None:
         say(f"\nFor paired statistics and a report: tablehand compare {shlex.quote(str(root))}")
 

@@ -11,10 +11,11 @@ from tablehand.cli.help import command_module
 from tablehand.cli.launchers import is_for_launcher, launch_all
 from tablehand.cli.overrides import Variant, compose_variants
 from tablehand.cli.replay import stored_settings
-from tablehand.config import CommandConfig, flatten
+from tablehand.config import flatten
 from tablehand.errors import InputError, TablehandError, is_agents
-from tablehand.own_files import check_replaceable, has_list, list_as_own, own_json, owning
-from tablehand.redaction import is_secret, without_secrets
+from tablehand.older_outputs import take_over_sweep
+from tablehand.own_files import check_replaceable
+from tablehand.redaction import without_secrets
 from tablehand.terminal import how_to_resume, note, resumable, say
 
 _SWEEP_FLAGS = ("-m", "--multirun")
@@ -29,16 +30,17 @@ def launch(command: str, arguments: Sequence[str]) -> int:
     root = variants[0].config.placed().path
     runs = [replace(each, config=each.config.but(out=str(root / each.name))) for each in variants]
     # Every run is checked before the first starts, so that a sweep does not fail on a typo hours in.
-    prepared = [module.prepare(run.config) for run in runs]
+    configs = [run.config for run in runs]
+    prepared = module.prepare_sweep(configs) if hasattr(module, "prepare_sweep") else list(map(module.prepare, configs))
     is_reported = bool(runs[0].name) and hasattr(module, "conclude_sweep")
-    reports = _checked_reports(root, module.sweep_files(runs) if is_reported else ())
-    if hasattr(module, "announce_sweep"):
-        module.announce_sweep(runs)
+    # The files that will sum up a sweep go into a folder that may hold anything else.
+    reports = [root / name for name in module.sweep_files(runs)] if is_reported else []
+    take_over_sweep(reports)
+    check_replaceable(reports)
     with resumable(root):
         status = _launch_elsewhere(runs, root, for_launcher) if for_launcher else max(map(_launch_here, runs, prepared))
         if is_reported:
-            with owning(*reports):
-                module.conclude_sweep(runs, root)
+            module.conclude_sweep(runs, root)
     return status
 
 
@@ -48,47 +50,37 @@ def _launch_here(run: Variant[Any], execute: Callable[[], int | None]) -> int:
     return execute() or 0
 
 
-def _checked_reports(root: Path, names: Sequence[str]) -> list[Path]:
-    """The files that will sum up a sweep, JSON first. They go into a folder that may hold anything else."""
-    paths = [root / name for name in names]
-    # A sweep that was stored or copied without the list of its files.
-    if paths and not has_list(root) and own_json(paths[0]):
-        list_as_own(paths)
-    check_replaceable(paths)
-    return paths
-
-
 def _launch_elsewhere(runs: Sequence[Variant[Any]], root: Path, overrides: Sequence[str]) -> int:
     if runs[0].config.shard is not None:
         raise InputError("One shard needs the out that all shards share, and no launcher. Or leave out shard.")
     given = [item for run in runs for item in flatten(run.config.model_dump()).items()]
     given += [each.partition("=")[::2] for each in overrides]
-    if secret := next((key for key, value in given if is_secret(key) or without_secrets(value) != value), None):
+    if secret := next((key for key, value in given if without_secrets({key: value}) != {key: value}), None):
         raise InputError(f"A launcher saves its jobs' settings to disk. Pass {secret} in an environment variable.")
-    jobs = [(run, job) for run in runs for job in command_module("eval").jobs(run.config)]
+    jobs = command_module("eval").jobs([run.config for run in runs])
     status, failed, errors = 0, [], []
     if jobs:
         note(f"Jobs: {len(jobs)}. They write into {root}, and this command waits for them.")
-        errors = launch_all(partial(_do_job, Path.cwd()), [job for _, job in jobs], overrides, root / ".launcher")
-    for (run, job), error in zip(jobs, errors, strict=True):
+        errors = launch_all(partial(_do_job, Path.cwd()), jobs, overrides, root / ".launcher")
+    for (job, _), error in zip(jobs, errors, strict=True):
         if error:
             note(f"Error in {job.out}{'' if job.shard is None else f', shard {job.shard}'}: {error}")
             status = max(status, 2 if isinstance(error, InputError) else 1)
-            failed.append(run)
-    for run in (each for each in runs if each not in failed):
+            failed.append(job.out)
+    for run in (each for each in runs if each.config.out not in failed):
         status = max(status, _launch_here(run, command_module("eval").prepare(run.config, only_merge=True)))
     if status == 1 and failed:
         note(how_to_resume(root))
     return status
 
 
-def _do_job(working_folder: Path, config: CommandConfig) -> Exception | None:
+def _do_job(working_folder: Path, job: Any) -> Exception | None:
     """Play one job on the launcher's machine. An error is returned, so that the wait for the other jobs goes on."""
     try:
         if not working_folder.is_dir():
             raise InputError(f"The job's machine has no {working_folder}. Work in a folder that all machines share.")
         os.chdir(working_folder)
-        command_module("eval").prepare(config)()
+        command_module("eval").play_job(job)
     except (TablehandError, OSError) as error:
         if is_agents(error):
             raise

@@ -1,9 +1,12 @@
 """`tablehand qa`: a model's scores on a file of questions."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from tablehand.cli.overrides import Variant
+from tablehand.cli.served_text import say_cost, say_servers, say_total_cost
+from tablehand.eval.budget import Cap, SharedCap, common_cap
 from tablehand.recipe.scoring.benchmarks import headline
 from tablehand.recipe.scoring.config import QaConfig
 from tablehand.recipe.scoring.evaluation import QaEvaluation, Scores, read_scores
@@ -13,6 +16,17 @@ from tablehand.text import one_line
 
 
 def prepare(config: QaConfig) -> Callable[[], None]:
+    return prepare_sweep([config])[0]
+
+
+def prepare_sweep(configs: Sequence[QaConfig]) -> list[Callable[[], None]]:
+    max_cost, evaluations = common_cap([config.max_cost for config in configs]), list(map(_checked, configs))
+    spending = {evaluation.folder.path: evaluation.spent for evaluation in evaluations}
+    cap = None if max_cost is None else SharedCap(Cap(max_cost), spending)
+    return [partial(_execute, evaluation, cap) for evaluation in evaluations]
+
+
+def _checked(config: QaConfig) -> QaEvaluation:
     grounding = None
     if config.perception == "rgbd":
         # Late, so that plain questions need none of perception's libraries.
@@ -22,15 +36,16 @@ def prepare(config: QaConfig) -> Callable[[], None]:
     with Bar("Reading and checking rows", None) as reading:
         evaluation = QaEvaluation(config, grounding, reading.advance)
     evaluation.folder.check()
+    return evaluation
 
-    def execute() -> None:
-        with evaluation.folder, Bar("Questions", evaluation.total) as bar:
-            scores = evaluation.run(bar.advance)
-            Study(runs=[ScoredRun(name=scores.model.label, scores=scores)]).write_radar(config.path)
-        _say_scores(scores)
-        say(f"Saved in {config.path}")
 
-    return execute
+def _execute(evaluation: QaEvaluation, cap: SharedCap | None) -> None:
+    out = evaluation.folder.path
+    with evaluation.folder, Bar("Questions", evaluation.total) as bar:
+        scores = evaluation.run(bar.advance, cap.for_run(out) if cap else None)
+        Study(runs=[ScoredRun(name=scores.model.label, scores=scores)]).write_radar(out)
+    _say_scores(scores)
+    say(f"Saved in {out}")
 
 
 def sweep_files(runs: Sequence[Variant[QaConfig]]) -> Sequence[str]:
@@ -41,6 +56,7 @@ def conclude_sweep(runs: Sequence[Variant[QaConfig]], root: Path) -> None:
     if sweep_files(runs):
         scored = [ScoredRun(name=run.name, scores=read_scores(run.config.path)) for run in runs]
         report(Study(varied=runs[0].varied, runs=scored), root)
+        say_total_cost([(run.scores.cost, run.scores.uncounted_replies) for run in scored])
 
 
 def report(study: Study, root: Path) -> None:
@@ -77,6 +93,7 @@ def _say_measures(scores: Scores) -> None:
 
 def _say_scores(scores: Scores) -> None:
     say(f"\nAnswered by: {one_line(scores.model.label, 200)}" + ("" if scores.images else ", without images"))
+    say_servers(scores.model)
     if scores.benchmark:
         _say_benchmark(scores.benchmark)
     else:
@@ -85,7 +102,11 @@ def _say_scores(scores: Scores) -> None:
     say(f"Replies with no clear answer, scored as wrong: {scores.all.unreadable}.{cut_off}")
     for limit, count in scores.stopped_by.items():
         say(f"Of these, stopped by the server's {limit.replace('_', ' ')}: {count}.")
+    if scores.first_refusal:
+        say("The model never saw the refused questions, so the scores are too low. The same command asks them again.")
+        say(f"The first refusal: {one_line(scores.first_refusal, 400)}")
     if scores.without_scene:
         say(f"Asked without a description, as no supporting plane was found: {scores.without_scene}.")
     for what, count in scores.data.not_asked.items():
         say(f"Not asked: {count:,} {what}.")
+    say_cost(scores.cost, scores.uncounted_replies, scores.unanswered_cost)

@@ -9,6 +9,7 @@ from tablehand.agent.models.config import NO_MODEL, HfConfig, ModelConfig, Scrip
 from tablehand.agent.models.training_record import folder_of, template_files, training_record
 from tablehand.config import JOINED, CommandConfig, optional, setting
 from tablehand.errors import InputError, check_range
+from tablehand.eval.budget import check_cap
 from tablehand.limits import MAX_ACTIONS, MAX_EPISODES, MAX_REPEATS, MAX_VARY_STRENGTH, MOST_STEPS
 from tablehand.prompts.config import PromptingConfig, prompt_group
 from tablehand.text import one_line
@@ -44,7 +45,9 @@ class PlayConfig(PromptingConfig, CommandConfig):
     video: Literal["all", "failures", "none"] = setting("all", "which episodes get one")
     workers: int | None = setting(None, "processes that simulate and draw (default: up to 4)", 1, MAX_WORKERS)
     label: Annotated[str | None, AfterValidator(checked_label)] = optional("its name in tables, figures and videos")
-    max_cost: float | None = optional("dollars at which the run stops; needs the model's prices", 0, 1_000_000)
+    max_cost: float | None = optional(
+        "dollars at which the whole command stops; needs the model's prices", 0, 1_000_000
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -81,8 +84,7 @@ class PlayConfig(PromptingConfig, CommandConfig):
         model = self.model
         if isinstance(model, ScriptConfig) and (model.input_price is not None or self.max_cost is not None):
             raise InputError("Only a model's tokens are counted, and this run has none. Leave out max_cost and prices.")
-        if self.max_cost is not None and not (model.input_price or model.output_price):
-            raise InputError("max_cost needs model.input_price and model.output_price, in dollars a million tokens.")
+        check_cap(self.max_cost, model)
         return self
 
 

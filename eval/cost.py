@@ -3,16 +3,23 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from pydantic import Field
+
 from tablehand.folders import StoredConfig
 from tablehand.records import Record
 
 
 class Usage(Record):
-    """Tokens that were paid for. `uncounted` is the number of replies that came without a count."""
+    """Tokens that were paid for. `uncounted` is the number of requests that brought no count, or no answer at all.
+
+    The `unanswered` tokens are an estimate of what those with no answer may have been billed.
+    """
 
     prompt: int = 0
     completion: int = 0
     uncounted: int = 0
+    unanswered_prompt: int = Field(default=0, exclude_if=lambda value: not value)
+    unanswered_completion: int = Field(default=0, exclude_if=lambda value: not value)
 
     @classmethod
     def of_reply(cls, prompt: int | None, completion: int | None) -> "Usage":
@@ -43,6 +50,12 @@ class Prices(NamedTuple):
 
     def cost(self, usage: Usage) -> float:
         return round((usage.prompt * self.input + usage.completion * self.output) / 1e6, 10)
+
+    def unanswered_cost(self, usage: Usage) -> float:
+        return self.cost(Usage(prompt=usage.unanswered_prompt, completion=usage.unanswered_completion))
+
+    def toward_cap(self, usage: Usage) -> float:
+        return self.cost(usage) + self.unanswered_cost(usage)
 
 
 def dollars(amount: float) -> str:

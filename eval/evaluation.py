@@ -7,6 +7,8 @@ from functools import partial
 from tablehand.agent.episode import Episode
 from tablehand.agent.loop import play
 from tablehand.agent.models import Model
+from tablehand.agent.models.interface import servers_of
+from tablehand.agent.models.token_limit import TokenLimitWatch
 from tablehand.agent.models.training_record import ModelInfo
 from tablehand.agent.policy import Policy
 from tablehand.agent.repeats import EpisodeId, repeated
@@ -14,6 +16,7 @@ from tablehand.agent.simulation import Simulator
 from tablehand.envs.suites.own import source_of
 from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.errors import TablehandError
+from tablehand.eval.budget import Cap, SharedCap, common_cap
 from tablehand.eval.config import EpisodeConfig, PlayConfig, RunConfig
 from tablehand.eval.cost import Prices, dollars
 from tablehand.eval.episodes import chosen_episode, chosen_indexes, make_episode, make_suite
@@ -22,8 +25,9 @@ from tablehand.eval.paid_replies import PaidReplies
 from tablehand.eval.player import PolicyLoader
 from tablehand.eval.record import EpisodeRecord, episode_record, player_of
 from tablehand.eval.run_folder import RunFolder
-from tablehand.eval.shards import allowance, merge_shards, share_of, unmerged
-from tablehand.eval.summary import Summary, summarize
+from tablehand.eval.shards import merge_shards, shard_folder, share_of, spent_in, spent_with_shards, unmerged
+from tablehand.eval.summary import Summary, paid_for, summarize
+from tablehand.eval.task_file import check_same_scenes
 from tablehand.eval.video.queue import VideoQueue
 from tablehand.files import fingerprint
 from tablehand.workers import default_workers
@@ -51,14 +55,15 @@ class Callbacks:
 
 
 class Evaluation:
-    """A run whose settings have been checked. Under `shard`, its `ids` and its `folder` are that shard's.
+    """A run whose settings have been checked. Under `shard`, its `ids` and `folder` are the shard's, in `whole`.
 
-    After `run`, `stop` says why it would spend no more, if that left episodes unplayed.
+    After `run`, `stop` says why it left episodes unplayed, if the cause was `max_cost` or `model.max_tokens`.
     """
 
     def __init__(self, config: RunConfig | EpisodeConfig, model: Model | None = None, agent: object = None) -> None:
         self.config, self.suite = config, make_suite(config)
         self.stop: str | None = None
+        self.met_token_limit = self._has_usable_reply = False
         self._workers = config.workers or default_workers()
         stored: PlayConfig
         if isinstance(config, RunConfig):
@@ -74,18 +79,23 @@ class Evaluation:
             stored = config if config.scene else config.but(task=self.first.scene.task, episode=self.first.index)
         self._prices = Prices.of(config.model.input_price, config.model.output_price)
         self._loader = PolicyLoader(config, self.first, model, agent)
-        self.folder = self._whole = RunFolder(stored.but(rules=self.first.rules), self._fingerprints())
+        self.folder = self.whole = RunFolder(stored.but(rules=self.first.rules), self._fingerprints())
+        if isinstance(config, RunConfig) and self.first.suite == "own":
+            check_same_scenes(self.folder, self._scene)
         if isinstance(config, RunConfig) and config.shard is not None:
             self.ids = unmerged(self.folder, share_of(self.ids, config.shard, config.shards))
-            self.folder = self.folder.part(self.folder.shards_path / f"{config.shard}-of-{config.shards}")
+            self.folder = shard_folder(self.whole, config.shard, config.shards)
 
-    def run(self, callbacks: Callbacks, only_merge: bool = False) -> Summary:
-        """Merge any shards, play the episodes that the folder lacks, and draw its missing videos."""
+    def run(self, callbacks: Callbacks, only_merge: bool = False, cap: SharedCap | None = None) -> Summary:
+        """Merge any shards, play the episodes that the folder lacks, and draw its missing videos.
+
+        `cap` is the one that it shares with the other runs of its command.
+        """
         with self.folder, VideoQueue(self._workers, self.config.video, self.config.label or "") as videos:
             merge_shards(self.folder)
             remaining, player = self._resume(callbacks, videos), None
             if remaining and not only_merge:
-                player = self._play(remaining, callbacks, videos)
+                player = self._play(remaining, callbacks, videos, cap or shared_cap([self]))
             else:
                 self.folder.write_config()
             self.folder.replies.tidy()
@@ -123,31 +133,36 @@ class Evaluation:
             else:
                 # Left by a kill just after the record was saved, or by a shard that has finished the episode.
                 self.folder.replies.forget(record.id)
+                self._has_usable_reply |= any(turn.plan or not turn.cut_off for turn in record.turns)
                 callbacks.resumed(record)
                 videos.offer(record, self.folder.episode_path(record.id))
         return list(remaining.values())
 
-    def _play(self, ids: Sequence[EpisodeId], callbacks: Callbacks, videos: VideoQueue) -> ModelInfo:
+    def _play(
+        self, ids: Sequence[EpisodeId], callbacks: Callbacks, videos: VideoQueue, cap: SharedCap | None
+    ) -> ModelInfo:
         """Play these episodes. The folder has a summary from the start, and a current one if this fails."""
         with Simulator(min(self._workers, len(ids))) as simulator:
             policy = self._loader.load()
             self.folder.check_weights(player := player_of(policy), "Choose another out.")
             self.folder.write_config()
-            policy.meter = meter = self._meter(self._write_summary(player))
+            self._write_summary(player)
+            policy.meter = meter = self._meter(cap.for_run(self.folder.path) if cap else None)
+            watch = TokenLimitWatch(self.config.model.max_tokens, self._has_usable_reply)
 
             def turn_ended(episode: Episode) -> None:
                 if meter and self._prices:
-                    callbacks.spent(meter.spent)
+                    callbacks.spent(meter.budget.spent)
                 callbacks.turn_ended(episode)
 
             try:
                 if any(each.repeat > 1 for each in ids) and (warning := self._loader.why_repeats_agree(policy)):
                     callbacks.warned(warning)
                 if meter and self._prices:
-                    callbacks.spent(meter.spent)
+                    callbacks.spent(meter.budget.spent)
                 callbacks.started(policy)
-                for episode in play(map(self._episode, ids), policy, simulator, turn_ended):
-                    record = episode_record(episode, policy)
+                for episode in play(map(self._episode, ids), policy, simulator, turn_ended, watch):
+                    record = _with_servers(episode_record(episode, policy), episode)
                     self.folder.write_episode(episode, record := meter.settled(record) if meter else record)
                     if record.outcome != "error":
                         self.folder.replies.forget(record.id)
@@ -158,19 +173,18 @@ class Evaluation:
                 with suppress(TablehandError):
                     self._write_summary(player)
                 raise
-        self.stop = meter.stop if meter else None
+        self.met_token_limit = bool(watch.stop(is_last=True))
+        self.stop = watch.stop(is_last=True) or (meter.budget.stop if meter else None)
         return player_of(policy)
 
-    def _meter(self, summary: Summary) -> Meter | None:
+    def _meter(self, cap: Cap | None) -> Meter | None:
         """A run with prices has one, and so has one that holds replies which were paid for."""
-        config, cap, prices = self.config, self.config.max_cost, self._prices
-        others = [path for path in (self._whole.path, *self._whole.shards_path.glob("*/")) if path != self.folder.path]
+        others = [path for path in (self.whole.path, *self.whole.shards_path.glob("*/")) if path != self.folder.path]
         replies = PaidReplies(self.folder.path, *others)
-        if not (prices or replies.usages()):
+        if not (self._prices or replies.usages()):
             return None
-        if isinstance(config, RunConfig) and config.shard is not None and prices and cap is not None:
-            cap = allowance(self._whole, config.shards, cap, prices)
-        return Meter(self.folder, replies, prices, summary.cost or 0.0, cap, config.model.batch_size)
+        paid = paid_for(self.folder.records(), self.folder.replies.usages())
+        return Meter(self.folder, replies, self._prices, paid, cap, self.config.model.batch_size)
 
     def _write_summary(self, player: ModelInfo | None) -> Summary:
         pending = sum(not self.folder.has_episode(str(each)) for each in self.ids)
@@ -178,3 +192,25 @@ class Evaluation:
         summary.label = self.config.label
         self.folder.write_summary(summary)
         return summary
+
+
+def shared_cap(runs: Sequence[Evaluation]) -> SharedCap | None:
+    """The cap of runs that one process plays in turn. It covers all that their folders have cost."""
+    if (max_cost := common_cap([run.config.max_cost for run in runs])) is None:
+        return None
+    cuts = [run.config.shards for run in runs if isinstance(run.config, RunConfig) and run.config.shard is not None]
+    if not cuts:
+        return SharedCap(Cap(max_cost), {run.folder.path: partial(spent_with_shards, run.whole) for run in runs})
+    # Shards cannot see each other, so each gets an equal part of what is left.
+    earlier = sum(spent_with_shards(run.whole, except_of=cut) for run, cut in zip(runs, cuts, strict=True))
+    part = Cap(max(max_cost - earlier, 0) / max(cuts), is_part=True)
+    return SharedCap(part, {run.folder.path: partial(spent_in, run.folder) for run in runs})
+
+
+def _with_servers(record: EpisodeRecord, episode: Episode) -> EpisodeRecord:
+    """The record with the servers that its own replies came from. Saved replies may be from an earlier one."""
+    answers = [turn.answer for turn in episode.turns]
+    replies = [answer.completion for answer in answers] + [
+        call.completion for answer in answers for call in answer.calls
+    ]
+    return record.but(policy=record.policy.but(**servers_of(replies)))

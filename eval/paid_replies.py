@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from tablehand.agent.models import Completion
 from tablehand.eval.cost import Usage
 from tablehand.files import as_json, write_text
-from tablehand.own_files import remove_own
+from tablehand.own_files import copy_list, remove_own
 from tablehand.records import Record
 
 _FOLDER, _FILES = "replies", "[0-9a-f]" * 16 + ".json"
@@ -16,9 +15,9 @@ REPLY_FILES = f"{_FOLDER}/[0-9]*/{_FILES}"
 
 
 class PaidReply(Record):
-    """`seconds` is the wait for it."""
+    """`seconds` is the wait for it. With no `completion`, it is the cost of a request that brought no reply."""
 
-    completion: Completion
+    completion: Completion | None
     usage: Usage
     seconds: float
 
@@ -37,6 +36,9 @@ class PaidReplies:
         (self._own / episode).mkdir(parents=True, exist_ok=True)
         write_text(self._own / episode / f"{key}.json", as_json(reply))
 
+    def remove(self, episode: str, key: str) -> None:
+        (self._own / episode / f"{key}.json").unlink(missing_ok=True)
+
     def usage(self, episode: str) -> Usage:
         return Usage.total(reply.usage for reply in self._replies(episode))
 
@@ -48,16 +50,16 @@ class PaidReplies:
     def forget(self, episode: str) -> None:
         """Remove an episode's replies, once its record has them."""
         if (self._own / episode).is_dir():
-            remove_own(self._own / episode, _FILES, ".partial-*")
+            remove_own(self._own / episode, _FILES)
 
     def tidy(self) -> None:
         for folder in *self._own.glob("[0-9]*/"), self._own:
-            with suppress(OSError):
-                folder.rmdir()
+            remove_own(folder)
 
     def move_to(self, other: "PaidReplies") -> None:
         for path in list(self._own.parent.glob(REPLY_FILES)):
             (target := other._own / path.parent.name).mkdir(parents=True, exist_ok=True)
+            copy_list(path.parent, target)
             path.replace(target / path.name)
         self.tidy()
 

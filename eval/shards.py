@@ -4,14 +4,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from tablehand.agent.repeats import EpisodeId
+from tablehand.eval.config import PlayConfig
 from tablehand.eval.cost import Prices
 from tablehand.eval.run_folder import RunFolder
-from tablehand.eval.summary import summarize
+from tablehand.eval.summary import paid_for
 
 
 def share_of(ids: Sequence[EpisodeId], shard: int, shards: int) -> list[EpisodeId]:
     """A shard's episodes, by round robin. Each round starts one further on, or each of four would get one task."""
     return [each for each in ids if (each.scene + each.scene // shards + each.repeat - 1) % shards == shard]
+
+
+def shard_folder(whole: RunFolder, shard: int, shards: int) -> RunFolder:
+    return whole.part(whole.shards_path / f"{shard}-of-{shards}")
 
 
 def unmerged(whole: RunFolder, ids: Sequence[EpisodeId]) -> list[EpisodeId]:
@@ -21,13 +26,17 @@ def unmerged(whole: RunFolder, ids: Sequence[EpisodeId]) -> list[EpisodeId]:
     return [each for each in ids if not whole.is_finished(str(each))]
 
 
-def allowance(whole: RunFolder, shards: int, max_cost: float, prices: Prices) -> float:
-    """The most that each shard may spend. They cannot see each other, so each gets an equal part of what is left."""
-    earlier = [whole, *(each for each in _stored_shards(whole) if not each.path.name.endswith(f"-of-{shards}"))]
-    spent = sum(
-        summarize(each.records(), prices=prices, unfinished=each.replies.usages()).cost or 0 for each in earlier
-    )
-    return max(max_cost - spent, 0) / shards
+def spent_in(folder: RunFolder) -> float:
+    """What the folder of a run or of a shard counts toward `max_cost`, without any shards in it."""
+    assert isinstance(folder.config, PlayConfig)
+    prices = Prices.of(folder.config.model.input_price, folder.config.model.output_price)
+    return prices.toward_cap(paid_for(folder.records(), folder.replies.usages())) if prices else 0.0
+
+
+def spent_with_shards(whole: RunFolder, except_of: int | None = None) -> float:
+    """What a run counts toward `max_cost`. `except_of` leaves out the shards of a cut into that many."""
+    shards = [shard for shard in _stored_shards(whole) if not shard.path.name.endswith(f"-of-{except_of}")]
+    return sum(map(spent_in, [whole, *shards]))
 
 
 def merge_shards(whole: RunFolder) -> None:

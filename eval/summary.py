@@ -30,7 +30,8 @@ class RunRate(Rate):
 class Scores(RunRate):
     """What a summary and a comparison both say of a run. Where its episodes disagree, a fact is a list.
 
-    `cost` is in dollars, and lacks that of the `uncounted_replies`, which came without a count of their tokens.
+    `cost` is in dollars, and lacks that of the `uncounted_replies`, which came without a count of their tokens or
+    never came. `unanswered_cost` is an estimate for the latter, which counts toward `max_cost`.
     """
 
     label: str | None = omitted_if_none()
@@ -51,6 +52,7 @@ class Scores(RunRate):
     tokens: dict[str, int | None]
     cost: float | None = omitted_if_none()
     uncounted_replies: int | None = omitted_if_none()
+    unanswered_cost: float | None = omitted_if_none()
     versions: dict[str, JsonValue]
 
 
@@ -130,8 +132,17 @@ def summarize(
         tokens={kind: tokens.get(kind) for kind in ("prompt", "completion")},
         cost=prices.cost(usage) if prices else None,
         uncounted_replies=(prices and usage.uncounted) or None,
+        unanswered_cost=(prices and prices.unanswered_cost(usage)) or None,
         versions={**(libraries.merged() or versions()), "weights": player.get("weights")},
     )
+
+
+def paid_for(records: Iterable[EpisodeRecord], unfinished: Mapping[str, Usage]) -> Usage:
+    """All the tokens of a run. `unfinished` has what was paid for episodes that have no verdict yet."""
+    paid = dict(unfinished)
+    for record in records:
+        _add_paid(paid, record)
+    return Usage.total(paid.values())
 
 
 def _add_paid(paid: dict[str, Usage], record: EpisodeRecord) -> None:

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import fields
 from typing import Annotated, Any, Literal, Self, cast
 
-from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, SerializeAsAny, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, PrivateAttr, SerializeAsAny, model_validator
 
 from tablehand.agent.models.interface import MIN_CONSTRAINED_TOKENS, GenerateConfig, Model, Parts, Request
 from tablehand.agent.models.training_record import TUNED, ImageSettings, training_record
@@ -17,6 +17,8 @@ SCRIPTS = {
     name: f"tablehand.agent.scripts.{name}_policy"
     for name in ("expert", "random", "guess", "exhaustive", "central", "copy")
 }
+# Reasoning counts toward a reply's limit, and often takes tens of thousands of tokens.
+SERVED_MAX_TOKENS = 32_768
 
 
 class ModelConfig(Config, GenerateConfig):
@@ -63,15 +65,30 @@ class HfConfig(ModelConfig):
     revision: str | None = setting(None, "a branch, tag or commit on the Hub")
     device: str = setting("auto", "cpu, cuda, cuda:N or mps")
     dtype: str = setting("auto", "float32, bfloat16, float16, or on an x86 CPU int16")
-    image_splitting: bool | None = setting(None, "cut images into tiles (default: as trained, or false)")
+    image_splitting: bool | None = setting(
+        None, "cut images into tiles (default: as trained, or for InternVL's questions)"
+    )
     enlarge_images: bool | None = setting(None, "to the tower's size (default: as trained, or true)")
     max_image_size: int | None = setting(None, "in pixels (default: as trained, or no limit)", 16, 16384)
     trust_remote_code: bool = setting(False, "true runs code that comes with the model")
+    _is_for_questions: bool = PrivateAttr(False)
+
+    def for_questions(self, is_for_questions: bool = True) -> Self:
+        """A copy that answers questions on users' images, where InternVL has a default of its own."""
+        config = self.but()
+        config._is_for_questions = is_for_questions
+        return config
+
+    def tiles_by_default(self, model_type: str) -> bool:
+        """Whether images are tiled as InternVL's authors tile them, which only an unchanged checkpoint's are."""
+        is_open = self.image_splitting is None and not training_record(self.name)
+        return self._is_for_questions and model_type == "internvl" and is_open
 
     def image_settings(self, model_type: str) -> dict[str, Any]:
         """The image settings that are given, or else those that the model was trained with."""
         stored = record.images_for(model_type) if (record := training_record(self.name)) else ImageSettings()
         splits = stored.image_splitting if self.image_splitting is None else self.image_splitting
+        splits = splits or self.tiles_by_default(model_type)
         enlarges = splits or stored.enlarge_images if self.enlarge_images is None else self.enlarge_images
         size = self.max_image_size or stored.max_image_size
         return {"image_splitting": splits, "enlarge_images": enlarges, "max_image_size": size}
@@ -80,9 +97,10 @@ class HfConfig(ModelConfig):
 class OpenAIConfig(ModelConfig):
     """A chat-completions server. Its key is $OPENAI_API_KEY."""
 
+    max_tokens: int = setting(SERVED_MAX_TOKENS, "of one reply, with its reasoning", 1, 1_000_000)
     base_url: str = setting(..., "such as http://localhost:8000/v1")
     name: str = setting(..., "what the server calls the model")
-    timeout: float = setting(300.0, "seconds for one request", 0.01, 86_400)
+    timeout: float = setting(1200.0, "seconds for one request", 0.01, 86_400)
     retries: int = setting(5, "after a failure that may clear", 0, 100)
     requests_per_minute: float | None = setting(None, "the most to send", 0.1, 1_000_000)
     reasoning_effort: str | None = optional("such as low, medium or high")
@@ -113,7 +131,7 @@ def checked_model(model: Any) -> Model:
 
 
 _HF = {"_target_": "tablehand.agent.models.hf.HfModel", "batch_size": 24}
-_OPENAI = {"_target_": "tablehand.agent.models.openai_chat.OpenAIModel", "max_tokens": 2048, "batch_size": 16}
+_OPENAI = {"_target_": "tablehand.agent.models.openai_chat.OpenAIModel", "batch_size": 16}
 # For an agent that asks no model.
 NO_MODEL = "none"
 # What `model=NAME` chooses, with the defaults that it changes.
@@ -121,7 +139,7 @@ MODELS: dict[str, tuple[type[ModelConfig], dict[str, Any]]] = {
     # Its replies are brief. The longest recover a two-step plan among seven objects.
     "tuned": (HfConfig, _HF | {"name": TUNED, "max_tokens": 512}),
     "hf": (HfConfig, _HF),
-    "sensenova": (HfConfig, _HF | {"name": "sensenova/SenseNova-SI-1.1-Qwen3-VL-8B"}),
+    "sensenova": (HfConfig, _HF | {"name": "sensenova/SenseNova-SI-1.3-Qwen3-VL-8B"}),
     "openai": (OpenAIConfig, _OPENAI),
     **{name: (ScriptConfig, {"_target_": target, "batch_size": 1}) for name, target in SCRIPTS.items()},
     "custom": (CustomConfig, {}),
@@ -147,15 +165,21 @@ def choose_model(value: object, default: str = "hf") -> ModelConfig:
         raise InputError(str(error).replace("Unknown setting ", f"Unknown setting for model={name}: ")) from None
 
 
-def model_for_questions(value: object) -> ModelConfig:
+def priced_model_for_questions(value: object) -> ModelConfig:
     config = choose_model(value)
     if isinstance(config, ScriptConfig):
         raise InputError("The expert and the baselines only play episodes. Choose a model.")
     if config.constrained:
         raise InputError("model.constrained holds a reply to a plan's schema, and these are questions. Leave it out.")
-    if config.input_price is not None:
-        raise InputError("Only `eval` and `run` count the cost. Leave out input_price and output_price.")
+    # A finished config is that of a training, which is scored with the images that it learns from.
+    return config.for_questions() if isinstance(config, HfConfig) and config is not value else config
+
+
+def model_for_questions(value: object) -> ModelConfig:
+    if (config := priced_model_for_questions(value)).input_price is not None:
+        raise InputError("Only `eval`, `run` and `qa` count the cost. Leave out input_price and output_price.")
     return config
 
 
 QuestionModel = Annotated[SerializeAsAny[ModelConfig], BeforeValidator(model_for_questions)]
+PricedQuestionModel = Annotated[SerializeAsAny[ModelConfig], BeforeValidator(priced_model_for_questions)]

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -15,19 +16,21 @@ from tablehand.agent.models.heap import trim_heap
 from tablehand.agent.models.hf_device import choose_device, choose_dtype, is_out_of_memory, release_memory
 from tablehand.agent.models.hf_encoder import Encoder, Message, image_key
 from tablehand.agent.models.hf_loading import load_checkpoint
-from tablehand.agent.models.interface import Completion, Request
+from tablehand.agent.models.interface import Completion, RefusedRequest, Request
 from tablehand.agent.models.packed_decoder import PackedDecoder, Prompt, can_pack
 from tablehand.agent.models.plain_decoder import prefer_flash_attention, write_plainly
-from tablehand.errors import InputError, TablehandError
+from tablehand.errors import TablehandError
 
 if TYPE_CHECKING:
     from tablehand.agent.models.constraint import Constraints
 
 # A refused reply, or another question on the same images, comes back within about this many.
 _REMEMBERED_IMAGES = 48
+# InternVL's authors cut an image into up to 12 tiles, and a question's images into up to 64, without thumbnails.
+_TILES_AN_IMAGE, _TILES_A_REQUEST = 12, 64
 
 
-class _TooLong(InputError):
+class _TooLong(RefusedRequest):
     pass
 
 
@@ -47,6 +50,7 @@ class HfModel:
         prefer_flash_attention(self._model)
         images = config.image_settings(self._model.config.model_type)
         self._encoder = Encoder(self._processor, self._model.config, **images)
+        self._shares_tiles = config.tiles_by_default(self._model.config.model_type)
         self._towers: dict[str, torch.Tensor] = {}
         self.info: dict[str, object] = {
             "weights": weights,
@@ -54,6 +58,8 @@ class HfModel:
             "dtype": "int16" if is_int16 else str(precision).removeprefix("torch."),
             "decoder": "packed" if self._packed else "plain",
         }
+        if self._shares_tiles:
+            self.info["image_splitting"] = True
         self._largest_batch: int | None = None
         tokenizer = self._processor.tokenizer
         tokenizer.padding_side = "left"
@@ -61,6 +67,15 @@ class HfModel:
         self._stops = self._encoder.stops(self._model)
 
     def generate(self, requests: Sequence[Request]) -> list[Completion]:
+        if not self._shares_tiles:
+            return self._in_batches(requests)
+        completions: list[Completion] = []
+        for tiles, group in groupby(requests, _tiles_an_image):
+            self._encoder.limit_tiles(tiles)
+            completions += self._in_batches(list(group))
+        return completions
+
+    def _in_batches(self, requests: Sequence[Request]) -> list[Completion]:
         completions: list[Completion] = []
         while batch := requests[len(completions) :][: self._largest_batch]:
             try:
@@ -164,5 +179,8 @@ class HfModel:
 
 
 def _images(requests: Sequence[Request]) -> list[Image.Image]:
-    parts = (part for request in requests for _, message in request.messages for part in message)
-    return [part for part in parts if not isinstance(part, str)]
+    return [image for request in requests for image in request.images]
+
+
+def _tiles_an_image(request: Request) -> int:
+    return max(1, min(_TILES_AN_IMAGE, _TILES_A_REQUEST // max(len(request.images), 1)))

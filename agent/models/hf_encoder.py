@@ -71,6 +71,12 @@ class Encoder:
         self.image_tokens = lru_cache(maxsize=1024)(self._image_tokens)
         self._grid = lru_cache(maxsize=1024)(lambda size: self.pixels(Image.new("RGB", size))["image_grid_thw"])
 
+    def limit_tiles(self, most: int) -> None:
+        """Have InternVL cut each image into no more tiles than this, from now on."""
+        if self._processor.image_processor.max_patches != most:
+            self._processor.image_processor.max_patches = most
+            self.image_tokens.cache_clear()
+
     def chat(self, messages: Sequence[Message]) -> list[dict[str, Any]]:
         """In the form that chat templates take."""
         return [{"role": role, "content": list(map(self._content, parts))} for role, parts in messages]

@@ -1,7 +1,8 @@
 """What a model is asked, and what it answers."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Annotated, Any, Literal, Protocol, get_args
 
@@ -62,6 +63,11 @@ class Request(GenerateConfig, _Message):
         before = [each for parts, reply in self.earlier for each in (("user", parts), ("assistant", (reply,)))]
         return [*([("system", (self.system,))] if self.system else []), *before, ("user", self.parts)]
 
+    @property
+    def images(self) -> list[Image.Image]:
+        """The images of the whole conversation, in order."""
+        return [part for _, parts in self.messages for part in parts if not isinstance(part, str)]
+
 
 @dataclass(frozen=True)
 class Completion:
@@ -70,6 +76,7 @@ class Completion:
     `stopped_by` says that the model brought a limit on itself, and has no reply. That loses the episode or question.
     `reasoning` is what a server sent apart from the reply. It is saved, and never read for a plan.
     `side_tokens` are the prompt and completion tokens of any other requests that the back end made to get it.
+    `server` is the address that it came from, and `served_as` what that server called the model.
     """
 
     text: str
@@ -79,6 +86,8 @@ class Completion:
     stopped_by: Limit | None = None
     reasoning: str | None = None
     side_tokens: tuple[int, int] = field(default=(0, 0), compare=False, repr=False)
+    server: str | None = field(default=None, compare=False, repr=False)
+    served_as: str | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -92,8 +101,33 @@ class Flagged(Outage):
     """Moderation refused a prompt in which the model had no part. Asking again will not help."""
 
 
+class Refused(Outage):
+    """The server will not take this request, though it takes others. Waiting will not help."""
+
+
 class Withheld(Outage):
     """The request was not sent, since the run may spend no more. Its episode is left for a later command."""
+
+
+class RefusedRequest(InputError):
+    """A request was refused, and nothing yet shows whether the fault is its own or that of the settings."""
+
+
+class Bill:
+    """Where a back end reports the costs that no reply shows. This one, for a run without prices, ignores them."""
+
+    def add_unanswered(self, request: Request, timed_out: bool) -> None:
+        """Count a try that reached the server, and brought no count of its tokens."""
+
+    def add_discarded(self, request: Request, prompt_tokens: int, completion_tokens: int) -> None:
+        """Count the tokens of a request that ended without a reply."""
+
+    def allows_retry(self) -> bool:
+        return True
+
+
+# That of the requests which this thread is sending.
+BILL: ContextVar[Bill | None] = ContextVar("bill", default=None)
 
 
 class Model(Protocol):
@@ -124,6 +158,13 @@ def generate(model: Model, requests: Sequence[Request]) -> list[Completion | Out
 def info_of(model: object) -> dict[str, JsonValue]:
     """What a model or an agent says of itself, as it is saved."""
     return dict(json.loads(as_json(scrub_echoes(getattr(model, "info", {})))))
+
+
+def servers_of(replies: Iterable[Completion]) -> dict[str, list[str]]:
+    """The servers that these replies came from, and their names for the model, as entries of a model's `info`."""
+    sources = {(reply.server, reply.served_as) for reply in replies}
+    found = {"server": {server for server, _ in sources}, "served_as": {name for _, name in sources}}
+    return {key: sorted(filter(None, values)) for key, values in found.items() if any(values)}
 
 
 def _scrubbed(reply: Completion | Outage) -> Completion | Outage:

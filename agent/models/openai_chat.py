@@ -1,41 +1,44 @@
 """Any server that speaks OpenAI's chat-completions protocol."""
 
-import base64
-import io
 import json
 import os
 import re
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
 import openai
 import tenacity
-from PIL import Image
 
-from tablehand.agent.models.config import OpenAIConfig
-from tablehand.agent.models.interface import Completion, Flagged, Limit, Outage, Request
+from tablehand.agent.models.config import SERVED_MAX_TOKENS, OpenAIConfig
+from tablehand.agent.models.interface import BILL, Bill, Completion, Flagged, Limit, Outage, Parts, Refused, Request
 from tablehand.agent.models.openai_errors import (
     TOO_SLOW,
     BadResponse,
     ServerError,
+    TooSlow,
     back_off,
     describe,
+    is_timeout,
     is_transient,
+    may_be_billed,
     reason_to_stop,
 )
+from tablehand.agent.models.openai_images import REQUEST_BYTES, data_urls
 from tablehand.agent.models.openai_truncation import TruncationCheck
 from tablehand.errors import InputError
 from tablehand.limits import MAX_REPEATS
+from tablehand.redaction import scrub
 from tablehand.text import one_line
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CUT_OFF = ("length", "model_length", "model_context_window_exceeded")
 _FILTERED = ("content_filter", "safety", "prohibited_content", "sensitive")
+# Among the refused parameters: the server has no room for the default limit, and applies its own.
+_LARGE_LIMIT = f"max_tokens of {SERVED_MAX_TOKENS} or more"
 
 
 class OpenAIModel:
@@ -68,6 +71,7 @@ class OpenAIModel:
         )
         self._refused: set[str] = set()
         self._served_as: set[str] = set()
+        self._server, self._last_answer = scrub(config.base_url.rstrip("/")), 0.0
         self._is_ollama = False
         # In each thread, the counts of all that the server has sent for its request: with retries and checks.
         self._billed = threading.local()
@@ -77,6 +81,7 @@ class OpenAIModel:
     def info(self) -> dict[str, object]:
         return {
             "weights": self.config.name,
+            "server": [self._server],
             "served_as": sorted(self._served_as),
             "refused_parameters": sorted(self._refused),
         }
@@ -85,23 +90,37 @@ class OpenAIModel:
         return [self._answer(request) for request in requests]
 
     def _answer(self, request: Request) -> Completion | Outage:
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(is_transient),
-            wait=back_off,
-            stop=tenacity.stop_after_attempt(self.config.retries + 1),
-            reraise=True,
-        )
         self._billed.counts = counts = list[tuple[int | None, int | None]]()
         try:
-            completion = retrying(self._ask, request)
-            retrying(self._truncation.check, request, completion.prompt_tokens, self._is_ollama)
-        except ServerError as error:
-            return self._refusal(error, request)
-        except (openai.OpenAIError, BadResponse) as error:
-            return Outage(describe(error))
-        asked, written = (sum(each[kind] or 0 for each in counts) for kind in (0, 1))
+            completion = self._retrying()(self._ask, request)
+            self._retrying()(self._truncation.check, request, completion.prompt_tokens, self._is_ollama)
+        except (ServerError, openai.OpenAIError, BadResponse, InputError) as error:
+            if counts:
+                _bill().add_discarded(request, *_total(counts))
+            if isinstance(error, InputError):
+                raise
+            reply = self._refusal(error, request) if isinstance(error, ServerError) else Outage(describe(error))
+            return replace(reply, server=self._server) if isinstance(reply, Completion) else reply
+        asked, written = _total(counts)
         side = asked - (completion.prompt_tokens or 0), written - (completion.completion_tokens or 0)
-        return replace(completion, side_tokens=side)
+        return replace(completion, side_tokens=side, server=self._server)
+
+    def _retrying(self) -> tenacity.Retrying:
+        """The retries of one request. Waiting for its turn under a rate limit uses up none of them."""
+        failures, last_failure = 0, time.monotonic()
+
+        def gives_up(state: tenacity.RetryCallState) -> bool:
+            nonlocal failures, last_failure
+            error = state.outcome.exception() if state.outcome else None
+            is_queueing = isinstance(error, ServerError) and error.status == 429 and self._last_answer > last_failure
+            if not (is_queueing and failures):
+                failures += 1
+            last_failure = time.monotonic()
+            return failures > self.config.retries or not _bill().allows_retry()
+
+        return tenacity.Retrying(
+            retry=tenacity.retry_if_exception(is_transient), wait=back_off, stop=gives_up, reraise=True
+        )
 
     def _refusal(self, error: ServerError, request: Request) -> Completion | Outage:
         if error.limit == "output_limit":
@@ -113,7 +132,7 @@ class OpenAIModel:
             return Flagged(f"The server's moderation refused the prompt. ({describe(error)})")
         if stop := reason_to_stop(error, has_answered=bool(self._served_as)):
             raise type(stop)(f"{stop}\n({describe(error)})") from None
-        return Outage(describe(error))
+        return Outage(describe(error)) if error.can_clear else Refused(describe(error))
 
     def _prompt_tokens(self, request: Request) -> int | None:
         try:
@@ -124,34 +143,65 @@ class OpenAIModel:
             return None
 
     def _ask(self, request: Request) -> Completion:
-        content = partial(_content, detail=self.config.image_detail)
-        messages: Any = [
+        """Send a request, and send it again in another form where the server says that it cannot take this one."""
+        image_bytes = iter(REQUEST_BYTES)
+        messages = self._messages(request, next(image_bytes))
+        can_shrink = bool(request.images) and not request.episode
+        is_limit_large = request.max_tokens >= SERVED_MAX_TOKENS
+        sends_limit = not (is_limit_large and _LARGE_LIMIT in self._refused)
+        while True:
+            options = self._parameters(request, sends_limit)
+            try:
+                completion = self._try(request, messages, options)
+                break
+            except ServerError as error:
+                if refused := [name for name in error.refused_parameters if name in options]:
+                    self._refused.add(refused[0])
+                elif is_limit_large and sends_limit and error.may_refuse_token_limit:
+                    sends_limit = False
+                elif error.status == 413 and can_shrink and (fewer_bytes := next(image_bytes, None)):
+                    messages = self._messages(request, fewer_bytes)
+                else:
+                    raise
+        # Only now is it clear that the limit was the cause, and not the prompt.
+        if not sends_limit:
+            self._refused.add(_LARGE_LIMIT)
+        return completion
+
+    def _messages(self, request: Request, image_bytes: int) -> list[dict[str, Any]]:
+        urls = iter(data_urls(request.images, image_bytes, is_episode=bool(request.episode)))
+        return [
             # Not every server takes an assistant's text as a list of parts.
-            {"role": role, "content": list(map(content, parts)) if role == "user" else parts[0]}
+            {"role": role, "content": _content(parts, urls, self.config.image_detail) if role == "user" else parts[0]}
             for role, parts in request.messages
         ]
+
+    def _parameters(self, request: Request, sends_limit: bool) -> dict[str, Any]:
         # One seed would give the same reply again.
         draw = request.repeat - 1 + MAX_REPEATS * request.sample
-        while True:
-            # Reasoning models refuse these two, and older servers do not know the newer name.
-            limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
-            wanted = {
-                limit: request.max_tokens,
-                "temperature": None if "temperature" in self._refused else request.temperature,
-                "top_p": request.top_p,
-                "seed": None if (seed := self.config.seed) is None else (seed + draw) % 2**63,
-                "reasoning_effort": self.config.reasoning_effort,
-            }
-            options: dict[str, Any] = {key: value for key, value in wanted.items() if value is not None}
-            if request.schema:
-                schema = {"name": "reply", "strict": True, "schema": strict_form(request.schema)}
-                options["response_format"] = {"type": "json_schema", "json_schema": schema}
-            try:
-                return self._read(self._post(messages, options))
-            except ServerError as error:
-                if error.refused_parameter not in options:
-                    raise
-                self._refused.add(error.refused_parameter)
+        # Reasoning models refuse the older name, and older servers do not know the newer.
+        limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
+        wanted: dict[str, Any] = {
+            limit: request.max_tokens if sends_limit else None,
+            "temperature": request.temperature,
+            "top_p": request.top_p,
+            "seed": None if (seed := self.config.seed) is None else (seed + draw) % 2**63,
+            "reasoning_effort": self.config.reasoning_effort,
+        }
+        if request.schema:
+            schema = {"name": "reply", "strict": True, "schema": strict_form(request.schema)}
+            wanted["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return {name: value for name, value in wanted.items() if value is not None and name not in self._refused}
+
+    def _try(self, request: Request, messages: Any, options: dict[str, Any]) -> Completion:
+        """Send a request once."""
+        counted = len(self._billed.counts)
+        try:
+            return self._read(self._post(messages, options))
+        except Exception as error:
+            if len(self._billed.counts) == counted and may_be_billed(error):
+                _bill().add_unanswered(request, is_timeout(error))
+            raise
 
     def _keep_pace(self) -> None:
         """Keep requests apart, whichever threads send them."""
@@ -170,19 +220,23 @@ class OpenAIModel:
                     body += chunk
                     # The client's own limit is on silence, and some servers send blanks to keep the line open.
                     if time.monotonic() > deadline:
-                        raise BadResponse(TOO_SLOW)
+                        raise TooSlow(TOO_SLOW)
         except openai.APIStatusError as error:
             raise ServerError(error.status_code, error.body, error.response.headers.get("retry-after", "0")) from None
         except Exception as error:
             # The client wraps its HTTP library's errors only up to the headers. That library's name varies.
             if not type(error).__module__.startswith("httpx"):
                 raise
+            if type(error).__name__ == "ReadTimeout":
+                raise TooSlow(TOO_SLOW) from None
             raise BadResponse(f"The server's answer broke off: {str(error) or type(error).__name__}") from None
         return body.decode(errors="replace")
 
     def _read(self, body: str) -> Completion:
         try:
             response = json.loads(body)
+            if isinstance(response, list) and "error" in response[0]:
+                raise ServerError(None, response)
             # OpenRouter has sent its status by the time that a provider fails.
             if error := response.get("error") or response["choices"][0].get("error"):
                 raise ServerError(None, error)
@@ -199,11 +253,12 @@ class OpenAIModel:
         self._billed.counts.append((asked, written))
         if ending in ("error", "abort"):
             raise BadResponse("The server broke off its reply.")
-        self._served_as.add(str(response.get("model") or self.config.name))
+        self._served_as.add(name := scrub(one_line(str(response.get("model") or self.config.name), 200), is_echo=True))
+        self._last_answer = time.monotonic()
         self._is_ollama = response.get("system_fingerprint") == "fp_ollama"
         reasoning = thought if isinstance(thought, str) else None
         limit: Limit | None = "content_filter" if is_filtered else None
-        return Completion(text, asked, written, ending in _CUT_OFF, limit, reasoning)
+        return Completion(text, asked, written, ending in _CUT_OFF, limit, reasoning, served_as=name)
 
 
 def token_counts(usage: Mapping[str, Any]) -> tuple[int | None, int | None]:
@@ -242,10 +297,20 @@ def check_base_url(url: str) -> None:
         raise InputError("model.base_url must hold no password or query. Use OPENAI_API_KEY, or model.query.NAME.")
 
 
-def _content(part: str | Image.Image, detail: str | None) -> dict[str, Any]:
-    if isinstance(part, str):
-        return {"type": "text", "text": part}
-    png = io.BytesIO()
-    part.save(png, "PNG", compress_level=3)
-    url = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
-    return {"type": "image_url", "image_url": {"url": url} | ({"detail": detail} if detail else {})}
+def _bill() -> Bill:
+    return BILL.get() or Bill()
+
+
+def _total(counts: Sequence[tuple[int | None, int | None]]) -> tuple[int, int]:
+    return sum(asked or 0 for asked, _ in counts), sum(written or 0 for _, written in counts)
+
+
+def _content(parts: Parts, urls: Iterator[str], detail: str | None) -> list[dict[str, Any]]:
+    """A message's parts as the protocol has them. Each image takes the next of `urls`."""
+    options = {"detail": detail} if detail else {}
+    return [
+        {"type": "text", "text": part}
+        if isinstance(part, str)
+        else {"type": "image_url", "image_url": {"url": next(urls), **options}}
+        for part in parts
+    ]

@@ -4,9 +4,10 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from tablehand.agent.models.config import QuestionModel
+from tablehand.agent.models.config import PricedQuestionModel
 from tablehand.config import CommandConfig, optional, setting
 from tablehand.errors import InputError
+from tablehand.eval.budget import check_cap
 
 SceneMarks = Literal["ids", "none", "cameras", "description"]
 BenchmarkName = Literal["vsi", "mmsi", "mindcube", "viewspatial", "site", "blink", "3dsr", "embspatial", "other"]
@@ -15,7 +16,7 @@ BenchmarkName = Literal["vsi", "mmsi", "mindcube", "viewspatial", "site", "blink
 class QaConfig(CommandConfig):
     command = "qa"
     data: str = setting(..., "a folder from `tablehand data`, a .jsonl file of that form, or a benchmark's .tsv")
-    model: QuestionModel = setting(None, "who answers (default: hf)", validate_default=True)
+    model: PricedQuestionModel = setting(None, "who answers (default: hf)", validate_default=True)
     samples: int | None = setting(None, "ask the first N only", 1, 10**8)
     images: bool = setting(True, "false is the control: the same questions with no image")
     circular: bool = setting(False, "true also asks each choice with its options rotated")
@@ -27,6 +28,14 @@ class QaConfig(CommandConfig):
     frames: int = optional("shown of each video", 1, 512, default=32)
     frame_size: int = optional("in pixels, to which a larger frame is shrunk", 16, 8192, default=1024)
     seed: int = setting(0, "for a model.temperature above 0")
+    max_cost: float | None = optional(
+        "dollars at which the whole command stops; needs the model's prices", 0, 1_000_000
+    )
+
+    @model_validator(mode="after")
+    def _check_cost(self) -> Self:
+        check_cap(self.max_cost, self.model)
+        return self
 
     @model_validator(mode="after")
     def _check_perception(self) -> Self:

@@ -8,20 +8,26 @@ from functools import partial
 from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from PIL import Image
 
-from tablehand.agent.models.interface import Parts
+from tablehand.agent.models.config import OpenAIConfig
+from tablehand.agent.models.interface import Completion, Parts
+from tablehand.agent.models.token_limit import TokenLimitWatch
 from tablehand.agent.models.training_record import RECORD_FILE, ModelInfo, folder_of, training_record
 from tablehand.code_fingerprint import source_fingerprint
-from tablehand.errors import InputError
+from tablehand.errors import InputError, TablehandError
+from tablehand.eval.budget import Budget, Cap
+from tablehand.eval.cost import Prices
 from tablehand.files import as_json, file_fingerprint, fingerprint, replacing, write_text
-from tablehand.folders import FREE_MODEL_SETTINGS, OutputFolder
+from tablehand.folders import FREE_MODEL_SETTINGS, OutputFolder, read_config
 from tablehand.json_lines import as_line
+from tablehand.own_files import clear
 from tablehand.recipe.answer_key import LETTERS
 from tablehand.recipe.images import load_image
-from tablehand.recipe.reply_cache import REPLIES_FILE, ReplyCache
+from tablehand.recipe.reply_cache import REFUSAL, ReplyCache
+from tablehand.recipe.reply_store import REPLIES_FILE, ReplyStore
 from tablehand.recipe.samples import CAPABILITIES, IMAGE, interleave
 from tablehand.recipe.scoring.benchmarks.files import BenchmarkFiles, is_benchmark
 from tablehand.recipe.scoring.benchmarks.headline import BenchmarkScores
@@ -30,9 +36,14 @@ from tablehand.recipe.scoring.metrics import Answer, Measures, measures, measure
 from tablehand.recipe.scoring.questions import Question
 from tablehand.recipe.scoring.sample_file import SampleFile
 from tablehand.records import Record, omitted_if_none
+from tablehand.thinking import without_thinking
+
+T = TypeVar("T")
 
 FORMAT_VERSION = 1
 ANSWERS_FILE, SCORES_FILE = "answers.jsonl", "scores.json"
+_DESCRIPTION = "description/"
+_FORMAT_1_MAX_TOKENS = 2048
 
 
 class ScoredData(Record):
@@ -42,7 +53,7 @@ class ScoredData(Record):
 
 
 class Scores(Record):
-    """The form of `scores.json`."""
+    """The form of `scores.json`. The three entries on the cost are those of a run's summary."""
 
     format_version: int = FORMAT_VERSION
     model: ModelInfo
@@ -51,6 +62,10 @@ class Scores(Record):
     without_scene: int | None
     cut_off: int
     stopped_by: dict[str, int]
+    first_refusal: str | None = omitted_if_none()
+    cost: float | None = omitted_if_none()
+    uncounted_replies: int | None = omitted_if_none()
+    unanswered_cost: float | None = omitted_if_none()
     scenes: int
     benchmark: BenchmarkScores | None = omitted_if_none()
     all: Measures
@@ -66,7 +81,13 @@ def read_scores(folder: Path) -> Scores:
 class QaFolder(OutputFolder):
     format_version = FORMAT_VERSION
     free_settings = FREE_MODEL_SETTINGS | {"out", "data", "samples", "circular", "benchmark", "media"}
+    free_settings |= {"max_cost", "model.input_price", "model.output_price"}
     work = (REPLIES_FILE,)
+    outputs = (ANSWERS_FILE, SCORES_FILE, "radar.png")
+
+    def _met_token_limit(self) -> bool:
+        # The replies that met it are asked for again.
+        return False
 
 
 class Grounding(Protocol):
@@ -86,7 +107,9 @@ class QaEvaluation:
     def __init__(
         self, config: QaConfig, grounding: Grounding | None = None, on_row: Callable[[], None] = lambda: None
     ) -> None:
+        config = _with_stored_default(config)
         self._config, self._grounding = config, grounding
+        self._prices = Prices.of(config.model.input_price, config.model.output_price)
         self._cache = ReplyCache(config.model, config.seed, config.path)
         check = grounding.check if grounding else None
         self._data = BenchmarkFiles(config, on_row) if is_benchmark(config) else SampleFile(config, check)
@@ -98,14 +121,26 @@ class QaEvaluation:
         training = file_fingerprint(folder_of(name) / RECORD_FILE) if training_record(name) else None
         fingerprints = {"data": self._data.fingerprint, "training": training, **source_fingerprint(config.model.target)}
         self.folder = QaFolder(config, fingerprints)
+        if isinstance(self._data, BenchmarkFiles):
+            self.folder.will_write(self._data.prediction_files(config.path))
 
     def questions(self) -> Iterator[tuple[int, Question]]:
         """The questions to ask, each with the number of its line, its entry in an array or its row."""
         return self._data.questions()
 
-    def run(self, advance: Callable[[], None] = lambda: None) -> Scores:
-        """Write the answers and scores into `folder`, which must have been entered."""
+    def spent(self) -> float:
+        """What the folder counts toward `max_cost`."""
+        return self._prices.toward_cap(self._cache.store.paid(self._config.model.max_tokens)) if self._prices else 0.0
+
+    def run(self, advance: Callable[[], None] = lambda: None, cap: Cap | None = None) -> Scores:
+        """Write the answers and scores into `folder`, which must have been entered. `cap` is that of a whole sweep."""
+        model, store = self._config.model, self._cache.store
+        if isinstance(limit := _stored_max_tokens(self.folder.path), int) and limit < model.max_tokens:
+            self._discard_cut_off(limit)
         self.folder.write_config()
+        if self._prices:
+            cap = cap or (None if self._config.max_cost is None else Cap(self._config.max_cost))
+            self._cache.budget = Budget(self._prices, store.paid(model.max_tokens), cap, store, model.batch_size)
         with self.folder.writing():
             answers = []
             with replacing(self.folder.path / ANSWERS_FILE) as path, path.open("w", encoding="utf-8") as file:
@@ -114,20 +149,50 @@ class QaEvaluation:
                     # The texts of a large file would fill the memory.
                     answers.append(answer.but(prompt="", reply="", rotated_replies=None))
                     advance()
+                # A score of mostly refusals would say nothing of the model.
+                if 2 * sum(answer.stopped_by == REFUSAL.stopped_by for answer in answers) > len(answers):
+                    raise self._cache.refusal_error()
             if isinstance(self._data, BenchmarkFiles):
                 self._data.write_predictions(self.folder.path / ANSWERS_FILE)
             write_text(self.folder.path / SCORES_FILE, as_json(scores := self._scores(answers)))
         return scores
 
+    def _discard_cut_off(self, limit: int) -> None:
+        """Have the replies that met an earlier, lower limit asked for again, and any that rest on one."""
+        store = self._cache.store
+        met_limit = {key: reply.cut_off for key, reply in store.replies()}
+        has_cut_description = any(met and key.startswith(_DESCRIPTION) for key, met in met_limit.items())
+        # The descriptions last, so that a kill cannot hide that one was cut off.
+        for key in sorted(met_limit, key=lambda key: key.startswith(_DESCRIPTION)):
+            if met_limit[key] or (has_cut_description and not key.startswith(_DESCRIPTION)):
+                store.discard(key, limit)
+
+    def _watched(
+        self, replies: Iterable[tuple[T, Completion]], lacks_answer: Callable[[T, Completion], bool]
+    ) -> Iterator[tuple[T, Completion]]:
+        """The replies. If all meet the token limit with no answer, it raises before another batch is paid for."""
+        watch = TokenLimitWatch(self._config.model.max_tokens)
+        for count, (item, reply) in enumerate(replies, start=1):
+            if not reply.stopped_by:
+                watch.add(reply.cut_off and lacks_answer(item, reply))
+            if count % self._config.model.batch_size == 0 and watch.stop():
+                break
+            yield item, reply
+        if stop := watch.stop(is_last=True):
+            clear([self.folder.path / SCORES_FILE])
+            raise TablehandError(stop)
+
     def _answers(self) -> Iterator[Answer]:
         # All at once, so that they come in batches.
-        deque(self._descriptions(question.sample.images for _, question in self.questions()), maxlen=0)
+        descriptions = self._descriptions(question.sample.images for _, question in self.questions())
+        deque(self._watched(descriptions, lambda _, reply: not without_thinking(reply.text).strip()), maxlen=0)
         asked = (
-            (f"{line}/{by}", (line, question.rotated(by)))
+            (f"{line}/{by}{question.revision}", (line, question.rotated(by)))
             for line, question in self.questions()
             for by in range(len(question.options) if self._config.circular and question.options else 1)
         )
-        replies = self._cache.replies(asked, lambda item: self._parts(item[1]))
+        replies = self._cache.replies(asked, lambda item: self._parts(item[1]), goes_on=True)
+        replies = self._watched(replies, lambda item, reply: _lacks_answer(item[1], reply))
         for line, group in groupby(replies, lambda pair: pair[0][0]):
             (question, reply), *rotations = ((question, reply) for (_, question), reply in group)
             sample, prompt, (read, score) = question.sample, self._prompt(question), question.grade(reply)
@@ -155,6 +220,8 @@ class QaEvaluation:
     def _scores(self, answers: Sequence[Answer]) -> Scores:
         model, data = self._cache.info, self._data
         assert model, "There is a question, so the model has been asked."
+        model, prices = model.but(**self._cache.servers()), self._prices
+        paid = self._cache.store.paid(self._config.model.max_tokens)
         order = {name: n for n, name in enumerate(CAPABILITIES | {each.capability: "" for each in answers})}
         return Scores(
             model=model if model.is_model else model.but(label=f"scripted {model.label.rpartition('.')[2]} (no model)"),
@@ -163,6 +230,10 @@ class QaEvaluation:
             without_scene=sum(not each.has_scene for each in answers) if self._grounding else None,
             cut_off=sum(each.cut_off for each in answers),
             stopped_by=Counter(each.stopped_by for each in answers if each.stopped_by),
+            first_refusal=next(iter(self._cache.refusals.values()), None),
+            cost=prices.cost(paid) if prices else None,
+            uncounted_replies=(prices and paid.uncounted) or None,
+            unanswered_cost=(prices and prices.unanswered_cost(paid)) or None,
             scenes=len({each.scene for each in answers}),
             benchmark=data.scores(answers) if isinstance(data, BenchmarkFiles) else None,
             all=measures(answers),
@@ -175,7 +246,8 @@ class QaEvaluation:
         """A question's text as it reaches the model, with any description of the scene."""
         if not (self._grounding and question.sample.images):
             return question.prompt
-        description = next(self._descriptions([question.sample.images]), None)
+        replies = self._descriptions([question.sample.images])
+        description = next((reply.text.replace(IMAGE, "") for _, reply in replies), None)
         if (reference := self._grounding.ground(question.sample.images, description)[1]) is None:
             return question.prompt
         shown, _, rest = question.prompt.rpartition(IMAGE)
@@ -189,10 +261,29 @@ class QaEvaluation:
         images = self._grounding.ground(paths)[0] if self._grounding and paths else map(load_image, paths)
         return interleave(self._prompt(question), iter(images))
 
-    def _descriptions(self, image_sets: Iterable[Sequence[Path]]) -> Iterator[str]:
+    def _descriptions(self, image_sets: Iterable[Sequence[Path]]) -> Iterator[tuple[object, Completion]]:
         """What the model says of each distinct set of images. Nothing, unless the grounding asks for that."""
         if (grounding := self._grounding) and (request := grounding.request):
             relative = partial(os.path.relpath, start=self._data.path.parent)
-            keyed = {f"description/{fingerprint(list(map(relative, each)))}": each for each in image_sets if each}
-            for _, reply in self._cache.replies(keyed.items(), lambda paths: (*grounding.ground(paths)[0], request)):
-                yield reply.text.replace(IMAGE, "")
+            keyed = {_DESCRIPTION + fingerprint(list(map(relative, each))): each for each in image_sets if each}
+            yield from self._cache.replies(keyed.items(), lambda paths: (*grounding.ground(paths)[0], request))
+
+
+def _lacks_answer(question: Question, reply: Completion) -> bool:
+    read, score = question.grade(reply)
+    # Any words are read as a text's answer, thinking too.
+    return read is None or (question.form == "text" and not score)
+
+
+def _stored_max_tokens(folder: Path) -> object:
+    return stored.get("model.max_tokens") if (stored := read_config(folder / "config.yaml")) else None
+
+
+def _with_stored_default(config: QaConfig) -> QaConfig:
+    """A server's replies of format 1 had a lower default limit. Their folder keeps it, so that none is asked again."""
+    model = config.model
+    if not isinstance(model, OpenAIConfig) or "max_tokens" in model.model_fields_set:
+        return config
+    if _stored_max_tokens(config.path) == _FORMAT_1_MAX_TOKENS and ReplyStore(config.path).is_format_1:
+        return config.but(model=model.but(max_tokens=_FORMAT_1_MAX_TOKENS))
+    return config

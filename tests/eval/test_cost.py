@@ -213,10 +213,10 @@ def test_wrong_settings_are_refused(settings, cause):
 
 
 @pytest.mark.slow
-def test_a_sweep_says_what_its_caps_and_its_costs_come_to(cli, server):
+def test_a_sweep_says_what_its_costs_come_to_and_how_to_go_on(cli, server):
     server.answer = lambda body: billed(completion(GIVE_UP))
-    status, printed, progress = cli(*paid(server, episodes=1, seed="0,1", max_cost=4, label="One, two"), "-m")
-    assert status == 0 and "Together they may cost $8.00" in progress and "have cost $0.02 in all" in printed
-    status, _, progress = cli(*paid(server, episodes=2, seed="0,1", max_cost=0.01, label="One, two"), "-m")
-    assert status == 1 and progress.count("the same command with out=run\n") == 2
+    status, printed, _ = cli(*paid(server, episodes=1, seed="0,1", max_cost=4, label="One, two"), "-m")
+    assert status == 0 and "have cost $0.02 in all" in printed
+    status, _, progress = cli(*paid(server, episodes=2, seed="0,1", max_cost=0.02, label="One, two"), "-m")
+    assert status == 1 and progress.count("the same command with out=run\n") == 2 and len(server.bodies) == 2
     assert set(tablehand.to_pandas("run")["run"]) == {"One, two (seed=0)", "One, two (seed=1)"}

@@ -16,6 +16,7 @@ from packs import check_packs_against_transformers
 from tiny_models import save_internvl, save_qwen2_5_vl, save_qwen3_vl
 
 from tablehand.agent.reply import CONSTRAINED_SCHEMA, parse_reply
+from tablehand.recipe.scoring.config import QaConfig
 
 
 @pytest.fixture(scope="module", params=[save_qwen3_vl, save_qwen2_5_vl, save_internvl])
@@ -79,6 +80,20 @@ def test_internvl_tiles_an_image_only_on_request(monkeypatch, can_pack):
     assert (tiles("base"), tiles("base", image_splitting=True)) == (1, 3)
 
 
+@pytest.mark.parametrize("can_pack", [True, False])
+def test_internvl_gets_its_authors_tiles_for_questions_and_shares_them_among_many_images(monkeypatch, can_pack):
+    monkeypatch.setattr("tablehand.agent.models.hf.can_pack", lambda model: can_pack)
+    save_internvl("base")
+
+    def counted(counts, **settings):
+        model = QaConfig(data="any", model={"name": "base", **settings}).model.load()
+        requests = [Request((Image.new("RGB", (640, 480)),) * count, 1) for count in counts]
+        return [reply.prompt_tokens // 256 for reply in model.generate(requests)]
+
+    # Twelve tiles and a thumbnail. Of 24 images each may have two, and one fits its shape best.
+    assert (counted([1, 24, 1]), counted([1], image_splitting=False)) == ([13, 24, 13], [1])
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("method", ["lora", "full"])
 def test_internvl_trains_on_one_tile_and_a_checkpoint_of_format_1_keeps_its_tiles(cli, method):
@@ -91,6 +106,7 @@ def test_internvl_trains_on_one_tile_and_a_checkpoint_of_format_1_keeps_its_tile
     )
     assert cli(*settings, "model.name=base", "out=first")[0] == 0
     assert (read_lines("first/log.jsonl")[0]["tokens"] // 256, tiles("first")) == (1, 1)
+    assert not QaConfig(data="any", model={"name": "first"}).model.image_settings("internvl")["image_splitting"]
     Path("first/training.json").write_text(json.dumps(read_json("first/training.json") | {"format_version": 1}))
     assert (tiles("first"), tiles("first", image_splitting=False)) == (3, 1)
     assert cli(*settings, "model.name=first", "out=second")[0] == 0

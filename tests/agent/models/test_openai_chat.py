@@ -13,6 +13,7 @@ from PIL import Image
 
 from tablehand.agent.models import Completion, Outage, Request
 from tablehand.agent.models.config import choose_model
+from tablehand.agent.models.interface import Refused, RefusedRequest
 from tablehand.agent.reply import CONSTRAINED_SCHEMA
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
@@ -129,7 +130,7 @@ def test_a_stopped_server_is_an_outage():
         (failure(401, f"Incorrect key {KEY}"), InputError, "OPENAI_API_KEY"),
         (failure(404, code="model_not_found"), InputError, "model.name"),
         (failure(400, "The model `x` does not exist."), InputError, "model.name"),
-        (failure(400, "Images are not accepted."), InputError, "Images are not accepted"),
+        (failure(400, "Images are not accepted."), RefusedRequest, "Images are not accepted"),
         (failure(429, type="insufficient_quota"), TablehandError, "quota"),
         (failure(429, code="project_spend_limit_exceeded"), TablehandError, "quota"),
     ],
@@ -145,7 +146,7 @@ def test_what_waiting_cannot_cure_stops_at_once(server, monkeypatch, answer, kin
 def test_one_refused_request_among_good_ones_costs_only_its_episode(server):
     server.script = [completion("ok"), failure(400, "Too long.")]
     model = served(server.url, "scripted")
-    assert [model.generate([REQUEST])[0] for _ in range(2)] == [Completion("ok", 11, 7), Outage("HTTP 400: Too long.")]
+    assert [model.generate([REQUEST])[0] for _ in range(2)] == [Completion("ok", 11, 7), Refused("HTTP 400: Too long.")]
 
 
 def test_a_reasoning_model_gets_the_parameters_that_it_takes(server):

@@ -33,7 +33,7 @@ def test_every_setting_reaches_the_server(cli, server):
     (body,), ((path, headers),) = server.bodies, server.heads
     system, user = body.pop("messages")
     assert body == {
-        **{"model": "scripted", "max_tokens": 2048, "top_p": 0.9, "seed": 7, "reasoning_effort": "low"},
+        **{"model": "scripted", "max_tokens": 32768, "top_p": 0.9, "seed": 7, "reasoning_effort": "low"},
         **{"chat_template_kwargs": {"enable_thinking": False}, "stop": ["a", "b"]},
     }
     assert system == {"role": "system", "content": "Be {{ brief }}."}
