@@ -16,6 +16,7 @@ def record(episode_id, task, relations, success, outcome, *readings):
     usage = {"cut_off": False, "prompt_tokens": 10, "completion_tokens": None}
     turns = [TurnRecord.model_construct(calls=[], reading=reading, **usage) for reading in readings]
     fields = {"id": episode_id, "task": task, "relations": relations, "task_success": success, "outcome": outcome}
+    fields |= {"judge_version": 2}
     fields |= {"source": "generated", "rules": "strict", "viewpoint": "original", "strict_success": success}
     return EpisodeRecord.model_construct(**fields, turns=turns, num_steps=4, policy=PLAYER, versions={"numpy": "2"})
 
