@@ -19,6 +19,7 @@ from tablehand.recipe.scoring.quantities import (
     with_plain_maths,
 )
 from tablehand.recipe.scoring.topic import DIMENSIONS, noun_phrase, request_in, singular, topic_of
+from tablehand.recipe.words import plain
 
 _N = "[§¶¤]"
 _NUMBER = re.compile(_N)
@@ -115,7 +116,7 @@ class Wanted:
 
     @classmethod
     def of(cls, question: str, unit: str | None) -> "Wanted":
-        text = question.lower()
+        text, unit = plain(question).lower(), unit and plain(unit)
         request = request_in(text)
         measures = [word for phrase in _MEASURE.findall(request) for word in topic_of(phrase)]
         *before, things = _COUNTED.split(request)

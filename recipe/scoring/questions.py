@@ -20,6 +20,7 @@ from tablehand.recipe.words import normalised
 
 Picture = Callable[[], Image.Image]
 
+_LEAD_IN = re.compile(r"^(?:it (?:is|s) )?(?:(?:the|an?) (?=\w\w))?")
 _YES_OR_NO = "yes", "no"
 _ONLY_LETTERS = re.compile(r"[a-z](?: (?:and )?[a-z])*")
 
@@ -86,6 +87,8 @@ def _read_text(reply: Completion, truth: str, question: str) -> str:
     text = final_part(reply.text)
     if normalised(text) == normalised(truth):
         return text
+    if _LEAD_IN.sub("", normalised(text)) == _LEAD_IN.sub("", normalised(truth)):
+        return truth
     if normalised(truth) in _YES_OR_NO:
         choice = read_choice(reply.text, _YES_OR_NO, reply.cut_off, question)
         return text if choice is None else _YES_OR_NO[choice]

@@ -88,6 +88,8 @@ def test_a_text_answer_that_is_a_number_or_yes_may_stand_in_a_sentence_and_must_
         ("How many chairs are there?", "2", "There are two chairs at 1 table.", 1),
         ("In which year was it built?", "1999", "It was built in 1998.", 0),
         ("What is on the door?", "007", "7", 0),
+        ("What lies on the bed?", "cat", "It's a cat.", 1),
+        ("What lies on the rug?", "cat", "It is a cat toy.", 0),
         ("Is the door open?", "yes", "Yes, it stands ajar.", 1),
         ("Is the window open?", "yes", "No, but the door is.", 0),
     ]
