@@ -1,0 +1,23 @@
+from benchmark_files import inline, write_table
+from chat_server import completion, text_of
+from data_sets import read_lines
+
+from tablehand.recipe.scoring.benchmarks import prompts
+
+
+def test_a_saved_reply_is_used_again_unless_its_question_now_shows_another_option(cli, server, monkeypatch):
+    rows = [
+        {"index": n, "question": f"Q{n}?", "A": "up", "B": "down", "C": last, "answer": answer, "image": inline(n)}
+        for n, (last, answer) in enumerate([("None", "A"), ("None", "C"), ("", "A"), ("both", "A")])
+    ]
+    command = "qa", write_table("q.tsv", rows), "benchmark=other", *server.settings, "out=scores"
+    server.answer = lambda body: completion("B")
+    with monkeypatch.context() as earlier_release:
+        # It saved each reply under its row and rotation alone.
+        earlier_release.setattr(prompts, "has_restored_option", lambda cells: False)
+        assert cli(*command)[0] == 0
+    server.answer = lambda body: completion("A")
+    assert (cli(*command)[0], cli(*command)[0]) == (0, 0)
+    (asked,) = map(text_of, server.bodies[4:])
+    assert "Q0?" in asked and "C. None" in asked
+    assert [answer["reply"] for answer in read_lines("scores/answers.jsonl")] == ["A", "B", "B", "B"]
