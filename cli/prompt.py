@@ -8,6 +8,7 @@ from tablehand.errors import InputError
 from tablehand.eval.config import EpisodeConfig
 from tablehand.eval.episodes import chosen_episode, make_prompter
 from tablehand.eval.record import named_images
+from tablehand.eval.run_folder import save_image
 from tablehand.files import replacing, write_text
 from tablehand.own_files import check_replaceable, clear
 from tablehand.perception.observation import observe_episode
@@ -41,7 +42,7 @@ def prepare(config: PromptCommandConfig) -> Callable[[], None]:
             write_text(out / "prompt.txt", prompt.text + "\n")
             for name, image in images.items():
                 with replacing(out / name) as partial:
-                    image.save(partial)
+                    save_image(image, partial)
         except OSError as error:
             raise InputError(f"Cannot write to {out}: {error.strerror}. Choose another out.") from None
         for question in list(filter(None, questions))[:1]:

@@ -184,4 +184,8 @@ def _is_played_again(folder: Path) -> bool:
 
 def save_images(images: Mapping[str, Image.Image], folder: Path) -> None:
     for name, image in images.items():
-        image.save(folder / name, compress_level=3)
+        save_image(image, folder / name)
+
+
+def save_image(image: Image.Image, path: Path) -> None:
+    image.save(path, compress_level=3)

@@ -29,7 +29,7 @@ def one_arrangement(scene: Description, keeps_first: bool = False) -> list[int]:
         usable, disagree = list(range(len(views))), shows @ lacks.T
     else:
         points = [sampled(view, _POINTS_ACROSS)[0] for view in views]
-        shares = [np.mean(np.abs(seen[:, 2]) < surface.clearance) for seen in points]
+        shares = [float(np.mean(np.abs(seen[:, 2]) < surface.clearance)) for seen in points]
         usable = [number for number, share in enumerate(shares) if share >= min(_LEAST_ON_TABLE, max(shares))]
         shows, disagree = np.zeros((len(views), 0), bool), _disagreements(views, points, surface)
     disagree |= disagree.T

@@ -14,7 +14,7 @@ from tablehand.config import CommandConfig, flatten
 from tablehand.documents import check_depth, read_text
 from tablehand.errors import InputError, TablehandError
 from tablehand.files import write_text
-from tablehand.older_outputs import hide_secrets, take_over
+from tablehand.older_outputs import hide_secrets, take_over, unlisted
 from tablehand.own_files import check_replaceable, is_listed, is_own, is_replaceable
 from tablehand.records import Record, omitted_if_none
 from tablehand.redaction import as_saved, without_secrets
@@ -114,8 +114,9 @@ class OutputFolder:
 
     def check_outputs(self) -> None:
         """Raise InputError if a user's file has the name of one that the command writes."""
-        if self.path.is_dir() and not self._has_no_list():
-            check_replaceable(self._outputs())
+        outputs = self._outputs()
+        older = set(unlisted(outputs) if self._has_no_list() else ())
+        check_replaceable(path for path in outputs if path not in older)
 
     def will_write(self, paths: Iterable[Path]) -> None:
         """Add to `outputs` the files whose names depend on the input. Call it before `check`."""
@@ -151,8 +152,8 @@ class OutputFolder:
             with self.writing():
                 hide_secrets(self._config, stored.model_dump())
                 # config.yaml goes last, so that a kill cannot leave the others out.
-                files = [*self._outputs(), *self._matches(self.occasional_outputs), self._config]
-                take_over(self.path, dict.fromkeys(files))
+                files = dict.fromkeys([*self._outputs(), *self._matches(self.occasional_outputs)])
+                take_over(self.path, [*unlisted(files), self._config])
 
     def _changes_to_config(self) -> list[str] | None:
         """The lines that config.yaml lacks to describe this command, or None if there is none to read."""

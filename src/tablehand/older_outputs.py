@@ -4,14 +4,21 @@ import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from tablehand.documents import read_text
-from tablehand.own_files import UNVERIFIED, is_listed, is_own, list_as_own
+from tablehand.own_files import UNVERIFIED, has_list, is_listed, is_own, list_as_own
 from tablehand.redaction import remember, scrub
 from tablehand.terminal import note
 
 _MARK, _SIGNATURE_BYTES = b"\n%tablehand ", 29
+
+
+def unlisted(paths: Iterable[Path]) -> list[Path]:
+    """The files whose folders have no list. An older `export` listed its results, though not its config.yaml."""
+    is_in_list = cache(has_list)
+    return [path for path in paths if path.is_file() and not path.is_symlink() and not is_in_list(path.parent)]
 
 
 def take_over(folder: Path, paths: Iterable[Path]) -> None:

@@ -34,6 +34,11 @@ def is_listed(path: Path) -> bool:
     return any(line.split()[1:2] == [_name(path)] for line in _read_list(path.parent).splitlines())
 
 
+def has_list(folder: Path) -> bool:
+    """Whether a command has listed what it wrote into this folder. Lines with a tag do not count."""
+    return any(len(line.split()) == 2 for line in _read_list(folder).splitlines())
+
+
 def is_replaceable(path: Path) -> bool:
     return not _in_the_way([path])
 
@@ -152,10 +157,6 @@ def _version(path: Path) -> str:
             with path.open("rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()[:16]
     return "unknown"
-
-
-def has_list(folder: Path) -> bool:
-    return (folder / LIST).exists()
 
 
 def own_json(path: Path) -> dict[str, Any]:
