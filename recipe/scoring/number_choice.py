@@ -19,8 +19,9 @@ def answered_number(sentences: Sequence[str], wanted: Wanted) -> float | None:
     if any(map(_REFUSAL.search, sentences)):
         # What a refusal says in passing, or of other things, is no answer even if it has no other number.
         mentions = [mention for mention in stated if not (wanted.counted and mention.noun) or _shared(mention, wanted)]
-    else:
-        mentions = stated or mentions
+    # If all that it states is from the question, the answer may be said in passing.
+    elif _not_given(stated, wanted):
+        mentions = stated
     for rule in _RULES:
         if not mentions or _agree(mentions, wanted):
             break

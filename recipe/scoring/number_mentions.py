@@ -63,8 +63,9 @@ _CONVERSION = re.compile(rf"(?=¤(?: [a-z]+)?,? ?(?:[(/=≈]|or |i\.e\.,? |that 
 # A number in one of these is the answer only if there is no other.
 _ASIDE = _any_of(
     r"\([^()]{0,200}\)",
-    r"\b(?:because|since|although|though|while|whereas|including|given|based on|compared|using|considering|of which"
+    r"\b(?:because|since|although|though|while|whereas|including|(?<!the )given|considering|of which"
     r"|typical(?:ly)?|standard|usually|normally|first thought|at first|initially)\b[^,;:]{0,200}",
+    r"\b(?:based on|compared|using)\b(?:(?! is | are )[^,;:]){0,200}",
     r", (?:as|with(?! a total))\b[^,;:]{0,200}",
     rf"\b(?:the|these|those|its|their|other|remaining|than|within|first|last|over|under) {_N}",
     rf"{_N}(?: [a-z]+)? each\b|\beach (?:is )?{_ROUGHLY}{_N}|{_N}-[a-z]",
