@@ -42,7 +42,7 @@ def test_runs_in_threads_are_those_played_one_after_another():
     def play(settings):
         return contents(tablehand.evaluate(model="expert", n_shots=0, episodes=1, resolution=128, **settings).path)
 
-    runs = [{"seed": 1, "workers": 1}, {"seed": 2, "workers": 1, "video": "none"}]
+    runs = [{"seed": 1, "workers": 1}, *({"seed": n + 1, "workers": n, "video": "none"} for n in (1, 2))]
     in_threads = together(play, runs)
     assert "episodes/0000/rollout.mp4" in in_threads[0]
     assert in_threads == list(map(play, runs))

@@ -29,7 +29,7 @@ _Parts = dict[str, str]
 
 _PLAIN = (str, int, float, complex, type(None), PurePath)
 _MAX_DEPTH = 60
-# Of a larger tensor, only this many numbers are hashed. A model's weights would take minutes.
+# Of a large tensor about this many numbers are hashed, evenly spread. All of a model's weights would take minutes.
 _TENSOR_SAMPLE = 2**16
 # Objects of these packages are the means of running, and hold counters and IDs that differ in each process.
 _MACHINERY = {"asyncio", "concurrent", "logging", "multiprocessing", "queue", "tempfile", "threading", "tqdm"}
@@ -162,8 +162,8 @@ class _Hasher:
     def _tensor_parts(self, tensor: Any) -> _Parts:
         parts = self.named({"shape": tuple(tensor.shape), "dtype": str(tensor.dtype)})
         with suppress(RuntimeError, TypeError, ValueError):  # It is sparse, or its numbers are not in memory.
-            sample = tensor.detach().flatten()[:: tensor.numel() // _TENSOR_SAMPLE | 1].cpu().double().numpy()
-            parts["contents"] = hashlib.sha256(sample.tobytes()).hexdigest()
+            sample = tensor.detach().flatten()[:: tensor.numel() // _TENSOR_SAMPLE | 1].cpu().contiguous()
+            parts["contents"] = hashlib.sha256(sample.view(sys.modules["torch"].uint8).numpy()).hexdigest()
         return parts
 
     def _module_parts(self, module: str) -> _Parts:
@@ -196,7 +196,9 @@ class _Hasher:
         if str(kind.__module__).partition(".")[0] in _MACHINERY or isinstance(instance, io.IOBase):
             return parts
         attributes, contents = _pickled_form(instance)
-        ever_new = _ever_new_attributes(kind)
+        # A stored result of hash(), as transformers keeps, differs in each process.
+        stored_hashes = {name for name in attributes if str(name).endswith("_hash") and type(attributes[name]) is int}
+        ever_new = _ever_new_attributes(kind) | stored_hashes
         parts |= self.named({name: value for name, value in attributes.items() if name not in ever_new})
         return parts | ({"(contents)": self.digest(contents)} if contents else {})
 

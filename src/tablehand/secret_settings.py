@@ -31,7 +31,7 @@ _UNCERTAIN_NAME = re.compile(
 _ORDINARY_NAME = re.compile(r"(eos|bos|pad|stop|image|sort|cache|answer|input|output|action|norm)_(key|token)$")
 _BARE_NAME = re.compile(r"(^|\.)(key|token)$")
 
-_KEY_PREFIX = re.compile(r"(Bearer |Basic |sk-|hf_|gsk_|ghp_|xai-|nvapi-|AIza)[\w.~+/=-]+")
+_KEY_PREFIX = re.compile(r"(Bearer |Basic |sk-|hf_[A-Za-z\d]{20}|gsk_|ghp_|xai-|nvapi-|AIza)[\w.~+/=-]+")
 _KEY_SHAPE = re.compile(r"(?:(?:Bearer|Basic) |sk-|hf_)(?=\S*[A-Z\d])[\w.~+/=-]{20,}")
 _UNBROKEN = re.compile(r"[A-Za-z\d]{16,}")
 _UUID = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}")
@@ -59,9 +59,7 @@ def secrecy(name: str, value: object) -> Secrecy:
     is_random = bool(runs or _UUID.search(text))
     if _ORDINARY_NAME.search(words):
         return "uncertain" if is_random else "ordinary"
-    # Hashes and IDs are random too, but are written in one case.
-    has_both_cases = any(run not in (run.lower(), run.upper()) for run in runs)
-    if has_both_cases or (is_random and _BARE_NAME.search(words)):
+    if any(map(_is_scrambled, runs)) or (is_random and _BARE_NAME.search(words)):
         return "credential"
     return "ordinary" if _HARMLESS.fullmatch(text) and not is_header(name) else "uncertain"
 
@@ -78,6 +76,12 @@ def is_header(name: str) -> bool:
 
 def keys_in_environment() -> set[str]:
     return {os.environ.get(name, "").strip() for name in _KEY_VARIABLES} - {""}
+
+
+def _is_scrambled(run: str) -> bool:
+    """Whether letters of both cases and digits take turns as in a key. A hash has one case, and a name has words."""
+    changes = len(re.findall(r"[a-z]+|[A-Z]+|\d+", run))
+    return run not in (run.lower(), run.upper()) and changes > 0.42 * len(run)
 
 
 def _words(name: str) -> str:

@@ -131,7 +131,7 @@ def test_a_run_does_not_resume_once_the_users_model_is_edited(cli, own_model, na
 
 def test_a_run_that_has_no_fingerprint_of_its_model_resumes(cli, own_model):
     cli("eval", own_model, *QUICK, "out=run")
-    shutil.copytree("run", "older")
+    shutil.copytree("run", "older", ignore=shutil.ignore_patterns(".*"))
     settings = stored("run")
     del settings["fingerprints"]["model_source"]
     Path("older/config.yaml").write_text(yaml.safe_dump(settings))

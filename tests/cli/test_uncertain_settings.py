@@ -41,6 +41,8 @@ def _agent():
         ("code", "python", "julia"),
         ("signature", "scene -> plan", "scene -> notes, plan"),
         ("dataset_key", "9f86d081884c7d659a2feaa0", "2c26b46b68ffc68ff99b453c"),
+        ("model_key", "hf_baseline", "hf_tuned"),
+        ("model_key", "SmolVLM256MInstruct", "Qwen2VL7BInstructAWQ"),
         ("checkpoint", "hf_Qwen2.5-VL-7B-tuned-on-picks", "hf_Qwen2.5-VL-7B-tuned-on-wipes"),
         ("headers", {"anthropic-beta": "context-1m-2025-08-07"}, {"anthropic-beta": "thinking-2025-05-14"}),
         ("rank_key", ["near", "tall"], ["tall", "near"]),

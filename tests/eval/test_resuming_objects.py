@@ -141,6 +141,7 @@ class Mine:
     def __init__(self):
         self.client = openai.OpenAI(api_key=API_KEY, base_url="http://127.0.0.1:1")
         self.tools = ThreadPoolExecutor(), logging.getLogger("mine"), re.compile("a+"), {{"x", "y", "z"}}
+        self._object_hash = hash("as in a generation config of transformers")
     def act(self, observation):
         return WORDS[observation.image.width]
 print(instance_fingerprint(Mine(), "agent"))
