@@ -207,10 +207,10 @@ def _pickled_form(instance: Any) -> tuple[dict[str, object], list[object]]:
     """An object's attributes, and its other contents. A class's `__getstate__` decides which count."""
     try:
         reducer = copyreg.dispatch_table.get(type(instance))
-        reduced: Any = reducer(instance) if reducer else instance.__reduce_ex__(4)
+        reduced = reducer(instance) if reducer else instance.__reduce_ex__(4)
         if isinstance(reduced, str):  # The name of a built-in function, or of a wrapped one.
             return {}, [reduced, getattr(instance, "__wrapped__", None)]
-        _, arguments, state, items, entries = (*reduced, None, None, None)[:5]
+        arguments, (state, items, entries) = reduced[1], (*reduced[2:], None, None, None)[:3]
         contents = [argument for argument in arguments if argument is not type(instance)]
         contents += [*(items or ()), *([dict(entries)] if entries else ())]
     except Exception:  # A class may refuse in any way. Locks, files and connections do.

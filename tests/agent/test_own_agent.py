@@ -105,7 +105,7 @@ def test_its_calls_to_the_model_are_recorded(server):
     (turn,) = run.episodes[0].turns
     assert [call.prompt for call in turn.calls] == list(map(text_of, server.bodies))
     assert [call.reply for call in turn.calls] == ["A table.", "A square.", turn.reply]
-    assert (turn.calls[0].reasoning, [body["max_tokens"] for body in server.bodies]) == ("Hm.", [9, 1024, 2048])
+    assert (turn.calls[0].reasoning, [body["max_tokens"] for body in server.bodies]) == ("Hm.", [9, 1024, 32768])
     assert (run.summary.num_success, run.summary.tokens) == (1, {"prompt": 33, "completion": 21})
     assert (run.summary.policy.label, run.summary.policy.is_model) == ("m (agent Asking)", True)
     # What it drew afterwards is in neither picture.
