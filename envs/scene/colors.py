@@ -70,7 +70,7 @@ def everyday_name(color: Sequence[int]) -> str:
     """What a person would call any colour. It goes by hue, as a darker yellow is still yellow, though nearer orange."""
     hue, saturation, value = colorsys.rgb_to_hsv(*(channel / 255 for channel in color))
     hue *= 360
-    if value < 0.16 or saturation < 0.15 or saturation * value < 0.1:
+    if value < 0.16 or saturation < 0.2 or saturation * value < 0.1:
         return "black" if value < 0.25 else "gray" if value < 0.62 else "silver" if value < 0.85 else "white"
     is_dull = value < 0.6
     if hue < 14 or hue >= 342:

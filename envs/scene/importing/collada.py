@@ -1,6 +1,7 @@
 """Reading a COLLADA file. It goes to pycollada directly, since trimesh drops its up axis and its emissive textures."""
 
 import io
+import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
@@ -29,8 +30,9 @@ def read_collada(data: bytes, path: Path, sources: Sources) -> Body:
         document.xmlnode.write(file := io.BytesIO())
         document = _parsed(file.getvalue())
     listed = document.xmlnode.findall("{*}library_geometries/{*}geometry/{*}mesh")
-    if len(document.geometries) < len(listed):
-        raise MeshError(f"{path} is damaged: one of its meshes cannot be read. Export it again.")
+    is_misplaced = any(re.search("transform|geometry", str(error), re.IGNORECASE) for error in document.errors)
+    if is_misplaced or len(document.geometries) < len(listed):
+        raise MeshError(f"{path} is damaged: one of its meshes cannot be read or placed. Export it again.")
     texture = cache(lambda name: read_texture(name, path.parent, sources))
     surfaces = []
     for primitive in _primitives(document, path):

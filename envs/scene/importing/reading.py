@@ -74,8 +74,8 @@ def find_file(name: str, near: Sequence[Path], roots: Sequence[Path] = ()) -> Pa
 
     The longest end of the name that is in one of the folders wins. A bare file name is looked for only in `near`.
     """
-    name = re.sub(r"^\w+://", "", name.strip().strip('"'))
-    for spelling in dict.fromkeys([name, unquote(name)]):
+    bare = re.sub(r"^\w+://", "", name.strip().strip('"'))
+    for spelling in dict.fromkeys([bare, unquote(bare), name]):
         if os.path.isfile(exact := near[0] / spelling):  # noqa: PTH113  Path.is_file raises on a name that is too long.
             return exact
         parts = PureWindowsPath(spelling.lstrip("\\/")).parts[-32:]

@@ -48,7 +48,7 @@ def choose_up(triangles: Floats, named: str | None, path: Path) -> tuple[str, st
         is_wrong = turned.is_vessel or (stands and (rolls or (turned.is_on_origin and not given.is_on_origin)))
         is_in_doubt = is_taller or (turned.is_tapered and not given.is_tapered)
     if is_wrong and not given.is_vessel:
-        return other, f"{path} was stood up, with its {other.upper()} axis up. To let it lie, set up: {usual}"
+        return other, f"{path} was turned to have its {other.upper()} axis up. To undo that, set up: {usual}"
     if turned.is_vessel or (is_in_doubt and turned.steadiness > _STANDS):
         return usual, f"{path} has its {usual.upper()} axis up. If it lies on its side, set up: {other}"
     if not given.steadiness:
