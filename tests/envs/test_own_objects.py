@@ -11,6 +11,7 @@ from tables import CLOSE, carry, go, read_json
 
 from tablehand.envs.expert import planner
 from tablehand.envs.render import renderer, visuals
+from tablehand.envs.scene.importing.settings import MAX_LIFTED_MASS
 from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError
 from tablehand.perception.config import ObservationConfig
@@ -79,6 +80,15 @@ def test_the_expert_moves_a_long_mesh_and_a_tall_one(upper, lower):
     assert expert_wins(
         scene_with({"mesh": saved(box(*upper), "a.stl"), "at": [55, 65], "yaw": 50}, lower, goals=[(0, 1)])
     )
+
+
+@pytest.mark.parametrize(("mass", "is_moved"), [(0.005, True), (MAX_LIFTED_MASS, True), (20, False)])
+def test_a_urdfs_mass_decides_whether_it_is_lifted(mass, is_moved):
+    link = f'<inertial><mass value="{mass}"/></inertial><visual><geometry><box size=".04 .04 .04"/></geometry></visual>'
+    Path("a.urdf").write_text(f'<robot name="r"><link name="a">{link}</link></robot>')
+    with Tabletop(scene_with({"mesh": "a.urdf", "at": [50, 30]})) as table:
+        carry(table, (50, 30, 17), (50, 70, 18))
+        assert table.listed_objects()[0].cell[1] == pytest.approx(70 if is_moved else 30, abs=5)
 
 
 def test_a_mesh_is_stacked_on_and_may_start_under_another_object():
