@@ -25,7 +25,15 @@ from tablehand.eval.paid_replies import PaidReplies
 from tablehand.eval.player import PolicyLoader
 from tablehand.eval.record import EpisodeRecord, episode_record, player_of
 from tablehand.eval.run_folder import RunFolder
-from tablehand.eval.shards import merge_shards, shard_folder, share_of, spent_in, spent_with_shards, unmerged
+from tablehand.eval.shards import (
+    merge_shards,
+    shard_folder,
+    share_of,
+    spent_in,
+    spent_with_shards,
+    stored_shards,
+    unmerged,
+)
 from tablehand.eval.summary import Summary, paid_for, summarize
 from tablehand.eval.task_file import check_same_scenes
 from tablehand.eval.video.queue import VideoQueue
@@ -63,7 +71,7 @@ class Evaluation:
     def __init__(self, config: RunConfig | EpisodeConfig, model: Model | None = None, agent: object = None) -> None:
         self.config, self.suite = config, make_suite(config)
         self.stop: str | None = None
-        self.met_token_limit = self._has_usable_reply = False
+        self.met_token_limit = False
         self._workers = config.workers or default_workers()
         stored: PlayConfig
         if isinstance(config, RunConfig):
@@ -133,7 +141,6 @@ class Evaluation:
             else:
                 # Left by a kill just after the record was saved, or by a shard that has finished the episode.
                 self.folder.replies.forget(record.id)
-                self._has_usable_reply |= any(turn.plan or not turn.cut_off for turn in record.turns)
                 callbacks.resumed(record)
                 videos.offer(record, self.folder.episode_path(record.id))
         return list(remaining.values())
@@ -148,7 +155,7 @@ class Evaluation:
             self.folder.write_config()
             self._write_summary(player)
             policy.meter = meter = self._meter(cap.for_run(self.folder.path) if cap else None)
-            watch = TokenLimitWatch(self.config.model.max_tokens, self._has_usable_reply)
+            watch = TokenLimitWatch(self.config.model.max_tokens, self._has_usable_reply())
 
             def turn_ended(episode: Episode) -> None:
                 if meter and self._prices:
@@ -173,9 +180,16 @@ class Evaluation:
                 with suppress(TablehandError):
                     self._write_summary(player)
                 raise
-        self.met_token_limit = bool(watch.stop(is_last=True))
-        self.stop = watch.stop(is_last=True) or (meter.budget.stop if meter else None)
+        # Where the cap ended the run, the replies so far may be too few to blame the token limit.
+        at_cap = meter.budget.stop if meter else None
+        at_limit = watch.stop(is_last=not at_cap)
+        self.stop, self.met_token_limit = at_limit or at_cap, bool(at_limit)
         return player_of(policy)
+
+    def _has_usable_reply(self) -> bool:
+        """Whether the token limit has left room for any reply so far, in the whole run or any of its shards."""
+        records = (record for folder in (self.whole, *stored_shards(self.whole)) for record in folder.records())
+        return any(turn.plan or not turn.cut_off for record in records for turn in record.turns)
 
     def _meter(self, cap: Cap | None) -> Meter | None:
         """A run with prices has one, and so has one that holds replies which were paid for."""

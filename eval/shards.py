@@ -21,7 +21,7 @@ def shard_folder(whole: RunFolder, shard: int, shards: int) -> RunFolder:
 
 def unmerged(whole: RunFolder, ids: Sequence[EpisodeId]) -> list[EpisodeId]:
     """Those of `ids` that the whole run lacks. Raises InputError if it or any of its shards is another run."""
-    for folder in whole, *_stored_shards(whole):
+    for folder in whole, *stored_shards(whole):
         folder.check()
     return [each for each in ids if not whole.is_finished(str(each))]
 
@@ -35,13 +35,13 @@ def spent_in(folder: RunFolder) -> float:
 
 def spent_with_shards(whole: RunFolder, except_of: int | None = None) -> float:
     """What a run counts toward `max_cost`. `except_of` leaves out the shards of a cut into that many."""
-    shards = [shard for shard in _stored_shards(whole) if not shard.path.name.endswith(f"-of-{except_of}")]
+    shards = [shard for shard in stored_shards(whole) if not shard.path.name.endswith(f"-of-{except_of}")]
     return sum(map(spent_in, [whole, *shards]))
 
 
 def merge_shards(whole: RunFolder) -> None:
     """Move the shards' episodes into a folder that has been entered. Each move is one rename, so a kill loses none."""
-    shards = _stored_shards(whole)
+    shards = stored_shards(whole)
     for shard in shards:
         shard.check()
     for shard in shards:
@@ -58,5 +58,5 @@ def merge_shards(whole: RunFolder) -> None:
         whole.shards_path.rmdir()
 
 
-def _stored_shards(whole: RunFolder) -> list[RunFolder]:
+def stored_shards(whole: RunFolder) -> list[RunFolder]:
     return [whole.part(config.parent) for config in sorted(whole.shards_path.glob("*/config.yaml"))]

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import runs
 import yaml
+from captures import write_capture
 from chat_server import CUT, HANG, ChatServer, completion, failure, text_of
 from data_sets import read_lines, sample, write_lines
 from tables import read_json
@@ -64,6 +65,22 @@ def test_losses_at_the_limit_count_beside_other_replies_and_then_fix_the_limit(c
     assert cli(*command, "model.max_tokens=2048")[0] == 0
     assert read_json("run/summary.json")["outcomes"] == {"output_limit": 1, "gave_up": 1}
     assert "model.max_tokens: was 2048" in cli(*command)[2]
+
+
+def test_a_shard_keeps_its_losses_at_the_limit_if_another_has_had_room(cli, server):
+    server.script, server.answer = [for_a_cent(GIVE_UP)], lambda body: for_a_cent(None, "length")
+    command = "eval", *server.settings, *QUICK, "episodes=2", "shards=2"
+    assert [cli(*command, f"shard={shard}")[0] for shard in (0, 1)] == [0, 0]
+    assert tablehand.load("run").summary.outcomes == {"output_limit": 1, "gave_up": 1}
+
+
+@pytest.mark.slow
+def test_a_scenes_question_has_room_and_no_answer_is_made_of_a_cut_off_reply(cli, server):
+    server.answer = reasoning(20_000, "The box.")
+    command = "scene", write_capture(), "question=Which?", "segmenter=builtin", *server.settings, "out=run"
+    status, _, error = cli(*command, "model.max_tokens=2048")
+    assert (status, "model.max_tokens" in error, Path("run/answer.json").exists()) == (1, True, False)
+    assert (cli(*command)[0], read_json("run/answer.json")["reply"]) == (0, "The box.")
 
 
 def test_questions_whose_replies_all_meet_the_limit_have_no_score_and_go_on_with_more(cli, server):
