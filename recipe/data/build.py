@@ -25,7 +25,7 @@ from tablehand.recipe.data.sampler import Question, QuestionSampler
 from tablehand.recipe.data.simulated_scenes import SimulatedScenes
 from tablehand.recipe.data.teacher import add_model_traces
 from tablehand.recipe.questions import KINDS
-from tablehand.recipe.reply_cache import REPLIES_FILE, ReplyCache
+from tablehand.recipe.reply_cache import REPLIES_FILE, ReplyCache, has_cut_off
 from tablehand.recipe.samples import DATA_FILE, FORMAT_VERSION, MANIFEST_FILE, Manifest, mix_of
 from tablehand.workers import Pool, default_workers
 
@@ -45,6 +45,9 @@ class DataFolder(OutputFolder):
         *("images/actions-*/[0-9]*-*[0-9].png", "images/run-*/[0-9]*-turn-*[0-9].png"),
         *("images/*/[0-9]*-intrinsics.txt", "images/*/[0-9]*-pose.txt"),
     )
+
+    def _met_token_limit(self) -> bool:
+        return has_cut_off(self.path)
 
 
 class DataBuilder:

@@ -58,11 +58,12 @@ class TrainingFolder(OutputFolder):
             remove_state(folder)
         for folder in list(states.glob(".partial-*")):
             shutil.rmtree(folder, ignore_errors=True)
-        # A cache, whose files are named by the hash of an image.
-        for folder in list(states.glob("features/[0-9a-f][0-9a-f]/")):
+        # A cache, whose files are named by the hash of an image, in a folder for each tower.
+        for folder in list(states.glob("features/*/[0-9a-f][0-9a-f]/")):
             for path in list(folder.glob(f"{folder.name}{'[0-9a-f]' * 62}.*")):
                 path.unlink()
             remove_own(folder)
+            remove_own(folder.parent)
         remove_own(states / "features")
         remove_own(states)
 

@@ -22,7 +22,7 @@ def unlisted(paths: Iterable[Path]) -> list[Path]:
 
 
 def take_over(folder: Path, paths: Iterable[Path]) -> None:
-    """Let these files be written again. Nothing tells whether they were edited, so each is set aside first."""
+    """Let these files be written again. Nothing tells whether they were edited, so each is backed up first."""
     list_as_own(paths, UNVERIFIED)
     note(f"{folder} has no list of what tablehand wrote. Each file that changes there is kept as NAME.bak.")
 

@@ -5,21 +5,20 @@ start with `.partial` are work in progress, and always ours.
 """
 
 import hashlib
-import json
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from itertools import count
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from tablehand.errors import InputError
 
 # A line for each version of a file: its hash, its name and any tag. Lines are only added, so commands need no lock.
 LIST = ".tablehand-files"
-# The tag of a file that was found in an output folder with no list. It may have been edited, so it is never deleted.
+# The tag of a file that was found in an output folder with no list. It may have been edited, so it gets a backup.
 UNVERIFIED = "unverified"
 _WEIGHTS, _MOST_HASHED_BYTES = (".safetensors", ".distcp"), 2**26
 
@@ -61,7 +60,7 @@ def put(written: Path, path: Path, tag: str = "") -> None:
         return
     if os.path.lexists(path) and not is_own(path, tag):
         check_replaceable([path], tag)
-        _set_aside(path)
+        _back_up(path)
     # First, so that a kill cannot leave a file of ours that is not listed.
     _add_to_list(path.parent, line)
     written.replace(path)
@@ -83,10 +82,9 @@ def clear(paths: Iterable[Path]) -> None:
     """Take these files out of the way, in this order. If one is a user's, raise InputError and change nothing."""
     check_replaceable(paths := list(paths))
     for path in filter(os.path.lexists, paths):
-        if is_own(path):
-            path.unlink()
-        else:
-            _set_aside(path)
+        if not is_own(path):
+            _back_up(path)
+        path.unlink()
 
 
 def delete_own(paths: Iterable[Path]) -> None:
@@ -121,9 +119,10 @@ def _in_the_way(paths: Iterable[Path], tag: str = "") -> list[Path]:
     return theirs
 
 
-def _set_aside(path: Path) -> None:
+def _back_up(path: Path) -> None:
+    """By a copy. After a rename, a kill could leave a folder without its config.yaml."""
     backups = (path.with_name(f"{path.name}.bak{number or ''}") for number in count())
-    path.rename(next(backup for backup in backups if not os.path.lexists(backup)))
+    shutil.copy2(path, next(backup for backup in backups if not os.path.lexists(backup)))
 
 
 def _read_list(folder: Path) -> bytes:
@@ -157,18 +156,3 @@ def _version(path: Path) -> str:
             with path.open("rb") as file:
                 return hashlib.file_digest(file, "sha256").hexdigest()[:16]
     return "unknown"
-
-
-def own_json(path: Path) -> dict[str, Any]:
-    """What a JSON file holds if it is of the kind that tablehand writes, and else nothing."""
-    try:
-        document = json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError):
-        return {}
-    return document if isinstance(document, dict) and "format_version" in document else {}
-
-
-@contextmanager
-def owning(*paths: Path) -> Iterator[None]:
-    check_replaceable(paths)
-    yield

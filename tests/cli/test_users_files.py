@@ -108,6 +108,8 @@ def test_merging_keeps_what_was_put_into_a_shard(cli, giving_up):
 
 def test_a_finished_training_clears_away_only_its_own_states():
     state, notes = mine("model/unfinished/step-000000004/log.json"), mine("model/unfinished/ideas.txt")
-    list_as_own([state])
+    edited = mine("model/unfinished/step-000000002/log.json")
+    list_as_own([state, edited])
+    edited.write_text("Edited.")
     TrainingFolder(TrainConfig(data="data", out="model")).remove_states()
-    assert (state.parent.exists(), notes.read_text()) == (False, MINE)
+    assert (state.parent.exists(), notes.read_text(), edited.read_text()) == (False, MINE, "Edited.")
