@@ -7,7 +7,7 @@ from importlib import import_module
 BENCHMARKS = {
     **dict.fromkeys(("videos", "shipped", "default", "tuning"), "against_release"),
     "llama": "against_llama_cpp",
-    **dict.fromkeys(("overhead", "workers", "growth", "serving"), "whole_runs"),
+    **dict.fromkeys(("overhead", "workers", "growth", "serving", "busy"), "whole_runs"),
     **dict.fromkeys(("data", "training"), "fine_tuning"),
     "report": "large_report",
     "gym": "gym_steps",

@@ -113,3 +113,21 @@ def growth(episodes: int) -> Iterator[str]:
         f"{many.seconds / few.seconds:.1f} times as long; peak memory {few.peak_megabytes:.0f} MB to "
         f"{many.peak_megabytes:.0f} MB, {many.peak_megabytes / few.peak_megabytes - 1:+.1%}."
     )
+
+
+def busy(episodes: int) -> Iterator[str]:
+    played = f"episodes={max(episodes // 12, 1)}"
+    for dtype in "auto", "int16":
+        settings = played, f"model.dtype={dtype}"
+        idle = evaluate(*settings).seconds
+        with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other_program:
+            try:
+                default = evaluate(*settings).seconds
+                with patch.dict(os.environ, OMP_NUM_THREADS="1"):
+                    single = evaluate(*settings).seconds
+            finally:
+                other_program.kill()
+        yield (
+            f"{played}, dtype {dtype}: {idle:.0f} s on an idle machine. With one core busy, {default:.0f} s by default "
+            f"and {single:.0f} s with OMP_NUM_THREADS=1, a ratio of {default / single:.2f}."
+        )

@@ -11,6 +11,7 @@ from PIL import Image
 
 from tablehand.agent.models.config import HfConfig
 from tablehand.agent.models.cpu_linear import pack_linear_layers, uses_int16
+from tablehand.agent.models.free_cores import FreeCores, one_thread
 from tablehand.agent.models.generation import Generation
 from tablehand.agent.models.heap import trim_heap
 from tablehand.agent.models.hf_device import choose_device, choose_dtype, is_out_of_memory, release_memory
@@ -40,17 +41,20 @@ class HfModel:
     def __init__(self, config: HfConfig) -> None:
         self.config, place = config, choose_device(config.device)
         precision = choose_dtype(config.dtype, place)
-        self._processor, self._model, weights = load_checkpoint(
-            config.name, config.revision, place, precision, config.trust_remote_code
-        )
-        self._packed = PackedDecoder(self._model, self._image_inputs) if can_pack(self._model) else None
-        is_int16 = uses_int16(config.dtype, self._model, is_possible=bool(self._packed))
-        if self._packed:
-            pack_linear_layers(self._model, is_int16)
+        # Loading is many small operations, while the simulator's processes start on the other cores.
+        with one_thread():
+            self._processor, self._model, weights = load_checkpoint(
+                config.name, config.revision, place, precision, config.trust_remote_code
+            )
+            self._packed = PackedDecoder(self._model, self._image_inputs) if can_pack(self._model) else None
+            is_int16 = uses_int16(config.dtype, self._model, is_possible=bool(self._packed))
+            if self._packed:
+                pack_linear_layers(self._model, is_int16)
         prefer_flash_attention(self._model)
         images = config.image_settings(self._model.config.model_type)
         self._encoder = Encoder(self._processor, self._model.config, **images)
         self._shares_tiles = config.tiles_by_default(self._model.config.model_type)
+        self._free_cores = FreeCores(self._model)
         self._towers: dict[str, torch.Tensor] = {}
         self.info: dict[str, object] = {
             "weights": weights,
@@ -79,7 +83,8 @@ class HfModel:
         completions: list[Completion] = []
         while batch := requests[len(completions) :][: self._largest_batch]:
             try:
-                completions += self._complete(batch)
+                with self._free_cores.only():
+                    completions += self._complete(batch)
                 continue
             except (MemoryError, RuntimeError) as error:
                 if not is_out_of_memory(error):
