@@ -144,7 +144,10 @@ def _run_notes(run: ScoredRun) -> list[str]:
     records, poses = ([each for each in summary.damaged if each.endswith(end)] for end in (".json", ".npz"))
     repeats, uncounted = summary.repeats, summary.uncounted_replies
     is_uneven = repeats and repeats.count * (summary.num_scenes or 0) != summary.total_num_tasks
+    servers = [summary.policy.get(key) for key in ("server", "served_as")]
+    is_mixed = any(isinstance(names, list) and len(names) > 1 for names in servers)
     notes = {
+        "its replies came from several servers or models, which its summary.json names.": is_mixed,
         f"unfinished, and compared on what it has. Episodes not yet played: {pending}. "
         "Wins tend to end sooner than losses, so its rates may be too high.": pending,
         f"episodes that met an outage, and are in no rate: {errors}.": errors,

@@ -240,6 +240,7 @@ def test_each_episode_names_the_servers_that_answered_it(cli, server):
     policy = read_json("run/summary.json")["policy"]
     assert (status, sorted(policy["server"]), "hush" in json.dumps(policy)) == (0, both, False)
     assert "different servers" in printed and "different names: v1, v2" in printed
+    assert "several servers" in cli("compare", "run", "out=c")[1]
 
 
 def test_scores_name_the_servers_too(cli, server):
