@@ -15,11 +15,11 @@ from tablehand.terminal import Bar, say, say_table
 from tablehand.text import one_line
 
 
-def prepare(config: QaConfig) -> Callable[[], None]:
+def prepare(config: QaConfig) -> Callable[[], int]:
     return prepare_sweep([config])[0]
 
 
-def prepare_sweep(configs: Sequence[QaConfig]) -> list[Callable[[], None]]:
+def prepare_sweep(configs: Sequence[QaConfig]) -> list[Callable[[], int]]:
     max_cost, evaluations = common_cap([config.max_cost for config in configs]), list(map(_checked, configs))
     spending = {evaluation.folder.path: evaluation.spent for evaluation in evaluations}
     cap = None if max_cost is None else SharedCap(Cap(max_cost), spending)
@@ -39,13 +39,14 @@ def _checked(config: QaConfig) -> QaEvaluation:
     return evaluation
 
 
-def _execute(evaluation: QaEvaluation, cap: SharedCap | None) -> None:
+def _execute(evaluation: QaEvaluation, cap: SharedCap | None) -> int:
     out = evaluation.folder.path
     with evaluation.folder, Bar("Questions", evaluation.total) as bar:
         scores = evaluation.run(bar.advance, cap.for_run(out) if cap else None)
         Study(runs=[ScoredRun(name=scores.model.label, scores=scores)]).write_radar(out)
     _say_scores(scores)
     say(f"Saved in {out}")
+    return int(scores.first_refusal is not None)
 
 
 def sweep_files(runs: Sequence[Variant[QaConfig]]) -> Sequence[str]:
@@ -102,9 +103,8 @@ def _say_scores(scores: Scores) -> None:
     say(f"Replies with no clear answer, scored as wrong: {scores.all.unreadable}.{cut_off}")
     for limit, count in scores.stopped_by.items():
         say(f"Of these, stopped by the server's {limit.replace('_', ' ')}: {count}.")
-    if scores.first_refusal:
-        say("The model never saw the refused questions, so the scores are too low. The same command asks them again.")
-        say(f"The first refusal: {one_line(scores.first_refusal, 400)}")
+    if refusal := one_line(scores.first_refusal or "", 400):
+        say(f"Refused questions are in no score, and the same command asks them again. The first refusal: {refusal}")
     if scores.without_scene:
         say(f"Asked without a description, as no supporting plane was found: {scores.without_scene}.")
     for what, count in scores.data.not_asked.items():

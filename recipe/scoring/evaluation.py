@@ -149,8 +149,9 @@ class QaEvaluation:
                     # The texts of a large file would fill the memory.
                     answers.append(answer.but(prompt="", reply="", rotated_replies=None))
                     advance()
-                # A score of mostly refusals would say nothing of the model.
-                if 2 * sum(answer.stopped_by == REFUSAL.stopped_by for answer in answers) > len(answers):
+                # The model never saw a refused question, which therefore counts neither for it nor against it.
+                answers = [answer for answer in answers if answer.stopped_by != REFUSAL.stopped_by]
+                if 2 * len(answers) < self.total:
                     raise self._cache.refusal_error()
             if isinstance(self._data, BenchmarkFiles):
                 self._data.write_predictions(self.folder.path / ANSWERS_FILE)
@@ -222,10 +223,11 @@ class QaEvaluation:
         assert model, "There is a question, so the model has been asked."
         model, prices = model.but(**self._cache.servers()), self._prices
         paid = self._cache.store.paid(self._config.model.max_tokens)
+        not_asked = Counter(data.not_asked) + Counter({"refused questions": self.total - len(answers)})
         order = {name: n for n, name in enumerate(CAPABILITIES | {each.capability: "" for each in answers})}
         return Scores(
             model=model if model.is_model else model.but(label=f"scripted {model.label.rpartition('.')[2]} (no model)"),
-            data=ScoredData(path=str(data.path), fingerprint=data.fingerprint, not_asked=data.not_asked),
+            data=ScoredData(path=str(data.path), fingerprint=data.fingerprint, not_asked=not_asked),
             images=self._config.images,
             without_scene=sum(not each.has_scene for each in answers) if self._grounding else None,
             cut_off=sum(each.cut_off for each in answers),

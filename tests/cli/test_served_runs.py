@@ -117,7 +117,8 @@ def test_a_question_that_is_refused_for_good_blocks_no_other(cli, server, refusa
     command = "qa", questions(4), *server.settings, "model.batch_size=1", "out=run"
     for _ in range(2):
         status, printed, _ = cli(*command)
-        assert (status, accuracy(), "refusal: 1" in printed, "Too " in printed) == (0, 0.75, True, True)
+        assert (status, accuracy(), "1 refused questions" in printed, "Too " in printed) == (1, 1, True, True)
+        assert read_json("run/scores.json")["all"]["questions"] == 3
     assert [line["stopped_by"] for line in read_lines("run/answers.jsonl")] == ["refusal", None, None, None]
     server.answer = lambda body: completion("A")
     assert (cli(*command)[0], accuracy(), len(server.bodies)) == (0, 1, 6)

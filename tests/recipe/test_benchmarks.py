@@ -228,3 +228,12 @@ def test_a_renamed_file_is_known_by_its_rows(folder):
 def test_what_is_ambiguous_or_wrong_is_named(cli, file, category, arguments, message):
     status, _, error = cli("qa", write_table(file, [choice(0, category=category)]), GUESSER, *arguments, "out=scores")
     assert (status, message in error, Path("scores").exists()) == (2, True, False), error
+
+
+def test_a_question_with_a_refused_rotation_is_left_out_of_the_circular_score(cli, folder, server):
+    server.script, server.answer = [completion("A"), failure(400, "Bad image.")], lambda body: completion("A")
+    command = "qa", folder / "3DSRBench.tsv", *server.settings, "samples=2", "model.batch_size=1", "out=run"
+    assert cli(*command)[0] == 1
+    partial = read_json("run/scores.json")["benchmark"]["headline"]["count"]
+    assert cli(*command)[0] == 0
+    assert 0 < partial < read_json("run/scores.json")["benchmark"]["headline"]["count"]

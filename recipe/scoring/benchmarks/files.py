@@ -68,6 +68,12 @@ class BenchmarkFiles:
 
     def scores(self, answers: Sequence[Answer]) -> BenchmarkScores:
         notes, count = [], len(self._entries) - self.not_asked.total()
+        # A question of which a row was refused has no circular score, so all its rows are left out.
+        refused = self._asked.keys() - {answer.line for answer in answers}
+        incomplete = {self._asked[line].variant.question for line in refused}
+        answers = [answer for answer in answers if self._asked[answer.line].variant.question not in incomplete]
+        if not answers:
+            raise InputError(f"Each question of {self.path} has a row that was refused, so there is no score.")
         if len(answers) < count:
             notes.append(f"Only {len(answers):,} of the {count:,} rows were asked.")
         if self.name == "site" and len({bool(entry.video) for entry in self._entries}) == 1:
