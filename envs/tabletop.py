@@ -71,7 +71,8 @@ class Tabletop(AbstractContextManager["Tabletop"]):
 
     @property
     def snapshot(self) -> Snapshot:
-        return self.world.frames[-1]
+        """The table as it is now or, once the episode is over, as it was judged."""
+        return self.state.frame if self.closing_frames and self.is_over() else self.world.frames[-1]
 
     def execute(self, action: Action) -> ActionResult:
         result = self.world.execute(action)
@@ -102,9 +103,9 @@ class Tabletop(AbstractContextManager["Tabletop"]):
 
     def listed_objects(self) -> tuple[ListedObject, ...]:
         """The objects where they are now, in the order of `listing` or else of their starting Y."""
-        entries = []
+        entries, poses = [], self.snapshot.poses
         for index in self._order:
-            item, pose = self.scene.objects[index], self.world.pose(index)
+            item, pose = self.scene.objects[index], poses[index]
             cell, hull = listed_cell(item, pose), world_hull(item, pose)
             entries.append(ListedObject(index, item.geometry.label, cell, self._starts[index], hull))
         return tuple(entries)

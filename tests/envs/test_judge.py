@@ -7,6 +7,7 @@ from judge_check import SUITES, check, disagreement
 from tables import CLOSE, OPEN, Replies, carry, go, play_with, prompter_for, table, thing, vlm_policy
 
 from tablehand.agent.loop import play
+from tablehand.envs.gym_env import TabletopEnv
 from tablehand.envs.scene.shapes import ORIGINAL_PIECES
 from tablehand.envs.scene_file import scene_from_dict
 from tablehand.envs.sim.kinematics import forward
@@ -123,6 +124,17 @@ def test_the_last_frame_of_a_lost_episode_is_the_one_that_was_judged(ending):
     last = episode.frames[-1]
     assert (episode.outcome, last.step) == (ending, 3) and last.poses[spec.scene.goals[0].move][2] < 0.8
     assert forward(last.joints[:7])[0][2] > 0.9
+
+
+def test_gymnasiums_last_observation_is_the_one_that_was_judged():
+    env = TabletopEnv(images=False)
+    env.reset(options={"episode": 13})
+    plan = carrying(74, 54, 18, 29, 49, 37, 21, 60)
+    # A pose that is out of reach moves nothing.
+    steps = [env.step([x, y, z, 0, 60, yaw, gripper]) for x, y, z, yaw, gripper in plan + [(99, 99, 99, 60, OPEN)] * 12]
+    env.close()
+    assert [observation["objects"][:, 2].max() > 19 for observation, *_ in steps[-2:]] == [True, False]
+    assert steps[-1][1:4] == (0, False, True)
 
 
 def test_the_caption_says_that_a_piece_in_its_place_was_never_let_go():
