@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from tablehand.agent.models.config import ModelConfig
 from tablehand.agent.models.interface import BILL, Bill, Completion, Model, Outage, Request, Withheld, generate
 from tablehand.errors import InputError
 from tablehand.eval.cost import Prices, Usage, dollars
@@ -47,11 +46,6 @@ class SharedCap:
         for other in self._spending.keys() - self._spent.keys() - {folder}:
             self._spent[other] = self._spending[other]()
         return self._cap._replace(elsewhere=sum(self._spent.values()))
-
-
-def check_cap(max_cost: float | None, model: ModelConfig) -> None:
-    if max_cost is not None and not (model.input_price or model.output_price):
-        raise InputError("max_cost needs model.input_price and model.output_price, in dollars a million tokens.")
 
 
 def common_cap(caps: Sequence[float | None]) -> float | None:

@@ -9,7 +9,6 @@ from tablehand.agent.models.config import NO_MODEL, HfConfig, ModelConfig, Scrip
 from tablehand.agent.models.training_record import folder_of, template_files, training_record
 from tablehand.config import JOINED, CommandConfig, optional, setting
 from tablehand.errors import InputError, check_range
-from tablehand.eval.budget import check_cap
 from tablehand.limits import MAX_ACTIONS, MAX_EPISODES, MAX_REPEATS, MAX_VARY_STRENGTH, MOST_STEPS
 from tablehand.prompts.config import PromptingConfig, prompt_group
 from tablehand.text import one_line
@@ -84,7 +83,7 @@ class PlayConfig(PromptingConfig, CommandConfig):
         model = self.model
         if isinstance(model, ScriptConfig) and (model.input_price is not None or self.max_cost is not None):
             raise InputError("Only a model's tokens are counted, and this run has none. Leave out max_cost and prices.")
-        check_cap(self.max_cost, model)
+        model.check_cap(self.max_cost)
         return self
 
 

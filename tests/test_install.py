@@ -65,6 +65,6 @@ def test_an_installed_copy_runs_beside_a_users_own_modules(source):
     )
     summary = read_json("run/summary.json")
     assert summary["num_success"] == 1
-    shipped = list(ROOT.glob("agent/models/tuned/*"))
+    shipped = list(ROOT.glob("agent/models/tuned/[!.]*"))
     assert shipped and all(filecmp.cmp(each, site / "tablehand" / each.relative_to(ROOT), False) for each in shipped)
     assert "Open report/index.html" in run(binaries / "tablehand", "compare", "run", "out=report")

@@ -45,6 +45,10 @@ class ModelConfig(Config, GenerateConfig):
         digest = hashlib.sha256(f"{seed if self.seed is None else self.seed}/{key}".encode()).digest()
         return Request(parts, seed=int.from_bytes(digest[:4]) >> 1, **sampling)
 
+    def check_cap(self, max_cost: float | None) -> None:
+        if max_cost is not None and not (self.input_price or self.output_price):
+            raise InputError("max_cost needs model.input_price and model.output_price, in dollars a million tokens.")
+
     @model_validator(mode="after")
     def _check_room(self) -> Self:
         if self.constrained and self.max_tokens < MIN_CONSTRAINED_TOKENS:

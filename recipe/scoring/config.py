@@ -7,7 +7,6 @@ from pydantic import model_validator
 from tablehand.agent.models.config import PricedQuestionModel
 from tablehand.config import CommandConfig, optional, setting
 from tablehand.errors import InputError
-from tablehand.eval.budget import check_cap
 
 SceneMarks = Literal["ids", "none", "cameras", "description"]
 BenchmarkName = Literal["vsi", "mmsi", "mindcube", "viewspatial", "site", "blink", "3dsr", "embspatial", "other"]
@@ -34,7 +33,7 @@ class QaConfig(CommandConfig):
 
     @model_validator(mode="after")
     def _check_cost(self) -> Self:
-        check_cap(self.max_cost, self.model)
+        self.model.check_cap(self.max_cost)
         return self
 
     @model_validator(mode="after")

@@ -36,7 +36,7 @@ def test_a_run_folder_has_the_documented_form(cli, server, monkeypatch):
     record = read_json("run/episodes/0017/episode.json")
     assert record["scene"] == Suite().episode(17).scene.to_dict()
     keys = "format_version", "task", "task_success", "num_steps", "planner_steps", "outcome"
-    assert [record[key] for key in keys] == [2, "stack", 1, 3, 2, "success"]
+    assert [record[key] for key in keys] == [3, "stack", 1, 3, 2, "success"]
     refused, played = record["turns"]
     assert [turn["prompt"] for turn in record["turns"]] == [text_of(body) for body in server.bodies]
     assert (refused["reading"], refused["plan"], refused["cut_off"]) == ("refused", None, True)
@@ -144,7 +144,7 @@ def test_a_folder_in_use_is_refused(cli):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("text", "message"), [("{", "damaged"), (json.dumps({"format_version": 3}), "newer")])
+@pytest.mark.parametrize(("text", "message"), [("{", "damaged"), (json.dumps({"format_version": 4}), "newer")])
 def test_an_unreadable_record_is_named_and_kept(cli, text, message):
     cli("run", "model=expert", *QUICK)
     path = Path("run/episodes/0000/episode.json")
