@@ -39,14 +39,15 @@ class Onlooker:
             self._ask("stepSimulation")
 
     def is_inside(self, piece, box):
-        """Whether it has come down below the box's rim, and has the box under its centre."""
+        """Whether it has come down below the box's rim, and has the box's inside under its centre."""
         height = self._gap(self._bodies[piece], [self._table])
         rim = max(self._ask("getAABB", body)[1][2] for body in self._bodies[box]) - TABLE_TOP
         x, y, z = self._centre(self._bodies[piece][0])
         # Several rays, since one can pass between the parts of a mesh.
         ends = [(x + dx, y + dy, 0.7) for dx in (-0.002, 0.002) for dy in (-0.002, 0.002)]
-        below = {self._ask("rayTest", (x, y, z), end, collisionFilterMask=FIXED_BODIES)[0][0] for end in ends}
-        return not below.isdisjoint(self._bodies[box]) and RESTING < height < min(rim - 0.01, 0.1)
+        hits = [self._ask("rayTest", (x, y, z), end, collisionFilterMask=FIXED_BODIES)[0] for end in ends]
+        floors = [point[2] - TABLE_TOP for body, _, _, point, _ in hits if body in self._bodies[box]]
+        return bool(floors) and np.mean(floors) < 0.75 * rim and RESTING < height < min(rim - 0.01, 0.1)
 
     def is_on(self, piece, base):
         """Whether it touches the base, is higher, and stands on nothing else."""

@@ -51,11 +51,12 @@ def lies_in_hollow(item: SceneObject, pose: Floats, vessel: SceneObject, vessel_
         return False
     points = np.vstack([pose[:3], world_hull(item, pose)])
     (x, y, z), *corners = (points - vessel_pose[:3]) @ rotation_of(vessel_pose) / vessel.scale
-    is_sunk = min(corner[2] for corner in corners) < hollow.rim - (hollow.rim - hollow.floor) / 4
-    if not (is_sunk and hollow.outline.intersects(shapely.Point(x, y))):
+    deep = hollow.rim - (hollow.rim - hollow.floor) / 4
+    if min(corner[2] for corner in corners) >= deep or not hollow.outline.intersects(shapely.Point(x, y)):
         return False
-    # What lies on the table under a bowl's flaring wall is within its outline too.
-    return bool(z > heights_at(vessel.mesh.parts, np.array([[x, y]]))[1][0])
+    # Within the outline there is also what hangs over the rim, and what lies on the table under a flaring wall.
+    under_centre = heights_at(vessel.mesh.parts, np.array([[x, y]]))[1][0]
+    return bool(under_centre < min(z, deep))
 
 
 def holds_only_its_own(state: TableState, scene: Scene, goal: Goal, depth: float) -> bool:
