@@ -16,7 +16,7 @@ DEV = Suite(split="dev")
 def test_with_no_settings_the_shipped_model_plays_and_wins(cli):
     assert cli("eval", "episodes=4", "split=dev", "video=none", "workers=1", "out=run")[0] == 0
     summary = read_json("run/summary.json")
-    # Another processor's rounding may lose a close call.
+    # All but the wipe, in which it turns the sponge on the spot.
     assert summary["num_success"] >= 3
     assert (summary["replies"]["refused"], summary["replies"]["helped"]) == (0, 0)
     assert (summary["policy"]["label"], summary["policy"]["is_model"]) == (TUNED, True)
