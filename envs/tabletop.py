@@ -77,10 +77,11 @@ class Tabletop(AbstractContextManager["Tabletop"]):
     def execute(self, action: Action) -> ActionResult:
         result = self.world.execute(action)
         self.state, self.closing_frames = self.world.state(), []
-        # A task's own rule may ask for the very touch.
-        needs_verdict = not self._judge(self.state) if self._judge else bool(self.scene.goals)
-        if needs_verdict and self.state.touched and result.holding is None:
-            self.state, self.closing_frames = self.world.without_arm()
+        if self.state.touched and result.holding is None:
+            # A task's own rule may ask for the very touch.
+            needs_verdict = not self._judge(self.state) if self._judge else bool(self.scene.goals)
+            if needs_verdict:
+                self.state, self.closing_frames = self.world.without_arm()
         if self.scene.goals and not self._judge and not self.wrong_placement:
             self.wrong_placement = wrong_placement(self.state, self.scene, self._placed_at_start)
         return result

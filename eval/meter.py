@@ -84,10 +84,8 @@ class Meter:
 
         def keep(number: int, reply: Completion) -> None:
             request = requests[number]
-            usage, wait = (
-                usage_of(reply, request.max_tokens),
-                (time.perf_counter() - started) / sharing[request.episode],
-            )
+            usage = usage_of(reply, request.max_tokens)
+            wait = (time.perf_counter() - started) / sharing[request.episode]
             self._save(request.episode, keys[number], PaidReply(completion=reply, usage=usage, seconds=wait))
 
         return self.budget.buy(model, requests, keep)

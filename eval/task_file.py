@@ -5,12 +5,12 @@ from collections.abc import Callable
 from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.errors import InputError
 from tablehand.eval.run_folder import RunFolder
+from tablehand.eval.shards import stored_shards
 
 
 def check_same_scenes(folder: RunFolder, episode_of: Callable[[int], EpisodeSpec]) -> None:
     """Refuse a folder with an episode whose scene the task file no longer gives. A scene has its meshes' hashes."""
-    shards = [folder.part(config.parent) for config in folder.shards_path.glob("*/config.yaml")]
-    for part in folder, *shards:
+    for part in folder, *stored_shards(folder):
         # First, so that a changed setting is named, and not taken for a changed file.
         part.check()
         for record in part.records():

@@ -26,10 +26,8 @@ from tablehand.agent.models.interface import (
 from tablehand.agent.models.training_record import ModelInfo
 from tablehand.errors import InputError, TablehandError
 from tablehand.eval.budget import Budget
-from tablehand.recipe.reply_store import REPLIES_FILE, ReplyStore
+from tablehand.recipe.reply_store import ReplyStore
 from tablehand.workers import in_thread
-
-__all__ = ["REFUSAL", "REPLIES_FILE", "ReplyCache", "has_cut_off"]
 
 T = TypeVar("T")
 

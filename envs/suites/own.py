@@ -56,16 +56,16 @@ def draw(path: str, key: str) -> tuple[Scene, Callable[[TableState], bool] | Non
     raise InputError(f"{path} gave no usable scene in {_TRIES} tries. The last: {problem}")
 
 
-def _is_won(path: str, source: str, world: TableState) -> bool:
-    objects = [_state(world, index) for index in range(len(world.objects))]
+def _is_won(path: str, source: str, table: TableState) -> bool:
+    objects = [_state(table, index) for index in range(len(table.objects))]
     is_won = _load(path, source).is_won
     with _explained(path):
         return bool(is_won(objects))
 
 
-def _state(world: TableState, index: int) -> dict[str, object]:
+def _state(table: TableState, index: int) -> dict[str, object]:
     """One of the objects that `is_won` is given."""
-    item, pose = world.objects[index], world.pose(index)
+    item, pose = table.objects[index], table.pose(index)
     rotation = rotation_of(pose)
     return {
         "shape": item.shape,
@@ -73,8 +73,8 @@ def _state(world: TableState, index: int) -> dict[str, object]:
         "at": ((pose[:3] - to_point((0, 0, 0))) / CELL_SIZE).tolist(),
         "yaw": math.degrees(math.atan2(rotation[1, 0], rotation[0, 0])),
         "is_upright": bool(rotation[2, 2] > 0.95),
-        "is_free": not item.geometry.movable or world.lies_free(index),
-        "swept": world.swept_share(index) if item.geometry.kind == "area" else 0.0,
+        "is_free": not item.geometry.movable or table.lies_free(index),
+        "swept": table.swept_share(index) if item.geometry.kind == "area" else 0.0,
     }
 
 

@@ -25,7 +25,8 @@ from tablehand.recipe.data.sampler import Question, QuestionSampler
 from tablehand.recipe.data.simulated_scenes import SimulatedScenes
 from tablehand.recipe.data.teacher import add_model_traces
 from tablehand.recipe.questions import KINDS
-from tablehand.recipe.reply_cache import REPLIES_FILE, ReplyCache, has_cut_off
+from tablehand.recipe.reply_cache import ReplyCache, has_cut_off
+from tablehand.recipe.reply_store import REPLIES_FILE
 from tablehand.recipe.samples import DATA_FILE, FORMAT_VERSION, MANIFEST_FILE, Manifest, mix_of
 from tablehand.workers import Pool, default_workers
 
