@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from tablehand.agent.model_handle import Generate
 from tablehand.agent.models import Completion, Outage, Request
-from tablehand.workers import in_thread
+from tablehand.runtime.workers import in_thread
 
 T = TypeVar("T")
 _Waiting = tuple[Sequence[Request], Future[list[Completion | Outage]]]

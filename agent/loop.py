@@ -7,13 +7,13 @@ from typing import Any
 
 from tablehand.agent.episode import Answer, Episode
 from tablehand.agent.models import Outage
-from tablehand.agent.models.interface import RefusedRequest, Withheld
+from tablehand.agent.models.interface import OverBudget, RefusedRequest
 from tablehand.agent.models.token_limit import TokenLimitWatch
 from tablehand.agent.policy import Policy
 from tablehand.agent.simulation import Simulator, StepResult
 from tablehand.envs.suites.suite import EpisodeSpec
-from tablehand.text import one_line
-from tablehand.workers import WorkerLost
+from tablehand.runtime.workers import WorkerLost
+from tablehand.text.escaping import one_line
 
 # After this many episodes in a row have ended in an outage, whatever failed is taken to be down.
 _MAX_OUTAGES_IN_A_ROW = 3
@@ -147,7 +147,7 @@ class _Loop:
             self._simulator.clear(episode)
         elif error:
             self._failure = self._failure or error
-        elif isinstance(answer := future.result(), Withheld):
+        elif isinstance(answer := future.result(), OverBudget):
             self._is_withheld = True
         elif isinstance(answer, Outage):
             episode.abandon(answer.reason)

@@ -25,9 +25,9 @@ from tablehand.agent.simulation import Oracle
 from tablehand.errors import RAISED_BY_AGENT, InputError
 from tablehand.prompts.feedback import describe_result
 from tablehand.prompts.prompter import Prompt, Prompter
-from tablehand.redaction import scrub
-from tablehand.user_code import exit_as_error
-from tablehand.workers import in_thread
+from tablehand.runtime.user_code import exit_as_error
+from tablehand.runtime.workers import in_thread
+from tablehand.text.redaction import scrub
 
 # Held while a model loads or a local one answers. transformers patches torch for the whole process as it loads, and
 # numba ends the process if two threads enter its parallel loops.

@@ -13,8 +13,8 @@ from jsonschema import Draft202012Validator, ValidationError
 from tablehand.agent.lenient_json import CutOff, TooDeep, Unquoted, Unreadable, read_value
 from tablehand.envs.sim.action import Action
 from tablehand.limits import MAX_ACTIONS
-from tablehand.text import one_line
-from tablehand.thinking import END_THINK, THINK, may_be_thinking, with_plain_marks
+from tablehand.text.escaping import one_line
+from tablehand.text.thinking import END_THINK, THINK, may_be_thinking, with_plain_marks
 
 MAX_REPLY_CHARS = 500_000
 REPLY_SCHEMA = json.loads(Path(__file__).with_name("reply.schema.json").read_text(encoding="utf-8"))

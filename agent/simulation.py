@@ -16,7 +16,7 @@ from tablehand.envs.tasks.rules import WrongPlacement
 from tablehand.perception.config import ObservationConfig
 from tablehand.perception.observation import Observation, observe_episode
 from tablehand.perception.perceived import TrackerState
-from tablehand.workers import Pool
+from tablehand.runtime.workers import Pool
 
 # Writes a script's reply from the goals and the true state. It runs where the table is, so it must pickle.
 Oracle = Callable[[Tabletop], str]

@@ -22,9 +22,9 @@ from to_gguf import write_language_model, write_tower
 import tablehand
 from tablehand.agent.models import Completion
 from tablehand.agent.models.config import choose_model
-from tablehand.agent.models.hf_loading import load_checkpoint
+from tablehand.agent.models.local.hf_loading import load_checkpoint
 from tablehand.agent.models.training_record import TUNED, training_record
-from tablehand.workers import default_workers
+from tablehand.runtime.workers import default_workers
 
 SIZE = training_record(TUNED).images.max_image_size
 # Each slot reads the prompt's fixed text for itself, so fewer can be faster.
@@ -115,7 +115,7 @@ def llama(episodes: int) -> Iterator[str]:
     episodes = max(episodes // 12, 1)
     with tempfile.TemporaryDirectory() as name:
         for label, dtype in ("tablehand", "auto"), ("tablehand in float32", "float32"):
-            yield played(label, choose_model("tuned").but(dtype=dtype).load(), episodes, Path(name))[1]
+            yield played(label, choose_model("tuned").with_changes(dtype=dtype).load(), episodes, Path(name))[1]
         seconds = {}
         for precision, slots in *(("F32", each) for each in SLOTS), ("Q8_0", None):
             slots = slots or min(SLOTS, key=lambda each: seconds["F32", each])

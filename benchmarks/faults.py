@@ -14,16 +14,16 @@ from itertools import count, islice
 import numpy as np
 import shapely
 
+from tablehand.agent.baselines import scripted_policy
 from tablehand.agent.loop import play
-from tablehand.agent.scripts import scripted_policy
 from tablehand.envs.expert import planner
 from tablehand.envs.scene.data import Goal
 from tablehand.envs.scene.layout import Rng
 from tablehand.envs.sim.action import OPEN, Action
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
-from tablehand.eval.compare.causes import GROUP_OF, cause_of
 from tablehand.eval.record import episode_record
+from tablehand.eval.report.causes import GROUP_OF, cause_of
 from tablehand.prompts.config import PromptingConfig
 from tablehand.prompts.prompter import Prompter
 

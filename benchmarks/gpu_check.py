@@ -27,9 +27,9 @@ from random_models import SPECIAL, Architecture, qwen3_vl, smolvlm
 
 from tablehand.agent.models import Request
 from tablehand.agent.models.config import choose_model
-from tablehand.agent.models.hf import HfModel
-from tablehand.agent.models.hf_device import release_memory
-from tablehand.agent.models.hf_loading import Checkpoint
+from tablehand.agent.models.local.hf import HfModel
+from tablehand.agent.models.local.hf_device import release_memory
+from tablehand.agent.models.local.hf_loading import Checkpoint
 from tablehand.recipe.images import image_size
 from tablehand.recipe.samples import DataSet
 from tablehand.recipe.training.config import TrainConfig
@@ -279,9 +279,9 @@ def stored(model: Architecture) -> Iterator[Path]:
 
     with TemporaryDirectory() as folder, ExitStack() as stack:
         if not HAS_GPU:
-            stack.enter_context(patch("tablehand.agent.models.hf.can_pack", return_value=False))
+            stack.enter_context(patch("tablehand.agent.models.local.hf.can_pack", return_value=False))
         if model.config.model_type == "qwen3_vl":
-            stack.enter_context(patch("tablehand.agent.models.hf_loading._load_whole", build))
+            stack.enter_context(patch("tablehand.agent.models.local.hf_loading._load_whole", build))
         else:
             model.build(DEVICE, torch.bfloat16).save_pretrained(folder)
             model.processor.save_pretrained(folder)

@@ -13,10 +13,10 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from tablehand.eval.compare.paired import ALPHA, paired_test
-from tablehand.eval.rates import Tally, rate_of, repeats_of
+from tablehand.eval.stats.paired import ALPHA, paired_test
+from tablehand.eval.stats.rates import Tally, rate_of, repeats_of
 from tablehand.intervals import wilson_interval
-from tablehand.tables import as_markdown
+from tablehand.text.tables import as_markdown
 
 SCENES, RATES, CORRELATIONS = (12, 48, 192), (0.1, 0.5, 0.8, 0.95), (0.05, 0.5, 0.9)
 

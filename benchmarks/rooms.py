@@ -21,10 +21,10 @@ from shapely import affinity
 from simulated_rooms import furnished, recorded, rigid, save_as_scannet, walk
 
 from tablehand.perception.gr3d.analysis import analyse
-from tablehand.perception.gr3d.capture import save_geometry
+from tablehand.perception.gr3d.capture.folder import save_geometry
+from tablehand.perception.gr3d.capture.thinning import well_spread
 from tablehand.perception.gr3d.ids import id_pixels
-from tablehand.perception.gr3d.model_segmenter import named_segmenter
-from tablehand.perception.gr3d.thinning import well_spread
+from tablehand.perception.gr3d.table.model_segmenter import named_segmenter
 from tablehand.perception.gr3d.view import transformed
 
 SIZE, FRAMES, VIEWS = (640, 480), 2000, 16

@@ -10,15 +10,15 @@ from pathlib import Path
 import yaml
 
 from tablehand.agent.models.config import MODELS, ScriptConfig, choose_model
-from tablehand.eval.config import EpisodeConfig
-from tablehand.eval.evaluation import Callbacks, Evaluation
+from tablehand.eval.run.config import EpisodeConfig
+from tablehand.eval.run.evaluation import Callbacks, Evaluation
 from tablehand.intervals import wilson_interval
 
 SCENES = list(yaml.safe_load_all(Path(__file__).with_suffix(".yaml").read_bytes()))
 
 
 def play(out: Path, name: str = "tuned") -> Iterator[bool]:
-    chosen = choose_model(name) if name in MODELS else choose_model("tuned").but(name=name)
+    chosen = choose_model(name) if name in MODELS else choose_model("tuned").with_changes(name=name)
     model = None if isinstance(chosen, ScriptConfig) else chosen.load()
     out.mkdir(parents=True, exist_ok=True)
     for number, scene in enumerate(SCENES):

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from tablehand.eval.compare.job import CompareConfig, write_comparison
-from tablehand.eval.compare.report import REPORT
-from tablehand.eval.compare.tables import tables
-from tablehand.terminal import say, say_table
+from tablehand.eval.report.job import CompareConfig, write_comparison
+from tablehand.eval.report.report import REPORT
+from tablehand.eval.report.tables import tables
+from tablehand.text.terminal import say, say_table
 
 
 def prepare(config: CompareConfig) -> Callable[[], None]:

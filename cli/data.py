@@ -5,7 +5,7 @@ from collections.abc import Callable
 from tablehand.recipe.data.build import CONTACT_SHEET, DataBuilder
 from tablehand.recipe.data.config import DataConfig
 from tablehand.recipe.samples import Manifest
-from tablehand.terminal import Bar, say, say_table
+from tablehand.text.terminal import Bar, say, say_table
 
 
 def prepare(config: DataConfig) -> Callable[[], None]:

@@ -6,15 +6,15 @@ from tablehand.agent.episode import Episode
 from tablehand.agent.policy import Policy
 from tablehand.cli import served_text
 from tablehand.envs.sim.motion import Snapshot
-from tablehand.eval.evaluation import Callbacks
-from tablehand.eval.rates import Rate, Repeats
 from tablehand.eval.record import EpisodeRecord, TurnRecord, turn_record
-from tablehand.eval.score_text import range_text, shown_ks
-from tablehand.eval.summary import Summary
+from tablehand.eval.run.evaluation import Callbacks
+from tablehand.eval.stats.rates import Rate, Repeats
+from tablehand.eval.stats.score_text import range_text, shown_ks
+from tablehand.eval.stats.summary import Summary
 from tablehand.prompts.prompter import CLOSE_UP_QUESTION
 from tablehand.prompts.references import DESCRIBE
-from tablehand.terminal import note, say, say_table
-from tablehand.text import one_line, shorten
+from tablehand.text.escaping import one_line, shorten
+from tablehand.text.terminal import note, say, say_table
 
 _MAX_SHOWN_REPLY = 4000
 

@@ -14,15 +14,15 @@ from tablehand.cli.overrides import Variant
 from tablehand.cli.served_text import say_total_cost
 from tablehand.errors import TablehandError
 from tablehand.eval.budget import Cap, SharedCap
-from tablehand.eval.config import RunConfig
-from tablehand.eval.evaluation import Evaluation, shared_cap
-from tablehand.eval.progress import ProgressBar, conclude, say_if_partial
-from tablehand.eval.score_text import range_text
-from tablehand.eval.shards import shard_folder, share_of, spent_in, spent_with_shards, unmerged
-from tablehand.eval.suite_table import SuiteGroup, SuiteTable, average
-from tablehand.eval.summary import RunRate, Summary
-from tablehand.files import as_json, write_text
-from tablehand.terminal import how_to_resume, note, say, say_table
+from tablehand.eval.run.config import RunConfig
+from tablehand.eval.run.evaluation import Evaluation, shared_cap
+from tablehand.eval.run.progress import ProgressBar, conclude, say_if_partial
+from tablehand.eval.run.shards import shard_folder, share_of, spent_in, spent_with_shards, unmerged
+from tablehand.eval.stats.score_text import range_text
+from tablehand.eval.stats.suite_table import SuiteGroup, SuiteTable, average
+from tablehand.eval.stats.summary import RunRate, Summary
+from tablehand.storage.files import as_json, write_text
+from tablehand.text.terminal import how_to_resume, note, say, say_table
 
 
 def prepare(config: RunConfig, only_merge: bool = False) -> Callable[[], int]:
@@ -88,7 +88,7 @@ def jobs(configs: Sequence[RunConfig]) -> list[Job]:
             for shard in range(config.shards):
                 if share_of(lacking, shard, config.shards):
                     folder = shard_folder(evaluation.whole, shard, config.shards)
-                    unfinished.append((config.but(shard=shard), partial(spent_in, folder)))
+                    unfinished.append((config.with_changes(shard=shard), partial(spent_in, folder)))
     if (max_cost := configs[0].max_cost) is None:
         return [Job(config, None) for config, _ in unfinished]
     left = max(max_cost - sum(spent_with_shards(evaluation.whole) for evaluation in evaluations), 0)

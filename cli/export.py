@@ -12,12 +12,12 @@ from tablehand.eval.export.dataset_folder import DatasetFolder
 from tablehand.eval.export.embodiedbench import RESULT_FILES, exported_files
 from tablehand.eval.export.frames import ActionKind, Frames, episode_frames
 from tablehand.eval.export.selection import cautions, select
-from tablehand.eval.run import RunsConfig, find_runs
-from tablehand.files import write_text
-from tablehand.folders import OutputFolder, read_config
-from tablehand.own_files import remove_own
-from tablehand.terminal import Bar, note, say
-from tablehand.workers import MAX_WORKERS, Pool, default_workers
+from tablehand.eval.run.saved import RunsConfig, find_runs
+from tablehand.runtime.workers import MAX_WORKERS, Pool, default_workers
+from tablehand.storage.files import write_text
+from tablehand.storage.folders import OutputFolder, read_config
+from tablehand.storage.own_files import remove_own
+from tablehand.text.terminal import Bar, note, say
 
 _FOR_LEROBOT = "episodes", "action", "resolution", "workers"
 

@@ -53,7 +53,7 @@ def overview() -> str:
 
 
 def command_help(command: str) -> str:
-    from tablehand.eval.config import EpisodeConfig, RunConfig
+    from tablehand.eval.run.config import EpisodeConfig, RunConfig
 
     # These two need no import of the simulator.
     config: Any = {"eval": RunConfig, "run": EpisodeConfig}.get(command) or config_class(command)

@@ -13,10 +13,10 @@ from tablehand.cli.overrides import Variant, compose_variants
 from tablehand.cli.replay import stored_settings
 from tablehand.config import flatten
 from tablehand.errors import InputError, TablehandError, is_agents
-from tablehand.older_outputs import take_over_sweep
-from tablehand.own_files import check_replaceable
-from tablehand.redaction import without_secrets
-from tablehand.terminal import how_to_resume, note, resumable, say
+from tablehand.storage.older_outputs import take_over_sweep
+from tablehand.storage.own_files import check_replaceable
+from tablehand.text.redaction import without_secrets
+from tablehand.text.terminal import how_to_resume, note, resumable, say
 
 _SWEEP_FLAGS = ("-m", "--multirun")
 
@@ -28,7 +28,7 @@ def launch(command: str, arguments: Sequence[str]) -> int:
     stored, own = stored_settings(command, [each for each in arguments if each not in (*_SWEEP_FLAGS, *for_launcher)])
     variants = compose_variants(command, own, any(flag in arguments for flag in _SWEEP_FLAGS), stored)
     root = variants[0].config.placed().path
-    runs = [replace(each, config=each.config.but(out=str(root / each.name))) for each in variants]
+    runs = [replace(each, config=each.config.with_changes(out=str(root / each.name))) for each in variants]
     # Every run is checked before the first starts, so that a sweep does not fail on a typo hours in.
     configs = [run.config for run in runs]
     prepared = module.prepare_sweep(configs) if hasattr(module, "prepare_sweep") else list(map(module.prepare, configs))

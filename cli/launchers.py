@@ -18,7 +18,7 @@ from omegaconf.errors import OmegaConfBaseException
 from tablehand.cli.local_ray import kept_local
 from tablehand.cli.overrides import quoted
 from tablehand.errors import InputError, TablehandError, unknown
-from tablehand.text import one_line
+from tablehand.text.escaping import one_line
 
 _GROUP = "hydra/launcher"
 _EXTRAS = {"ray": "ray", "submitit_slurm": "slurm", "submitit_local": "slurm"}

@@ -7,7 +7,7 @@ from tablehand.envs.render.window import Window, has_display
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, Snapshot
 from tablehand.envs.tabletop import Tabletop
-from tablehand.terminal import note
+from tablehand.text.terminal import note
 
 
 @contextmanager

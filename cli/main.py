@@ -11,9 +11,9 @@ from types import TracebackType
 
 from tablehand.cli.help import COMMANDS, command_help, overview
 from tablehand.errors import InputError, TablehandError, is_agents, unknown
-from tablehand.redaction import scrub
-from tablehand.text import printable
-from tablehand.user_code import exit_as_error
+from tablehand.runtime.user_code import exit_as_error
+from tablehand.text.escaping import printable
+from tablehand.text.redaction import scrub
 
 _INTERRUPTED = 130
 

@@ -18,9 +18,9 @@ from tablehand.agent.models.config import HfConfig, OpenAIConfig
 from tablehand.cli.help import POSITIONAL, config_class
 from tablehand.config import CommandConfig, Config, nest, types_of
 from tablehand.errors import InputError
-from tablehand.redaction import HASHED, is_secret, scrub, without_secrets
-from tablehand.terminal import note
-from tablehand.text import one_line
+from tablehand.text.escaping import one_line
+from tablehand.text.redaction import HASHED, is_secret, scrub, without_secrets
+from tablehand.text.terminal import note
 
 C = TypeVar("C", bound=CommandConfig)
 

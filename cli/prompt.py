@@ -5,15 +5,15 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tablehand.errors import InputError
-from tablehand.eval.config import EpisodeConfig
-from tablehand.eval.episodes import chosen_episode, make_prompter
 from tablehand.eval.record import named_images
-from tablehand.eval.run_folder import save_image
-from tablehand.files import replacing, write_text
-from tablehand.own_files import check_replaceable, clear
+from tablehand.eval.run.config import EpisodeConfig
+from tablehand.eval.run.episodes import chosen_episode, make_prompter
+from tablehand.eval.run.folder import save_image
 from tablehand.perception.observation import observe_episode
 from tablehand.prompts.feedback import History
-from tablehand.terminal import note, say
+from tablehand.storage.files import replacing, write_text
+from tablehand.storage.own_files import check_replaceable, clear
+from tablehand.text.terminal import note, say
 
 _STAND_IN = "<the model's answer>"
 _OWN_FILE = re.compile(r"prompt\.txt|turn-1(-call-\d+)?(-image-\d+)?\.png")

@@ -11,8 +11,8 @@ from tablehand.recipe.scoring.benchmarks import headline
 from tablehand.recipe.scoring.config import QaConfig
 from tablehand.recipe.scoring.evaluation import QaEvaluation, Scores, read_scores
 from tablehand.recipe.scoring.study import MEASURES, STUDY_FILES, ScoredRun, Study, percent
-from tablehand.terminal import Bar, say, say_table
-from tablehand.text import one_line
+from tablehand.text.escaping import one_line
+from tablehand.text.terminal import Bar, say, say_table
 
 
 def prepare(config: QaConfig) -> Callable[[], int]:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from tablehand.config import flatten
 from tablehand.errors import InputError
-from tablehand.folders import StoredConfig, read_config
-from tablehand.redaction import PLACEHOLDER
-from tablehand.terminal import note
+from tablehand.storage.folders import StoredConfig, read_config
+from tablehand.text.redaction import PLACEHOLDER
+from tablehand.text.terminal import note
 
 _NOT_REPLAYED = {"format_version", "command", "fingerprints", "out", "shard"}
 # What the user gives, and the stored settings that go with the value that it replaces.

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from tablehand.cli.display import Transcript, say_cost
 from tablehand.cli.live import watching
-from tablehand.eval.config import EpisodeConfig
-from tablehand.eval.evaluation import Evaluation
-from tablehand.eval.progress import conclude, say_if_partial
-from tablehand.terminal import say
+from tablehand.eval.run.config import EpisodeConfig
+from tablehand.eval.run.evaluation import Evaluation
+from tablehand.eval.run.progress import conclude, say_if_partial
+from tablehand.text.terminal import say
 
 
 def prepare(config: EpisodeConfig) -> Callable[[], int]:

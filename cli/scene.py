@@ -14,9 +14,6 @@ from tablehand.agent.models.interface import Model, Outage, generate
 from tablehand.config import CommandConfig, optional, setting
 from tablehand.envs.scene_file import MAX_INSTRUCTION_CHARS
 from tablehand.errors import InputError, TablehandError
-from tablehand.files import as_json, replacing, write_text
-from tablehand.folders import OutputFolder
-from tablehand.own_files import delete_own
 from tablehand.perception.gr3d.analysis import (
     Description,
     Segmenter,
@@ -27,18 +24,21 @@ from tablehand.perception.gr3d.analysis import (
     remembering,
 )
 from tablehand.perception.gr3d.arrangement import one_arrangement
-from tablehand.perception.gr3d.arrays import MAX_VIEWS, named_unit
-from tablehand.perception.gr3d.model_segmenter import named_segmenter
-from tablehand.perception.gr3d.poses import Convention, fitting_views
-from tablehand.perception.gr3d.reading import USUAL_VIEWS, Selection, read_views
+from tablehand.perception.gr3d.capture.arrays import MAX_VIEWS, named_unit
+from tablehand.perception.gr3d.capture.poses import Convention, fitting_views
+from tablehand.perception.gr3d.capture.reading import USUAL_VIEWS, Selection, read_views
+from tablehand.perception.gr3d.table.model_segmenter import named_segmenter
 from tablehand.perception.gr3d.view import View
 from tablehand.prompts import references
 from tablehand.prompts.prompter import Prompt
 from tablehand.recipe.scoring.config import SceneMarks
-from tablehand.records import Record
-from tablehand.terminal import Bar, note, say, say_table
-from tablehand.text import one_line
-from tablehand.thinking import without_thinking
+from tablehand.storage.files import as_json, replacing, write_text
+from tablehand.storage.folders import OutputFolder
+from tablehand.storage.own_files import delete_own
+from tablehand.storage.records import Record
+from tablehand.text.escaping import one_line
+from tablehand.text.terminal import Bar, note, say, say_table
+from tablehand.text.thinking import without_thinking
 
 FORMAT_VERSION = 1
 _ANSWER, _PICTURE = "answer.json", "{}-annotated.png"

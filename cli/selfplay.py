@@ -10,14 +10,14 @@ from tablehand.agent.models.config import HfConfig, choose_model
 from tablehand.cli import data, eval, train
 from tablehand.config import JOINED, CommandConfig, optional, setting
 from tablehand.errors import InputError
-from tablehand.eval.config import RunConfig
+from tablehand.eval.run.config import RunConfig
 from tablehand.limits import MAX_EPISODES
 from tablehand.recipe.data.build import DataFolder
 from tablehand.recipe.data.config import DataConfig
 from tablehand.recipe.training.config import TrainConfig
 from tablehand.recipe.training.folder import TrainingFolder
-from tablehand.terminal import say
-from tablehand.workers import MAX_WORKERS
+from tablehand.runtime.workers import MAX_WORKERS
+from tablehand.text.terminal import say
 
 
 def _local(given: Any) -> HfConfig:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from tablehand.agent.models.training_record import ModelInfo
 from tablehand.eval.cost import dollars
-from tablehand.terminal import say
-from tablehand.text import one_line
+from tablehand.text.escaping import one_line
+from tablehand.text.terminal import say
 
 
 def say_servers(model: ModelInfo) -> None:

@@ -16,7 +16,7 @@ from tablehand.recipe.training.callbacks import Callbacks
 from tablehand.recipe.training.config import TrainConfig
 from tablehand.recipe.training.folder import PLOT_FILE, Log, TrainingFolder
 from tablehand.recipe.training.index import SampleIndex
-from tablehand.terminal import Bar, note, say
+from tablehand.text.terminal import Bar, note, say
 
 _RECENT_STEPS = 20
 
@@ -25,13 +25,13 @@ def prepare(config: TrainConfig) -> Callable[[], None]:
     data = DataSet(Path(config.data).expanduser())
     folder = TrainingFolder(config, {"data": data.fingerprint})
     folder.check()
-    trained = config.but(model=config.model.but(name=str(config.path), revision=None))
+    trained = config.with_changes(model=config.model.with_changes(name=str(config.path), revision=None))
     if config.qa:
         # Now, so that a fault in the questions does not wait until the training is done.
         qa.prepare(_qa_config(trained, config.path / "qa"))
 
     def execute() -> None:
-        from tablehand.agent.models.hf_device import release_memory
+        from tablehand.agent.models.local.hf_device import release_memory
         from tablehand.recipe.training.train import train
 
         with closing(_Progress()) as progress:

@@ -14,15 +14,15 @@ from tablehand.envs.sim.motion import FRAMES_PER_SECOND
 from tablehand.envs.suites.suite import parse_indexes
 from tablehand.errors import InputError, TablehandError
 from tablehand.eval.record_reader import motion_of, read_record
-from tablehand.eval.run import LabelledRunsConfig, Run
+from tablehand.eval.run.saved import LabelledRunsConfig, Run
 from tablehand.eval.video.film import VideoStyle
 from tablehand.eval.video.montage import MAX_TILES, Tile, video_layout, write_montage
 from tablehand.eval.video.strip import STILL_FORMATS, strip_layout, write_strip
-from tablehand.older_outputs import take_over_video
-from tablehand.own_files import check_replaceable, put
-from tablehand.terminal import Bar, note, say
-from tablehand.text import one_line
-from tablehand.workers import MAX_WORKERS, default_workers
+from tablehand.runtime.workers import MAX_WORKERS, default_workers
+from tablehand.storage.older_outputs import take_over_video
+from tablehand.storage.own_files import check_replaceable, put
+from tablehand.text.escaping import one_line
+from tablehand.text.terminal import Bar, note, say
 
 _GIF_FPS = 12
 # Its file may lie among another command's, and neither may replace the other's.

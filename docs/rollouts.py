@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tablehand
 from tablehand.cli.main import run_command
-from tablehand.eval.run import Run
+from tablehand.eval.run.saved import Run
 
 VIDEOS = Path(__file__).parents[1] / "videos"
 SHOWN = ("pick", "stack", "sort", "lost")

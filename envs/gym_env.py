@@ -29,13 +29,13 @@ _SPATIAL_OBJECTS = 4
 _RANDOM_EPISODES = 2**31
 
 
-class Observation(TypedDict):
+class GymObservation(TypedDict):
     image: NotRequired[NDArray[np.uint8]]
     instruction: str
     objects: NDArray[np.int64]
 
 
-class TabletopEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
+class TabletopEnv(gymnasium.Env[GymObservation, NDArray[np.int64]]):
     """A suite, a task file or one scene file. The reward is 1 for the action that wins, and otherwise 0.
 
     `reset(options={"episode": 17})` gives episode 17 of `tablehand eval`. With no option the episode is a random one
@@ -90,7 +90,7 @@ class TabletopEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
+    ) -> tuple[GymObservation, dict[str, Any]]:
         super().reset(seed=seed)
         for key in (options or {}).keys() - {"episode"}:
             raise unknown("option", key, ["episode"])
@@ -112,7 +112,7 @@ class TabletopEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
         self._show(table.world.frames)
         return self._observe(table), {"task": table.scene.task, "episode": spec.index}
 
-    def step(self, action: NDArray[np.int64]) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+    def step(self, action: NDArray[np.int64]) -> tuple[GymObservation, float, bool, bool, dict[str, Any]]:
         table = self._started()
         if np.asarray(action) not in self.action_space:
             raise InputError(f"An action is 7 integers from 0 up to {list(ACTION_MAXIMA)}, not {action!r}.")
@@ -141,10 +141,10 @@ class TabletopEnv(gymnasium.Env[Observation, NDArray[np.int64]]):
             raise gymnasium.error.ResetNeeded("Call reset() first.")
         return self._table
 
-    def _observe(self, table: Tabletop) -> Observation:
+    def _observe(self, table: Tabletop) -> GymObservation:
         cells = [entry.cell for entry in table.listed_objects()]
         objects = np.array(cells + [(-1, -1, -1)] * (self._rows - len(cells)), dtype=np.int64)
-        observation = Observation(instruction=table.scene.instruction, objects=objects)
+        observation = GymObservation(instruction=table.scene.instruction, objects=objects)
         if self._has_images:
             observation["image"] = np.array(render(table.scene, table.snapshot))
         return observation

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import shapely
 from pydantic import TypeAdapter, ValidationError
 
-from tablehand.documents import read_document
+from tablehand.envs.robot.kinematics import starting_joints
 from tablehand.envs.scene.asset import MeshAsset, MeshError
 from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera, Light
 from tablehand.envs.scene.colors import COLORS, MESH_COLORS, Rgb, everyday_name
@@ -42,10 +42,10 @@ from tablehand.envs.scene_values import (
     read_rgb,
 )
 from tablehand.envs.sim.action import ACTION_MAXIMA
-from tablehand.envs.sim.kinematics import starting_joints
 from tablehand.envs.tasks import TASKS, task_for
 from tablehand.errors import InputError, check_range, unknown
-from tablehand.text import one_line
+from tablehand.storage.documents import read_document
+from tablehand.text.escaping import one_line
 
 FORMAT_VERSION = 1
 MAX_OBJECTS = 32

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from tablehand.agent.models.interface import BILL, Bill, Completion, Model, Outage, Request, Withheld, generate
+from tablehand.agent.models.interface import BILL, Bill, Completion, Model, Outage, OverBudget, Request, generate
 from tablehand.errors import InputError
 from tablehand.eval.cost import Prices, Usage, dollars
 
@@ -91,7 +91,7 @@ class Budget:
         """Ask the model. `keep` is to store each reply, and gets the number of its request."""
         with self._place_in_flight():
             if not self.allows_more():
-                return [Withheld(str(self.stop))] * len(requests)
+                return [OverBudget(str(self.stop))] * len(requests)
             with self._entered(requests):
                 replies = generate(model, requests)
                 for number, (request, reply) in enumerate(zip(requests, replies, strict=True)):

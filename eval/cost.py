@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from tablehand.folders import StoredConfig
-from tablehand.records import Record
+from tablehand.storage.folders import StoredConfig
+from tablehand.storage.records import Record
 
 
 class Usage(Record):

@@ -17,8 +17,8 @@ from tablehand.eval.budget import Budget, Cap, usage_of
 from tablehand.eval.cost import Prices, Usage
 from tablehand.eval.paid_replies import PaidReplies, PaidReply
 from tablehand.eval.record import EpisodeRecord
-from tablehand.eval.run_folder import RunFolder
-from tablehand.files import fingerprint
+from tablehand.eval.run.folder import RunFolder
+from tablehand.storage.files import fingerprint
 
 
 class Meter:
@@ -58,7 +58,7 @@ class Meter:
     def settled(self, record: EpisodeRecord) -> EpisodeRecord:
         """The record with all that was paid for its episode."""
         self._sent.pop(record.id, None)
-        return record.but(paid=self._replies.usage(record.id))
+        return record.with_changes(paid=self._replies.usage(record.id))
 
     def add_loss(self, request: Request, usage: Usage) -> Callable[[], None]:
         """Save the cost of a request without a reply among its episode's replies, under a key that no request has."""

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from tablehand.agent.models import Completion
 from tablehand.eval.cost import Usage
-from tablehand.files import as_json, write_text
-from tablehand.own_files import copy_list, remove_own
-from tablehand.records import Record
+from tablehand.storage.files import as_json, write_text
+from tablehand.storage.own_files import copy_list, remove_own
+from tablehand.storage.records import Record
 
 _FOLDER, _FILES = "replies", "[0-9a-f]" * 16 + ".json"
 REPLY_FILES = f"{_FOLDER}/[0-9]*/{_FILES}"

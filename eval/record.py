@@ -18,11 +18,11 @@ from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene_file import scene_from_dict
 from tablehand.envs.tasks.rules import JUDGE_VERSION, WrongPlacement
 from tablehand.eval.cost import Usage
-from tablehand.files import fingerprint
 from tablehand.prompts.feedback import describe_result
 from tablehand.prompts.names import by_kind
 from tablehand.prompts.prompter import Prompt
-from tablehand.records import Record, omitted_if_none
+from tablehand.storage.files import fingerprint
+from tablehand.storage.records import Record, omitted_if_none
 
 FORMAT_VERSION = 3
 

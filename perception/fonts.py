@@ -4,7 +4,7 @@ from functools import cache
 
 from PIL import ImageFont
 
-from tablehand.typeface import dejavu_file
+from tablehand.text.typeface import dejavu_file
 
 
 @cache

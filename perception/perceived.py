@@ -7,12 +7,12 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from tablehand.envs.tabletop import ListedObject, Tabletop
-from tablehand.files import fingerprint
 from tablehand.perception import sensor
 from tablehand.perception.config import ObservationConfig
 from tablehand.perception.gr3d.analysis import analyse
 from tablehand.perception.gr3d.view import View
 from tablehand.perception.tracking import Track, follow, start_tracks
+from tablehand.storage.files import fingerprint
 
 _MATCH_CELLS = 6
 _UNMATCHED = "object"

@@ -9,10 +9,10 @@ from PIL import Image
 from scipy import ndimage
 
 from tablehand.envs.render import renderer
+from tablehand.envs.robot.kinematics import forward
 from tablehand.envs.scene.camera import Camera
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.grid import TABLE_Z, Floats
-from tablehand.envs.sim.kinematics import forward
 from tablehand.envs.sim.motion import Snapshot
 from tablehand.perception.gr3d.view import View
 

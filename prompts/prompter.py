@@ -8,12 +8,10 @@ from typing import Any
 
 from PIL import Image
 
-from tablehand.documents import read_text
 from tablehand.envs.scene.camera import FRONT
 from tablehand.envs.sim.action import Action, ActionResult
 from tablehand.envs.suites.suite import Suite
 from tablehand.errors import InputError
-from tablehand.files import fingerprint
 from tablehand.perception.marks import Box
 from tablehand.perception.observation import Observation, blank
 from tablehand.prompts.config import PromptingConfig
@@ -23,8 +21,10 @@ from tablehand.prompts.geometry import camera_on_grid, sizes_line
 from tablehand.prompts.names import Naming, by_kind, by_number, input_line
 from tablehand.prompts.references import DESCRIBE, MAX_DESCRIPTION
 from tablehand.prompts.template import BUILT_IN, Template
-from tablehand.text import one_line
-from tablehand.thinking import without_thinking
+from tablehand.storage.documents import read_text
+from tablehand.storage.files import fingerprint
+from tablehand.text.escaping import one_line
+from tablehand.text.thinking import without_thinking
 
 Parts = tuple[str | Image.Image, ...]
 

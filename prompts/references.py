@@ -10,9 +10,9 @@ from tablehand.perception.gr3d.analysis import Description
 from tablehand.perception.gr3d.ids import id_pixels, with_ids
 from tablehand.perception.gr3d.view import View
 from tablehand.prompts.template import BUILT_IN, Template
-from tablehand.records import Record, omitted_if_none
-from tablehand.text import one_line
-from tablehand.thinking import without_thinking
+from tablehand.storage.records import Record, omitted_if_none
+from tablehand.text.escaping import one_line
+from tablehand.text.thinking import without_thinking
 
 DESCRIBE = (
     "Describe this table in detail: what stands on it, what each thing looks like, and where it is in relation to the "

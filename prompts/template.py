@@ -9,8 +9,8 @@ import jinja2
 from jinja2 import meta, nodes
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from tablehand.documents import read_text
 from tablehand.errors import InputError, unknown
+from tablehand.storage.documents import read_text
 
 BUILT_IN = Path(__file__).with_name("templates")
 _BUILT_IN_FILES = {path.name: path for path in sorted(BUILT_IN.glob("*.j2"))}

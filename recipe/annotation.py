@@ -69,7 +69,7 @@ class ImageBoxes(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class AnnotatedView:
     """One image's camera and contents. `pose` is camera to world, with the camera's X to the right, Y down and Z ahead.
 
     `visible` is by the object's index. `points` identify the surface points in view, where the source has any.
@@ -115,5 +115,5 @@ class AnnotatedScene:
     id: str
     split: str
     objects: tuple[AnnotatedObject, ...]
-    views: tuple[View, ...]
+    views: tuple[AnnotatedView, ...]
     videos: tuple[tuple[int, ...], ...] = ()

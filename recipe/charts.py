@@ -11,10 +11,10 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from tablehand.files import replacing
 from tablehand.recipe.training.folder import LogEntry
-from tablehand.text import one_line
-from tablehand.typeface import chart_families
+from tablehand.storage.files import replacing
+from tablehand.text.escaping import one_line
+from tablehand.text.typeface import chart_families
 
 # A value and its interval, in percent.
 Interval = tuple[float, float, float]

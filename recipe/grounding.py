@@ -8,9 +8,9 @@ from PIL import Image
 
 from tablehand.errors import check_range
 from tablehand.perception.gr3d.analysis import analyse
-from tablehand.perception.gr3d.arrays import MAX_VIEWS
-from tablehand.perception.gr3d.capture import Folder
-from tablehand.perception.gr3d.poses import likeliest_convention, read_as
+from tablehand.perception.gr3d.capture.arrays import MAX_VIEWS
+from tablehand.perception.gr3d.capture.folder import Folder
+from tablehand.perception.gr3d.capture.poses import likeliest_convention, read_as
 from tablehand.perception.gr3d.surface import NoSurface
 from tablehand.prompts import references
 from tablehand.recipe.images import load_image

@@ -12,7 +12,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from tablehand.errors import InputError
 from tablehand.pixels import as_rgb
-from tablehand.text import one_line
+from tablehand.text.escaping import one_line
 
 MAX_MEGAPIXELS = 80
 _TURNED_ON_ITS_SIDE = (5, 6, 7, 8)

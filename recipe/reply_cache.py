@@ -27,7 +27,7 @@ from tablehand.agent.models.training_record import ModelInfo
 from tablehand.errors import InputError, TablehandError
 from tablehand.eval.budget import Budget
 from tablehand.recipe.reply_store import ReplyStore
-from tablehand.workers import in_thread
+from tablehand.runtime.workers import in_thread
 
 T = TypeVar("T")
 

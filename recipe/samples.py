@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from tablehand.agent.models.training_record import Mix, ModelInfo, PromptRecord
-from tablehand.documents import read_text
 from tablehand.errors import InputError, unknown
-from tablehand.files import file_fingerprint
-from tablehand.json_lines import JsonLines, Place, Problems, fields
 from tablehand.recipe.answer_key import answer_key
 from tablehand.recipe.images import find_image
 from tablehand.recipe.words import composed
-from tablehand.records import Record
-from tablehand.text import one_line
+from tablehand.storage.documents import read_text
+from tablehand.storage.files import file_fingerprint
+from tablehand.storage.json_lines import JsonLines, Place, Problems, fields
+from tablehand.storage.records import Record
+from tablehand.text.escaping import one_line
 
 T = TypeVar("T")
 

@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import BeforeValidator, ValidationError, model_validator
 
 from tablehand.errors import InputError, unknown
-from tablehand.json_lines import fields
 from tablehand.recipe.words import composed
-from tablehand.records import Record
-from tablehand.text import one_line
+from tablehand.storage.json_lines import fields
+from tablehand.storage.records import Record
+from tablehand.text.escaping import one_line
 
 # In a validator's message it stands for the value's place, such as views[0].pose, which only `read` knows.
 HERE = "\0"

@@ -12,9 +12,9 @@ from safetensors.torch import load_file, save
 from tablehand.agent.models.training_record import RECORD_FILE
 from tablehand.config import flatten
 from tablehand.errors import InputError
-from tablehand.files import replacing, write_text
-from tablehand.older_outputs import take_over
-from tablehand.own_files import check_replaceable, is_listed
+from tablehand.storage.files import replacing, write_text
+from tablehand.storage.older_outputs import take_over
+from tablehand.storage.own_files import check_replaceable, is_listed
 
 PACKAGED = Path(__file__).parents[1] / "agent" / "models" / "tuned"
 WEIGHTS = "adapter_model.safetensors"

@@ -9,8 +9,8 @@ from typing import Any
 import torch
 
 from tablehand.agent.models.config import choose_model
-from tablehand.agent.models.hf_encoder import SMOL_FAMILIES
-from tablehand.agent.models.hf_loading import load_checkpoint
+from tablehand.agent.models.local.hf_encoder import SMOL_FAMILIES
+from tablehand.agent.models.local.hf_loading import load_checkpoint
 from tablehand.agent.models.training_record import RECORD_FILE, TUNED, folder_of, template_files, training_record
 from tablehand.errors import InputError, TablehandError
 

@@ -13,8 +13,8 @@ from tables import ROOT, read_json
 
 import tablehand
 from tablehand.errors import InputError
-from tablehand.files import as_json
-from tablehand.object_fingerprint import instance_fingerprint
+from tablehand.storage.files import as_json
+from tablehand.storage.object_fingerprint import instance_fingerprint
 
 QUICK = {"split": "dev", "n_shots": 0, "video": "none", "workers": 1, "episodes": 2}
 

@@ -10,7 +10,7 @@ import random_models
 import torch
 from tables import ROOT
 
-from tablehand.agent.models.hf import HfModel
+from tablehand.agent.models.local.hf import HfModel
 from tablehand.recipe.training.tree_attention import Tree
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(torch.cuda.is_available(), reason="run make gpu-check instead")]

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from tablehand.documents import read_document, read_text
 from tablehand.errors import InputError
-from tablehand.json_lines import JsonLines
+from tablehand.storage.documents import read_document, read_text
+from tablehand.storage.json_lines import JsonLines
 
 ENTRIES = [{"name": "杯子 ], {"}, {"name": "café 🙂", "at": [1, [2]]}, {"name": "plain"}]
 LAYOUTS = {

@@ -14,8 +14,8 @@ from safetensors.torch import save_file
 from tables import ROOT, read_json
 
 from tablehand.errors import InputError
-from tablehand.files import write_text
-from tablehand.own_files import LIST, check_replaceable, delete_own, list_as_own
+from tablehand.storage.files import write_text
+from tablehand.storage.own_files import LIST, check_replaceable, delete_own, list_as_own
 
 PLAY = "eval", "model=guess", "n_shots=0", "video=none", "workers=1"
 

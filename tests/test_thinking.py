@@ -1,6 +1,6 @@
 import pytest
 
-from tablehand.thinking import may_be_thinking, without_thinking
+from tablehand.text.thinking import may_be_thinking, without_thinking
 
 
 @pytest.mark.parametrize(

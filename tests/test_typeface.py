@@ -9,11 +9,11 @@ from fontTools.pens.ttGlyphPen import TTGlyphPen
 from matplotlib import font_manager
 from PIL import Image
 
-from tablehand import typeface
 from tablehand.eval.record_reader import read_record
 from tablehand.eval.video.caption import Caption, wrap
 from tablehand.perception import fonts
 from tablehand.recipe.charts import plot_bars
+from tablehand.text import typeface
 
 CHINESE = "把方块放好"
 
@@ -60,7 +60,7 @@ def has_squares(image, is_ink):
 
 
 def test_captions_and_charts_use_a_system_font_or_say_which_to_install(install, study, capsys):
-    record = read_record(study / "model.fault=none/episodes/0000").but(instruction=f"Now {CHINESE}")
+    record = read_record(study / "model.fault=none/episodes/0000").with_changes(instruction=f"Now {CHINESE}")
 
     def drawn():
         plot_bars({CHINESE: (1, 0, 2)}, "x", Path("bars.png"))

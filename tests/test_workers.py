@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from tablehand.errors import InputError, check_range
-from tablehand.workers import Worker, WorkerLost, default_workers
+from tablehand.runtime.workers import Worker, WorkerLost, default_workers
 
 
 @pytest.fixture

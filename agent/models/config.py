@@ -10,11 +10,11 @@ from tablehand.agent.models.interface import MIN_CONSTRAINED_TOKENS, GenerateCon
 from tablehand.agent.models.training_record import TUNED, ImageSettings, training_record
 from tablehand.config import CHOICE, Config, as_group, optional, setting
 from tablehand.errors import InputError, unknown
-from tablehand.redaction import scrub
-from tablehand.user_code import construct, import_target
+from tablehand.runtime.user_code import construct, import_target
+from tablehand.text.redaction import scrub
 
 SCRIPTS = {
-    name: f"tablehand.agent.scripts.{name}_policy"
+    name: f"tablehand.agent.baselines.{name}_policy"
     for name in ("expert", "random", "guess", "exhaustive", "central", "copy")
 }
 # Reasoning counts toward a reply's limit, and often takes tens of thousands of tokens.
@@ -79,7 +79,7 @@ class HfConfig(ModelConfig):
 
     def for_questions(self, is_for_questions: bool = True) -> Self:
         """A copy that answers questions on users' images, where InternVL has a default of its own."""
-        config = self.but()
+        config = self.with_changes()
         config._is_for_questions = is_for_questions
         return config
 
@@ -134,8 +134,8 @@ def checked_model(model: Any) -> Model:
     return cast(Model, model)
 
 
-_HF = {"_target_": "tablehand.agent.models.hf.HfModel", "batch_size": 24}
-_OPENAI = {"_target_": "tablehand.agent.models.openai_chat.OpenAIModel", "batch_size": 16}
+_HF = {"_target_": "tablehand.agent.models.local.hf.HfModel", "batch_size": 24}
+_OPENAI = {"_target_": "tablehand.agent.models.served.openai_chat.OpenAIModel", "batch_size": 16}
 # For an agent that asks no model.
 NO_MODEL = "none"
 # What `model=NAME` chooses, with the defaults that it changes.

@@ -11,8 +11,8 @@ from pydantic import Field, JsonValue
 
 from tablehand.config import optional
 from tablehand.errors import InputError, unknown
-from tablehand.files import as_json
-from tablehand.redaction import scrub, scrub_echoes
+from tablehand.storage.files import as_json
+from tablehand.text.redaction import scrub, scrub_echoes
 
 # Below this, the field names and a first action might not fit beside a constrained reply's text.
 MIN_CONSTRAINED_TOKENS = 256
@@ -105,7 +105,7 @@ class Refused(Outage):
     """The server will not take this request, though it takes others. Waiting will not help."""
 
 
-class Withheld(Outage):
+class OverBudget(Outage):
     """The request was not sent, since the run may spend no more. Its episode is left for a later command."""
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pydantic import ConfigDict, JsonValue
 
-from tablehand.documents import read_text
 from tablehand.errors import InputError
-from tablehand.records import Record, omitted_if_none
+from tablehand.storage.documents import read_text
+from tablehand.storage.records import Record, omitted_if_none
 
 FORMAT_VERSION = 2
 RECORD_FILE, TEMPLATE_FILE = "training.json", "prompt.j2"
@@ -81,7 +81,7 @@ class TrainingRecord(Record):
     def images_for(self, model_type: str) -> ImageSettings:
         """How the model saw its images. In format 1, InternVL's were tiled whatever the settings said."""
         was_tiled = self.format_version == 1 and model_type == "internvl"
-        return self.images.but(image_splitting=True) if was_tiled else self.images
+        return self.images.with_changes(image_splitting=True) if was_tiled else self.images
 
 
 def folder_of(name: str) -> Path:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from tablehand.envs.robot.kinematics import forward
 from tablehand.envs.scene.convex import free_fall
 from tablehand.envs.scene.data import Goal
 from tablehand.envs.scene.grasps import Grasp, best_grasp, cell_above, lowest_reach, surface_of
 from tablehand.envs.scene.grid import TABLE_Z, Cell, Floats, to_cell, to_point
 from tablehand.envs.scene.placement import rotation_of, world_hull, world_parts
-from tablehand.envs.sim.kinematics import forward
 from tablehand.envs.sim.world import World
 
 _RELEASE_GAP, _TRAVEL_GAP = 0.002, 0.03

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from tablehand.envs.robot.kinematics import forward
 from tablehand.envs.scene.data import Goal
 from tablehand.envs.scene.grid import Floats, to_cell, to_point, turned_axes
 from tablehand.envs.scene.placement import rotation_of, world_hull
 from tablehand.envs.sim.action import to_degrees
-from tablehand.envs.sim.kinematics import forward
 from tablehand.envs.sim.world import World
 
 # Beyond these the wrist may take the other of the two equal grasps, which turns a prism round.

@@ -9,12 +9,12 @@ import shapely
 from shapely import affinity
 
 from tablehand.envs.expert import handling, keying
+from tablehand.envs.robot.panda import FINGER_TRAVEL
 from tablehand.envs.scene.data import Goal, SceneObject
 from tablehand.envs.scene.dirt import is_long
 from tablehand.envs.scene.grid import CELL_SIZE, ROBOT_BASE, TABLE_Z, Cell, Floats, to_cell, to_point, turned_axes
 from tablehand.envs.scene.placement import listed_cell, rotation_of, world_hull
 from tablehand.envs.sim.action import CLOSE, OPEN, Action, to_degrees
-from tablehand.envs.sim.panda import FINGER_TRAVEL
 from tablehand.envs.tabletop import ListedObject, Tabletop
 
 _STRAIGHT_YAW = 60

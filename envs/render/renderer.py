@@ -16,12 +16,12 @@ from tablehand.envs.render.rasterizer import Box, Buffers, Rasterizer
 from tablehand.envs.render.room import build_room, draw_room
 from tablehand.envs.render.shadows import shadow_mask
 from tablehand.envs.render.visuals import Visuals
+from tablehand.envs.robot.panda import HOME_JOINTS
 from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera, Light
 from tablehand.envs.scene.data import USUAL_ROOM, Room, Scene, SceneObject
 from tablehand.envs.scene.grid import Floats
 from tablehand.envs.scene.placement import pose_on, world_hull
 from tablehand.envs.sim.motion import UNMOVED, Snapshot
-from tablehand.envs.sim.panda import HOME_JOINTS
 
 # Each pixel is the mean of this many samples each way, which smooths edges.
 _SAMPLES = 2

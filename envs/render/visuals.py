@@ -9,12 +9,12 @@ from PIL import Image
 
 from tablehand.envs.render.parts import SPECK_MESH, Part, drawn_poses, is_flat, object_hulls, object_parts, specks
 from tablehand.envs.render.rasterizer import Rasterizer
+from tablehand.envs.robot.panda import ARM_JOINTS, FINGERS
 from tablehand.envs.scene.data import SceneObject
 from tablehand.envs.scene.grid import Floats
 from tablehand.envs.scene.placement import rotation_of
 from tablehand.envs.scene.shapes import Shape
 from tablehand.envs.sim.motion import Snapshot
-from tablehand.envs.sim.panda import ARM_JOINTS, FINGERS
 
 _HIDDEN = (0.0, 0.0, -50.0, 0.0, 0.0, 0.0, 1.0)
 # A shape, its scale and which of its meshes. A speck of dirt has no shape.

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from tablehand.envs.robot.kinematics import HOME, LOWER, UPPER, forward, inverse, rotation_vector
 from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_Z, Floats
-from tablehand.envs.sim.kinematics import HOME, LOWER, UPPER, forward, inverse, rotation_vector
 
 Pose = tuple[Floats, Floats]
 # Joint angles at waypoints, one row each. The arm stops at the end of each leg.

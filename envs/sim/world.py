@@ -6,14 +6,14 @@ from contextlib import closing
 
 import numpy as np
 
+from tablehand.envs.robot.kinematics import starting_joints
+from tablehand.envs.robot.panda import Panda
 from tablehand.envs.scene.data import SceneObject
 from tablehand.envs.scene.grid import Floats, to_cell
 from tablehand.envs.scene.placement import describe, starting_poses
 from tablehand.envs.sim.action import OPEN, Action, ActionResult
 from tablehand.envs.sim.bodies import Bodies, add_table
-from tablehand.envs.sim.kinematics import starting_joints
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, Snapshot
-from tablehand.envs.sim.panda import Panda
 from tablehand.envs.sim.physics import STEPS_PER_SECOND, Physics
 from tablehand.envs.sim.state import TableState
 from tablehand.envs.sim.trajectory import rising

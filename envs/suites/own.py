@@ -9,7 +9,6 @@ from functools import lru_cache, partial
 from pathlib import Path
 from types import ModuleType
 
-from tablehand.documents import read_text
 from tablehand.envs.scene.asset import MeshError
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.grid import CELL_SIZE, to_point
@@ -17,7 +16,8 @@ from tablehand.envs.scene.placement import rotation_of
 from tablehand.envs.scene_file import scene_from_dict
 from tablehand.envs.sim.state import TableState
 from tablehand.errors import InputError
-from tablehand.text import one_line
+from tablehand.storage.documents import read_text
+from tablehand.text.escaping import one_line
 
 _TRIES = 100
 

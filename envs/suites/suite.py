@@ -19,7 +19,7 @@ from tablehand.envs.tabletop import Judge, Tabletop
 from tablehand.envs.tasks.rules import RULES
 from tablehand.errors import InputError, unknown
 from tablehand.limits import MAX_ACTIONS
-from tablehand.text import one_line
+from tablehand.text.escaping import one_line
 
 # EmbodiedBench's.
 ORIGINAL_SUITES = ("base", "common_sense", "complex", "spatial", "visual")

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tablehand.files import flush_to_disk
-from tablehand.folders import OutputFolder
-from tablehand.own_files import LIST, clear, put, remove_own
+from tablehand.storage.files import flush_to_disk
+from tablehand.storage.folders import OutputFolder
+from tablehand.storage.own_files import LIST, clear, put, remove_own
 
 # In the order of their deletion. A reader looks for `meta` first, so that goes first and comes last.
 _PARTS = "meta", "videos", "data"

@@ -8,9 +8,9 @@ from typing import Any
 from tablehand.agent.repeats import EpisodeId
 from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord
 from tablehand.eval.record_reader import read_record
-from tablehand.eval.run import Run
-from tablehand.eval.summary import PROTOCOL, summarize
-from tablehand.files import as_json
+from tablehand.eval.run.saved import Run
+from tablehand.eval.stats.summary import PROTOCOL, summarize
+from tablehand.storage.files import as_json
 
 RESULT_FILES = ("episode_*_res.json", "planner_output_episode_*.txt", "summary.json")
 _SUMMARY = {"total_num_tasks", "num_success", "success_rate", "avg_planner_steps"}

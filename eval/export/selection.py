@@ -9,8 +9,8 @@ from tablehand.errors import InputError
 from tablehand.eval.export.frames import checked_motion
 from tablehand.eval.record import EpisodeRecord
 from tablehand.eval.record_reader import read_record
-from tablehand.eval.run import Run
-from tablehand.text import printable
+from tablehand.eval.run.saved import Run
+from tablehand.text.escaping import printable
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from tablehand.envs.robot.kinematics import forward
 from tablehand.envs.scene.camera import FRONT, NEAR, Camera
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.grid import TABLE_Z, Floats, at_heights, to_point
 from tablehand.envs.scene.placement import world_hull
-from tablehand.envs.sim.kinematics import forward
 from tablehand.envs.sim.motion import Snapshot
 
 _TARGET, _DISTANCE, _PITCH = (0.13, 0.0, 0.98), 1.68, 27.0

@@ -7,8 +7,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from tablehand.agent.reply import reasoning_of
 from tablehand.eval.record import EpisodeRecord
-from tablehand.text import one_line
-from tablehand.typeface import Typeface
+from tablehand.text.escaping import one_line
+from tablehand.text.typeface import Typeface
 
 # Heights and sizes are in pixels at scale 1, which suits a picture 500 px wide.
 _TITLE, _INSTRUCTION, _ACTION, _REASONING, _FOOTER = 24, 50, 28, 74, 30

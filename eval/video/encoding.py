@@ -10,7 +10,7 @@ from pathlib import Path
 import imageio_ffmpeg
 from PIL import Image
 
-from tablehand.files import replacing
+from tablehand.storage.files import replacing
 
 _H264 = ["-c:v", "libx264", "-pix_fmt", "yuv420p", "-crf", "21", "-preset", "veryfast", "-movflags", "+faststart"]
 _LOSSLESS = ["-c:v", "libx264", "-pix_fmt", "yuv444p", "-crf", "0", "-preset", "ultrafast"]

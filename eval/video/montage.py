@@ -12,7 +12,7 @@ from tablehand.errors import InputError
 from tablehand.eval.video.caption import band_height
 from tablehand.eval.video.encoding import join, write_frames
 from tablehand.eval.video.film import Film, VideoStyle
-from tablehand.workers import Pool
+from tablehand.runtime.workers import Pool
 
 MAX_TILES = 64
 MAX_WIDTH, MAX_HEIGHT = 4096, 4096

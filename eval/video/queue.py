@@ -8,7 +8,7 @@ from tablehand.errors import TablehandError
 from tablehand.eval.record import EpisodeRecord
 from tablehand.eval.video import VIDEO_NAME
 from tablehand.eval.video.film import write_video
-from tablehand.workers import Pool, WorkerLost
+from tablehand.runtime.workers import Pool, WorkerLost
 
 
 class VideoQueue:

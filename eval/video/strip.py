@@ -13,8 +13,8 @@ from tablehand.eval.video.caption import wrap
 from tablehand.eval.video.film import Film, VideoStyle
 from tablehand.eval.video.montage import Layout, Tile, lay_out
 from tablehand.eval.video.remarks import evidence_for
-from tablehand.files import replacing
-from tablehand.typeface import Typeface
+from tablehand.storage.files import replacing
+from tablehand.text.typeface import Typeface
 
 STILL_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".pdf": "PDF"}
 # At scale 1. A strip is printed small, so its text is larger than a video's.

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from tablehand.compiling import compiled
+from tablehand.runtime.compiling import compiled
 
 
 def to_yuv420(frame: Image.Image) -> bytes:

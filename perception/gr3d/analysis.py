@@ -13,12 +13,12 @@ from tablehand.perception.gr3d import clusters
 from tablehand.perception.gr3d.cleaning import cleaned
 from tablehand.perception.gr3d.clusters import Cluster, Resolution, given_labels
 from tablehand.perception.gr3d.consistency import EmptySpace
-from tablehand.perception.gr3d.furniture import room_objects
-from tablehand.perception.gr3d.instances import instance_clusters, may_rest_on, with_owners
-from tablehand.perception.gr3d.room import Room, find_room
-from tablehand.perception.gr3d.segmenter import segment
+from tablehand.perception.gr3d.room.furniture import room_objects
+from tablehand.perception.gr3d.room.shell import RoomShell, find_room
 from tablehand.perception.gr3d.solids import Solid, fit_solid
 from tablehand.perception.gr3d.surface import NoSurface, Surface, fills_the_views, find_surface, is_table
+from tablehand.perception.gr3d.table.instances import instance_clusters, may_rest_on, with_owners
+from tablehand.perception.gr3d.table.segmenter import segment
 from tablehand.perception.gr3d.view import Labels, View, outline_of
 
 # Gives a label for each object, and 0 for none, in a cleaned view that is in the surface's axes.
@@ -56,18 +56,20 @@ def analyse(
     """
     views = [cleaned(view) for view in views]
     found = _table_or_room(views, kind)
-    surface = found.floor if isinstance(found, Room) else found
+    surface = found.floor if isinstance(found, RoomShell) else found
     for number, view in enumerate(views):
         view = view.moved(surface.from_world)
-        view = found.without_shell(view) if isinstance(found, Room) else view
+        view = found.without_shell(view) if isinstance(found, RoomShell) else view
         views[number] = replace(view, labels=segmenter(view, surface)) if segmenter else view
         advance()
     is_segmented = segmenter is not None
-    scene = _in_room(views, found, is_segmented) if isinstance(found, Room) else _on_table(views, found, is_segmented)
+    scene = (
+        _in_room(views, found, is_segmented) if isinstance(found, RoomShell) else _on_table(views, found, is_segmented)
+    )
     return replace(scene, views=tuple(view.as_photographed() for view in scene.views))
 
 
-def _table_or_room(views: Sequence[View], kind: SurfaceKind) -> Surface | Room:
+def _table_or_room(views: Sequence[View], kind: SurfaceKind) -> Surface | RoomShell:
     if kind != "auto":
         return find_room(views) if kind == "floor" else find_surface(views)
     try:
@@ -108,7 +110,7 @@ def _hides_its_foot(cluster: Cluster, others: Sequence[Cluster], views: Sequence
     return not any(EmptySpace(view, surface.clearance).contains(below).mean() > 0.5 for view in views)
 
 
-def _in_room(views: Sequence[View], room: Room, is_segmented: bool) -> Description:
+def _in_room(views: Sequence[View], room: RoomShell, is_segmented: bool) -> Description:
     fitted, ids = room_objects(views, room, are_masks=views[0].labels is not None and not is_segmented)
     views = [replace(view, labels=each) for view, each in zip(views, ids, strict=True)]
     solids, found = tuple(solid for solid, _ in fitted), tuple(cluster for _, cluster in fitted)
@@ -143,7 +145,7 @@ def analyse_to_scale(
     median = float(np.median(np.concatenate([view.depth[view.usable] for view in views])))
     if kind == "auto":
         as_room = (cleaned(view.scaled(_USUAL_DEPTH["floor"] / median)) for view in views)
-        is_room = height > _TALLEST_ON_TABLE and isinstance(_table_or_room(list(as_room), kind), Room)
+        is_room = height > _TALLEST_ON_TABLE and isinstance(_table_or_room(list(as_room), kind), RoomShell)
         kind = "floor" if is_room else "table"
     factor, once = _USUAL_DEPTH[kind] / median, remembering(segmenter) if segmenter else None
     # What counts as an object depends on the scale, so the second round corrects the first.

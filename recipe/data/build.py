@@ -7,11 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from tablehand.agent.models.training_record import PromptRecord
-from tablehand.code_fingerprint import source_fingerprint
 from tablehand.errors import InputError
-from tablehand.files import as_json, replacing, write_text
-from tablehand.folders import FREE_MODEL_SETTINGS, OutputFolder
-from tablehand.json_lines import as_line
 from tablehand.prompts.prompter import Prompter
 from tablehand.prompts.template import own_files
 from tablehand.recipe.annotation import AnnotatedScene
@@ -28,7 +24,11 @@ from tablehand.recipe.questions import KINDS
 from tablehand.recipe.reply_cache import ReplyCache, has_cut_off
 from tablehand.recipe.reply_store import REPLIES_FILE
 from tablehand.recipe.samples import DATA_FILE, FORMAT_VERSION, MANIFEST_FILE, Manifest, mix_of
-from tablehand.workers import Pool, default_workers
+from tablehand.runtime.workers import Pool, default_workers
+from tablehand.storage.code_fingerprint import source_fingerprint
+from tablehand.storage.files import as_json, replacing, write_text
+from tablehand.storage.folders import FREE_MODEL_SETTINGS, OutputFolder
+from tablehand.storage.json_lines import as_line
 
 CONTACT_SHEET, _SCENES_FILE = "contact-sheet.jpg", "scenes.jsonl"
 _SIMULATED_SAMPLES = 2000

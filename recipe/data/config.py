@@ -18,7 +18,7 @@ from tablehand.prompts.config import MAX_SHOTS, PromptConfig, PromptingConfig, P
 from tablehand.recipe.data.auxiliary_tasks import AUXILIARY_TASKS
 from tablehand.recipe.questions import KINDS
 from tablehand.recipe.samples import CAPABILITIES
-from tablehand.workers import MAX_WORKERS
+from tablehand.runtime.workers import MAX_WORKERS
 
 MAX_SAMPLES = 100_000_000
 # On a larger image the numbers of the boxes would be too small to read.
@@ -86,7 +86,7 @@ class DataConfig(CommandConfig):
 
     def prompting(self, name: str) -> PromptingConfig:
         """The settings of one of the lessons' prompts. A template belongs to `prompt` alone."""
-        prompt = self.prompt if name == self.prompt.name else self.prompt.but(name=name, template=None)
+        prompt = self.prompt if name == self.prompt.name else self.prompt.with_changes(name=name, template=None)
         return PromptingConfig(prompt=prompt, n_shots=self.n_shots)
 
     def task_weights(self, suite: Suite) -> dict[str, float]:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw
 
-from tablehand.files import replacing
 from tablehand.perception.fonts import font
 from tablehand.recipe.data.entries import Entry
 from tablehand.recipe.images import load_image
 from tablehand.recipe.samples import ACTION, IMAGE
-from tablehand.text import one_line
+from tablehand.storage.files import replacing
+from tablehand.text.escaping import one_line
 
 _COLUMNS, _WIDTH, _PICTURE_HEIGHT, _TEXT_HEIGHT, _MARGIN = 3, 620, 256, 118, 10
 _LINE_HEIGHT, _LINE_CHARACTERS = 17, 80

@@ -7,9 +7,8 @@ from pathlib import Path
 from PIL import Image
 from pydantic import Field
 
-from tablehand.files import replacing
 from tablehand.perception.marks import Box, draw_boxes
-from tablehand.recipe.annotation import AnnotatedScene, View
+from tablehand.recipe.annotation import AnnotatedScene, AnnotatedView
 from tablehand.recipe.answer_key import LETTERS
 from tablehand.recipe.data.config import LARGEST_MARKED, DataConfig
 from tablehand.recipe.data.demonstrations import demonstrate
@@ -19,7 +18,8 @@ from tablehand.recipe.data.scene_file import SceneRecord
 from tablehand.recipe.data.simulated_scenes import SimulatedScenes
 from tablehand.recipe.data.traces import TRACES, with_trace
 from tablehand.recipe.samples import ACTION, IMAGE
-from tablehand.records import Record, omitted_if_none
+from tablehand.storage.files import replacing
+from tablehand.storage.records import Record, omitted_if_none
 
 # It stands before the question, where the trainer reads it once for all the questions on an image.
 _HOW_TO_CHOOSE = "Give the right option and its letter."
@@ -110,10 +110,10 @@ class EntryWriter:
             trace = TRACES[style](question)
             # The tags would take as many tokens as a brief trace does.
             reply = f"{trace} Answer: {reply}".lstrip() if style == "brief" else with_trace(trace, reply)
-        return entry.but(conversations=exchange(f"{IMAGE}\n" * len(images) + text, reply))
+        return entry.with_changes(conversations=exchange(f"{IMAGE}\n" * len(images) + text, reply))
 
 
-def _write_marked(view: View, marks: Sequence[int], plain: Path, path: Path) -> None:
+def _write_marked(view: AnnotatedView, marks: Sequence[int], plain: Path, path: Path) -> None:
     if not path.exists():
         with Image.open(plain) as stored:
             image = _scaled(stored.convert("RGB"), min(1.0, LARGEST_MARKED / max(stored.size)))

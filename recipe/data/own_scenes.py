@@ -7,12 +7,12 @@ from PIL import Image
 
 from tablehand.envs.suites.suite import SPLITS
 from tablehand.errors import InputError
-from tablehand.files import file_fingerprint
-from tablehand.json_lines import JsonLines
 from tablehand.recipe.annotation import AnnotatedScene
 from tablehand.recipe.data.scene_file import SceneRecord
 from tablehand.recipe.images import load_image
-from tablehand.workers import Pool
+from tablehand.runtime.workers import Pool
+from tablehand.storage.files import file_fingerprint
+from tablehand.storage.json_lines import JsonLines
 
 MAX_LINE_MEGABYTES = 256
 

@@ -18,8 +18,7 @@ from tablehand.envs.tasks.rules import JUDGE_VERSION
 from tablehand.errors import InputError
 from tablehand.eval.record import EpisodeRecord, Exchange, TurnRecord
 from tablehand.eval.record_reader import read_record
-from tablehand.eval.run import Run, find_runs
-from tablehand.files import fingerprint, replacing
+from tablehand.eval.run.saved import Run, find_runs
 from tablehand.prompts.brief_reply import brief_reply
 from tablehand.prompts.demonstration import expert_reply
 from tablehand.prompts.names import by_kind, by_number
@@ -30,7 +29,8 @@ from tablehand.recipe.data.entries import Entry, exchange
 from tablehand.recipe.data.failures import reflection
 from tablehand.recipe.data.filter_counts import FilterCounts
 from tablehand.recipe.samples import ACTION
-from tablehand.workers import Pool
+from tablehand.runtime.workers import Pool
+from tablehand.storage.files import fingerprint, replacing
 
 # With these, a turn's record is not all that the model saw, or what it saw is not true of the table.
 _REFUSED = {"chat_history": False, "prompt.system": None, "control": "none", "agent._target_": None}

@@ -11,11 +11,11 @@ from pydantic import BeforeValidator
 
 from tablehand.envs.suites.suite import SPLITS
 from tablehand.errors import InputError
-from tablehand.recipe.annotation import AnnotatedObject, AnnotatedScene, ImageBoxes, Rectangle, View
+from tablehand.recipe.annotation import AnnotatedObject, AnnotatedScene, AnnotatedView, ImageBoxes, Rectangle
 from tablehand.recipe.images import checked_image_size, find_image
 from tablehand.recipe.user_records import UserRecord, must, numbers, up_to, word
-from tablehand.records import omitted_if_none
-from tablehand.text import one_line
+from tablehand.storage.records import omitted_if_none
+from tablehand.text.escaping import one_line
 
 FORMAT_VERSION = 1
 MAX_OBJECTS, MAX_VIEWS = 2000, 20_000
@@ -63,7 +63,7 @@ class ViewRecord(UserRecord):
     points: Annotated[list[_Whole] | None, _POINTS] = omitted_if_none()
 
     @classmethod
-    def of(cls, view: View, image: str, scale: float) -> "ViewRecord":
+    def of(cls, view: AnnotatedView, image: str, scale: float) -> "ViewRecord":
         visible = []
         for index, boxes in view.visible.items():
             box, full_box = ([round(edge * scale, 1) for edge in each] for each in boxes)
@@ -72,9 +72,9 @@ class ViewRecord(UserRecord):
         points = None if view.points is None else sorted(view.points)
         return cls.model_construct(image=image, pose=pose, intrinsics=intrinsics, visible=visible, points=points)
 
-    def to_view(self, where: str, objects: Sequence[AnnotatedObject], root: Path) -> View:
+    def to_view(self, where: str, objects: Sequence[AnnotatedObject], root: Path) -> AnnotatedView:
         path, points = find_image(root, self.image), None if self.points is None else frozenset(self.points)
-        view = View(np.array(self.pose), np.array(self.intrinsics), checked_image_size(path), {}, points, path)
+        view = AnnotatedView(np.array(self.pose), np.array(self.intrinsics), checked_image_size(path), {}, points, path)
         visible = {}
         for number, each in enumerate(self.visible):
             _check_index(each.object, f"{where}.visible[{number}].object", len(objects))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from tablehand.envs.scene.layout import Rng
-from tablehand.recipe.annotation import AnnotatedScene, View
+from tablehand.recipe.annotation import AnnotatedScene, AnnotatedView
 from tablehand.recipe.data.config import SelectionConfig
 from tablehand.recipe.data.filter_counts import FilterCounts
 from tablehand.recipe.questions.base import Form, ImageSet
@@ -94,11 +94,11 @@ class Selection:
         clear = tuple(self._clear[view] for view in views)
         return ImageSet(self._scene, form, views, clear, self._config.margin, marks)
 
-    def _is_well_posed(self, view: View, typical_heading: float | None) -> bool:
+    def _is_well_posed(self, view: AnnotatedView, typical_heading: float | None) -> bool:
         yaw = 0 if typical_heading is None else abs(turn(typical_heading, view.heading))
         return abs(view.pitch) <= self._config.max_pitch and abs(view.roll) <= _MAX_ROLL and yaw <= self._config.max_yaw
 
-    def _clear_objects(self, view: View) -> frozenset[int]:
+    def _clear_objects(self, view: AnnotatedView) -> frozenset[int]:
         return frozenset(
             index
             for index, (box, full_box) in view.visible.items()
@@ -125,6 +125,6 @@ class Selection:
         return self._association(first, second) > self._config.max_association and apart < _DIFFERENT_DIRECTION
 
 
-def _typical_heading(views: Sequence[View]) -> float | None:
+def _typical_heading(views: Sequence[AnnotatedView]) -> float | None:
     mean = sum(np.exp(1j * math.radians(view.heading)) for view in views) / max(len(views), 1)
     return float(np.angle(mean, deg=True)) if abs(mean) > _AGREEMENT else None

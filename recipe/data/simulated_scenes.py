@@ -14,11 +14,11 @@ from tablehand.envs.scene.camera import Camera
 from tablehand.envs.scene.data import Scene, SceneObject
 from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_MAX, TABLE_MIN, TABLE_Z
 from tablehand.envs.scene.placement import pose_on, rotation_of, world_hull
-from tablehand.perception.gr3d.capture import save_geometry
-from tablehand.recipe.annotation import AnnotatedObject, AnnotatedScene, ImageBoxes, Rectangle, View
+from tablehand.perception.gr3d.capture.folder import save_geometry
+from tablehand.recipe.annotation import AnnotatedObject, AnnotatedScene, AnnotatedView, ImageBoxes, Rectangle
 from tablehand.recipe.data.clutter import Clutter, random_clutter
 from tablehand.recipe.data.config import DataConfig
-from tablehand.workers import Pool
+from tablehand.runtime.workers import Pool
 
 _IMAGE_SIZE = 256
 _OUTLINES = {
@@ -87,9 +87,9 @@ def _annotated(item: SceneObject) -> AnnotatedObject:
     )
 
 
-def _view(objects: tuple[SceneObject, ...], camera: Camera) -> View:
+def _view(objects: tuple[SceneObject, ...], camera: Camera) -> AnnotatedView:
     intrinsics = np.array([[camera.focal, 0, camera.width / 2], [0, camera.focal, camera.height / 2], [0, 0, 1]])
-    view = View(camera.pose, intrinsics, (camera.width, camera.height), {})
+    view = AnnotatedView(camera.pose, intrinsics, (camera.width, camera.height), {})
     owners = renderer.segmentation(objects, renderer.at_rest(objects), camera)
     visible = {}
     for index, corners in enumerate([*(world_hull(item, pose_on(item)) for item in objects), _ROBOT.corners]):

@@ -13,7 +13,7 @@ from tablehand.recipe.images import load_image
 from tablehand.recipe.reply_cache import ReplyCache
 from tablehand.recipe.samples import interleave
 from tablehand.recipe.scoring.answers import read_choice, read_number
-from tablehand.thinking import END_THINK, THINK, with_plain_marks
+from tablehand.text.thinking import END_THINK, THINK, with_plain_marks
 
 _STEPS = (
     "\nWork it out in steps: find the objects in each image, say how the images relate, place the objects as seen "
@@ -45,7 +45,9 @@ def add_model_traces(entries: Iterable[Entry], cache: ReplyCache, root: Path, fi
         if filters.passes("trace ended wrongly", bool(trace) and _is_right(reply.text, entry)):
             wrong_in_a_row = 0
             question, answer = entry.conversations
-            yield entry.but(conversations=[question, answer.but(value=with_trace(trace, answer.value))])
+            yield entry.with_changes(
+                conversations=[question, answer.with_changes(value=with_trace(trace, answer.value))]
+            )
         if wrong_in_a_row == _PATIENCE:
             raise InputError(
                 f"{_PATIENCE} replies in a row had no reasoning or no right answer. "

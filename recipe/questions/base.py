@@ -7,7 +7,7 @@ from functools import cached_property
 from inspect import signature
 from typing import Any, Literal
 
-from tablehand.recipe.annotation import AnnotatedObject, AnnotatedScene, View
+from tablehand.recipe.annotation import AnnotatedObject, AnnotatedScene, AnnotatedView
 
 Form = Literal["view", "pair", "marked", "video"]
 
@@ -36,7 +36,7 @@ class ImageSet:
     marks: tuple[tuple[int, ...], ...] = ()
 
     @cached_property
-    def cameras(self) -> list[View]:
+    def cameras(self) -> list[AnnotatedView]:
         return [self.scene.views[index] for index in self.views]
 
     @cached_property

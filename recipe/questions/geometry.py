@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tablehand.projection import Floats
-from tablehand.recipe.annotation import View
+from tablehand.recipe.annotation import AnnotatedView
 from tablehand.recipe.questions.base import Ambiguous
 
 Point = Sequence[float] | Floats
@@ -19,7 +19,7 @@ class Standpoint:
     heading: float
 
     @classmethod
-    def of(cls, view: View) -> "Standpoint":
+    def of(cls, view: AnnotatedView) -> "Standpoint":
         return cls(view.position, view.heading)
 
     @classmethod

@@ -18,7 +18,7 @@ from tablehand.recipe.scoring.option_choice import (
 from tablehand.recipe.scoring.quantities import QUANTITY, as_quantity, with_plain_maths
 from tablehand.recipe.scoring.topic import request_in, topic_of
 from tablehand.recipe.words import plain
-from tablehand.thinking import may_be_thinking, without_thinking
+from tablehand.text.thinking import may_be_thinking, without_thinking
 
 T = TypeVar("T")
 

@@ -16,14 +16,9 @@ from tablehand.agent.models.config import OpenAIConfig
 from tablehand.agent.models.interface import Completion, Parts
 from tablehand.agent.models.token_limit import TokenLimitWatch
 from tablehand.agent.models.training_record import RECORD_FILE, ModelInfo, folder_of, training_record
-from tablehand.code_fingerprint import source_fingerprint
 from tablehand.errors import InputError, TablehandError
 from tablehand.eval.budget import Budget, Cap
 from tablehand.eval.cost import Prices
-from tablehand.files import as_json, file_fingerprint, fingerprint, replacing, write_text
-from tablehand.folders import FREE_MODEL_SETTINGS, OutputFolder, read_config
-from tablehand.json_lines import as_line
-from tablehand.own_files import clear
 from tablehand.recipe.answer_key import LETTERS
 from tablehand.recipe.images import load_image
 from tablehand.recipe.reply_cache import REFUSAL, ReplyCache
@@ -35,8 +30,13 @@ from tablehand.recipe.scoring.config import QaConfig
 from tablehand.recipe.scoring.metrics import Answer, Measures, measures, measures_by
 from tablehand.recipe.scoring.questions import Question
 from tablehand.recipe.scoring.sample_file import SampleFile
-from tablehand.records import Record, omitted_if_none
-from tablehand.thinking import without_thinking
+from tablehand.storage.code_fingerprint import source_fingerprint
+from tablehand.storage.files import as_json, file_fingerprint, fingerprint, replacing, write_text
+from tablehand.storage.folders import FREE_MODEL_SETTINGS, OutputFolder, read_config
+from tablehand.storage.json_lines import as_line
+from tablehand.storage.own_files import clear
+from tablehand.storage.records import Record, omitted_if_none
+from tablehand.text.thinking import without_thinking
 
 T = TypeVar("T")
 
@@ -147,7 +147,7 @@ class QaEvaluation:
                 for answer in self._answers():
                     file.write(as_line(answer))
                     # The texts of a large file would fill the memory.
-                    answers.append(answer.but(prompt="", reply="", rotated_replies=None))
+                    answers.append(answer.with_changes(prompt="", reply="", rotated_replies=None))
                     advance()
                 # The model never saw a refused question, which therefore counts neither for it nor against it.
                 answers = [answer for answer in answers if answer.stopped_by != REFUSAL.stopped_by]
@@ -221,12 +221,14 @@ class QaEvaluation:
     def _scores(self, answers: Sequence[Answer]) -> Scores:
         model, data = self._cache.info, self._data
         assert model, "There is a question, so the model has been asked."
-        model, prices = model.but(**self._cache.servers()), self._prices
+        model, prices = model.with_changes(**self._cache.servers()), self._prices
         paid = self._cache.store.paid(self._config.model.max_tokens)
         not_asked = Counter(data.not_asked) + Counter({"refused questions": self.total - len(answers)})
         order = {name: n for n, name in enumerate(CAPABILITIES | {each.capability: "" for each in answers})}
         return Scores(
-            model=model if model.is_model else model.but(label=f"scripted {model.label.rpartition('.')[2]} (no model)"),
+            model=model
+            if model.is_model
+            else model.with_changes(label=f"scripted {model.label.rpartition('.')[2]} (no model)"),
             data=ScoredData(path=str(data.path), fingerprint=data.fingerprint, not_asked=not_asked),
             images=self._config.images,
             without_scene=sum(not each.has_scene for each in answers) if self._grounding else None,
@@ -287,5 +289,5 @@ def _with_stored_default(config: QaConfig) -> QaConfig:
     if not isinstance(model, OpenAIConfig) or "max_tokens" in model.model_fields_set:
         return config
     if _stored_max_tokens(config.path) == _FORMAT_1_MAX_TOKENS and ReplyStore(config.path).is_format_1:
-        return config.but(model=model.but(max_tokens=_FORMAT_1_MAX_TOKENS))
+        return config.with_changes(model=model.with_changes(max_tokens=_FORMAT_1_MAX_TOKENS))
     return config

@@ -7,7 +7,7 @@ from itertools import repeat
 import numpy as np
 
 from tablehand.intervals import wilson_interval
-from tablehand.records import Record, omitted_if_none
+from tablehand.storage.records import Record, omitted_if_none
 
 # VSI-Bench's ten tolerances, 50% down to 5%, in the arithmetic of lmms-eval so that scores agree to the last digit.
 # It leaves those of 20% and 45% a hair short.

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from tablehand.files import as_json, write_text
-from tablehand.own_files import delete_own
 from tablehand.recipe import charts
 from tablehand.recipe.scoring.benchmarks import headline
 from tablehand.recipe.scoring.evaluation import FORMAT_VERSION, Scores
 from tablehand.recipe.scoring.metrics import Estimate
-from tablehand.records import Record
-from tablehand.tables import as_markdown
-from tablehand.text import one_line
+from tablehand.storage.files import as_json, write_text
+from tablehand.storage.own_files import delete_own
+from tablehand.storage.records import Record
+from tablehand.text.escaping import one_line
+from tablehand.text.tables import as_markdown
 
 MEASURES = {"accuracy": "Accuracy", "chance_adjusted": "Adjusted", "circular": "Circular", "relative_accuracy": "MRA"}
 STUDY_FILES = ("study.json", "study.md", "study.png", "radar.png")

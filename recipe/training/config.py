@@ -9,7 +9,7 @@ from tablehand.agent.models.config import HfConfig, choose_model, model_for_ques
 from tablehand.config import CommandConfig, optional, setting
 from tablehand.errors import InputError, unknown
 from tablehand.recipe.samples import ACTION, CAPABILITIES, GENERAL
-from tablehand.workers import MAX_WORKERS, launched_processes
+from tablehand.runtime.workers import MAX_WORKERS, launched_processes
 
 # What preset=published changes. The fields' own defaults are those of preset=cpu.
 _PUBLISHED = {
@@ -68,7 +68,7 @@ class TrainConfig(CommandConfig):
         if given.get("preset") == "published":
             return _PUBLISHED | given | {"model": model}
         is_chosen = model.image_splitting or "enlarge_images" in model.model_fields_set
-        return given | {"model": model if is_chosen else model.but(enlarge_images=False)}
+        return given | {"model": model if is_chosen else model.with_changes(enlarge_images=False)}
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:

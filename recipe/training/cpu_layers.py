@@ -11,8 +11,8 @@ from numba.extending import overload
 from numpy.typing import NDArray
 from torch import Tensor
 
-from tablehand.agent.models.cpu_threads import use_torchs_threads
-from tablehand.compiling import compiled
+from tablehand.agent.models.local.cpu_threads import use_torchs_threads
+from tablehand.runtime.compiling import compiled
 
 # Of float32, or of the bits of bfloat16, which NumPy lacks.
 _Floats = NDArray[Any]

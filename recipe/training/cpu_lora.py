@@ -8,7 +8,7 @@ import torch
 from peft.tuners.lora import Linear as LoraLinear
 from torch import Tensor, nn
 
-from tablehand.agent.models.cpu_linear import Int16Weights
+from tablehand.agent.models.local.cpu_linear import Int16Weights
 
 
 class _FrozenLinear(nn.Module):

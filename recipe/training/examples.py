@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from tablehand.agent.models.hf_encoder import Encoder, Message, Size
+from tablehand.agent.models.local.hf_encoder import Encoder, Message, Size
 from tablehand.errors import InputError
 from tablehand.recipe.samples import Sample, interleave
 

@@ -13,7 +13,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
 
-from tablehand.agent.models.hf_encoder import Pixels, image_key
+from tablehand.agent.models.local.hf_encoder import Pixels, image_key
 
 _SPARE_BYTES = 5 * 2**30
 

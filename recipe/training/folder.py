@@ -6,9 +6,9 @@ from pathlib import Path
 from pydantic import Field
 
 from tablehand.agent.models.training_record import RECORD_FILE, TEMPLATE_FILE, training_record
-from tablehand.folders import OutputFolder
-from tablehand.own_files import remove_own
-from tablehand.records import Record, omitted_if_none
+from tablehand.storage.folders import OutputFolder
+from tablehand.storage.own_files import remove_own
+from tablehand.storage.records import Record, omitted_if_none
 
 STATES, STATE_FOLDERS = "unfinished", "step-" + "[0-9]" * 9
 LOG_FILE, PLOT_FILE = "log.jsonl", "loss.png"

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from tablehand.agent.models.training_record import Mix
 from tablehand.errors import InputError
-from tablehand.json_lines import Place
 from tablehand.recipe.samples import DataSet, Sample, mix_of
 from tablehand.recipe.training.config import TrainConfig
 from tablehand.recipe.training.forked import forked_map
+from tablehand.storage.json_lines import Place
 
 Rows = NDArray[np.int64]
 

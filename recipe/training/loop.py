@@ -14,7 +14,7 @@ from accelerate.utils import gather_object
 from torch.distributed.fsdp import FSDPModule
 from torch.nn.parallel import DistributedDataParallel
 
-from tablehand.agent.models.heap import freed_memory_kept
+from tablehand.agent.models.local.heap import freed_memory_kept
 from tablehand.errors import TablehandError
 from tablehand.recipe.samples import DataSet
 from tablehand.recipe.training.config import TrainConfig
@@ -75,7 +75,7 @@ class Loop:
             raise TablehandError(f"The gradient at step {step + 1} is not finite. Lower learning_rate, in another out.")
         self._optimizer.step()
         self._optimizer.zero_grad()
-        return entry.but(step=step + 1, learning_rate=rate)
+        return entry.with_changes(step=step + 1, learning_rate=rate)
 
     def _validate(self, feed: Feed, rows: Rows) -> float:
         self._model.eval()

@@ -13,12 +13,11 @@ from peft.tuners.tuners_utils import cast_adapter_dtype
 from PIL import Image
 from torch import Tensor, nn
 
-from tablehand.agent.models.cpu_linear import use_fast_gelu, uses_int16
-from tablehand.agent.models.hf_device import choose_dtype
-from tablehand.agent.models.hf_encoder import FAMILIES, SMOL_FAMILIES, Encoder, Pixels, Size
-from tablehand.agent.models.hf_loading import load_checkpoint
+from tablehand.agent.models.local.cpu_linear import use_fast_gelu, uses_int16
+from tablehand.agent.models.local.hf_device import choose_dtype
+from tablehand.agent.models.local.hf_encoder import FAMILIES, SMOL_FAMILIES, Encoder, Pixels, Size
+from tablehand.agent.models.local.hf_loading import load_checkpoint
 from tablehand.errors import InputError
-from tablehand.files import fingerprint
 from tablehand.recipe.images import load_image
 from tablehand.recipe.samples import Sample
 from tablehand.recipe.training.config import TrainConfig
@@ -28,7 +27,8 @@ from tablehand.recipe.training.examples import Example, encode
 from tablehand.recipe.training.feature_cache import FeatureCache, Unseen
 from tablehand.recipe.training.packing import Pack, pack
 from tablehand.recipe.training.tree_attention import tree_of, use_tree_attention
-from tablehand.workers import launched_processes
+from tablehand.runtime.workers import launched_processes
+from tablehand.storage.files import fingerprint
 
 _SMOL_CONNECTOR = "modality_projection.proj"
 _TOWERS = ("model.vision_model.", "model.vision_tower.", "model.visual.")

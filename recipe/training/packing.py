@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from tablehand.agent.models.hf_encoder import Encoder
+from tablehand.agent.models.local.hf_encoder import Encoder
 from tablehand.recipe.training.examples import Example
 
 _ROOT = -1

@@ -16,13 +16,13 @@ from torch.distributed.checkpoint.state_dict_loader import load
 from torch.distributed.checkpoint.state_dict_saver import save
 
 from tablehand.errors import InputError
-from tablehand.files import flush_to_disk
-from tablehand.json_lines import as_line
-from tablehand.own_files import list_as_own
 from tablehand.recipe.training.folder import STATE_FOLDERS, STATES, Log, remove_state
 from tablehand.recipe.training.model import TrainableModel
 from tablehand.recipe.training.sharding import shared_like
-from tablehand.records import Record
+from tablehand.storage.files import flush_to_disk
+from tablehand.storage.json_lines import as_line
+from tablehand.storage.own_files import list_as_own
+from tablehand.storage.records import Record
 
 
 class SavedLog(Record):

@@ -12,7 +12,7 @@ from accelerate import PartialState
 from accelerate.utils import gather_object, parse_flag_from_env
 from torch import Tensor
 
-from tablehand.agent.models.hf_device import choose_device, is_out_of_memory
+from tablehand.agent.models.local.hf_device import choose_device, is_out_of_memory
 from tablehand.agent.models.training_record import (
     FORMAT_VERSION,
     RECORD_FILE,
@@ -24,9 +24,6 @@ from tablehand.agent.models.training_record import (
     training_record,
 )
 from tablehand.errors import InputError, TablehandError
-from tablehand.files import as_json, flush_to_disk, write_text
-from tablehand.json_lines import as_line
-from tablehand.own_files import put
 from tablehand.recipe.charts import plot_loss
 from tablehand.recipe.images import checked_image_size
 from tablehand.recipe.samples import ACTION, DataSet, Sample
@@ -37,6 +34,9 @@ from tablehand.recipe.training.index import SampleIndex, build_index
 from tablehand.recipe.training.loop import Loop
 from tablehand.recipe.training.model import TrainableModel
 from tablehand.recipe.training.sharding import gathered_weights, shard
+from tablehand.storage.files import as_json, flush_to_disk, write_text
+from tablehand.storage.json_lines import as_line
+from tablehand.storage.own_files import put
 
 _PACKAGES = ("tablehand", "torch", "transformers", "peft", "accelerate")
 # The settings that the record has in another form, or that have no bearing on the model.

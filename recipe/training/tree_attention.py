@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
-from tablehand.agent.models import hf_device
+from tablehand.agent.models.local import hf_device
 from tablehand.recipe.training.packing import Branch
 
 _NAME = "tablehand_tree"

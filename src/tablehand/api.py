@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 from tablehand.agent.reply import parse_reply
 from tablehand.config import CHOICE, as_group, nest
 from tablehand.errors import InputError
-from tablehand.eval.config import RunConfig
-from tablehand.eval.evaluation import Evaluation
-from tablehand.eval.progress import ProgressBar, conclude, say_if_partial, say_if_unfinished
-from tablehand.eval.run import Run, find_runs
-from tablehand.object_fingerprint import playing
-from tablehand.terminal import resumable
-from tablehand.user_code import exclusive_use, exit_as_error, target_of
+from tablehand.eval.run.config import RunConfig
+from tablehand.eval.run.evaluation import Evaluation
+from tablehand.eval.run.progress import ProgressBar, conclude, say_if_partial, say_if_unfinished
+from tablehand.eval.run.saved import Run, find_runs
+from tablehand.runtime.user_code import exclusive_use, exit_as_error, target_of
+from tablehand.storage.object_fingerprint import playing
+from tablehand.text.terminal import resumable
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from tablehand.eval.compare.comparison import Comparison
+    from tablehand.eval.report.comparison import Comparison
 
 __all__ = ["compare", "evaluate", "load", "parse_reply", "to_pandas"]
 _Runs = Run | str | os.PathLike[str] | Iterable[Run | str | os.PathLike[str]]
@@ -63,14 +63,14 @@ def compare(runs: _Runs, **settings: Any) -> "Comparison":
 
     `labels` renames them: a list in their order, or a dict from their present names.
     """
-    from tablehand.eval.compare.job import CompareConfig, write_comparison
+    from tablehand.eval.report.job import CompareConfig, write_comparison
 
     return write_comparison(CompareConfig(runs=_folders(runs), **settings).placed())
 
 
 def to_pandas(runs: _Runs) -> "DataFrame":
     """A row for each episode of each run, with its cause if it was lost."""
-    from tablehand.eval.compare.exports import episode_frame
+    from tablehand.eval.report.exports import episode_frame
 
     return episode_frame(find_runs(_folders(runs)))
 

@@ -12,8 +12,8 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, Valida
 
 from tablehand.errors import InputError, unknown
 from tablehand.limits import MAX_EPISODES
-from tablehand.records import Record
-from tablehand.redaction import is_secret, remember, scrub
+from tablehand.storage.records import Record
+from tablehand.text.redaction import is_secret, remember, scrub
 
 # Where `model=openai` goes among `model.name` and the rest of its group.
 CHOICE = "_choice_"
@@ -96,7 +96,7 @@ class CommandConfig(Config):
 
     def placed(self) -> Self:
         """A copy with its final `out`: the given one with ~ expanded, or a new folder."""
-        return self.but(out=str(Path(self.out or self.new_out()).expanduser()))
+        return self.with_changes(out=str(Path(self.out or self.new_out()).expanduser()))
 
     def new_out(self) -> str:
         # The random end keeps apart two commands that start in the same second.

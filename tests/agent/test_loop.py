@@ -3,8 +3,8 @@ import pytest
 from solver import TextSolver
 from tables import Replies, play_with, prompter_for, scene, thing
 
+from tablehand.agent.baselines import expert_policy
 from tablehand.agent.loop import play
-from tablehand.agent.scripts import expert_policy
 from tablehand.agent.simulation import Simulator
 from tablehand.envs.suites.suite import EpisodeSpec, Suite
 from tablehand.errors import InputError

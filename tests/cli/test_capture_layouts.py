@@ -11,8 +11,8 @@ from PIL import Image
 from scipy.io import savemat
 from tables import read_json
 
-from tablehand.perception.gr3d.capture import Folder
-from tablehand.perception.gr3d.thinning import well_spread
+from tablehand.perception.gr3d.capture.folder import Folder
+from tablehand.perception.gr3d.capture.thinning import well_spread
 from tablehand.perception.gr3d.view import Photo
 
 BALL = (0.12, 0.05, 0.04), 0.04

@@ -12,7 +12,7 @@ from chat_server import completion, failure
 from data_sets import color_set, sample, write_lines
 from tiny_models import save_smolvlm
 
-from tablehand.own_files import LIST
+from tablehand.storage.own_files import LIST
 
 pytestmark = pytest.mark.slow
 QUICK = "n_shots=0", "prompt=sip", "video=none", "workers=1"

@@ -62,6 +62,6 @@ def test_heavy_libraries_load_only_where_they_are_needed():
         == "['pybullet']"
     )
     assert loaded_after("import tablehand.envs.sim.action", "pybullet") == "[]"
-    model = "import tablehand.agent.models.hf; assert 'hydra' not in sys.modules"
+    model = "import tablehand.agent.models.local.hf; assert 'hydra' not in sys.modules"
     recipe = "import tablehand.cli.launch, tablehand.cli.train, tablehand.cli.qa, tablehand.recipe.training.train"
     assert loaded_after(f"{model}; {recipe}", "pybullet", "gymnasium") == "[]"

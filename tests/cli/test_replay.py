@@ -10,7 +10,7 @@ from runs import contents
 
 from tablehand.cli.overrides import compose_variants
 from tablehand.cli.replay import stored_settings
-from tablehand.eval.run_folder import RunFolder
+from tablehand.eval.run.folder import RunFolder
 
 QUICK = ["n_shots=0", "video=none", "workers=1", "episodes=1"]
 AGAIN = ["--config-dir", "my run", "--config-name", "config"]

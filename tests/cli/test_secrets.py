@@ -8,7 +8,7 @@ import yaml
 from chat_server import completion, failure
 from tables import read_json
 
-from tablehand.redaction import is_secret, remember, scrub
+from tablehand.text.redaction import is_secret, remember, scrub
 
 QUICK = ["n_shots=0", "video=none", "workers=1", "episodes=1", "out=run"]
 MODEL = """

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from tablehand.cli.overrides import compose_variants
-from tablehand.redaction import as_saved, remember, scrub, scrub_echoes, without_secrets
+from tablehand.text.redaction import as_saved, remember, scrub, scrub_echoes, without_secrets
 
 QUICK = ["agent._target_=mine.Mine", "n_shots=0", "video=none", "workers=1", "episodes=1", "images=false"]
 AGENT = """

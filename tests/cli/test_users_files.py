@@ -9,9 +9,9 @@ from chat_server import completion, failure
 from PIL import Image
 from tables import read_json
 
-from tablehand.own_files import list_as_own
 from tablehand.recipe.training.config import TrainConfig
 from tablehand.recipe.training.folder import TrainingFolder
+from tablehand.storage.own_files import list_as_own
 
 QUICK = ["n_shots=0", "video=none", "workers=1", "episodes=1"]
 MINE = "Human Instruction: {{ instruction }}"

@@ -10,7 +10,7 @@ from PIL import Image
 from scipy.spatial.transform import Rotation
 from tables import read_json
 
-from tablehand.perception.gr3d.capture import save_geometry
+from tablehand.perception.gr3d.capture.folder import save_geometry
 from tablehand.perception.gr3d.view import View
 from tablehand.recipe.grounding import Gr3dGrounding
 

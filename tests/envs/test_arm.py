@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 from tables import CLOSE, OPEN, go, table, thing
 
+from tablehand.envs.robot.kinematics import LOWER, UPPER, forward, rotation_vector
 from tablehand.envs.scene.grid import TABLE_Z, to_point
 from tablehand.envs.scene.placement import rotation_of
 from tablehand.envs.sim.action import ACTION_MAXIMA, Action
-from tablehand.envs.sim.kinematics import LOWER, UPPER, forward, rotation_vector
 from tablehand.envs.sim.physics import Physics
 
 

@@ -8,9 +8,9 @@ from tables import CLOSE, OPEN, Replies, carry, go, play_with, prompter_for, tab
 
 from tablehand.agent.loop import play
 from tablehand.envs.gym_env import TabletopEnv
+from tablehand.envs.robot.kinematics import forward
 from tablehand.envs.scene.shapes import ORIGINAL_PIECES
 from tablehand.envs.scene_file import scene_from_dict
-from tablehand.envs.sim.kinematics import forward
 from tablehand.envs.sim.world import World
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop

@@ -5,16 +5,16 @@ import pytest
 from chat_server import completion
 from tables import CLOSE, OPEN, ROOT, go, prompter_for, read_json, table, thing
 
+from tablehand.agent.baselines import expert_policy
 from tablehand.agent.loop import play
-from tablehand.agent.scripts import expert_policy
 from tablehand.envs.scene_file import scene_from_dict
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.suites.wordings import wordings
 from tablehand.envs.tabletop import Tabletop
 from tablehand.eval.record import episode_record
-from tablehand.files import fingerprint
 from tablehand.perception.observation import observe
 from tablehand.prompts.feedback import History
+from tablehand.storage.files import fingerprint
 
 
 def scenes(name, count, **options):

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from tables import scene, thing
 
-from tablehand.compiling import compiled
 from tablehand.envs.render.renderer import at_rest, render
 from tablehand.envs.render.video.renderer import VideoRenderer
 from tablehand.envs.scene.camera import FRONT, Camera, Light
 from tablehand.envs.scene.grid import TABLE_Z
+from tablehand.runtime.compiling import compiled
 
 SCENE = scene(
     thing("cube", 60, 25, color="blue", yaw=20),

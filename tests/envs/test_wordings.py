@@ -9,7 +9,7 @@ from tablehand.envs.scene.layout import Rng
 from tablehand.envs.scene.shapes import ORIGINAL_PIECES
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.suites.wordings import Wordings, wordings
-from tablehand.files import fingerprint
+from tablehand.storage.files import fingerprint
 
 SPECS = [Suite(split="dev").episode(index) for index in range(32)]
 SPLITS = "train", "dev", "test"

@@ -8,11 +8,11 @@ from PIL import Image
 from solver import TextSolver
 from tables import play_with, prompter_for, read_json
 
+from tablehand.agent.baselines import expert_policy, guess_policy
 from tablehand.agent.reply import parse_reply
-from tablehand.agent.scripts import expert_policy, guess_policy
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
-from tablehand.eval.controls import Controls
+from tablehand.eval.run.controls import Controls
 
 DEV = Suite(split="dev")
 SETTINGS = "episodes=2", "split=dev", "prompt=op_closeups", "n_shots=0", "video=none", "workers=1"

@@ -72,7 +72,7 @@ def test_killed_workers_cost_no_episode_and_no_second_request(stepwise, unbroken
 
 
 def test_workers_that_keep_dying_never_count_against_the_model(cli, stepwise, monkeypatch):
-    monkeypatch.setattr("tablehand.workers._SERVE", "import os; os.kill(os.getpid(), 9)")
+    monkeypatch.setattr("tablehand.runtime.workers._SERVE", "import os; os.kill(os.getpid(), 9)")
     status, _, error = cli("eval", *stepwise.settings, *SETTINGS, "workers=2", "out=run")
     summary = read_json("run/summary.json")
     assert (status, summary["total_num_tasks"], "worker process died" in error) == (1, 0, True)

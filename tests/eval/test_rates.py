@@ -5,8 +5,8 @@ from statistics import fmean
 import pytest
 from repeat_coverage import coverage, paired
 
-from tablehand.eval.compare.paired import difference_interval, mcnemar_p, paired_test, scenes_needed, sign_flip_p
-from tablehand.eval.rates import Tally, rate_of, repeats_of
+from tablehand.eval.stats.paired import difference_interval, mcnemar_p, paired_test, scenes_needed, sign_flip_p
+from tablehand.eval.stats.rates import Tally, rate_of, repeats_of
 
 ONCE = [Tally(1, 1)] * 14 + [Tally(0, 1)] * 6
 

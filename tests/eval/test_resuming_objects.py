@@ -21,7 +21,7 @@ from PIL import Image
 
 import tablehand
 from tablehand.errors import InputError
-from tablehand.object_fingerprint import instance_fingerprint, playing
+from tablehand.storage.object_fingerprint import instance_fingerprint, playing
 
 QUICK = {"n_shots": 0, "video": "none", "workers": 1, "episodes": 1, "images": False, "out": "run"}
 
@@ -134,7 +134,7 @@ def test_an_object_that_has_played_is_freed():
 SCRIPT = """
 import logging, re, openai
 from concurrent.futures import ThreadPoolExecutor
-from tablehand.object_fingerprint import instance_fingerprint
+from tablehand.storage.object_fingerprint import instance_fingerprint
 image = {image}
 WORDS, API_KEY = {words}, "{key}"
 class Mine:

@@ -16,9 +16,9 @@ from tables import read_json
 from tablehand.agent.repeats import EpisodeId
 from tablehand.cli.launchers import _compose
 from tablehand.cli.replay import stored_settings
-from tablehand.eval.config import RunConfig
-from tablehand.eval.evaluation import Evaluation
-from tablehand.eval.shards import merge_shards, share_of
+from tablehand.eval.run.config import RunConfig
+from tablehand.eval.run.evaluation import Evaluation
+from tablehand.eval.run.shards import merge_shards, share_of
 
 
 @given(st.integers(1, 300), st.integers(1, 40))

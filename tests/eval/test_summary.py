@@ -7,7 +7,7 @@ from tables import read_json
 
 from tablehand.agent.models.training_record import ModelInfo
 from tablehand.eval.record import EpisodeRecord, TurnRecord
-from tablehand.eval.summary import summarize
+from tablehand.eval.stats.summary import summarize
 
 PLAYER = ModelInfo(label="m", is_model=True, weights="w")
 
@@ -48,8 +48,8 @@ def test_the_summary_shows_where_its_episodes_were_played_differently():
     for each, dtype, served_as in zip(
         records, ("bfloat16", "float32", "float32"), (["a"], ["a", "b"], []), strict=True
     ):
-        each.policy = PLAYER.but(dtype=dtype, served_as=served_as)
-    summary = summarize(records, 0, PLAYER.but(weights="unused")).model_dump()
+        each.policy = PLAYER.with_changes(dtype=dtype, served_as=served_as)
+    summary = summarize(records, 0, PLAYER.with_changes(weights="unused")).model_dump()
     assert summary["policy"] == {**dict(PLAYER), "dtype": ["bfloat16", "float32"], "served_as": ["a", "b"]}
     assert summary["versions"] == {"numpy": "2", "weights": "w"}
 

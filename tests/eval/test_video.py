@@ -84,8 +84,11 @@ def test_the_verdict_of_giving_up_stands_beside_the_reply_that_gave_up(study):
     played = read_record(study / "model.fault=none/episodes/0000")
 
     def last_frame(first_reply, last_reply):
-        turns = [played.turns[0].but(reply=first_reply), played.turns[0].but(results=[], reply=last_reply)]
-        record = played.but(turns=turns, task_success=0, outcome="gave_up")
+        turns = [
+            played.turns[0].with_changes(reply=first_reply),
+            played.turns[0].with_changes(results=[], reply=last_reply),
+        ]
+        record = played.with_changes(turns=turns, task_success=0, outcome="gave_up")
         return Caption(record, 500, "reasoning").draw(1, True).tobytes()
 
     assert last_frame("A plan.", "I give up.") == last_frame("Another.", "I give up.") != last_frame("A plan.", "No.")
@@ -95,7 +98,11 @@ def test_a_servers_separate_reasoning_comes_before_the_replys(study):
     played = read_record(study / "model.fault=none/episodes/0000")
 
     def frame(**changes):
-        return Caption(played.but(turns=[played.turns[0].but(**changes)]), 500, "reasoning").draw(1, False).tobytes()
+        return (
+            Caption(played.with_changes(turns=[played.turns[0].with_changes(**changes)]), 500, "reasoning")
+            .draw(1, False)
+            .tobytes()
+        )
 
     assert frame(reasoning="The left one.") == frame(reply="The left one.") != frame() == frame(reasoning="\n")
 

@@ -8,8 +8,8 @@ from PIL import Image
 from studies import HOSTILE, copy_run
 
 from tablehand.agent.reply import reasoning_of
+from tablehand.envs.robot.kinematics import forward
 from tablehand.envs.scene.grid import to_point
-from tablehand.envs.sim.kinematics import forward
 from tablehand.eval.video.cameras import Cameras
 from tablehand.eval.video.caption import Caption
 from tablehand.eval.video.film import Film, VideoStyle
@@ -89,8 +89,8 @@ def test_the_caption_gives_the_reasoning_of_the_plan_under_way(study):
     (turn,) = record.turns
     assert reasoning_of(turn.reply) == HOSTILE
     assert [reasoning_of(text) for text in ("```{'reasoning_and_reflection': 'Left.',", "Hm.")] == ["Left.", ""]
-    later = record.but(turns=[turn, turn.but(reply='{"reasoning_and_reflection": "Again."}')])
-    same = record.but(turns=[turn, turn])
+    later = record.with_changes(turns=[turn, turn.with_changes(reply='{"reasoning_and_reflection": "Again."}')])
+    same = record.with_changes(turns=[turn, turn])
     bands = [[Caption(each, 500, "reasoning").draw(step, False).tobytes() for each in (later, same)] for step in (3, 4)]
     assert [first == second for first, second in bands] == [True, False]
 

@@ -4,7 +4,7 @@ import torch
 from PIL import Image
 
 from tablehand.agent.models import Request
-from tablehand.agent.models.hf_loading import load_checkpoint
+from tablehand.agent.models.local.hf_loading import load_checkpoint
 
 RED, BLUE = (Image.new("RGB", (500, 500), color) for color in ("red", "blue"))
 START = "You control a robot arm that stands at a table. VideoStyle: "

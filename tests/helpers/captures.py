@@ -9,7 +9,7 @@ from tables import read_json, table, thing
 
 from tablehand.envs.scene.camera import Camera
 from tablehand.perception import sensor
-from tablehand.perception.gr3d.capture import save_geometry
+from tablehand.perception.gr3d.capture.folder import save_geometry
 from tablehand.perception.gr3d.view import View
 
 THINGS = (

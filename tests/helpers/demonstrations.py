@@ -4,8 +4,8 @@ import numpy as np
 from PIL import Image
 
 from tablehand.cli.main import run_command
+from tablehand.envs.robot.kinematics import forward
 from tablehand.envs.scene.grid import to_cell
-from tablehand.envs.sim.kinematics import forward
 from tablehand.eval.record_reader import read_record
 
 SIDE = 128

@@ -8,11 +8,11 @@ from data_sets import sample, write_lines
 from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
-from tablehand.json_lines import Problems
 from tablehand.recipe.images import image_size
 from tablehand.recipe.samples import DataSet, interleave
 from tablehand.recipe.training.config import TrainConfig
 from tablehand.recipe.training.model import TrainableModel
+from tablehand.storage.json_lines import Problems
 
 
 def varied_samples():

@@ -13,7 +13,7 @@ from solver import TextSolver
 from tables import read_json
 
 from tablehand.agent.models import Request
-from tablehand.own_files import LIST
+from tablehand.storage.own_files import LIST
 
 TABLEHAND = str(Path(sys.executable).with_name("tablehand"))
 EPISODES = 6

@@ -64,7 +64,7 @@ def vlm_policy(model, prompter, **settings):
 
 
 def hf_model(name=None, **settings):
-    from tablehand.agent.models.hf import HfModel
+    from tablehand.agent.models.local.hf import HfModel
 
     return HfModel(choose_model(settings | ({"name": name} if name else {})))
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from tables import CLOSE, OPEN, carry, go, read_json, table, thing
 
+from tablehand.envs.robot.kinematics import HOME, forward, inverse
 from tablehand.envs.sim.action import Action
-from tablehand.envs.sim.kinematics import HOME, forward, inverse
 from tablehand.perception import sensor
 from tablehand.perception.config import ObservationConfig
 from tablehand.perception.observation import observe
@@ -22,7 +22,7 @@ def cells(objects):
 @pytest.mark.parametrize("noise", [0, 1])
 def test_objects_keep_their_numbers_while_held_stacked_and_put_away(noise):
     things = thing("cube", 45, 20), thing("cylinder", 55, 40, color="maroon"), thing("container", 50, 70, color="navy")
-    sight, memory = RGBD.but(noise=noise), None
+    sight, memory = RGBD.with_changes(noise=noise), None
     with table(*things, goals=()) as tabletop:
         for act in (
             lambda: None,

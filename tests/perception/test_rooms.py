@@ -14,7 +14,7 @@ from tables import read_json
 from tablehand.envs.scene.camera import Camera
 from tablehand.perception.gr3d.analysis import analyse, analyse_to_scale
 from tablehand.perception.gr3d.arrangement import one_arrangement
-from tablehand.perception.gr3d.poses import fitting_views
+from tablehand.perception.gr3d.capture.poses import fitting_views
 
 pytestmark = pytest.mark.slow
 FLOOR = shapely.box(-2, -1.6, 2, 1.6)

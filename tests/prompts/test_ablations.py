@@ -14,7 +14,7 @@ from tablehand.agent.loop import play
 from tablehand.cli.overrides import compose_variants
 from tablehand.envs.scene.camera import FRONT
 from tablehand.envs.scene.grid import to_point
-from tablehand.eval.episodes import make_episode, make_prompter
+from tablehand.eval.run.episodes import make_episode, make_prompter
 
 PLAN = [[50, 40, 45, 0, 60, 60, 1], [50, 60, 45, 0, 60, 60, 0]]
 FIRST_REPLY = json.dumps({"executable_plan": PLAN})

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tablehand.perception.gr3d.arrays import read_colours
+from tablehand.perception.gr3d.capture.arrays import read_colours
 from tablehand.recipe.images import load_image
 
 GREYS = np.array([[0, 51, 128, 255]])

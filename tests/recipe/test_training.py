@@ -53,7 +53,7 @@ def assert_same_weights(first, second, tolerance=0.0):
 @pytest.mark.parametrize("kind", [transformers.Idefics3Config, transformers.SmolVLMConfig])
 @pytest.mark.parametrize("as_on_a_gpu", [False, True])
 def test_a_pack_has_each_samples_own_loss_on_its_answers_alone(kind, as_on_a_gpu, monkeypatch):
-    monkeypatch.setattr("tablehand.agent.models.hf_device.wants_batches", lambda device: as_on_a_gpu)
+    monkeypatch.setattr("tablehand.agent.models.local.hf_device.wants_batches", lambda device: as_on_a_gpu)
     check_packs_against_transformers(save_smolvlm("model", kind))
 
 

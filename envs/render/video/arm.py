@@ -13,8 +13,8 @@ from scipy.spatial.transform import Rotation
 from tablehand.envs.render.rasterizer import PANDA_FOLDER, Rasterizer
 from tablehand.envs.render.video.canvas import Body, packed
 from tablehand.envs.render.video.kernels import Colors
+from tablehand.envs.robot.panda import ARM_JOINTS, FINGERS
 from tablehand.envs.scene.grid import ROBOT_BASE, Floats
-from tablehand.envs.sim.panda import ARM_JOINTS, FINGERS
 
 
 class Arm:

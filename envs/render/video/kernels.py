@@ -8,8 +8,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from tablehand.compiling import compiled
 from tablehand.envs.scene.grid import Floats
+from tablehand.runtime.compiling import compiled
 
 Singles = NDArray[np.float32]
 Colors = NDArray[np.uint32]

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from tablehand.compiling import compiled
 from tablehand.envs.render.shadows import HIGH_SHADOW, NEAR_SHADOW, on_table, pixels_per_metre, style_of
 from tablehand.envs.scene.camera import Camera, Light
 from tablehand.envs.scene.grid import TABLE_Z, Floats, at_heights
+from tablehand.runtime.compiling import compiled
 
 _PASSES = 3
 

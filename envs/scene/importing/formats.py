@@ -19,7 +19,7 @@ from tablehand.envs.scene.importing.collada import read_collada
 from tablehand.envs.scene.importing.materials import IMAGE_ERRORS, Paint, find_texture, painted, read_texture, shrunk
 from tablehand.envs.scene.importing.reading import Body, Sources, Surface, find_file
 from tablehand.errors import InputError
-from tablehand.text import one_line
+from tablehand.text.escaping import one_line
 
 FORMATS = {".obj": "OBJ", ".stl": "STL", ".ply": "PLY", ".glb": "GLB", ".gltf": "glTF", ".dae": "COLLADA"}
 GLTF = (".glb", ".gltf")

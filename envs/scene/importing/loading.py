@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from threading import Lock
 
-from tablehand.documents import read_bytes
 from tablehand.envs.scene.asset import MAX_ASSET_BYTES, MeshAsset, MeshError, read_asset
 from tablehand.envs.scene.importing.settings import MeshSettings
 from tablehand.errors import InputError
-from tablehand.terminal import note
-from tablehand.text import one_line
+from tablehand.storage.documents import read_bytes
+from tablehand.text.escaping import one_line
+from tablehand.text.terminal import note
 
 _MOST_KEPT = 64
 _Stamps = dict[Path, tuple[int, int] | None]

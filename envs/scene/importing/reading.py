@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from tablehand.documents import read_bytes
 from tablehand.envs.scene.asset import MeshError
 from tablehand.envs.scene.grid import Floats
+from tablehand.storage.documents import read_bytes
 
 MAX_FILE_BYTES = 64 * 2**20
 MAX_TOTAL_BYTES = 512 * 2**20

@@ -20,7 +20,7 @@ from tablehand.envs.scene.importing.formats import GLTF, decoded, read_mesh_file
 from tablehand.envs.scene.importing.materials import Paint, painted, read_texture
 from tablehand.envs.scene.importing.reading import Body, Sources, Surface, find_file
 from tablehand.envs.scene.importing.settings import UPS
-from tablehand.text import one_line
+from tablehand.text.escaping import one_line
 
 MAX_SHAPES = 256
 # A comment that is never closed is matched too, so that the search passes over the text only once.

@@ -6,7 +6,6 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from tablehand.documents import read_bytes
 from tablehand.envs.scene.colors import nearest_name
 from tablehand.envs.scene.data import Goal, Scene, SceneObject
 from tablehand.envs.scene.grid import CELL_SIZE, Floats, to_point
@@ -15,6 +14,7 @@ from tablehand.envs.scene_file import scene_from_dict
 from tablehand.envs.suites.stored.ttm import ModelObject, read_model
 from tablehand.envs.tasks import TASKS
 from tablehand.errors import InputError
+from tablehand.storage.documents import read_bytes
 
 # The benchmark's largest has 3.5 MB.
 MAX_PICKLE_BYTES = 64 * 2**20

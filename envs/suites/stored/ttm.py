@@ -11,9 +11,9 @@ import numpy as np
 from bitarray import bitarray, decodetree
 from scipy.spatial.transform import Rotation
 
-from tablehand.documents import read_bytes
 from tablehand.envs.scene.grid import Floats
 from tablehand.errors import InputError
+from tablehand.storage.documents import read_bytes
 
 # The benchmark's largest unpacks to a quarter of a megabyte.
 MAX_BYTES = 8 * 2**20

@@ -10,7 +10,7 @@ from tablehand.errors import InputError
 from tablehand.recipe.scoring.benchmarks.cells import Cells, first_given
 from tablehand.recipe.scoring.benchmarks.rows import Rows
 from tablehand.recipe.words import composed
-from tablehand.text import one_line
+from tablehand.text.escaping import one_line
 
 SUFFIXES = (".tsv", ".csv")
 VSI_NUMBERS = ("object_counting", "object_abs_distance", "object_size_estimation", "room_size_estimation")

@@ -11,7 +11,7 @@ from tablehand.errors import InputError
 from tablehand.recipe.answer_key import LETTERS, answer_key, marker, option_named
 from tablehand.recipe.samples import MAX_IMAGES
 from tablehand.recipe.scoring.options import listed_options
-from tablehand.text import one_line
+from tablehand.text.escaping import one_line
 
 Cells = Mapping[str, str]
 

@@ -10,8 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tablehand.errors import InputError
-from tablehand.files import file_fingerprint, fingerprint, replacing
-from tablehand.json_lines import Problems
 from tablehand.recipe.scoring.benchmarks.catalog import BENCHMARKS, SUFFIXES, files_of, recognise, tables_in
 from tablehand.recipe.scoring.benchmarks.headline import BenchmarkScores, Variant, benchmark_scores, variant_of
 from tablehand.recipe.scoring.benchmarks.media import Media
@@ -20,7 +18,9 @@ from tablehand.recipe.scoring.benchmarks.rows import Entry, Inline, Rows
 from tablehand.recipe.scoring.config import QaConfig
 from tablehand.recipe.scoring.metrics import Answer
 from tablehand.recipe.scoring.questions import Question
-from tablehand.text import one_line
+from tablehand.storage.files import file_fingerprint, fingerprint, replacing
+from tablehand.storage.json_lines import Problems
+from tablehand.text.escaping import one_line
 
 _SCANNET_SCENE = re.compile(r"scene\d{4}(?=_\d\d)")
 _FORMULA = tuple("=+-@")

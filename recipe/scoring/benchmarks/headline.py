@@ -9,7 +9,7 @@ from tablehand.recipe.scoring.benchmarks.catalog import VSI_DIRECTIONS, Benchmar
 from tablehand.recipe.scoring.benchmarks.cells import first_given
 from tablehand.recipe.scoring.benchmarks.rows import Entry
 from tablehand.recipe.scoring.metrics import Answer, Estimate, estimate, measures
-from tablehand.records import Record
+from tablehand.storage.records import Record
 
 MEASURES = {
     "accuracy": "Accuracy",

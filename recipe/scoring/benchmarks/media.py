@@ -14,7 +14,7 @@ from tablehand.recipe.images import Encoded, checked_image_size, decoded_size, f
 from tablehand.recipe.scoring.benchmarks.rows import Inline
 from tablehand.recipe.scoring.benchmarks.video import count_frames, read_frames
 from tablehand.recipe.scoring.questions import Picture
-from tablehand.text import one_line
+from tablehand.text.escaping import one_line
 
 _URL = re.compile(r"([a-z][a-z0-9+]+)://(?:[^/@]*@)?([^/?#]*)([^?#]*)", re.IGNORECASE)
 

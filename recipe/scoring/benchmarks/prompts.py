@@ -19,7 +19,7 @@ from tablehand.recipe.scoring.benchmarks.cells import (
 from tablehand.recipe.scoring.benchmarks.rows import Entry
 from tablehand.recipe.scoring.options import Listing, found_options
 from tablehand.recipe.scoring.questions import Picture, Question
-from tablehand.text import one_line
+from tablehand.text.escaping import one_line
 
 
 def as_question(entry: Entry, benchmark: Benchmark, scene: str, pictures: Sequence[Picture]) -> Question:

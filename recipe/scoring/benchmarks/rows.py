@@ -9,10 +9,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from tablehand.errors import InputError
-from tablehand.json_lines import Problems
 from tablehand.recipe.scoring.benchmarks.cells import ANSWER_COLUMNS, Cells, as_list, first_given
 from tablehand.recipe.scoring.benchmarks.table import Row, Table
-from tablehand.text import one_line
+from tablehand.storage.json_lines import Problems
+from tablehand.text.escaping import one_line
 
 MAX_ROWS, MAX_TEXT_KILOBYTES = 1_000_000, 64
 # VLMEvalKit takes anything up to this long for another row's index.

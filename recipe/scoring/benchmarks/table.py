@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from tablehand.documents import not_unicode
 from tablehand.errors import InputError
-from tablehand.text import one_line
+from tablehand.storage.documents import not_unicode
+from tablehand.text.escaping import one_line
 
 MAX_ROW_MEGABYTES, MAX_COLUMNS = 128, 1000
 _SEPARATORS = "\t,;|"

@@ -10,7 +10,7 @@ from PIL import Image
 
 from tablehand.errors import InputError
 from tablehand.recipe.images import load_image
-from tablehand.text import one_line
+from tablehand.text.escaping import one_line
 
 # Containers only: a playlist could send ffmpeg to other files, or to a URL.
 _FORMATS = "mov,matroska,avi,mpeg,mpegts,flv,ogg,asf,gif"

@@ -9,8 +9,8 @@ from tiny_models import SMOLVLM
 from transformers import AutoTokenizer
 
 from tablehand.agent.models import Request
-from tablehand.agent.models.constraint import Constraints
-from tablehand.agent.models.generation import Generation
+from tablehand.agent.models.local.constraint import Constraints
+from tablehand.agent.models.local.generation import Generation
 from tablehand.agent.reply import CONSTRAINED_SCHEMA, parse_reply
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop

@@ -11,7 +11,7 @@ from tiny_models import save_smolvlm
 from torch.nn.functional import scaled_dot_product_attention
 
 from tablehand.agent.models import Request
-from tablehand.agent.models.packed_attention import DecodeAttention, KeyValues
+from tablehand.agent.models.local.packed_attention import DecodeAttention, KeyValues
 from tablehand.agent.reply import CONSTRAINED_SCHEMA, parse_reply
 from tablehand.errors import TablehandError
 
@@ -73,7 +73,7 @@ def test_a_reply_does_not_depend_on_what_was_asked_before(checkpoint, model):
 
 @pytest.fixture
 def no_guesses(monkeypatch):
-    monkeypatch.setattr("tablehand.agent.models.packed_decoder.guess", lambda *_: [])
+    monkeypatch.setattr("tablehand.agent.models.local.packed_decoder.guess", lambda *_: [])
 
 
 @pytest.mark.slow
@@ -86,7 +86,7 @@ def test_guessed_tokens_save_passes_and_change_no_reply(checkpoint, model, monke
     # It has now seen these replies, and guesses most of their tokens.
     assert (texts(model, requests), len(passes) < 20) == (expected, True)
     assert model.generate(sampled) == first
-    monkeypatch.setattr("tablehand.agent.models.packed_decoder.guess", lambda *_: [])
+    monkeypatch.setattr("tablehand.agent.models.local.packed_decoder.guess", lambda *_: [])
     assert model.generate(sampled) == first
 
 
@@ -109,7 +109,7 @@ def test_forced_tokens_go_in_together_and_change_nothing(checkpoint, model, monk
     assert [parse_reply(reply.text).reading for reply in replies] == ["strict"] * 3
     # The four field names alone are 20 tokens.
     assert len(passes) < max(reply.completion_tokens for reply in replies) - 15
-    monkeypatch.setattr("tablehand.agent.models.hf.can_pack", lambda model: False)
+    monkeypatch.setattr("tablehand.agent.models.local.hf.can_pack", lambda model: False)
     assert hf_model(checkpoint, dtype="float32").generate(CONSTRAINED) == replies
 
 

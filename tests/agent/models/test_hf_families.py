@@ -75,14 +75,14 @@ def tiles(name, **settings):
 
 @pytest.mark.parametrize("can_pack", [True, False])
 def test_internvl_tiles_an_image_only_on_request(monkeypatch, can_pack):
-    monkeypatch.setattr("tablehand.agent.models.hf.can_pack", lambda model: can_pack)
+    monkeypatch.setattr("tablehand.agent.models.local.hf.can_pack", lambda model: can_pack)
     save_internvl("base")
     assert (tiles("base"), tiles("base", image_splitting=True)) == (1, 3)
 
 
 @pytest.mark.parametrize("can_pack", [True, False])
 def test_internvl_gets_its_authors_tiles_for_questions_and_shares_them_among_many_images(monkeypatch, can_pack):
-    monkeypatch.setattr("tablehand.agent.models.hf.can_pack", lambda model: can_pack)
+    monkeypatch.setattr("tablehand.agent.models.local.hf.can_pack", lambda model: can_pack)
     save_internvl("base")
 
     def counted(counts, **settings):

@@ -14,8 +14,8 @@ from tiny_models import save_smolvlm
 from torch import nn
 from transformers.models.llama.modeling_llama import LlamaConfig, LlamaForCausalLM, LlamaMLP
 
-from tablehand.agent.models.cpu_gelu import InPlaceGelu
-from tablehand.agent.models.cpu_linear import Int16Weights
+from tablehand.agent.models.local.cpu_gelu import InPlaceGelu
+from tablehand.agent.models.local.cpu_linear import Int16Weights
 from tablehand.errors import InputError
 from tablehand.recipe.training.cpu_layers import cross_entropy, use_fused_layers
 from tablehand.recipe.training.cpu_lora import use_16_bits
@@ -125,8 +125,8 @@ def test_no_kernel_takes_more_threads_than_the_job_was_given():
     """Each in a process of its own, since only numba's start changes the number."""
     code = """
 import os, numba, torch
-from tablehand.agent.models.cpu_gelu import InPlaceGelu
-from tablehand.agent.models.cpu_linear import Int16Weights
+from tablehand.agent.models.local.cpu_gelu import InPlaceGelu
+from tablehand.agent.models.local.cpu_linear import Int16Weights
 from tablehand.recipe.training.cpu_layers import use_fused_layers
 for start in InPlaceGelu, lambda: Int16Weights(torch.ones(8, 8)), lambda: use_fused_layers(torch.nn.Identity()):
     if not os.fork():

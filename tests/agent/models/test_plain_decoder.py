@@ -10,8 +10,9 @@ from baseline import MIXED, RED, START, expected_replies
 from tables import hf_model
 from tiny_models import save_smolvlm
 
-from tablehand.agent.models import Request, plain_decoder
-from tablehand.agent.models.generation import Generation
+from tablehand.agent.models import Request
+from tablehand.agent.models.local import plain_decoder
+from tablehand.agent.models.local.generation import Generation
 from tablehand.agent.reply import CONSTRAINED_SCHEMA
 
 SAMPLED = [
@@ -26,7 +27,7 @@ def checkpoint(tmp_path_factory):
 
 
 def plain_model(name):
-    with patch("tablehand.agent.models.hf.can_pack", return_value=False):
+    with patch("tablehand.agent.models.local.hf.can_pack", return_value=False):
         return hf_model(name, dtype="float32", device="cpu")
 
 

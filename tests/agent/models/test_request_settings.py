@@ -10,7 +10,7 @@ from tables import Replies, read_json
 
 import tablehand
 from tablehand.agent.models import Request
-from tablehand.agent.models.generation import Generation
+from tablehand.agent.models.local.generation import Generation
 from tablehand.errors import InputError
 
 QUICK = ["n_shots=0", "video=none", "workers=1", "episodes=1", "prompt=sip", "split=dev", "out=run"]

@@ -1,0 +1,127 @@
+"""Policies with no model: the expert, and the blind baselines."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import islice
+
+from tablehand.agent.interface import AgentObservation
+from tablehand.agent.policy import Policy
+from tablehand.agent.simulation import Oracle
+from tablehand.envs.expert import planner
+from tablehand.envs.expert.guessing import central_first, readings
+from tablehand.envs.expert.short_plan import transfers
+from tablehand.envs.scene.data import Goal
+from tablehand.envs.scene.layout import X_CELLS, Y_CELLS, Rng
+from tablehand.envs.sim.action import CLOSE, OPEN, Action
+from tablehand.envs.tabletop import Tabletop
+from tablehand.envs.tasks.rules import placements
+from tablehand.errors import InputError
+from tablehand.limits import MAX_ACTIONS
+from tablehand.prompts.demonstration import expert_reply
+from tablehand.prompts.names import Naming
+from tablehand.prompts.prompter import Prompter
+from tablehand.storage.files import fingerprint
+
+# From the height of a grasp to just above the sorter.
+_Z_CELLS = range(17, 43)
+
+
+class ScriptedAgent:
+    """Returns the reply that its policy's oracle has written, where the table is."""
+
+    is_concurrent = True
+
+    def act(self, observation: AgentObservation) -> str | None:
+        return observation.oracle
+
+
+def scripted_policy(name: str, prompter: Prompter, oracle: Oracle) -> Policy:
+    """A policy that plays what `oracle` writes. Its prompt only shows what a model would get."""
+    policy = Policy(ScriptedAgent(), prompter, oracle=oracle)
+    policy.label = f"scripted {name} (no model)"
+    return policy
+
+
+def expert_policy(prompter: Prompter, seed: int = 0) -> Policy:
+    return scripted_policy("expert", prompter, partial(_expertly, prompter.names, prompter.suite.viewpoint))
+
+
+def random_policy(prompter: Prompter, seed: int = 0) -> Policy:
+    """Any poses that point down, over the part of the table where objects stand."""
+    return _drawing_lots("random actions", prompter, _at_random, seed)
+
+
+def guess_policy(prompter: Prompter, seed: int = 0) -> Policy:
+    """The expert's moves, for objects of the right kinds that are chosen by lot."""
+    return _drawing_lots("random choice", prompter, _by_lot, seed)
+
+
+def exhaustive_policy(prompter: Prompter, seed: int = 0) -> Policy:
+    """Every object of the right kinds to every destination, in the order of their Y, until the episode ends."""
+    return scripted_policy("trial of every choice", prompter, _in_turn)
+
+
+def central_policy(prompter: Prompter, seed: int = 0) -> Policy:
+    """The expert's moves, for the objects of the right kinds that stand nearest the middle of the scene."""
+    return scripted_policy("choice of the most central", prompter, _by_place)
+
+
+def copy_policy(prompter: Prompter, seed: int = 0) -> Policy:
+    if not prompter.examples:
+        raise InputError("model=copy repeats the prompt's first example, and n_shots=0 has none. Raise n_shots.")
+    return scripted_policy("copy of the first example", prompter, partial(_always, prompter.examples[0].output))
+
+
+def _drawing_lots(name: str, prompter: Prompter, draw: Callable[[str, Tabletop], str], seed: int) -> Policy:
+    policy = scripted_policy(name, prompter, partial(draw, str(seed)))
+    policy.oracle_of_repeat = lambda repeat: partial(draw, f"{seed}/{repeat}")
+    return policy
+
+
+def _expertly(naming: Naming, viewpoint: str, table: Tabletop) -> str:
+    return expert_reply(table, naming(table.listed_objects()), viewpoint)
+
+
+def _at_random(seed: str, table: Tabletop) -> str:
+    rng, ranges = _rng(seed, table), (X_CELLS, Y_CELLS, _Z_CELLS, [0], [60], range(30, 91), (CLOSE, OPEN))
+    return _reply([Action(*map(rng.choice, ranges)) for _ in range(MAX_ACTIONS)])
+
+
+def _by_lot(seed: str, table: Tabletop) -> str:
+    return _reply(_towards(table, next(readings(table.scene, _rng(seed, table).shuffled), ())))
+
+
+def _by_place(table: Tabletop) -> str:
+    return _reply(_towards(table, next(readings(table.scene, partial(central_first, table.scene)), ())))
+
+
+def _in_turn(table: Tabletop) -> str:
+    """A plan that tries every reading that it can. A wrong wipe cannot be undone, and nothing leaves the sorter."""
+    tries = list(islice(readings(table.scene), MAX_ACTIONS))
+    if len(table.scene.goals) != 1:
+        return _reply(_towards(table, tries[0]) if tries else [])
+    if table.world.steps:
+        return _reply([])
+    can_undo = table.scene.objects[tries[0][0].to].geometry.kind in ("container", "piece")
+    plan = list(transfers(table, [goal for (goal,) in tries])) if can_undo else _towards(table, tries[0])
+    return _reply(plan[: min(table.actions_left, MAX_ACTIONS)])
+
+
+def _towards(table: Tabletop, goals: Sequence[Goal]) -> list[Action]:
+    """The expert's plan for the first of these goals that is not met. Empty once they all are."""
+    placed = placements(table.state, table.scene)
+    goal = next((each for each in goals if each not in placed), None)
+    return [step.action for step in planner.plan(table, goal)] if goal else []
+
+
+def _always(reply: str, table: Tabletop) -> str:
+    return reply
+
+
+def _rng(seed: str, table: Tabletop) -> Rng:
+    return Rng(f"baseline/{seed}/{fingerprint(table.scene.to_dict())}")
+
+
+def _reply(plan: Sequence[Action]) -> str:
+    return json.dumps({"executable_plan": plan})

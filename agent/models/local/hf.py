@@ -1,0 +1,195 @@
+"""Any transformers image-text model, run in this process."""
+
+import logging
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+import torch
+from PIL import Image
+
+from tablehand.agent.models.config import HfConfig
+from tablehand.agent.models.interface import Completion, RefusedRequest, Request
+from tablehand.agent.models.local.cpu_linear import pack_linear_layers, uses_int16
+from tablehand.agent.models.local.free_cores import FreeCores, one_thread
+from tablehand.agent.models.local.generation import Generation
+from tablehand.agent.models.local.heap import trim_heap
+from tablehand.agent.models.local.hf_device import choose_device, choose_dtype, is_out_of_memory, release_memory
+from tablehand.agent.models.local.hf_encoder import Encoder, Message, image_key
+from tablehand.agent.models.local.hf_loading import load_checkpoint
+from tablehand.agent.models.local.packed_decoder import EncodedPrompt, PackedDecoder, can_pack
+from tablehand.agent.models.local.plain_decoder import prefer_flash_attention, write_plainly
+from tablehand.errors import TablehandError
+
+if TYPE_CHECKING:
+    from tablehand.agent.models.local.constraint import Constraints
+
+# A refused reply, or another question on the same images, comes back within about this many.
+_REMEMBERED_IMAGES = 48
+# InternVL's authors cut an image into up to 12 tiles, and a question's images into up to 64, without thumbnails.
+_TILES_AN_IMAGE, _TILES_A_REQUEST = 12, 64
+
+
+class _TooLong(RefusedRequest):
+    pass
+
+
+class HfModel:
+    takes_chats = True
+
+    def __init__(self, config: HfConfig) -> None:
+        self.config, place = config, choose_device(config.device)
+        precision = choose_dtype(config.dtype, place)
+        # Loading is many small operations, while the simulator's processes start on the other cores.
+        with one_thread():
+            self._processor, self._model, weights = load_checkpoint(
+                config.name, config.revision, place, precision, config.trust_remote_code
+            )
+            self._packed = PackedDecoder(self._model, self._image_inputs) if can_pack(self._model) else None
+            is_int16 = uses_int16(config.dtype, self._model, is_possible=bool(self._packed))
+            if self._packed:
+                pack_linear_layers(self._model, is_int16)
+        prefer_flash_attention(self._model)
+        images = config.image_settings(self._model.config.model_type)
+        self._encoder = Encoder(self._processor, self._model.config, **images)
+        self._shares_tiles = config.tiles_by_default(self._model.config.model_type)
+        self._free_cores = FreeCores(self._model)
+        self._towers: dict[str, torch.Tensor] = {}
+        self.info: dict[str, object] = {
+            "weights": weights,
+            "device": str(place),
+            "dtype": "int16" if is_int16 else str(precision).removeprefix("torch."),
+            "decoder": "packed" if self._packed else "plain",
+        }
+        if self._shares_tiles:
+            self.info["image_splitting"] = True
+        self._largest_batch: int | None = None
+        tokenizer = self._processor.tokenizer
+        tokenizer.padding_side = "left"
+        tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+        self._stops = self._encoder.stops(self._model)
+
+    def generate(self, requests: Sequence[Request]) -> list[Completion]:
+        if not self._shares_tiles:
+            return self._in_batches(requests)
+        completions: list[Completion] = []
+        for tiles, group in groupby(requests, _tiles_an_image):
+            self._encoder.limit_tiles(tiles)
+            completions += self._in_batches(list(group))
+        return completions
+
+    def _in_batches(self, requests: Sequence[Request]) -> list[Completion]:
+        completions: list[Completion] = []
+        while batch := requests[len(completions) :][: self._largest_batch]:
+            try:
+                with self._free_cores.only():
+                    completions += self._complete(batch)
+                continue
+            except (MemoryError, RuntimeError) as error:
+                if not is_out_of_memory(error):
+                    raise
+            # Out here, where the error no longer keeps the batch's tensors alive.
+            release_memory()
+            if len(batch) == 1:
+                raise TablehandError("One request does not fit in memory. Lower n_shots, or choose a smaller model.")
+            self.info["halved_batch_to"] = self._largest_batch = (len(batch) + 1) // 2
+            logging.getLogger(__name__).warning("Out of memory. Going on in batches of %d.", self._largest_batch)
+        return completions
+
+    def _complete(self, requests: Sequence[Request]) -> list[Completion]:
+        try:
+            return self._decode(requests)
+        except _TooLong:
+            if len(requests) == 1 and not requests[0].follows_replies:
+                raise
+        if len(requests) == 1:
+            return [Completion("", stopped_by="context_limit")]
+        # Nothing has been decoded yet, so halving finds the long ones at little cost.
+        half = len(requests) // 2
+        return self._complete(requests[:half]) + self._complete(requests[half:])
+
+    @torch.inference_mode()
+    def _decode(self, requests: Sequence[Request]) -> list[Completion]:
+        generations = [self._generation(request) for request in requests]
+        if self._packed:
+            prompts = list(map(self._prompt, requests))
+            lengths = [len(prompt.tokens) for prompt in prompts]
+            self._packed.write(prompts, generations)
+            trim_heap()
+        else:
+            padded = self._padded(requests)
+            lengths = padded["attention_mask"].sum(dim=1).tolist()
+            write_plainly(self._model, padded, generations, self._stops)
+        return [self._completion(generation, length) for generation, length in zip(generations, lengths, strict=True)]
+
+    def _generation(self, request: Request) -> Generation:
+        return Generation(
+            request, self._stops, self._constraints.new(request.schema, request.max_tokens) if request.schema else None
+        )
+
+    @cached_property
+    def _constraints(self) -> "Constraints":
+        from tablehand.agent.models.local.constraint import (
+            Constraints,  # Late, so that free replies need no llguidance.
+        )
+
+        return Constraints(self._processor.tokenizer, self._model.get_output_embeddings().out_features, self._stops)
+
+    def _prompt(self, request: Request) -> EncodedPrompt:
+        tokens = self._encoder.tokens(request.messages)
+        self._check_fits(len(tokens), request.max_tokens)
+        images = _images([request])
+        return EncodedPrompt(
+            tokens, self._encoder.positions(self._model, tokens, [each.size for each in images]), images
+        )
+
+    def _padded(self, requests: Sequence[Request]) -> dict[str, Any]:
+        chats: list[Sequence[Message]] = [request.messages for request in requests]
+        if self._encoder.is_smol:
+            inputs = self._processor.tokenizer.pad(
+                {"input_ids": list(map(self._encoder.tokens, chats))}, return_tensors="pt"
+            )
+        else:
+            inputs = self._processor.apply_chat_template(
+                list(map(self._encoder.chat, chats)),
+                add_generation_prompt=True,
+                tokenize=True,
+                return_dict=True,
+                return_tensors="pt",
+                processor_kwargs={"padding": True},
+            ).to(dtype=self._model.dtype)
+        self._check_fits(inputs["input_ids"].shape[1], max(request.max_tokens for request in requests))
+        return {**inputs.to(self._model.device), **self._image_inputs(_images(requests) * self._encoder.is_smol)}
+
+    def _image_inputs(self, images: Sequence[Image.Image]) -> dict[str, Any]:
+        return self._encoder.image_inputs(self._model, images, self._tower)
+
+    def _tower(self, image: Image.Image) -> torch.Tensor:
+        known = self._towers.pop(key := image_key(image), None)
+        self._towers[key] = self._encoder.tower(self._model, image) if known is None else known
+        if len(self._towers) > _REMEMBERED_IMAGES:
+            del self._towers[next(iter(self._towers))]
+        return self._towers[key]
+
+    def _check_fits(self, prompt_tokens: int, max_tokens: int) -> None:
+        context = getattr(self._model.config.get_text_config(), "max_position_embeddings", None)
+        if context and prompt_tokens + max_tokens > context:
+            raise _TooLong(
+                f"A prompt of {prompt_tokens} tokens and a reply of up to {max_tokens} do not fit the model's context "
+                f"of {context}. Lower n_shots or model.max_tokens."
+            )
+
+    def _completion(self, generation: Generation, prompt_tokens: int) -> Completion:
+        # "</think>" is a special token in some vocabularies, and the parser needs it.
+        written = [token for token in generation.tokens if token not in self._stops]
+        text = self._processor.tokenizer.decode(written, skip_special_tokens=False)
+        return Completion(text.strip(), prompt_tokens, len(generation.tokens), generation.cut_off)
+
+
+def _images(requests: Sequence[Request]) -> list[Image.Image]:
+    return [image for request in requests for image in request.images]
+
+
+def _tiles_an_image(request: Request) -> int:
+    return max(1, min(_TILES_AN_IMAGE, _TILES_A_REQUEST // max(len(request.images), 1)))

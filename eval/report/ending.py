@@ -1,0 +1,86 @@
+"""An episode's goal and final state, as data that the page draws. Rendering thousands would take minutes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+
+from tablehand.envs.scene.asset import MeshAsset
+from tablehand.envs.scene.camera import Camera
+from tablehand.envs.scene.data import SceneObject
+from tablehand.envs.scene.dirt import scatter
+from tablehand.envs.scene.grid import TABLE_MAX, TABLE_MIN, TABLE_Z, Floats, to_point
+from tablehand.envs.scene.placement import world_hull
+from tablehand.envs.sim.motion import Snapshot
+from tablehand.eval.record import EpisodeRecord
+from tablehand.eval.report.causes import diagnose
+from tablehand.eval.report.explanation import explain
+
+TABLE = {"min": TABLE_MIN, "max": TABLE_MAX, "z": TABLE_Z}
+
+
+class ShapeList:
+    """The shapes that a report's episodes use. The page holds each once, as prisms about the shape's centre."""
+
+    def __init__(self) -> None:
+        self.prisms: list[list[dict[str, object]]] = []
+        self._numbers: dict[tuple[str, bool, MeshAsset | None], int] = {}
+
+    def number_of(self, item: SceneObject) -> int:
+        if (key := (item.shape, item.original, item.mesh)) not in self._numbers:
+            self._numbers[key], middle = len(self.prisms), item.geometry.height / 2
+            self.prisms.append(
+                [
+                    {"rings": _rings(each.outline), "heights": [each.bottom - middle, each.top - middle]}
+                    for each in item.geometry.prisms
+                    if not each.outline.is_empty
+                ]
+            )
+        return self._numbers[key]
+
+
+def ending_of(record: EpisodeRecord, motion: Sequence[Snapshot], shapes: ShapeList) -> dict[str, object]:
+    scene, first, last = record.scene, motion[0], motion[-1]
+    why = wrong = None
+    if record.task_success == 0 and not record.has_own_judge:
+        goal, mistake = diagnose(record, motion)
+        why, wrong = explain(record, motion, goal, mistake), mistake.reached if mistake.moved is None else mistake.moved
+    elif record.task_success == 0:
+        why = "The task's own rule was not met. It does not say why."
+    marked = {index for goal in scene.goals for index in (goal.move, goal.to)}
+    objects = [
+        {
+            "name": item.description,
+            "shape": shapes.number_of(item),
+            "scale": item.scale,
+            "isMovable": item.geometry.movable,
+            "isBox": item.geometry.kind in ("container", "sorter"),
+            "rgb": item.shade,
+            "start": start,
+            "end": end,
+            "inPicture": in_picture(world_hull(item, first.poses[n]), scene.camera) if n in {*marked, wrong} else None,
+        }
+        for n, (item, start, end) in enumerate(zip(scene.objects, *map(_short, (first.poses, last.poses)), strict=True))
+    ]
+    return {
+        "why": why,
+        "wrong": wrong,
+        "goals": [[goal.move, goal.to] for goal in scene.goals],
+        "objects": objects,
+        "dirt": _short(scatter(scene.objects)[0][last.dirt]) if last.dirt.any() else [],
+        "gripper": _short(to_point(record.results[-1].gripper_at[:2])) if record.results else None,
+    }
+
+
+def in_picture(points: ArrayLike, camera: Camera) -> object:
+    """Columns and rows, in percent of the camera's picture."""
+    return np.round(100 * camera.project(points) / (camera.width, camera.height), 2).tolist()
+
+
+def _rings(outline: shapely.Polygon) -> list[object]:
+    return [_short(shapely.get_coordinates(ring)[:-1]) for ring in shapely.get_rings(shapely.get_parts(outline))]
+
+
+def _short(values: Floats) -> list[object]:
+    return list(np.round(values, 4).tolist())

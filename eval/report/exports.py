@@ -1,0 +1,110 @@
+"""A comparison's files for papers and spreadsheets."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from operator import attrgetter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tablehand.eval.report.causes import GROUP_OF
+from tablehand.eval.report.comparison import Comparison, Pair
+from tablehand.eval.report.scored_run import RunScores, ScoredRun
+from tablehand.eval.report.tables import tables
+from tablehand.eval.run.saved import Run
+from tablehand.eval.stats.rates import Rate
+from tablehand.storage.files import as_json, write_text
+from tablehand.text.tables import as_csv, as_latex, as_markdown, latex_text, markdown_text
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_PAIR_COUNTS = ("a", "b", "episodes", "unpaired_a", "unpaired_b", "both", "only_a", "only_b", "neither", "difference")
+_EPISODE_COLUMNS = ["run", "episode", "task", "instruction", "task_success", "outcome", "cause", "cause_group"]
+_EPISODE_COLUMNS += ["actions", "replies", "seconds"]
+_PAIR_TESTS = ("p_value", "p_holm", "episodes_needed")
+
+# Shrinks a table that is too wide, if the document has loaded graphicx.
+_FITTED = r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi\usebox0"
+EXPORTS = ("comparison.json", "comparison.md", "comparison.tex", "rates.csv", "pairs.csv", "episodes.csv")
+
+
+def write_exports(comparison: Comparison, runs: Sequence[ScoredRun], out: Path) -> None:
+    files = {
+        "comparison.json": as_json(comparison),
+        "comparison.md": "\n".join(_markdown(comparison)),
+        "comparison.tex": "\n".join(_latex(comparison)),
+        "rates.csv": _rates(comparison.runs),
+        "pairs.csv": _pairs(comparison.pairs),
+        "episodes.csv": as_csv(_episode_columns(runs), _episode_rows(runs)),
+    }
+    for name, text in files.items():
+        write_text(out / name, text)
+
+
+def episode_frame(runs: Sequence[Run]) -> "DataFrame":
+    """The table of `episodes.csv`."""
+    from pandas import DataFrame  # Late, since it takes half a second.
+
+    scored = list(map(ScoredRun, runs))
+    for each in (each for each in scored if each.summary.damaged):
+        warnings.warn(f"{each.run.path} has damaged files: {', '.join(each.summary.damaged[:5])}", stacklevel=3)
+    return DataFrame(list(_episode_rows(scored)), columns=_episode_columns(scored))
+
+
+def _markdown(comparison: Comparison) -> Iterator[str]:
+    yield from (f"Note: {markdown_text(note)}\n" for note in comparison.notes)
+    for table in tables(comparison).values():
+        yield f"## {table.title}\n\n{as_markdown(table.headings, table.rows)}"
+        yield from [f"{table.legend}\n"] if table.legend else []
+
+
+def _latex(comparison: Comparison) -> Iterator[str]:
+    yield from (f"Note: {latex_text(note)}\n" for note in comparison.notes)
+    for table in tables(comparison).values():
+        caption = latex_text(f"{table.title}. {table.legend}")
+        body = f"\\sbox0{{%\n{as_latex(table.headings, table.rows).rstrip()}}}\n{_FITTED}\n"
+        yield f"\\begin{{table}}\n\\centering\\small\n\\caption{{{caption}}}\n{body}\\end{{table}}\n"
+
+
+def _rates(runs: Sequence[RunScores]) -> str:
+    rows, has_repeats = [], any(run.repeats for run in runs)
+    for run in runs:
+        strict = {"strict": run.strict} if run.strict else {}
+        groups: dict[str, Rate] = {"all": run, "first_plan": run.first_plan, **strict, **run.by_task, **run.by_relation}
+        for group, rate in groups.items():
+            possible = (rate is run and run.possible_range) or (None, None)
+            won = rate.total_num_tasks, rate.num_success, rate.success_rate
+            scenes = [rate.num_scenes or rate.total_num_tasks] * has_repeats
+            rows.append([run.name, run.policy.label, group, *won, *rate.ci95, *possible, *scenes])
+        for each in run.repeats.pass_at_k if run.repeats else ():
+            estimate = None, None, each.rate, *each.ci95, None, None
+            rows.append([run.name, run.policy.label, f"pass@{each.k}", *estimate, each.scenes])
+    figures = ["episodes", "won", "rate", "ci95_low", "ci95_high", "possible_low", "possible_high"]
+    return as_csv(["run", "played_by", "group", *figures, *["scenes"] * has_repeats], rows)
+
+
+def _pairs(pairs: Sequence[Pair]) -> str:
+    counts, tests = attrgetter(*_PAIR_COUNTS), attrgetter(*_PAIR_TESTS)
+    rows = [[*counts(each), *(each.ci95 or (None, None)), *tests(each)] for each in pairs]
+    return as_csv([*_PAIR_COUNTS, "ci95_low", "ci95_high", *_PAIR_TESTS], rows)
+
+
+def _further_columns(runs: Sequence[ScoredRun]) -> dict[str, str]:
+    """The columns that only repeats and prices bring, with the attribute of an episode that each shows."""
+    has_repeats = any(each.repeat > 1 for run in runs for each in run.played.values())
+    repeats = {"scene": "scene_id", "repeat": "repeat"} if has_repeats else {}
+    return repeats | ({"cost": "cost"} if any(run.run.prices for run in runs) else {})
+
+
+def _episode_columns(runs: Sequence[ScoredRun]) -> list[str]:
+    return [*_EPISODE_COLUMNS, *_further_columns(runs)]
+
+
+def _episode_rows(runs: Sequence[ScoredRun]) -> Iterator[list[object]]:
+    further = _further_columns(runs).values()
+    for run in runs:
+        for played in run.played.values():
+            standing = played.success, played.outcome, played.cause, GROUP_OF.get(played.cause or "")
+            effort = played.actions, len(played.seconds), round(sum(played.seconds), 3)
+            more = (getattr(played, name) for name in further)
+            yield [run.run.name, played.id, played.task, played.instruction, *standing, *effort, *more]

@@ -1,0 +1,1 @@
+"""Playing episodes into a run folder, and reading one back."""

@@ -1,0 +1,124 @@
+"""The settings of a run, which the command and `tablehand.evaluate` share."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, SerializeAsAny, model_validator
+
+from tablehand.agent.config import ChosenAgent
+from tablehand.agent.models.config import NO_MODEL, HfConfig, ModelConfig, ScriptConfig, choose_model
+from tablehand.agent.models.training_record import folder_of, template_files, training_record
+from tablehand.config import JOINED, CommandConfig, optional, setting
+from tablehand.errors import InputError, check_range
+from tablehand.limits import MAX_ACTIONS, MAX_EPISODES, MAX_REPEATS, MAX_VARY_STRENGTH, MOST_STEPS
+from tablehand.prompts.config import PromptingConfig, prompt_group
+from tablehand.runtime.workers import MAX_WORKERS
+from tablehand.text.escaping import one_line
+
+MAX_LABEL = 80
+
+
+def checked_label(label: str | None) -> str | None:
+    if label is not None and not 0 < len(" ".join(label.split())) <= MAX_LABEL:
+        raise InputError(f"A label has 1 to {MAX_LABEL} characters, unlike '{one_line(label, 40)}'.")
+    return label and one_line(label, MAX_LABEL)
+
+
+class PlayConfig(PromptingConfig, CommandConfig):
+    """The settings that `eval`, `run` and `prompt` share."""
+
+    model: SerializeAsAny[ModelConfig] = setting(..., "who plays (default: tuned, or none for an agent)")
+    agent: ChosenAgent = optional("module.Class, with act(observation) or act(observation, model)")
+    suite: str = setting(
+        "spatial", "base, common_sense, complex, visual, precise, household, varied, a task's FILE.py, or for eval all"
+    )
+    original: str | None = setting(None, "the data folder of EmbodiedBench's stored episodes, to play those")
+    task: str | None = setting(None, "only pick, stack, sort or wipe")
+    viewpoint: str = setting("original", "front is nearer the robot; camera: nearer the viewer; robot: as it sees")
+    rules: str | None = setting(None, "strict: a wrong placement loses (default if generated); original: it does not")
+    max_steps: int = setting(MAX_ACTIONS, "actions in an episode", 1, MOST_STEPS)
+    split: str = setting("test", "train, dev or test")
+    seed: int = setting(0, "draws other scenes", 0, 2**63 - 1)
+    control: str = setting("none", "blank_images, other_image, shuffled_list, opposite, reworded; or A+B")
+    vary: Annotated[str, JOINED] = optional("camera, light, table, clutter, start; A+B, or all", default="none")
+    vary_strength: float = optional("scales those changes", 0, MAX_VARY_STRENGTH, default=1.0)
+    video: Literal["all", "failures", "none"] = setting("all", "which episodes get one")
+    workers: int | None = setting(None, "processes that simulate and draw (default: up to 4)", 1, MAX_WORKERS)
+    label: Annotated[str | None, AfterValidator(checked_label)] = optional("its name in tables, figures and videos")
+    max_cost: float | None = optional(
+        "dollars at which the whole command stops; needs the model's prices", 0, 1_000_000
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_implied(cls, given: Any) -> Any:
+        """Fill in the defaults that a checkpoint's own prompt implies, and the one suite of stored episodes."""
+        model = choose_model(given.get("model"), NO_MODEL if given.get("agent") else "tuned")
+        implied, prompt = dict[str, object](), prompt_group(given.get("prompt"))
+        if given.get("original"):
+            from tablehand.envs.suites.stored.folder import subsets_in  # Late, so that the help needs no simulator.
+
+            implied |= {"suite": min(stored)} if len(stored := subsets_in(str(given["original"]))) == 1 else {}
+        if isinstance(model, HfConfig) and (record := training_record(model.name)) and (trained := record.prompt):
+            prompt = {"name": trained.name, "ask_first": trained.ask_first} | prompt
+            implied["n_shots"] = trained.n_shots
+            # Stored instructions have their own reading.
+            if not given.get("original"):
+                implied["viewpoint"] = trained.viewpoint
+            # A stored template belongs to the prompt that it was stored with.
+            if trained.template and prompt["name"] == trained.name:
+                prompt.setdefault("template", next(iter(template_files(folder_of(model.name), trained))))
+        return implied | given | {"model": model, "prompt": prompt}
+
+    @model_validator(mode="after")
+    def _check_player(self) -> Self:
+        check_range("model.batch_size", self.model.batch_size, 1, 256)
+        if self.model.target == NO_MODEL and not self.agent:
+            raise InputError("model=none is for an agent. Add agent._target_=module.Class, or choose a model.")
+        if isinstance(self.model, ScriptConfig) and self.model.constrained:
+            raise InputError("A script decodes nothing. Leave out model.constrained.")
+        return self
+
+    @model_validator(mode="after")
+    def _check_cost(self) -> Self:
+        model = self.model
+        if isinstance(model, ScriptConfig) and (model.input_price is not None or self.max_cost is not None):
+            raise InputError("Only a model's tokens are counted, and this run has none. Leave out max_cost and prices.")
+        model.check_cap(self.max_cost)
+        return self
+
+
+class RunConfig(PlayConfig):
+    """The settings of `tablehand eval`: many episodes of a suite."""
+
+    command = "eval"
+    episodes: int = setting(48, "how many; a smaller count is a prefix of a larger", 1, MAX_EPISODES)
+    repeats: int = optional("plays of each scene, with other sampling seeds", 1, MAX_REPEATS, default=1)
+    indexes: Annotated[str | None, JOINED] = setting(None, "only these episodes, as in 0-3+17")
+    shards: int = setting(1, "cut the run into this many jobs for a launcher, and merge them", 1, 1000)
+    shard: int | None = setting(None, "play only this one of them, from 0")
+
+    @model_validator(mode="after")
+    def _check_selection(self) -> Self:
+        check_range(f"With shards={self.shards}, shard", self.shard or 0, 0, self.shards - 1)
+        if self.shard is not None and not self.out:
+            raise InputError("One shard needs the out that all shards share. Give out, or leave out shard.")
+        check_range("episodes times repeats", self.episodes * self.repeats, 1, MAX_EPISODES)
+        if self.indexes and self.task:
+            raise InputError("indexes and task both choose the episodes. Leave one out.")
+        if self.suite == "all":
+            raise InputError("suite=all is a sweep, which only the command makes. Evaluate one suite at a time.")
+        return self
+
+
+class EpisodeConfig(PlayConfig):
+    """The settings of `tablehand run`: one episode, of a suite or from a scene file."""
+
+    command = "run"
+    episode: int | None = setting(None, "its index in the suite (default: the first of task)", 0, MAX_EPISODES - 1)
+    repeat: int = optional("play it with the sampling seeds of this repeat", 1, MAX_REPEATS, default=1)
+    scene: str | None = setting(None, "your own scene, as a JSON or YAML file")
+    instruction: str | None = setting(None, "your own words for it, which leave the episode unjudged")
+    judge: bool = setting(False, "true judges those words by the scene's goals all the same")
+    plans: int | None = setting(None, "end after this many (default: no limit, or 1 if unjudged)", 1, MOST_STEPS)
+    window: bool = setting(False, "true also plays it in a PyBullet window, given a display")
+    workers: int | None = setting(1, "processes that simulate and draw", 1, MAX_WORKERS)

@@ -1,0 +1,73 @@
+"""From a run's `model` and `agent` settings to its policy."""
+
+from copy import copy
+from pathlib import Path
+
+from tablehand.agent.interface import VlmAgent
+from tablehand.agent.models import Model
+from tablehand.agent.models.config import NO_MODEL, SCRIPTS, HfConfig, ScriptConfig, checked_model
+from tablehand.agent.policy import LOCAL_MODEL_LOCK, Policy, takes_model
+from tablehand.envs.suites.suite import EpisodeSpec
+from tablehand.errors import InputError
+from tablehand.eval.run.config import PlayConfig
+from tablehand.eval.run.controls import Controls
+from tablehand.eval.run.episodes import make_prompter, make_suite
+from tablehand.runtime.user_code import construct, import_target
+from tablehand.storage.code_fingerprint import imports_fingerprint, source_fingerprint
+from tablehand.storage.object_fingerprint import arguments_fingerprint, instance_fingerprint
+
+
+class PolicyLoader:
+    """Builds a run's policy, after checking all that needs no model. `model` and `agent` replace configured classes."""
+
+    def __init__(self, config: PlayConfig, first: EpisodeSpec, model: Model | None, agent: object) -> None:
+        self._config, self._model, self._agent = config, model, agent
+        self._prompter, self._script, target = make_prompter(config), None, config.model.target
+        self.fingerprints = {"prompt": self._prompter.fingerprint}
+        self.fingerprints |= source_fingerprint(target) if model is None else instance_fingerprint(model, "model")
+        self.fingerprints |= arguments_fingerprint(config.model.model_extra or {}, "model")
+        if first.suite == "own":
+            self.fingerprints |= imports_fingerprint(Path(config.suite).expanduser(), "task")
+        if config.agent:
+            self._check_agent(import_target(config.agent.target, "agent") if agent is None else agent)
+            own = None if agent is None else instance_fingerprint(agent, "agent")
+            self.fingerprints |= own or source_fingerprint(config.agent.target, "agent")
+            self.fingerprints |= arguments_fingerprint(config.agent.model_extra or {}, "agent")
+        elif isinstance(config.model, ScriptConfig):
+            if first.judge and target not in (SCRIPTS["random"], SCRIPTS["copy"]):
+                raise InputError("The expert follows the built-in rules, and this task has its own. Choose a model.")
+            self._script = import_target(target, "model")(self._prompter, config.seed)
+
+    def load(self) -> Policy:
+        config, agent, model = self._config, self._agent, self._model
+        with LOCAL_MODEL_LOCK:
+            if config.agent and agent is None:
+                agent = construct(config.agent.target, "agent", config.agent.model_extra or {})
+            if not isinstance(config.model, ScriptConfig):
+                model = config.model.load() if model is None else checked_model(model)
+        agent = VlmAgent() if agent is None else agent
+        policy: Policy = copy(self._script) or Policy(agent, self._prompter, model, config.model, config.seed)
+        policy.label += Controls.named(config.control).label + " (robot's viewpoint)" * (config.viewpoint == "robot")
+        policy.label += make_suite(config).variation.label
+        return policy
+
+    def why_repeats_agree(self, policy: Policy) -> str | None:
+        """A warning where repeats can show little or nothing. An agent may sample as it likes, and gets none."""
+        model = self._config.model
+        if self._script:
+            return None if policy.oracle_of_repeat else "This script draws no lots, so its repeats will be the same."
+        if self._config.agent:
+            return None
+        if "seed" in getattr(model, "extra_body", ()):
+            return "model.extra_body.seed gives every repeat the same seed. Use model.seed, which differs in each."
+        if model.temperature != 0:
+            return None
+        effect = "differ only by rounding" if isinstance(model, HfConfig) else "show only the back end's own noise"
+        return f"model.temperature is 0, so repeats will {effect}. To sample, set model.temperature=0.7 or the like."
+
+    def _check_agent(self, agent: object) -> None:
+        model = self._config.model
+        if takes_model(agent) and isinstance(model, ScriptConfig):
+            raise InputError("The agent's act takes a model. Choose one, such as model=tuned.")
+        if not takes_model(agent) and model.target != NO_MODEL:
+            raise InputError("The agent would never ask the model. Write act(observation, model), or leave out model.")

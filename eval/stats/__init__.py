@@ -1,0 +1,1 @@
+"""Success rates, their intervals, and paired tests."""

@@ -1,0 +1,191 @@
+"""The form of `summary.json`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pydantic import JsonValue, SerializerFunctionWrapHandler, model_serializer
+
+from tablehand.agent.models.training_record import ModelInfo
+from tablehand.envs.scene.relations import RELATIONS
+from tablehand.envs.tasks import TASKS
+from tablehand.eval.cost import Prices, Usage
+from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord, versions
+from tablehand.eval.stats.rates import Rate, Repeats, Tally, rate_of, repeats_of
+from tablehand.storage.records import omitted_if_none
+
+# Two scores mean the same only where these agree.
+PROTOCOL = ("source", "rules", "judge_version", "viewpoint")
+_MAX_DISTINCT = 16
+# By scene.
+_Verdicts = defaultdict[str, list[bool]]
+
+
+class RunRate(Rate):
+    """A run's rate. `possible_range` is the rate if every missing episode were lost, and if every one were won."""
+
+    possible_range: list[float] | None = None
+
+
+class Scores(RunRate):
+    """What a summary and a comparison both say of a run. Where its episodes disagree, a fact is a list.
+
+    `cost` is in dollars, and lacks that of the `uncounted_replies`, which came without a count of their tokens or
+    never came. `unanswered_cost` is an estimate for the latter, which counts toward `max_cost`.
+    """
+
+    label: str | None = omitted_if_none()
+    policy: ModelInfo
+    source: JsonValue
+    rules: JsonValue
+    judge_version: JsonValue
+    viewpoint: JsonValue
+    num_errors: int
+    num_pending: int
+    num_unjudged: int
+    first_plan: Rate
+    strict: Rate | None
+    by_task: dict[str, Rate]
+    by_relation: dict[str, Rate]
+    repeats: Repeats | None = omitted_if_none()
+    replies: dict[str, int]
+    tokens: dict[str, int | None]
+    cost: float | None = omitted_if_none()
+    uncounted_replies: int | None = omitted_if_none()
+    unanswered_cost: float | None = omitted_if_none()
+    versions: dict[str, JsonValue]
+
+
+class Summary(Scores):
+    format_version: int = FORMAT_VERSION
+    avg_planner_steps: float | None
+    avg_num_steps: float | None
+    output_format_error: int
+    outcomes: dict[str, int]
+
+    @model_serializer(mode="wrap")
+    def _strict_only_where_it_differs(self, dump: SerializerFunctionWrapHandler) -> Any:
+        return {key: value for key, value in dump(self).items() if key != "strict" or self.rules == "original"}
+
+
+def summarize(
+    records: Iterable[EpisodeRecord],
+    pending: int = 0,
+    player: ModelInfo | None = None,
+    prices: Prices | None = None,
+    unfinished: Mapping[str, Usage] | None = None,
+) -> Summary:
+    """A run's summary. Only episodes with a verdict count in rates and averages. `pending` are yet to be played.
+
+    It follows from the records alone, however many processes wrote them. `player` stands in until one is played.
+    `unfinished` has what was paid for episodes that have no verdict yet.
+    """
+    wins, by_task, by_relation = (defaultdict[str, _Verdicts](lambda: defaultdict(list)) for _ in range(3))
+    paid = dict(unfinished or {})
+    counts, outcomes, tokens = (Counter[str]() for _ in range(3))
+    players, libraries, protocols = _Agreement(), _Agreement(), _Agreement()
+    for record in records:
+        protocols.add({key: getattr(record, key) for key in PROTOCOL})
+        if prices:
+            _add_paid(paid, record)
+        for exchange in record.exchanges:
+            used = {"prompt": exchange.prompt_tokens, "completion": exchange.completion_tokens}
+            tokens.update({kind: count for kind, count in used.items() if count is not None})
+        if record.outcome != "error":
+            players.add(dict(record.policy))
+            libraries.add(record.versions)
+        if record.task_success is None:
+            counts["errors" if record.outcome == "error" else "unjudged"] += 1
+            continue
+        won, readings = bool(record.task_success), [turn.reading for turn in record.turns]
+        for group in wins["all"], by_task[record.task], *(by_relation[each] for each in set(record.relations)):
+            group[record.scene_id].append(won)
+        wins["first_plan"][record.scene_id].append(won and len(readings) - readings.count("refused") == 1)
+        if record.strict_success is not None:
+            wins["strict"][record.scene_id].append(bool(record.strict_success))
+        outcomes[record.outcome] += 1
+        counts.update(readings)
+        counts.update(turns=len(readings), steps=record.num_steps, with_refusal=int("refused" in readings))
+        counts.update(cut_off=sum(turn.cut_off for turn in record.turns))
+    overall, strict, usage = _rate(wins["all"]), _rate(wins["strict"]), Usage.total(paid.values())
+    judged = overall.total_num_tasks
+    protocol: dict[str, Any] = dict.fromkeys(PROTOCOL) | protocols.merged()
+    player = players.as_player() or player or ModelInfo(label="unknown", is_model=False)
+    return Summary(
+        **dict(overall),
+        **protocol,
+        policy=player,
+        possible_range=possible_range(overall.num_success, judged, counts["errors"] + pending),
+        avg_planner_steps=counts["turns"] / judged if judged else None,
+        avg_num_steps=counts["steps"] / judged if judged else None,
+        output_format_error=counts["with_refusal"],
+        num_errors=counts["errors"],
+        num_pending=pending,
+        num_unjudged=counts["unjudged"],
+        first_plan=_rate(wins["first_plan"]),
+        strict=strict if strict.total_num_tasks == judged and protocol["rules"] == "original" else None,
+        by_task=_rates(by_task, TASKS),
+        by_relation=_rates(by_relation, RELATIONS),
+        repeats=repeats_of(_tallies(wins["all"])),
+        outcomes=dict(outcomes.most_common()),
+        replies={key: counts[key] for key in ("strict", "helped", "refused", "cut_off")},
+        tokens={kind: tokens.get(kind) for kind in ("prompt", "completion")},
+        cost=prices.cost(usage) if prices else None,
+        uncounted_replies=(prices and usage.uncounted) or None,
+        unanswered_cost=(prices and prices.unanswered_cost(usage)) or None,
+        versions={**(libraries.merged() or versions()), "weights": player.get("weights")},
+    )
+
+
+def paid_for(records: Iterable[EpisodeRecord], unfinished: Mapping[str, Usage]) -> Usage:
+    """All the tokens of a run. `unfinished` has what was paid for episodes that have no verdict yet."""
+    paid = dict(unfinished)
+    for record in records:
+        _add_paid(paid, record)
+    return Usage.total(paid.values())
+
+
+def _add_paid(paid: dict[str, Usage], record: EpisodeRecord) -> None:
+    """After an outage an episode's saved replies count, which go further than its record. With a verdict, that does."""
+    if record.outcome != "error" or record.id not in paid:
+        paid[record.id] = record.usage
+
+
+def possible_range(won: int, judged: int, missing: int) -> list[float] | None:
+    return [won / (judged + missing), (won + missing) / (judged + missing)] if missing else None
+
+
+def _tallies(verdicts: _Verdicts) -> list[Tally]:
+    return [Tally(sum(own), len(own)) for own in verdicts.values()]
+
+
+def _rate(verdicts: _Verdicts) -> Rate:
+    return rate_of(_tallies(verdicts))
+
+
+def _rates(groups: Mapping[str, _Verdicts], usual: Iterable[str]) -> dict[str, Rate]:
+    return {name: _rate(groups[name]) for name in dict.fromkeys([*usual, *sorted(groups)]) if name in groups}
+
+
+class _Agreement:
+    """What the episodes say of each key: the one value where they agree, and a list where they do not."""
+
+    def __init__(self) -> None:
+        self._values: defaultdict[str, list[Any]] = defaultdict(list)
+
+    def add(self, facts: Mapping[str, JsonValue]) -> None:
+        for key, value in facts.items():
+            if value not in self._values[key] and len(self._values[key]) < _MAX_DISTINCT:
+                self._values[key].append(value)
+
+    def as_player(self) -> ModelInfo | None:
+        labels, are_models = self._values.get("label"), self._values.get("is_model", ())
+        own = {"label": ", ".join(labels or ()), "is_model": all(are_models)}
+        return ModelInfo.model_validate(self.merged() | own) if labels else None
+
+    def merged(self) -> dict[str, JsonValue]:
+        merged = {}
+        for key, values in self._values.items():
+            items = [item for value in values for item in (value if isinstance(value, list) else [value])]
+            merged[key] = values[0] if len(values) == 1 else [x for n, x in enumerate(items) if x not in items[:n]]
+        return merged

@@ -1,0 +1,1 @@
+"""Reading a folder of RGB-D images, with their cameras."""

@@ -1,0 +1,1 @@
+"""Finding a room's floor, walls and furniture."""

@@ -1,0 +1,98 @@
+"""What stands in a room, from all its views, as one point for each voxel."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from tablehand.envs.scene.grid import Floats
+from tablehand.perception.gr3d.room.normals import normals_of
+from tablehand.perception.gr3d.room.shell import RoomShell
+from tablehand.perception.gr3d.view import Mask, View
+from tablehand.perception.gr3d.voxels import Ints, keys_of, linked
+
+_FINEST_VOXEL, _PIXELS_PER_VOXEL = 0.02, 2.5
+# Where one view is this many times as far as another, it adds only noise.
+_FARTHER, _PLACE = 1.6, 0.08
+# A voxel with less than this share of a neighbour's points holds that one's noise.
+_FRINGE = 0.15
+# In radians.
+_POSE_ERROR = 0.008
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """`pairs` are the voxels that touch. `pixels` has, for each view, each pixel's voxel or -1."""
+
+    voxel: float
+    points: Floats
+    normals: Floats
+    colours: NDArray[np.uint8]
+    pairs: Ints
+    pixels: tuple[NDArray[np.int32], ...]
+
+    def parts(self, labels: Ints | Mask) -> Ints:
+        """For each voxel, its group of those that touch and have one label."""
+        return linked(self.pairs[np.equal(*labels[self.pairs.T])], len(self.points))
+
+
+def fused(views: Sequence[View], room: RoomShell) -> Cloud:
+    """The points above the floor, of views that are in its axes and ignore the walls."""
+    pixel = float(np.median([np.nanmedian(view.depth) / view.intrinsics[0, 0] for view in views]))
+    voxel = max(_FINEST_VOXEL, _PIXELS_PER_VOXEL * pixel, 1.3 * room.floor.roughness)
+    keys, sums, pixels = zip(*(_voxels(view, room, voxel) for view in views), strict=True)
+    rows = np.vstack(sums)
+    _, own = np.unique(np.concatenate(keys), return_inverse=True)
+    depths = rows[:, 1] / rows[:, 0]
+    _, place = np.unique(keys_of(np.floor(rows[:, 2:5] / rows[:, :1] / _PLACE).astype(np.int64)), return_inverse=True)
+    nearest = np.full(len(rows), np.inf)
+    np.minimum.at(nearest, place, depths)
+    # Each pixel counts by its area, so that a near view does not outweigh the rest.
+    rows *= (depths**2 * (depths < _FARTHER * np.maximum(nearest[place], 1.5)))[:, None]
+    totals = np.column_stack([np.bincount(own, column) for column in rows.T])
+    (kept,) = np.nonzero(totals[:, 0])
+    weights, means = totals[kept, 0], totals[kept, 2:] / totals[kept, :1]
+    pairs = KDTree(np.floor(means[:, :3] / voxel)).query_pairs(1, p=np.inf, output_type="ndarray")
+    heaviest = weights.copy()
+    np.maximum.at(heaviest, pairs.ravel(), weights[pairs[:, ::-1].ravel()])
+    is_solid = (weights >= _FRINGE * heaviest) & ~_seen_through(means[:, :3], views, voxel)
+    pairs, means = (np.cumsum(is_solid) - 1)[pairs[is_solid[pairs].all(axis=1)]], means[is_solid]
+    numbers = np.full(len(totals), -1, np.int32)
+    numbers[kept[is_solid]] = np.arange(len(means))
+    of_views = np.split(numbers[own], np.cumsum([len(each) for each in keys[:-1]], dtype=int))
+    maps = (np.append(voxels, np.int32(-1))[each] for voxels, each in zip(of_views, pixels, strict=True))
+    normals = means[:, 3:6] / np.maximum(np.linalg.norm(means[:, 3:6], axis=1, keepdims=True), 1e-9)
+    return Cloud(voxel, means[:, :3], normals, means[:, 6:].astype(np.uint8), pairs, tuple(maps))
+
+
+def _seen_through(points: Floats, views: Sequence[View], voxel: float) -> Mask:
+    """Where views show empty space, and outweigh those that show a surface. The nearer a view, the truer its depth."""
+    balance = np.zeros(len(points))
+    for view in views:
+        pixels, depths, is_framed = view.project(points)
+        (columns, rows), depths = pixels[is_framed].T, depths[is_framed]
+        # The nearest depth round each pixel, so that a slightly wrong pose does not wear thin things away.
+        reach = 2 * round(_POSE_ERROR * view.intrinsics[0, 0]) + 1
+        nearest = ndimage.minimum_filter(np.nan_to_num(view.depth, nan=np.inf), reach)[rows, columns]
+        beyond = view.depth[rows, columns] - depths
+        is_empty = np.isfinite(beyond) & (nearest > depths + 2 * voxel)
+        balance[is_framed] += (1.0 * is_empty - (np.abs(beyond) < 2 * voxel)) / np.maximum(depths, 1) ** 4
+    return balance > 0
+
+
+def _voxels(view: View, room: RoomShell, voxel: float) -> tuple[Ints, Floats, NDArray[np.int32]]:
+    """A view's voxels; the sums of 1, depth, point, normal and colour in each; and each pixel's voxel."""
+    normals, heights = normals_of(view), view.points[..., 2]
+    is_raised = view.usable & (heights > np.where(normals[..., 2] > 0.9, 1.6, 1) * room.slack(view))
+    points, normals = view.points[is_raised], normals[is_raised]
+    # A shelf across the room is only a few pixels tall.
+    normals = np.where(normals.any(axis=1, keepdims=True), normals, normals_of(view, 0.3)[is_raised])
+    keys, own = np.unique(keys_of(np.floor(points / voxel).astype(np.int64)), return_inverse=True)
+    colours = np.asarray(view.image)[is_raised]
+    values = np.vstack([np.ones(len(own)), view.depth[is_raised], points.T, normals.T, colours.T])
+    pixels = np.full(view.depth.shape, -1, np.int32)
+    pixels[is_raised] = own
+    return keys, np.column_stack([np.bincount(own, each) for each in values]).astype(float), pixels

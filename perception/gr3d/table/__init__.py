@@ -1,0 +1,1 @@
+"""Finding the objects on a table."""

@@ -1,0 +1,58 @@
+"""The pretrained segmenters: Segment Anything, which is the default, and any transformers segmentation model."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tablehand.errors import InputError
+from tablehand.perception.gr3d.analysis import Segmenter
+from tablehand.perception.gr3d.clusters import one_object_each
+from tablehand.perception.gr3d.masks import layered
+from tablehand.perception.gr3d.surface import Surface
+from tablehand.perception.gr3d.table.guided import guided_labels
+from tablehand.perception.gr3d.view import Labels, View
+from tablehand.text.escaping import one_line
+
+DEFAULT = "facebook/sam-vit-base"
+
+
+def named_segmenter(name: str, has_masks: bool) -> Segmenter | None:
+    """What the setting `segmenter` stands for. None leaves it to the views' masks, or else to the built-in labels."""
+    if has_masks or name == "builtin":
+        return None
+    name = DEFAULT if name == "auto" else name
+    with _explained(name):
+        import transformers
+
+        transformers.logging.set_verbosity_error()
+        if not sys.stderr.isatty():
+            transformers.logging.disable_progress_bar()
+        source = str(folder) if (folder := Path(name).expanduser()).is_dir() else name
+        if transformers.AutoConfig.from_pretrained(source, trust_remote_code=False).model_type != "sam":
+            return partial(_segments, transformers.pipeline("image-segmentation", source, trust_remote_code=False))
+        from tablehand.perception.gr3d.table.sam import Sam
+
+        return partial(guided_labels, Sam(source).prompter)
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    # The libraries under transformers each have their own errors, for a damaged file or a broken connection.
+    except Exception as error:
+        raise InputError(
+            f"Cannot load the segmentation model {one_line(name, 200)}: {one_line(str(error), 300)}\n"
+            "It needs torch, and a folder or one download from the Hugging Face Hub. segmenter=builtin needs neither, "
+            "but makes one object of things that touch. segmenter may also be masks, or another model's ID or folder."
+        ) from None
+
+
+def _segments(pipeline: Any, view: View, surface: Surface) -> Labels:
+    masks = [np.asarray(each["mask"]) > 0 for each in pipeline(view.image)]
+    return one_object_each(view, layered(masks, view.depth.shape), surface)

@@ -1,0 +1,1 @@
+"""Worker processes, compiled loops, and running a user's code."""

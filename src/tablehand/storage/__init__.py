@@ -1,0 +1,1 @@
+"""What commands keep on disk: atomic files, output folders, stored documents and fingerprints."""

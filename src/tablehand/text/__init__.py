@@ -1,0 +1,1 @@
+"""Text for people: messages, tables and fonts, with what users and models wrote kept harmless."""
