@@ -1,13 +1,20 @@
-# Python 3.11 is preferred where it is installed, because PyBullet has a wheel for it.
-PYTHON ?= $(shell python3.11 -c '' 2>/dev/null && echo python3.11 || echo python3)
+# PyBullet takes minutes to compile. So the first choice is a Python that has it already, as from conda-forge,
+# and the second is 3.11, for which PyPI has a wheel.
+has = $(shell $(1) -c 'import $(2)' >/dev/null 2>&1 && echo $(1))
+PYTHON ?= $(or $(call has,python3,pybullet),$(call has,python3.11,venv),python3)
 BIN := .venv/bin
 INSTALLED := .venv/installed
+
+# The old zlib in PyBullet redefines fdopen unless it is a macro already, and Apple's clang 17 refuses the result.
+ifeq ($(shell uname),Darwin)
+export CFLAGS += -Dfdopen=fdopen
+endif
 
 .PHONY: install demo test quick lint test-vision test-lerobot checks benchmarks gpu-check model pictures
 install: $(INSTALLED)
 
 .venv/pyvenv.cfg:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(if $(call has,$(PYTHON),pybullet),--system-site-packages) .venv
 
 $(INSTALLED): .venv/pyvenv.cfg pyproject.toml constraints.txt
 	@echo "Installing into .venv. The first time takes a few minutes."
@@ -29,12 +36,16 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-# torchvision needs its own build of torch, and so an environment of its own.
-test-vision:
-	test -x .venv-vision/bin/python || $(PYTHON) -m venv .venv-vision
-	grep -v '^torch==' constraints.txt > .venv-vision/constraints.txt
-	.venv-vision/bin/python -m pip install --quiet -c .venv-vision/constraints.txt '.[vision]' pytest hypothesis torch==2.14.1 torchvision==0.29.1
-	.venv-vision/bin/pytest tests/agent/models/test_hf_families.py
+test-vision: .venv-vision/installed
+	.venv-vision/bin/python -m pytest tests/agent/models/test_hf_families.py
+
+# torchvision needs its own build of torch. Those two get an environment of their own, which borrows the rest from .venv.
+site_packages = $$($(1)/bin/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+.venv-vision/installed: $(INSTALLED)
+	$(PYTHON) -m venv $(if $(call has,$(PYTHON),pybullet),--system-site-packages) .venv-vision
+	echo "import site; site.addsitedir('$(call site_packages,.venv)')" > "$(call site_packages,.venv-vision)/borrowed.pth"
+	.venv-vision/bin/python -m pip install --quiet torch==2.14.1 torchvision==0.29.1
+	@touch $@
 
 # lerobot needs Python 3.12, and so an environment of its own. LEROBOT_PYTHON may name one that has it already.
 LEROBOT_PYTHON ?= $(CURDIR)/.venv-lerobot/bin/python
