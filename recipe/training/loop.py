@@ -14,7 +14,6 @@ from accelerate.utils import gather_object
 from torch.distributed.fsdp import FSDPModule
 from torch.nn.parallel import DistributedDataParallel
 
-from tablehand.agent.models.local.heap import freed_memory_kept
 from tablehand.errors import TablehandError
 from tablehand.recipe.samples import DataSet
 from tablehand.recipe.training.config import TrainConfig
@@ -48,7 +47,7 @@ class Loop:
         """Take the steps that `log` lacks, adding an entry for each."""
         config, steps = self._config, index.steps(self._config)
         validated = {-(-steps * n // config.validations) for n in range(1, config.validations + 1)}
-        with closing(Feed(self._trainable, self._data, config.workers or 0)) as feed, freed_memory_kept():
+        with closing(Feed(self._trainable, self._data, config.workers or 0)) as feed:
             batches = feed.batches(islice(index.batches(config), len(log), None))
             for step in range(len(log), steps):
                 started = time.perf_counter()

@@ -13,7 +13,6 @@ from peft.tuners.tuners_utils import cast_adapter_dtype
 from PIL import Image
 from torch import Tensor, nn
 
-from tablehand.agent.models.local.cpu_linear import use_fast_gelu, uses_int16
 from tablehand.agent.models.local.hf_device import choose_dtype
 from tablehand.agent.models.local.hf_encoder import FAMILIES, SMOL_FAMILIES, Encoder, Pixels, Size
 from tablehand.agent.models.local.hf_loading import load_checkpoint
@@ -21,13 +20,10 @@ from tablehand.errors import InputError
 from tablehand.recipe.images import load_image
 from tablehand.recipe.samples import Sample
 from tablehand.recipe.training.config import TrainConfig
-from tablehand.recipe.training.cpu_layers import cross_entropy, use_fused_layers
-from tablehand.recipe.training.cpu_lora import use_16_bits
 from tablehand.recipe.training.examples import Example, encode
 from tablehand.recipe.training.feature_cache import FeatureCache, Unseen
 from tablehand.recipe.training.packing import Pack, pack
 from tablehand.recipe.training.tree_attention import tree_of, use_tree_attention
-from tablehand.runtime.workers import launched_processes
 from tablehand.storage.files import fingerprint
 
 _SMOL_CONNECTOR = "modality_projection.proj"
@@ -76,18 +72,9 @@ class TrainableModel(nn.Module):
             # peft would copy each input to the adapter's fp32, only for autocast to copy it back.
             if isinstance(layer, LoraLayer):
                 layer.cast_input_dtype_enabled = False
-        is_possible = config.method == "lora" and launched_processes() == 1 and device.type == "cpu" and not to_shard
-        self.is_int16 = uses_int16(base.dtype, model, is_possible)
-        self._is_fused = self.is_int16 or (is_possible and self.precision == torch.bfloat16 and self._encoder.is_smol)
-        if self._is_fused:
-            use_16_bits(model, learns)
-            use_fused_layers(model)
-        if self.is_int16:
-            use_fast_gelu(model, learns)
         self._cache = None
         if self._encoder.is_smol and not config.train_vision and (cache or device.type == "cpu"):
-            precision = "int16" if self.is_int16 else str(self.precision)
-            version = fingerprint([tower_weights, str(stored), precision, device.type, self.image_settings])
+            version = fingerprint([tower_weights, str(stored), str(self.precision), device.type, self.image_settings])
             tower = partial(self._encoder.tower, model)
             self._cache = FeatureCache(self._encoder.pixels, tower, cache and cache / version)
         self.train()
@@ -140,8 +127,6 @@ class TrainableModel(nn.Module):
                 use_cache=False,
                 **self._image_inputs(images),
             ).logits.squeeze(0)
-        if self._is_fused:
-            return cross_entropy(scores, wanted)
         return nn.functional.cross_entropy(scores.float(), wanted, reduction="none"), scores.argmax(dim=-1) == wanted
 
 

@@ -143,7 +143,7 @@ def _record(
         validation_loss=log[-1].validation_loss,
         seconds=seconds,
         samples_per_second=sum(entry.samples for entry in log) / seconds,
-        dtype="int16" if model.is_int16 else str(model.precision).removeprefix("torch."),
+        dtype=str(model.precision).removeprefix("torch."),
         versions={package: version(package) for package in _PACKAGES},
         device=device,
         processes=PartialState().num_processes,
