@@ -147,7 +147,7 @@ class _Spot:
         )
 
     def _can_be_grasped_beside(self, other: "_Spot") -> bool:
-        if not self.item.geometry.movable or other.item.geometry.kind == "area":
+        if not self.item.geometry.movable or other.item.geometry.is_flat:
             return True
         centre = self.item.xy
         if other.item.geometry.kind != "sorter":

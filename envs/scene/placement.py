@@ -98,17 +98,17 @@ def _underside(objects: Sequence[SceneObject], index: int, placed: dict[int, flo
 def _highest_support(objects: Sequence[SceneObject], index: int, placed: dict[int, float]) -> tuple[float, int | None]:
     """What the object would land on if it were lowered from above."""
     item, height, support = objects[index], TABLE_Z, None
-    if item.geometry.kind == "area":
+    if item.geometry.is_flat:
         return height, support
     footprint = item.footprint.buffer(-_ORIGINAL_SLACK) if item.original else item.footprint.convex_hull
     for other, underside in placed.items():
         below = objects[other]
-        if (item.mesh or below.mesh) and below.geometry.kind != "area":
+        if (item.mesh or below.mesh) and not below.geometry.is_flat:
             if footprint.intersects(below.footprint.convex_hull):
                 fall = free_fall(world_parts(item, pose_on(item)), world_parts(below, pose_on(below, underside)))
                 height, support = (TABLE_Z - fall, other) if TABLE_Z - fall > height else (height, support)
             continue
-        for prism in below.geometry.prisms if below.geometry.kind != "area" else ():
+        for prism in () if below.geometry.is_flat else below.geometry.prisms:
             outline = below.placed(prism.outline)
             # Our own pieces collide as their convex hulls.
             is_hull = below.geometry.movable and not below.original

@@ -14,7 +14,7 @@ from tablehand.envs.scene.asset import MeshAsset
 from tablehand.envs.scene.convex import Hollow, hollow_of, outermost, outline_between
 from tablehand.envs.scene.grid import Floats, at_heights
 
-Kind = Literal["piece", "container", "sorter", "sponge", "area", "clutter"]
+Kind = Literal["piece", "container", "sorter", "sponge", "area", "zone", "clutter"]
 
 PIECE_HEIGHT = 0.04
 CONTAINER_WALL = 0.006
@@ -74,6 +74,11 @@ class Shape:
     @property
     def movable(self) -> bool:
         return self.kind in ("piece", "sponge")
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether it is only a marking on the table, which nothing collides with. An area has dirt, and a zone none."""
+        return self.kind in ("area", "zone")
 
 
 @cache
