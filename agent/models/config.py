@@ -41,7 +41,7 @@ class ModelConfig(Config, GenerateConfig):
 
     def request(self, parts: Parts, seed: int, key: str) -> Request:
         """A request with these settings. `key` gives it a seed of its own, the same whatever else is asked."""
-        sampling = {each.name: getattr(self, each.name) for each in fields(GenerateConfig)}
+        sampling = {field.name: getattr(self, field.name) for field in fields(GenerateConfig)}
         digest = hashlib.sha256(f"{seed if self.seed is None else self.seed}/{key}".encode()).digest()
         return Request(parts, seed=int.from_bytes(digest[:4]) >> 1, **sampling)
 
@@ -68,7 +68,7 @@ class HfConfig(ModelConfig):
     name: str = setting("HuggingFaceTB/SmolVLM-256M-Instruct", "its ID on the Hub, or its folder")
     revision: str | None = setting(None, "a branch, tag or commit on the Hub")
     device: str = setting("auto", "cpu, cuda, cuda:N or mps")
-    dtype: str = setting("auto", "float32, bfloat16, float16, or on an x86 CPU int16")
+    dtype: str = setting("auto", "float32, bfloat16 or float16")
     image_splitting: bool | None = setting(
         None, "cut images into tiles (default: as trained, or for InternVL's questions)"
     )
@@ -96,6 +96,12 @@ class HfConfig(ModelConfig):
         enlarges = splits or stored.enlarge_images if self.enlarge_images is None else self.enlarge_images
         size = self.max_image_size or stored.max_image_size
         return {"image_splitting": splits, "enlarge_images": enlarges, "max_image_size": size}
+
+    @model_validator(mode="after")
+    def _check_dtype(self) -> Self:
+        if self.dtype == "int16":
+            raise InputError("model.dtype=int16 is gone since 0.3.0. Leave it out, or use model.dtype=float32.")
+        return self
 
 
 class OpenAIConfig(ModelConfig):
@@ -160,7 +166,7 @@ def choose_model(value: object, default: str = "hf") -> ModelConfig:
     if name not in MODELS:
         raise unknown("model", name, MODELS)
     if "_target_" in given:
-        fitting = (each for each in (name, "hf", *MODELS) if MODELS[each][1].get("_target_") == given["_target_"])
+        fitting = (choice for choice in (name, "hf", *MODELS) if MODELS[choice][1].get("_target_") == given["_target_"])
         name = next(fitting, "custom")
     kind, defaults = MODELS[name]
     try:
