@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from tablehand.agent.models.cost import Prices, Usage, dollars
 from tablehand.agent.models.interface import BILL, Bill, Completion, Model, Outage, OverBudget, Request, generate
 from tablehand.errors import InputError
-from tablehand.eval.cost import Prices, Usage, dollars
 
 _NO_USAGE = (
     "Stopped, because a reply came without a count of its tokens, so max_cost cannot be kept. "

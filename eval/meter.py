@@ -12,9 +12,9 @@ from secrets import token_hex
 from PIL import Image
 
 from tablehand.agent.models import Completion, Model, Outage, Request
+from tablehand.agent.models.cost import Prices, Usage
 from tablehand.agent.models.interface import info_of
 from tablehand.eval.budget import Budget, Cap, usage_of
-from tablehand.eval.cost import Prices, Usage
 from tablehand.eval.paid_replies import PaidReplies, PaidReply
 from tablehand.eval.record import EpisodeRecord
 from tablehand.eval.run.folder import RunFolder

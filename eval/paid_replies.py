@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tablehand.agent.models import Completion
-from tablehand.eval.cost import Usage
+from tablehand.agent.models.cost import Usage
 from tablehand.storage.files import as_json, write_text
 from tablehand.storage.own_files import copy_list, remove_own
 from tablehand.storage.records import Record

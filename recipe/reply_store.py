@@ -11,10 +11,10 @@ from pathlib import Path
 from secrets import token_hex
 from typing import Any
 
+from tablehand.agent.models.cost import Usage
 from tablehand.agent.models.interface import Completion, Request
 from tablehand.errors import TablehandError
 from tablehand.eval.budget import usage_of
-from tablehand.eval.cost import Usage
 
 REPLIES_FILE = ".replies.sqlite"
 _FORMAT_VERSION = 2

@@ -13,12 +13,12 @@ from typing import Protocol, TypeVar
 from PIL import Image
 
 from tablehand.agent.models.config import OpenAIConfig
+from tablehand.agent.models.cost import Prices
 from tablehand.agent.models.interface import Completion, Parts
 from tablehand.agent.models.token_limit import TokenLimitWatch
 from tablehand.agent.models.training_record import RECORD_FILE, ModelInfo, folder_of, training_record
 from tablehand.errors import InputError, TablehandError
 from tablehand.eval.budget import Budget, Cap
-from tablehand.eval.cost import Prices
 from tablehand.recipe.answer_key import LETTERS
 from tablehand.recipe.images import load_image
 from tablehand.recipe.reply_cache import REFUSAL, ReplyCache

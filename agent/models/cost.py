@@ -1,0 +1,64 @@
+"""What a run costs: the tokens that were paid for, at the prices of its settings."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from pydantic import Field
+
+from tablehand.storage.folders import StoredConfig
+from tablehand.storage.records import Record
+
+
+class Usage(Record):
+    """Tokens that were paid for. `uncounted` is the number of requests that brought no count, or no answer at all.
+
+    The `unanswered` tokens are an estimate of what those with no answer may have been billed.
+    """
+
+    prompt: int = 0
+    completion: int = 0
+    uncounted: int = 0
+    unanswered_prompt: int = Field(default=0, exclude_if=lambda value: not value)
+    unanswered_completion: int = Field(default=0, exclude_if=lambda value: not value)
+
+    @classmethod
+    def of_reply(cls, prompt: int | None, completion: int | None) -> "Usage":
+        # No prompt is empty, so 0 is a server's way to say nothing.
+        return cls(prompt=prompt or 0, completion=completion or 0, uncounted=int(not prompt or completion is None))
+
+    @classmethod
+    def total(cls, usages: Iterable["Usage"]) -> "Usage":
+        listed = list(usages)
+        return cls(**{key: sum(getattr(each, key) for each in listed) for key in cls.model_fields})
+
+
+class Prices(NamedTuple):
+    """Dollars a million tokens."""
+
+    input: float
+    output: float
+
+    @classmethod
+    def of(cls, input_price: object, output_price: object) -> "Prices | None":
+        if isinstance(input_price, int | float) and isinstance(output_price, int | float):
+            return cls(input_price, output_price)
+        return None
+
+    @classmethod
+    def stored_in(cls, config: StoredConfig | None) -> "Prices | None":
+        return cls.of(config.get("model.input_price"), config.get("model.output_price")) if config else None
+
+    def cost(self, usage: Usage) -> float:
+        return round((usage.prompt * self.input + usage.completion * self.output) / 1e6, 10)
+
+    def unanswered_cost(self, usage: Usage) -> float:
+        return self.cost(Usage(prompt=usage.unanswered_prompt, completion=usage.unanswered_completion))
+
+    def toward_cap(self, usage: Usage) -> float:
+        return self.cost(usage) + self.unanswered_cost(usage)
+
+
+def dollars(amount: float) -> str:
+    """In cents, or finer where those would hide a small amount."""
+    whole, _, fraction = f"{amount:,.{2 if amount >= 1 else 4 if amount >= 0.001 else 6}f}".partition(".")
+    return f"${whole}.{fraction.rstrip('0'):0<2}"
