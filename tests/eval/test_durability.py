@@ -62,9 +62,10 @@ def test_killed_workers_cost_no_episode_and_no_second_request(stepwise, unbroken
     killed = set()
     for requests in 4, 10:
         wait_until(lambda: len(stepwise.bodies) >= requests, process)  # noqa: B023
-        for worker in psutil.Process(process.pid).children():
-            killed.add(worker.pid)
-            worker.kill()
+        for child in psutil.Process(process.pid).children():
+            if "resource_tracker" not in " ".join(child.cmdline()):
+                killed.add(child.pid)
+            child.kill()
     output = process.communicate()[0]
     assert (process.returncode, len(killed) >= 3) == (0, True), output
     assert contents("run") == unbroken
@@ -72,7 +73,7 @@ def test_killed_workers_cost_no_episode_and_no_second_request(stepwise, unbroken
 
 
 def test_workers_that_keep_dying_never_count_against_the_model(cli, stepwise, monkeypatch):
-    monkeypatch.setattr("tablehand.runtime.workers._SERVE", "import os; os.kill(os.getpid(), 9)")
+    monkeypatch.setattr("tablehand.runtime.workers._set_up", lambda *_: os.kill(os.getpid(), 9))
     status, _, error = cli("eval", *stepwise.settings, *SETTINGS, "workers=2", "out=run")
     summary = read_json("run/summary.json")
     assert (status, summary["total_num_tasks"], "worker process died" in error) == (1, 0, True)

@@ -1,21 +1,31 @@
 """Worker processes that may die at any moment, and never outlive their parent.
 
-multiprocessing's pools break for good when one worker dies, and hang if it dies while sending its result.
+They are loky's, which, unlike the standard library's, do not run the user's script again. An executor breaks for good
+when one of its processes dies, so each worker has an executor to itself, and a death costs only that worker's call.
 """
 
+import gc
+import multiprocessing
 import os
 import pickle
+import re
 import signal
-import subprocess
-import sys
+import tempfile
 import threading
-import traceback
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, suppress
-from queue import LifoQueue, SimpleQueue
-from typing import IO, Any, TypeVar
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cache
+from multiprocessing import resource_tracker
+from pathlib import Path
+from queue import LifoQueue
+from typing import Any, TypeVar, cast
+
+import psutil
+from loky import BrokenProcessPool, ProcessPoolExecutor  # type: ignore[import-untyped]
+from loky.backend import resource_tracker as loky_tracker  # type: ignore[import-untyped]
 
 from tablehand.errors import TablehandError
 
@@ -26,9 +36,17 @@ MAX_WORKERS = 256
 _ATTEMPTS = 3
 # Each takes about 400 MB, and a laptop must have room for the model too.
 _MOST_BY_DEFAULT = 4
-_SERVE = "import sys; sys.path[:] = sys.argv[1:]; from tablehand.runtime.workers import serve; serve()"
-# Each worker is meant for one core, and numpy's threads would spin on the others.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ENVIRONMENT = {
+    # Each worker is meant for one core, and numpy's threads would spin on the others.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    # A file in the working folder must not stand in for a module that the worker needs to start.
+    "PYTHONSAFEPATH": "1",
+    # loky would restart a worker that has grown by 300 MB, as one does that keeps tables or loads a segmenter.
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",
+}
+_starting_trackers = threading.Lock()
 
 
 class WorkerLost(TablehandError):
@@ -53,7 +71,8 @@ class Worker:
 
     def __init__(self, in_background: bool = False) -> None:
         self._in_background = in_background
-        self._process: subprocess.Popen[bytes] | None = None
+        self._executor: ProcessPoolExecutor | None = None
+        self._result_file = Path()
         self._is_closed = False
         self._lock = threading.Lock()
 
@@ -61,21 +80,19 @@ class Worker:
         """Call a function in the process. If that dies, a new one repeats the call, which must be safe to repeat."""
         request = pickle.dumps((function, arguments))
         for _ in range(_ATTEMPTS):
-            process = self._running()
-            assert process.stdin and process.stdout
             try:
-                _send(process.stdin, request)
-                response = _receive(process.stdout)
-            except (EOFError, OSError, ValueError):  # ValueError: another thread closed the pipes.
+                self._submit(request).result()
+                with self._result_file.open("rb") as file:
+                    return cast(Result, pickle.load(file))
+            except Exception as error:
+                if self._is_closed:
+                    raise WorkerLost("The worker was stopped.") from None
+                if not isinstance(error, BrokenProcessPool):
+                    raise
+                status = re.search(r"\((-?\d+)\)", str(error))
                 self._stop()
-                continue
-            result: Result
-            result, error = pickle.loads(response)
-            if error:
-                raise error
-            return result
         raise WorkerLost(
-            f"A worker process died {_ATTEMPTS} times in a row, last with status {process.returncode}. "
+            f"A worker process died {_ATTEMPTS} times in a row, last with status {status[1] if status else 'unknown'}. "
             "If memory is short, lower workers or model.batch_size."
         )
 
@@ -83,39 +100,36 @@ class Worker:
         self._is_closed = True
         self._stop()
 
-    def _running(self) -> subprocess.Popen[bytes]:
-        with self._lock:
+    def _submit(self, request: bytes) -> Future[None]:
+        with _starting_trackers:
+            _start_trackers()
+        with self._lock, _ctrl_c_blocked():
             if self._is_closed:
                 raise WorkerLost("The worker was stopped.")
-            if self._process is None:
-                # In a group of its own it gets no Ctrl-C: the parent decides what happens then.
-                self._process = subprocess.Popen(
-                    [sys.executable, "-c", _SERVE, *sys.path],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    env={**os.environ, **_ONE_THREAD},
-                    process_group=0,
-                )
-                if self._in_background and hasattr(os, "setpriority"):
-                    with suppress(OSError):
-                        os.setpriority(os.PRIO_PROCESS, self._process.pid, 19)
-            return self._process
+            if self._executor is None:
+                descriptor, name = tempfile.mkstemp(prefix="tablehand-worker-")
+                os.close(descriptor)
+                self._result_file = Path(name)
+                arguments = os.getpid(), self._result_file, self._in_background
+                self._executor = ProcessPoolExecutor(1, initializer=_set_up, initargs=arguments, env=_ENVIRONMENT)
+            return cast(Future[None], self._executor.submit(_answer, request, self._result_file))
 
     def _stop(self) -> None:
         with self._lock:
-            if process := self._process:
-                self._process = None
-                # Leaving the block closes its pipes and waits for it.
-                with suppress(OSError), process:
-                    # With its group goes any encoder that it has started.
-                    os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
+            if self._executor:
+                # With the process goes any encoder that it has started.
+                self._executor.shutdown(kill_workers=True)
+                self._executor = None
+                self._result_file.unlink(missing_ok=True)
 
 
 class Pool(AbstractContextManager["Pool"]):
     """A pool of worker processes. With a size of one it works in this process, unless it `is_apart`."""
 
     def __init__(self, size: int, in_background: bool = False, is_apart: bool = False) -> None:
-        self._workers = [Worker(in_background) for _ in range(size if size > 1 or is_apart else 0)]
+        # A process of a `multiprocessing.Pool` is a daemon, which may have no children.
+        has_processes = (size > 1 or is_apart) and not multiprocessing.current_process().daemon
+        self._workers = [Worker(in_background) for _ in range(size)] if has_processes else []
         self._threads = ThreadPoolExecutor(size)
         # The one that was used last comes first, so that no more processes start than the work needs.
         self._idle: LifoQueue[Worker] = LifoQueue()
@@ -170,44 +184,60 @@ def in_thread(function: Callable[..., Result], *arguments: Any) -> Future[Result
     return future
 
 
-def serve() -> None:
-    """The main loop of a worker process."""
-    # Moved aside, so that nothing that reads or prints can touch them.
-    inbox, responses = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    requests: SimpleQueue[bytes] = SimpleQueue()
+@cache
+def _start_trackers() -> None:
+    """Start the two small processes that clean up after loky.
 
-    def listen() -> None:
-        # The pipe closes when the parent ends, however it ends.
-        with suppress(EOFError, OSError):
-            while True:
-                requests.put(_receive(inbox))
+    Left to loky, they would import modules from the working folder, and their start would unblock Ctrl-C.
+    """
+    is_set_by_user = "PYTHONSAFEPATH" in os.environ
+    os.environ.setdefault("PYTHONSAFEPATH", "1")
+    try:
+        loky_tracker.ensure_running()
+        if os.name == "posix":
+            resource_tracker.ensure_running()
+    finally:
+        if not is_set_by_user:
+            del os.environ["PYTHONSAFEPATH"]
+
+
+@contextmanager
+def _ctrl_c_blocked() -> Iterator[None]:
+    """Keep Ctrl-C from the processes that this thread starts, for all their life. The parent decides what it does."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _set_up(parent: int, result_file: Path, in_background: bool) -> None:
+    """Prepare a new worker process."""
+    # What a library prints must not mix with the command's results.
+    os.dup2(2, 1)
+    # As in the command: loading the libraries would set off hundreds of collections.
+    gc.set_threshold(50_000)
+    if in_background and hasattr(os, "nice"):
+        os.nice(19)
+
+    def end_with_parent() -> None:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
+        result_file.unlink(missing_ok=True)
         os._exit(0)
 
-    threading.Thread(target=listen, daemon=True).start()
-    while True:
-        try:
-            function, arguments = pickle.loads(requests.get())
-            response = pickle.dumps((function(*arguments), None))
-        except Exception as error:
-            if not isinstance(error, TablehandError | OSError):
-                error.add_note(f"In a worker process:\n{traceback.format_exc()}")
-            response = pickle.dumps((None, error))
-        try:
-            _send(responses, response)
-        except OSError:
-            os._exit(0)
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def _send(pipe: IO[bytes], message: bytes) -> None:
-    pipe.write(len(message).to_bytes(8))
-    pipe.write(message)
-    pipe.flush()
-
-
-def _receive(pipe: IO[bytes]) -> bytes:
-    size = int.from_bytes(pipe.read(8))
-    if not size or len(message := pipe.read(size)) < size:
-        raise EOFError
-    return message
+def _answer(request: bytes, result_file: Path) -> None:
+    """Make a call, and write its result to a file. An executor hangs if its process dies while sending a long one."""
+    function, arguments = pickle.loads(request)
+    result = function(*arguments)
+    # Written over in place, since some file systems flush a file that was truncated.
+    with result_file.open("r+b") as file:
+        pickle.dump(result, file, pickle.HIGHEST_PROTOCOL)
