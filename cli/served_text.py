@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from tablehand.agent.models.cost import dollars
 from tablehand.agent.models.training_record import ModelInfo
-from tablehand.eval.cost import dollars
 from tablehand.text.escaping import one_line
 from tablehand.text.terminal import say
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from tablehand.agent.models.cost import dollars
 from tablehand.envs.scene.camera import Camera
 from tablehand.envs.sim.action import Action
-from tablehand.eval.cost import dollars
 from tablehand.eval.record import Exchange, TurnRecord
 from tablehand.eval.record_reader import Damaged, motion_of, read_record
 from tablehand.eval.report.ending import ShapeList, ending_of, in_picture

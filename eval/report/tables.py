@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tablehand.eval.cost import dollars
+from tablehand.agent.models.cost import dollars
 from tablehand.eval.report.causes import GROUPS, WORDING
 from tablehand.eval.report.comparison import Comparison, Pair
 from tablehand.eval.report.scored_run import RunScores

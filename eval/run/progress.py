@@ -5,10 +5,10 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from tablehand.agent.models.cost import dollars
 from tablehand.agent.policy import Policy
 from tablehand.envs.suites.stored.folder import SIZES
 from tablehand.envs.suites.suite import Suite
-from tablehand.eval.cost import dollars
 from tablehand.eval.record import EpisodeRecord
 from tablehand.eval.run.evaluation import Callbacks
 from tablehand.eval.stats.score_text import range_text

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import BeforeValidator
 
+from tablehand.agent.models.cost import Prices, Usage
 from tablehand.agent.repeats import ID_PATTERN, EpisodeId
 from tablehand.config import CommandConfig, setting
 from tablehand.envs.suites.suite import parse_indexes
 from tablehand.errors import InputError, unknown
-from tablehand.eval.cost import Prices, Usage
 from tablehand.eval.paid_replies import PaidReplies
 from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord
 from tablehand.eval.record_reader import read_record

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from tablehand.agent.models.cost import Prices
 from tablehand.agent.repeats import EpisodeId
-from tablehand.eval.cost import Prices
 from tablehand.eval.run.config import PlayConfig
 from tablehand.eval.run.folder import RunFolder
 from tablehand.eval.stats.summary import paid_for

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from tablehand.eval.cost import dollars
+from tablehand.agent.models.cost import dollars
 from tablehand.eval.stats.summary import Scores
 
 _ROUND_KS = (2, 3, 5, 10, 20, 50)

@@ -6,10 +6,10 @@ from typing import Any
 
 from pydantic import JsonValue, SerializerFunctionWrapHandler, model_serializer
 
+from tablehand.agent.models.cost import Prices, Usage
 from tablehand.agent.models.training_record import ModelInfo
 from tablehand.envs.scene.relations import RELATIONS
 from tablehand.envs.tasks import TASKS
-from tablehand.eval.cost import Prices, Usage
 from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord, versions
 from tablehand.eval.stats.rates import Rate, Repeats, Tally, rate_of, repeats_of
 from tablehand.storage.records import omitted_if_none
