@@ -1,91 +1,91 @@
-"""Whole commands beside those of release 0.1.0, which is taken from git."""
+"""Whole commands beside those of release 0.2.0, which is taken from git. The two sides take turns."""
 
 import json
+import os
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 
-from whole_runs import Cost, cost_of
+from chat_server import ChatServer
+from whole_runs import cost_of
 
-import tablehand
-
-RELEASE = "2b570ca"
-# Both sides get the release's own adapter, so that the code alone is compared.
-ADAPTER = "tablehand/agent/models/tuned"
-# The mix and the settings of that adapter's longest training.
-LESSONS = "op=35 op_closeups=33 sip=16 naming=150 close_up=50 listing=100 heights=35 restating=60 comparing=30"
-DATA = "actions=1 replies=brief rewordings=0.5 prompt=op_closeups prompt.ask_first=true bare=true recoveries=0.2"
-TRAINING = "validation=0 tokens_per_pass=6000 model.max_image_size=256 batch_size=16 learning_rate=1e-3"
+RELEASE = "c9b2731"
+ROUNDS = 3
 
 
 @contextmanager
-def _release() -> Iterator[tuple[Path, Path]]:
-    """A folder that holds it as a package, and one to work in."""
-    with tempfile.TemporaryDirectory() as name:
-        scratch, root = Path(name), Path(__file__).parents[1]
+def _release() -> Iterator[Path]:
+    """A folder that holds the release as a package."""
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(__file__).parents[1]
         archive = subprocess.run(["git", "archive", RELEASE], cwd=root, capture_output=True, check=True).stdout
-        (scratch / "code").mkdir()
         subprocess.run(["tar", "-x", "-C", scratch], input=archive, check=True)
-        package = (scratch / "core").rename(scratch / "code/tablehand")
-        for folder in "agent", "cli", "envs", "eval", "perception", "prompts", "recipe":
-            (scratch / folder).rename(package / folder)
-        yield package.parent, scratch
+        yield Path(scratch, "src")
 
 
-def _as_released(code: Path) -> tuple[str, ...]:
-    return "model=tuned", f"model.name={code / ADAPTER}"
-
-
-def _compared(then: Cost, now: Cost) -> str:
+def _compared(*command: str, warm_up: str, rounds: int = ROUNDS, then: tuple = (), now: tuple = ()) -> str:
+    """The median of each side. `warm_up` is a setting that makes the command small, and `then` and `now` add others."""
+    with _release() as code:
+        sides = (then, code), (now, None)
+        # Once after an install, Python and numba compile.
+        key = warm_up.partition("=")[0]
+        for settings, folder in sides:
+            cost_of(*(word for word in command if not word.startswith(f"{key}=")), *settings, warm_up, code=folder)
+        costs = [[cost_of(*command, *settings, code=folder) for settings, folder in sides] for _ in range(rounds)]
+    old, new = (median(cost.seconds for cost in side) for side in zip(*costs, strict=True))
+    old_peak, new_peak = (max(cost.peak_megabytes for cost in side) for side in zip(*costs, strict=True))
     return (
-        f"{then.seconds:.0f} s in the release and {now.seconds:.0f} s now, {then.seconds / now.seconds:.2f} times as "
-        f"fast; peak memory {then.peak_megabytes:.0f} MB and {now.peak_megabytes:.0f} MB."
+        f"{old:.1f} s in the release and {new:.1f} s now, {old / new:.2f} times as fast; "
+        f"peak memory {old_peak:.0f} MB and {new_peak:.0f} MB."
     )
 
 
-def same_replies(first: Path, second: Path) -> str:
-    """On first turns, with the answers about their close-ups."""
-    runs = (tablehand.load(each) for each in (first, second))
-    replies = [[[x.reply for x in (each.turns[0], *each.turns[0].calls)] for each in run.episodes] for run in runs]
-    same = sum(a == b for a, b in zip(*replies, strict=True))
-    return f"the same replies in {same} of {len(replies[0])} episodes"
+def gym(episodes: int) -> Iterator[str]:
+    script = [sys.executable, Path(__file__).with_name("gym_steps.py")]
+    plans = subprocess.run([*script, "plan", str(episodes)], stdout=subprocess.PIPE, check=True).stdout
+
+    def rates(code: Path | None) -> dict[str, float]:
+        environment = os.environ | ({"PYTHONPATH": str(code)} if code else {})
+        return json.loads(subprocess.check_output([*script, "play"], input=plans, env=environment))
+
+    with _release() as code:
+        then, now = rates(code), rates(None)
+    for name in now:
+        yield (
+            f"{name}: {then[name]:.1f} steps a second in the release and {now[name]:.1f} now, "
+            f"{now[name] / then[name]:.2f} times as many."
+        )
+
+
+def scripted(episodes: int) -> Iterator[str]:
+    command = "eval", "model=expert", "split=dev", "video=none", f"episodes={4 * episodes}"
+    yield f"{4 * episodes} episodes: {_compared(*command, warm_up='episodes=2')}"
+
+
+def served(episodes: int) -> Iterator[str]:
+    """The server answers at once, so that the time is ours."""
+    with ChatServer() as server:
+        command = "eval", *server.settings, "prompt=sip", "split=dev", "video=none", f"episodes={4 * episodes}"
+        yield f"{4 * episodes} episodes: {_compared(*command, warm_up='episodes=2')}"
 
 
 def videos(episodes: int) -> Iterator[str]:
-    command = "eval", "model=expert", "split=dev", f"episodes={max(episodes // 2, 1)}"
-    # Once after an install, numba compiles.
-    cost_of(*command, "episodes=1")
-    with _release() as (code, _):
-        yield f"{command[-1]}, with videos: {_compared(cost_of(*command, code=code), cost_of(*command))}"
+    count = max(episodes // 2, 1)
+    command = "eval", "model=expert", "split=dev", f"episodes={count}"
+    yield f"{count} episodes: {_compared(*command, warm_up='episodes=1', rounds=1)}"
 
 
-def shipped(episodes: int) -> Iterator[str]:
-    command = "eval", "video=none", "split=dev", f"episodes={episodes}"
-    with _release() as (code, scratch):
-        then = cost_of(*command, out=scratch / "then", code=code)
-        # The release's rules, so that a loss takes as many turns.
-        now = cost_of(*command, *_as_released(code), "rules=original", out=scratch / "now")
-        yield f"{episodes} episodes: {_compared(then, now)} It gives {same_replies(scratch / 'then', scratch / 'now')}."
+def data(episodes: int) -> Iterator[str]:
+    yield f"{40 * episodes} samples: {_compared('data', f'samples={40 * episodes}', warm_up='samples=10', rounds=1)}"
 
 
-def default(episodes: int) -> Iterator[str]:
-    command = "eval", f"episodes={episodes}"
-    with _release() as (code, _):
-        then, now = cost_of(*command, code=code), cost_of(*command, *_as_released(code))
-        yield f"{episodes} episodes: {_compared(then, now)}"
-
-
-def tuning(episodes: int) -> Iterator[str]:
-    with _release() as (code, scratch):
-        lessons = (f"lessons.{each}" for each in LESSONS.split())
-        cost_of("data", *DATA.split(), *lessons, f"samples={6 * episodes}", out=scratch / "data", code=code)
-        command = "train", f"data={scratch / 'data'}", f"model.name={code / ADAPTER}", *TRAINING.split()
-        costs = cost_of(*command, out=scratch / "then", code=code), cost_of(*command, out=scratch / "now")
-        then, now = (json.loads((scratch / each / "training.json").read_bytes()) for each in ("then", "now"))
-        rates = then["samples_per_second"], now["samples_per_second"]
-        yield (
-            f"{rates[0]:.2f} samples a second in the release and {rates[1]:.2f} now, {rates[1] / rates[0]:.2f} times "
-            f"as many. As whole commands: {_compared(*costs)}"
-        )
+def local(episodes: int) -> Iterator[str]:
+    """The weights are the same on both sides. Wipes are left out, since only the release's judge ends them early."""
+    command = "eval", "task=stack", "split=dev", "video=none", f"episodes={max(episodes // 2, 1)}"
+    for then, now in ("bfloat16", "bfloat16"), ("int16", "float32"):
+        dtypes = {"then": (f"model.dtype={then}",), "now": (f"model.dtype={now}",)}
+        yield f"{command[-1]}, {then} and {now}: {_compared(*command, warm_up='episodes=1', rounds=1, **dtypes)}"

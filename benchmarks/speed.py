@@ -1,16 +1,13 @@
-"""Measures the figures of docs/speed.md: `make benchmarks`. Each compares two things timed in the same run."""
+"""Measures the figures of docs/evidence/speed.md: `make benchmarks`. Each compares two things timed in the same run."""
 
 import argparse
-from importlib import import_module
 
-# From a benchmark to its module, which is imported only when needed: one of them loads torch.
+from against_release import data, gym, local, scripted, served, videos
+from whole_runs import busy, growth, serving, workers
+
 BENCHMARKS = {
-    **dict.fromkeys(("videos", "shipped", "default", "tuning"), "against_release"),
-    "llama": "against_llama_cpp",
-    **dict.fromkeys(("overhead", "workers", "growth", "serving", "busy"), "whole_runs"),
-    **dict.fromkeys(("data", "training"), "fine_tuning"),
-    "report": "large_report",
-    "gym": "gym_steps",
+    benchmark.__name__: benchmark
+    for benchmark in (gym, scripted, served, data, local, videos, serving, workers, growth, busy)
 }
 
 
@@ -24,7 +21,7 @@ def main() -> None:
     if arguments.episodes < 1:
         parser.error("--episodes must be at least 1")
     for name in arguments.names or BENCHMARKS:
-        for line in getattr(import_module(BENCHMARKS[name]), name)(arguments.episodes):
+        for line in BENCHMARKS[name](arguments.episodes):
             print(f"{name}: {line}", flush=True)
 
 

@@ -6,18 +6,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import redirect_stderr, redirect_stdout, suppress
-from io import StringIO
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
 import psutil
 from chat_server import ChatServer, solve
-
-from tablehand.cli.main import run_command
-from tablehand.envs.sim import connection
 
 EXPERT = "model=expert", "split=dev"
 REPLY_SECONDS = 2
@@ -43,7 +39,7 @@ def cost_of(*arguments: str, out: Path | None = None, code: Path | None = None) 
         process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT, env=environment)
         while process.poll() is None:
             with suppress(psutil.Error):
-                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+                peak = max(peak, _memory_with_children(process))
                 process.wait(0.25)
         seconds = time.perf_counter() - started
         log.seek(0)
@@ -51,6 +47,10 @@ def cost_of(*arguments: str, out: Path | None = None, code: Path | None = None) 
         if not re.search("Saved |Trained on", output) or "without a verdict" in output:
             raise SystemExit(output)
     return Cost(seconds, peak / 1e6)
+
+
+def _memory_with_children(parent: psutil.Process) -> int:
+    return sum(process.memory_info().rss for process in (parent, *parent.children(recursive=True)))
 
 
 def serving(episodes: int) -> Iterator[str]:
@@ -67,34 +67,6 @@ def serving(episodes: int) -> Iterator[str]:
             f"{count} episodes from a server that takes {REPLY_SECONDS} s a reply: {seconds:.1f} s on the clock for "
             f"{waited} s of waiting, a share of {seconds / waited:.2f}."
         )
-
-
-def overhead(episodes: int) -> Iterator[str]:
-    bare = 0.0
-
-    def timed(function: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*arguments: Any, **options: Any) -> Any:
-            nonlocal bare
-            started = time.perf_counter()
-            result = function(*arguments, **options)
-            bare += time.perf_counter() - started
-            return result
-
-        return call
-
-    calls = {name: timed(getattr(connection.pybullet, name)) for name in ("stepSimulation", "getCameraImage")}
-    with patch.multiple(connection.pybullet, **calls), redirect_stdout(StringIO()), redirect_stderr(StringIO()):
-        # The first round only pays for the imports and the room, which are no episode's cost.
-        for count in 1, episodes:
-            with tempfile.TemporaryDirectory() as out:
-                bare, started = 0.0, time.perf_counter()
-                status = run_command(["eval", *EXPERT, "video=none", "workers=1", f"episodes={count}", f"out={out}"])
-                seconds = time.perf_counter() - started
-            assert status == 0
-    yield (
-        f"An expert episode without video: {seconds / episodes:.2f} s, of which {bare / episodes:.2f} s in "
-        f"stepSimulation and getCameraImage, a ratio of {seconds / bare:.2f}."
-    )
 
 
 def workers(episodes: int) -> Iterator[str]:
@@ -117,17 +89,15 @@ def growth(episodes: int) -> Iterator[str]:
 
 def busy(episodes: int) -> Iterator[str]:
     played = f"episodes={max(episodes // 12, 1)}"
-    for dtype in "auto", "int16":
-        settings = played, f"model.dtype={dtype}"
-        idle = evaluate(*settings).seconds
-        with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other_program:
-            try:
-                default = evaluate(*settings).seconds
-                with patch.dict(os.environ, OMP_NUM_THREADS="1"):
-                    single = evaluate(*settings).seconds
-            finally:
-                other_program.kill()
-        yield (
-            f"{played}, dtype {dtype}: {idle:.0f} s on an idle machine. With one core busy, {default:.0f} s by default "
-            f"and {single:.0f} s with OMP_NUM_THREADS=1, a ratio of {default / single:.2f}."
-        )
+    idle = evaluate(played).seconds
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other_program:
+        try:
+            default = evaluate(played).seconds
+            with patch.dict(os.environ, OMP_NUM_THREADS="1"):
+                single = evaluate(played).seconds
+        finally:
+            other_program.kill()
+    yield (
+        f"{played}: {idle:.0f} s on an idle machine. With one core busy, {default:.0f} s by default "
+        f"and {single:.0f} s with OMP_NUM_THREADS=1, a ratio of {default / single:.2f}."
+    )

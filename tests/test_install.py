@@ -59,7 +59,9 @@ def test_an_installed_copy_runs_beside_a_users_own_modules(source):
     for name in "agent", "envs", "eval", "core":
         Path(f"{name}.py").write_text("raise SystemExit('shadowed')")
 
-    assert str(site) in run(binaries / "python", "-c", "import tablehand.agent.reply as module; print(module.__file__)")
+    assert str(site) in run(
+        binaries / "python", "-c", "from tablehand import agent; print(agent.__file__)"
+    )
     assert "Success." in run(
         binaries / "tablehand", "run", "model=expert", "split=dev", "episode=1", "video=none", "out=run"
     )
@@ -67,4 +69,7 @@ def test_an_installed_copy_runs_beside_a_users_own_modules(source):
     assert summary["num_success"] == 1
     shipped = list(ROOT.glob("agent/models/tuned/[!.]*"))
     assert shipped and all(filecmp.cmp(each, site / "tablehand" / each.relative_to(ROOT), False) for each in shipped)
+    played = run(binaries / "tablehand", "run", "split=dev", "episode=1", "video=none", "out=by-the-model")
+    assert "Success." in played
+    assert read_json("by-the-model/summary.json")["policy"]["label"] == "tuned"
     assert "Open report/index.html" in run(binaries / "tablehand", "compare", "run", "out=report")
