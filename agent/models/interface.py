@@ -60,7 +60,7 @@ class Request(GenerateConfig, _Message):
     @property
     def messages(self) -> list[tuple[str, Parts]]:
         """The whole conversation, as roles and their parts."""
-        before = [each for parts, reply in self.earlier for each in (("user", parts), ("assistant", (reply,)))]
+        before = [message for parts, reply in self.earlier for message in (("user", parts), ("assistant", (reply,)))]
         return [*([("system", (self.system,))] if self.system else []), *before, ("user", self.parts)]
 
     @property
@@ -127,7 +127,7 @@ class Bill:
 
 
 # That of the requests which this thread is sending.
-BILL: ContextVar[Bill | None] = ContextVar("bill", default=None)
+BILL = ContextVar("bill", default=Bill())  # noqa: B039 (it has no state)
 
 
 class Model(Protocol):

@@ -1,1 +1,1 @@
-"""Models behind a server's API."""
+"""Models behind a server. Each API is one file, with a subclass of `model.ServedModel`."""

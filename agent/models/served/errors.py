@@ -7,22 +7,16 @@ from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-import openai
-import tenacity
-
-from tablehand.agent.models.interface import Limit, RefusedRequest
+from tablehand.agent.models.interface import Completion, Limit, RefusedRequest
 from tablehand.errors import InputError, TablehandError
 from tablehand.text.escaping import one_line
 from tablehand.text.redaction import scrub
 
-MAX_WAIT_SECONDS = 300.0
-TOO_SLOW = "The server did not answer in time. If it is only slow, raise model.timeout or lower model.max_tokens."
-_EXPONENTIAL = tenacity.wait_exponential(max=60) + tenacity.wait_random(0, 0.5)
+_MAX_WAIT_SECONDS = 300.0
 _NO_QUOTA = re.compile(r"insufficient_quota|billing|credit|(spend|spending|usage)_limit")
 # Apart from the codes, since Gemini's passing rate limit speaks of quota and billing too.
 _NO_CREDIT = re.compile(r"credit balance|credits are depleted|specified (workspace )?api usage limits")
 _BAD_KEY = re.compile(r"api.key.(not valid|not found|invalid|expired)|(invalid|incorrect|pass a valid).(x.)?api.key")
-_NO_CHAT = re.compile(r"v1/responses|responses api|not a chat model")
 _NO_ENDPOINT = re.compile(r"unexpected endpoint")
 _TOKEN_LIMIT = re.compile(r"max.?(new|output|completion)?.?tokens|(output|completion) tokens")
 # OpenAI and Groq count a reply's limit toward the tokens that an account has for a minute.
@@ -44,34 +38,72 @@ _LIMITS: dict[Limit, re.Pattern[str]] = {
 }
 
 
-class BadResponse(Exception):
-    """The status was 200, but no completion came with it."""
+class FailedTry(Exception):
+    """A try that brought no reply. Its attributes say whether to try again, when, and what it may have cost."""
+
+    status: int | None = None
+    retry_after = 0.0
+    is_transient = True
+    # Whether the request may have reached the model.
+    may_be_billed = True
+    # Whether the model may have gone on writing for as long as the client or a gateway would wait.
+    is_timeout = False
+
+    def describe(self) -> str:
+        """The cause in one line, without any secret that the server has echoed."""
+        return one_line(scrub(str(self), is_echo=True), 300)
 
 
-class TooSlow(BadResponse):
-    """The answer went on for longer than model.timeout."""
+class NotConnected(FailedTry):
+    """The server could not be reached."""
+
+    may_be_billed = False
 
 
-class ServerError(Exception):
+class TooSlow(FailedTry):
+    """The answer took longer than model.timeout."""
+
+    is_timeout = True
+
+    def __str__(self) -> str:
+        return "The server did not answer in time. If it is only slow, raise model.timeout or lower model.max_tokens."
+
+
+class BrokenOff(FailedTry):
+    """The server gave up in the middle of `reply`, whose tokens it has counted."""
+
+    def __init__(self, reply: Completion) -> None:
+        super().__init__("The server broke off its reply.")
+        self.reply = reply
+
+
+class ServerError(FailedTry):
     """An error that the server reported, by its status or inside an answer whose status was 200."""
+
+    status: int
 
     def __init__(self, status: int | None, body: object, retry_after: str = "0") -> None:
         # Gemini wraps its error in an array.
         if isinstance(body, list) and body and isinstance(body[0], Mapping):
-            body = body[0].get("error", body[0])
+            body = body[0]
+        if isinstance(body, Mapping):
+            body = body.get("error", body)
         fields: Mapping[str, Any] = body if isinstance(body, Mapping) else {"message": body}
         # OpenRouter passes on its provider's own error here, and the reasons of its moderation.
         metadata = fields["metadata"] if isinstance(fields.get("metadata"), Mapping) else {}
         said = fields.get("message") or fields.get("detail") or body or "no details"
         self.detail = f"{said} ({metadata['raw']})" if metadata.get("raw") else str(said)
-        codes = fields.get("type"), fields.get("code"), metadata.get("error_type"), "flagged" * ("reasons" in metadata)
         # Google's details name the cause, the quotas that are used up, and the wait.
         details = _objects(fields.get("details"))
-        self.codes = " ".join(map(str, filter(None, [*codes, *(each.get("reason") for each in details)]))).lower()
+        codes = [fields.get("type"), fields.get("code"), metadata.get("error_type")]
+        if "reasons" in metadata:
+            codes.append("flagged")
+        codes += [detail.get("reason") for detail in details]
+        self.codes = " ".join(str(code) for code in codes if code).lower()
         self.words = f"{self.codes} {self.detail}".lower()
-        quotas = [str(quota.get("quotaId")) for each in details for quota in _objects(each.get("violations"))]
+        quotas = [str(quota.get("quotaId")) for detail in details for quota in _objects(detail.get("violations"))]
         self.is_over_daily_quota = any("PerDay" in quota for quota in quotas)
-        delays = [str(each["retryDelay"]).removesuffix("s") for each in details if "retryDelay" in each]
+        delays = [str(detail["retryDelay"]).removesuffix("s") for detail in details if "retryDelay" in detail]
         # The message has the fraction of a second that retryDelay drops.
         self.retry_after = max(map(_seconds, [retry_after, *delays, *_RETRY_IN.findall(self.words)]))
         if status is None and re.fullmatch(r"[45]\d\d", str(fields.get("code"))):
@@ -79,6 +111,8 @@ class ServerError(Exception):
         if status is None and _NO_ENDPOINT.search(self.words):
             status = 404
         self.status = status or (400 if self._named_limit() or "invalid_request" in self.codes else 502)
+        self.is_transient = self.can_clear and not self.is_out_of_quota and self.retry_after <= _MAX_WAIT_SECONDS
+        self.may_be_billed = self.is_timeout = self.status in (408, 504, 524)
 
     def __str__(self) -> str:
         return f"HTTP {self.status}: {self.detail}"
@@ -118,42 +152,9 @@ class ServerError(Exception):
         return next((limit for limit, words in _LIMITS.items() if words.search(self.words)), None)
 
 
-def describe(error: Exception) -> str:
-    """The cause in one line, without any secret that the server has echoed."""
-    text = str(error)
-    if isinstance(error, openai.APITimeoutError):
-        text = TOO_SLOW
-    elif isinstance(error, openai.APIConnectionError):
-        text = f"No connection to the server. Check that it runs at model.base_url. ({error.__cause__})"
-    return one_line(scrub(text, is_echo=True), 300)
-
-
-def is_transient(error: BaseException) -> bool:
-    if isinstance(error, ServerError):
-        return error.can_clear and not error.is_out_of_quota and error.retry_after <= MAX_WAIT_SECONDS
-    return isinstance(error, openai.APIConnectionError | BadResponse)
-
-
-def is_timeout(error: BaseException) -> bool:
-    """Whether the model may have gone on writing for as long as the client or a gateway would wait."""
-    is_gateways = isinstance(error, ServerError) and error.status in (408, 504, 524)
-    return is_gateways or isinstance(error, openai.APITimeoutError | TooSlow)
-
-
-def may_be_billed(error: BaseException) -> bool:
-    """Whether a request that failed like this may have reached the model."""
-    # The client's HTTP library goes by several names, and its errors by these.
-    if type(error.__cause__).__name__ in ("ConnectError", "ConnectTimeout", "PoolTimeout"):
-        return False
-    return is_timeout(error) or isinstance(error, openai.APIConnectionError | BadResponse)
-
-
-def back_off(state: tenacity.RetryCallState) -> float:
-    error = state.outcome.exception() if state.outcome else None
-    return (error.retry_after if isinstance(error, ServerError) else 0) or _EXPONENTIAL(state)
-
-
-def reason_to_stop(error: ServerError, has_answered: bool) -> TablehandError | None:
+def reason_to_stop(
+    error: ServerError, wrong_api_advice: Mapping[str, str], has_answered: bool
+) -> TablehandError | None:
     """The error that ends the run, where every other request would fail in the same way."""
     if error.is_over_daily_quota:
         return TablehandError("The account's quota for the day is used up. Go on tomorrow, or raise its limit.")
@@ -163,13 +164,9 @@ def reason_to_stop(error: ServerError, has_answered: bool) -> TablehandError | N
         return None
     if error.status in (401, 403) or _BAD_KEY.search(error.words):
         return InputError("The server refused the key. Set OPENAI_API_KEY to a key that may use this model.")
-    if _NO_CHAT.search(error.words):
-        return InputError(
-            "This model takes no chat completions, and tablehand does not speak the Responses API. "
-            "Choose another model.name, or a gateway that translates between the two."
-        )
-    if _NO_ENDPOINT.search(error.words):
-        return InputError("The server has no chat completions at this address. Check that model.base_url ends in /v1.")
+    for pattern, advice in wrong_api_advice.items():
+        if re.search(pattern, error.words):
+            return InputError(advice)
     if error.status in (404, 405) or _NO_MODEL.search(error.words):
         return InputError("The server has no such model. Check model.name, and that model.base_url ends in /v1.")
     # Once other requests have been answered, the fault lies with this one, and costs only its episode.
@@ -183,7 +180,7 @@ def reason_to_stop(error: ServerError, has_answered: bool) -> TablehandError | N
 
 
 def _objects(listed: object) -> list[Mapping[str, Any]]:
-    return [each for each in listed if isinstance(each, Mapping)] if isinstance(listed, list) else []
+    return [item for item in listed if isinstance(item, Mapping)] if isinstance(listed, list) else []
 
 
 def _seconds(retry_after: str) -> float:

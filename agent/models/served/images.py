@@ -2,10 +2,11 @@
 
 import base64
 import io
-from collections.abc import Sequence
 
 from PIL import Image
 
+from tablehand.agent.models.interface import Request
+from tablehand.agent.models.png import png_bytes
 from tablehand.pixels import as_rgb
 
 # The bytes that a request's images may take together, before base64 adds a third. Gemini takes 20 MB a request.
@@ -20,30 +21,27 @@ _MAX_EXACT_SIDE = 2048
 _MIN_SIDE = 64
 
 
-def data_urls(images: Sequence[Image.Image], request_bytes: int, is_episode: bool) -> list[str]:
+def data_urls(request: Request, request_bytes: int) -> list[str]:
     """Each image as a data URL. Those of an episode are exact, unless an agent adds a larger one of its own."""
-    share = min(_IMAGE_BYTES, request_bytes // max(len(images), 1))
+    share = min(_IMAGE_BYTES, request_bytes // max(len(request.images), 1))
     urls = []
-    for image in map(as_rgb, images):
-        is_exact = is_episode and max(image.size) <= _MAX_EXACT_SIDE
-        kind, data = ("png", _png(image)) if is_exact else _fitted(image, share)
+    for image in map(as_rgb, request.images):
+        is_exact = request.episode and max(image.size) <= _MAX_EXACT_SIDE
+        kind, data = ("png", png_bytes(image)) if is_exact else _fitted(image, share)
         urls.append(f"data:image/{kind};base64,{base64.b64encode(data).decode()}")
     return urls
 
 
 def _fitted(image: Image.Image, most_bytes: int) -> tuple[str, bytes]:
     """A PNG if that is small, and else a JPEG that is shrunk as far as it must be."""
-    if max(image.size) <= _MAX_SIDE and len(png := _png(image)) <= min(_PNG_BYTES, most_bytes):
-        return "png", png
+    if max(image.size) <= _MAX_SIDE:
+        image.save(png := io.BytesIO(), "PNG", compress_level=3)
+        if png.tell() <= min(_PNG_BYTES, most_bytes):
+            return "png", png.getvalue()
     side = min(max(image.size), _MAX_SIDE)
     while len(jpeg := _jpeg(image, side)) > most_bytes and side > _MIN_SIDE:
         side = side * 3 // 4
     return "jpeg", jpeg
-
-
-def _png(image: Image.Image) -> bytes:
-    image.save(file := io.BytesIO(), "PNG", compress_level=3)
-    return file.getvalue()
 
 
 def _jpeg(image: Image.Image, side: int) -> bytes:
