@@ -9,16 +9,16 @@ from contextlib import closing
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from tablehand.envs.render.rasterizer import Rasterizer
-from tablehand.envs.render.room import build_room
-from tablehand.envs.render.shadows import shadow_mask
+from tablehand.envs.render.canvas import Body, Canvas
+from tablehand.envs.render.parts import Part
+from tablehand.envs.render.room import room_parts
+from tablehand.envs.render.shadows import cast_shadows
 from tablehand.envs.scene.camera import Camera, Light
 from tablehand.envs.scene.data import Room
 from tablehand.envs.scene.grid import TABLE_MAX, TABLE_MIDDLE, TABLE_MIN, TABLE_Z
@@ -57,14 +57,14 @@ def cluttered(split, number, views=1):
     poses = _heaped(scans, rng)
     room = Room(_colour(rng, (0.03, 0.14), (0, 0.55), (0.35, 0.9)), (126, 142, 162), int(rng.integers(1, 12)))
     light = Light((*rng.uniform(-0.7, 0.7, 2), 1.0), 0.56, 0.5, rng.uniform(0.5, 1.5))
-    with closing(build_room(Rasterizer(is_repeatable=False), room)) as world:
-        # So few colours that neighbours often share one.
-        palette = [(225, 225, 220), (45, 45, 50), *(_colour(rng, saturation=(0.2, 1)) for _ in range(5))]
-        bodies = [_painted(world, scan.look, pose, palette, rng) for scan, pose in zip(scans, poses, strict=True)]
-        hulls = [_placed(np.vstack(scan.parts), pose) for scan, pose in zip(scans, poses, strict=True)]
-        first, blur = rng.uniform(0, 360), rng.uniform(0.5, 2.5)
-        cameras = [_camera(first + 360 * n / max(views, 4), rng) for n in range(views)]
-        return [_seen(world, bodies, hulls, each, light, blur, rng, f"view-{n}") for n, each in enumerate(cameras, 1)]
+    # So few colours that neighbours often share one.
+    palette = [(225, 225, 220), (45, 45, 50), *(_colour(rng, saturation=(0.2, 1)) for _ in range(5))]
+    parts = [_painted(scan.look, pose, palette, rng) for scan, pose in zip(scans, poses, strict=True)]
+    bodies = [*map(Body.of, room_parts(room)), *(Body.of(part, label) for label, part in enumerate(parts, 1))]
+    hulls = [_placed(np.vstack(scan.parts), pose) for scan, pose in zip(scans, poses, strict=True)]
+    first, blur = rng.uniform(0, 360), rng.uniform(0.5, 2.5)
+    cameras = [_camera(first + 360 * n / max(views, 4), rng) for n in range(views)]
+    return [_seen(bodies, hulls, camera, light, blur, rng, f"view-{n}") for n, camera in enumerate(cameras, 1)]
 
 
 def _scan(name):
@@ -108,8 +108,8 @@ def _colour(rng, hue=(0, 1), saturation=(0, 1), value=(0.15, 1)):
     )
 
 
-def _painted(world, look, pose, palette, rng):
-    """Adds a body: of one colour, or printed on front and back, with a lid or an end of another colour."""
+def _painted(look, pose, palette, rng):
+    """A scan at its pose: of one colour, or printed on front and back, with a lid or an end of another colour."""
     texture = Image.new("RGB", (256, 256), palette[rng.integers(len(palette))])
     draw = ImageDraw.Draw(texture)
     if rng.random() < 0.4:
@@ -125,11 +125,9 @@ def _painted(world, look, pose, palette, rng):
     corners = look.points[look.faces].reshape(-1, 3)
     flat = corners[:, [np.ptp(corners[:, :2], axis=0).argmax(), 2]]
     uvs = 0.01 + 0.98 * (flat - flat.min(axis=0)) / np.ptp(flat, axis=0)
-    with TemporaryDirectory() as folder:
-        texture.save(path := Path(folder) / "texture.png", compress_level=0)
-        body = world.add_mesh(Mesh(corners, look.normals, uvs), texture=path)
-    world.set_pose(body, pose.tolist())
-    return body
+    return Part(
+        Mesh(_placed(corners, pose), Rotation.from_quat(pose[3:]).apply(look.normals), uvs), np.asarray(texture)
+    )
 
 
 def _camera(heading, rng):
@@ -137,14 +135,15 @@ def _camera(heading, rng):
     return replace(Camera.looking_at(target, rng.uniform(0.65, 1), heading, rng.uniform(30, 65), 43, 480), width=640)
 
 
-def _seen(world, bodies, hulls, camera, light, blur, rng, name):
-    drawn = world.draw(camera, light)
-    owners = np.select([drawn.bodies == body for body in bodies], range(1, len(bodies) + 1))
-    image = Image.fromarray(world.draw(camera, light, samples=2).rgba).convert("RGB").reduce(2)
-    image.paste((0, 0, 0), mask=Image.fromarray(np.asarray(shadow_mask(camera, light, hulls)) * (owners == 0)))
+def _seen(bodies, hulls, camera, light, blur, rng, name):
+    sharp, smooth = Canvas(camera, light), Canvas(camera, light, is_smooth=True)
+    for body in bodies:
+        sharp.draw(body)
+        smooth.draw(body)
+    owners, image = sharp.labels(), smooth.picture(cast_shadows(camera, light, hulls))
     grainy = np.asarray(image) + 3 * rng.standard_normal((*owners.shape, 3))
     image = Image.fromarray(grainy.round().clip(0, 255).astype(np.uint8))
-    depth = _stereo(np.minimum(drawn.depth, 10), camera.focal, blur, rng)
+    depth = _stereo(np.minimum(sharp.depth(), 10), camera.focal, blur, rng)
     return View(name, image, depth, camera.intrinsics, camera.pose), owners
 
 

@@ -13,7 +13,8 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 from shapely import affinity
 
-from tablehand.envs.render.rasterizer import Rasterizer
+from tablehand.envs.render.canvas import Body, Canvas
+from tablehand.envs.render.parts import Part
 from tablehand.envs.scene.camera import DAYLIGHT, Camera
 from tablehand.envs.scene.meshes import Mesh
 from tablehand.perception.gr3d.view import View
@@ -136,7 +137,7 @@ def walk(floor, things, count, size):
 
 def recorded(floor, things, cameras, noise, seed):
     """The views, in a world with random axes; the matrix from the room to it; and each pixel's thing, from 1."""
-    rng, drawer, views, owners = np.random.default_rng(seed), Rasterizer(is_repeatable=False), [], []
+    rng, bodies, views, owners = np.random.default_rng(seed), [], [], []
     world = rigid(rng.normal(0, 1, 3), rng.normal(0, 2, 3))
     meshes = [thing.mesh for thing in things]
     ring = shapely.get_coordinates(floor)
@@ -145,18 +146,18 @@ def recorded(floor, things, cameras, noise, seed):
         meshes.append(placed(block(0, -0.05, 0, np.linalg.norm(side), 0.1, HEIGHT), x, y, 0, np.arctan2(*side[::-1])))
     meshes += [block(0, 0, -0.1, 7, 6, 0), block(0, 0, HEIGHT, 7, 6, HEIGHT + 0.1)]
     for number, mesh in enumerate(meshes):
-        # The renderer drops a triangle that reaches behind the camera.
-        mesh = mesh.subdivide_to_size(0.45) if number >= len(things) else mesh
         colour = rng.integers(40, 240, 3) if number < len(things) else rng.integers(170, 215) + rng.integers(0, 25, 3)
-        drawer.add_mesh(Mesh(mesh.triangles.reshape(-1, 3), mesh.face_normals.repeat(3, axis=0)), tuple(colour))
+        part = Part(Mesh(mesh.triangles.reshape(-1, 3), mesh.face_normals.repeat(3, axis=0)), tuple(colour))
+        bodies.append(Body.of(part, label=number + 1 if number < len(things) else 0))
     for number, camera in enumerate(cameras):
-        drawn = drawer.draw(camera, DAYLIGHT)
+        canvas = Canvas(camera, DAYLIGHT)
+        for body in bodies:
+            canvas.draw(body)
         # A tracker's error: 0.2 degrees and 5 mm about each axis.
         pose = world @ camera.pose @ rigid(noise * rng.normal(0, 0.0035, 3), noise * rng.normal(0, 0.005, 3))
-        depth = sensed(drawn.depth, noise, rng)
-        views.append(View(str(number), Image.fromarray(drawn.rgba[..., :3]), depth, camera.intrinsics, pose))
-        owners.append(np.where(drawn.bodies < len(things), drawn.bodies + 1, 0))
-    drawer.close()
+        depth = sensed(canvas.depth(), noise, rng)
+        views.append(View(str(number), canvas.picture(), depth, camera.intrinsics, pose))
+        owners.append(canvas.labels())
     return views, world, owners
 
 

@@ -59,9 +59,7 @@ def test_an_installed_copy_runs_beside_a_users_own_modules(source):
     for name in "agent", "envs", "eval", "core":
         Path(f"{name}.py").write_text("raise SystemExit('shadowed')")
 
-    assert str(site) in run(
-        binaries / "python", "-c", "from tablehand import agent; print(agent.__file__)"
-    )
+    assert str(site) in run(binaries / "python", "-c", "from tablehand import agent; print(agent.__file__)")
     assert "Success." in run(
         binaries / "tablehand", "run", "model=expert", "split=dev", "episode=1", "video=none", "out=run"
     )

@@ -1,4 +1,4 @@
-"""What a scene's objects and dirt look like, for both renderers."""
+"""What a scene's objects and dirt look like, for the rasteriser and the window."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +13,6 @@ from tablehand.envs.scene.colors import Rgb, is_dark
 from tablehand.envs.scene.data import SceneObject
 from tablehand.envs.scene.grid import TABLE_Z, Floats
 from tablehand.envs.scene.meshes import Mesh, cap, visual_meshes
-from tablehand.envs.scene.placement import world_hull
 
 SPECK_MESH = cap(shapely.Point(0, 0).buffer(0.0035, quad_segs=2), 0.0)
 _DARK_DIRT, _LIGHT_DIRT = (62, 40, 22), (226, 212, 184)
@@ -29,14 +28,10 @@ class Part(NamedTuple):
     is_flat: bool = False
 
 
-def is_flat(item: SceneObject) -> bool:
-    return item.geometry.kind == "area"
-
-
 def tints(item: SceneObject) -> tuple[Rgb, Rgb]:
     """The colours of the top and the sides. On a dark object, shading alone would hide the top's outline."""
     color = item.shade
-    if is_flat(item):
+    if item.geometry.is_flat:
         return color, color
     sheen = 0.22 if is_dark(color) else 0.08
     red, green, blue = np.rint(np.array(color) * (1 - sheen) + 255 * sheen).astype(int).tolist()
@@ -49,20 +44,15 @@ def object_parts(item: SceneObject) -> list[Part]:
     if item.mesh:
         paints = [item.shade if item.mesh.look.texture is None else item.mesh.look.texture]
     return [
-        Part(replace(mesh, vertices=mesh.vertices * item.scale), paint, is_flat(item))
+        Part(replace(mesh, vertices=mesh.vertices * item.scale), paint, item.geometry.is_flat)
         for mesh, paint in zip(visual_meshes(item.geometry), paints, strict=True)
     ]
 
 
 def drawn_poses(objects: tuple[SceneObject, ...], poses: Floats) -> Floats:
     drawn = poses.reshape(-1, 7).copy()
-    drawn[:, 2] += [index * _AREA_LAYER * is_flat(item) for index, item in enumerate(objects)]
+    drawn[:, 2] += [index * _AREA_LAYER * item.geometry.is_flat for index, item in enumerate(objects)]
     return drawn
-
-
-def object_hulls(objects: tuple[SceneObject, ...], poses: Floats) -> list[tuple[Floats, bool]]:
-    """The corners of each object, and whether it is solid."""
-    return [(world_hull(item, pose), not is_flat(item)) for item, pose in zip(objects, poses, strict=True)]
 
 
 def specks(objects: tuple[SceneObject, ...]) -> list[tuple[Rgb, tuple[float, ...]]]:

@@ -1,56 +1,34 @@
 """The table and the room round it: all that never moves. The textures are generated, not stored."""
 
-import tempfile
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from PIL import Image
 from scipy.ndimage import gaussian_filter1d
 
 from tablehand.envs.render.parts import Part
-from tablehand.envs.render.rasterizer import Rasterizer
-from tablehand.envs.scene.camera import Camera, Light
+from tablehand.envs.scene.camera import snapped
 from tablehand.envs.scene.data import USUAL_ROOM, Room
 from tablehand.envs.scene.grid import TABLE_MAX, TABLE_MIN, TABLE_Z, Floats
 from tablehand.envs.scene.meshes import Mesh, cap, walls
 
-TABLE_OUTLINE = shapely.box(*TABLE_MIN, *TABLE_MAX)
+_TABLE_OUTLINE = shapely.box(*TABLE_MIN, *TABLE_MAX)
 _TOP_THICKNESS = 0.04
 _ROOM_RADIUS = 3.2
 
 
 def room_parts(room: Room) -> list[Part]:
     underside = TABLE_Z - _TOP_THICKNESS
-    corners = shapely.get_coordinates(TABLE_OUTLINE.buffer(-0.07))[:4]
-    top = cap(TABLE_OUTLINE, TABLE_Z)
+    corners = shapely.get_coordinates(_TABLE_OUTLINE.buffer(-0.07))[:4]
+    top = cap(_TABLE_OUTLINE, TABLE_Z)
     top = Mesh(top.vertices, top.normals, (top.vertices[:, :2] - TABLE_MIN) / np.subtract(TABLE_MAX, TABLE_MIN))
     return [
-        Part(walls(TABLE_OUTLINE, underside, TABLE_Z), (170, 135, 95)),
+        Part(walls(_TABLE_OUTLINE, underside, TABLE_Z), (170, 135, 95)),
         *(Part(walls(shapely.Point(corner).buffer(0.025), 0.0, underside), (70, 72, 78)) for corner in corners),
         Part(top, _wood(room), is_flat=True),
-        Part(_floor_and_wall(), _gradient(room).astype(np.uint8)),
+        Part(_floor_and_wall(), snapped(_gradient(room)).astype(np.uint8)),
     ]
-
-
-def build_room(world: Rasterizer, room: Room = USUAL_ROOM) -> Rasterizer:
-    # PyBullet takes textures only from files.
-    with tempfile.TemporaryDirectory() as folder:
-        for number, (mesh, paint, _) in enumerate(room_parts(room)):
-            if isinstance(paint, tuple):
-                world.add_mesh(mesh, paint)
-            else:
-                Image.fromarray(paint).save(path := Path(folder) / f"{number}.png", compress_level=0)
-                world.add_mesh(mesh, texture=path)
-    return world
-
-
-def draw_room(world: Rasterizer, room: Room, camera: Camera, light: Light, samples: int) -> Image.Image:
-    rgba, bodies, _ = world.draw(camera, light, samples)
-    rgba[bodies < 0, :3] = room.wall
-    return Image.fromarray(rgba).convert("RGB").reduce(samples)
 
 
 def _floor_and_wall() -> Mesh:
@@ -86,13 +64,12 @@ def _blurred_downward(image: Floats, sigma: float) -> Floats:
 
 def _wood(room: Room) -> NDArray[np.uint8]:
     """The table top's texture."""
-    shade = _grain(room.planks)[..., None] ** np.array([0.85, 1.0, 1.25])
-    return np.asarray(np.clip(shade * room.table, 0, 255), np.uint8)
+    return np.asarray(np.clip(_grain(room.planks) * room.table, 0, 255), np.uint8)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=4)
 def _grain(planks: int, size: int = 768) -> Floats:
-    """The brightness of planks that run along Y."""
+    """The brightness of red, green and blue in planks that run along Y."""
     # The legacy generator, because its stream is frozen across NumPy versions.
     noise = np.random.RandomState(0)
     shade = np.ones((size, size))
@@ -102,4 +79,4 @@ def _grain(planks: int, size: int = 768) -> Floats:
             plank += strength * grain / grain.std()
         plank += noise.uniform(-0.025, 0.025)
         plank[:, :2] -= 0.06
-    return shade
+    return snapped(shade[..., None] ** np.array([0.85, 1.0, 1.25]))

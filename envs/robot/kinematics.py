@@ -7,10 +7,12 @@ import math
 
 import numpy as np
 
-from tablehand.envs.scene.grid import ROBOT_BASE, Floats
+from tablehand.envs.scene.grid import ROBOT_BASE, Floats, turned_axes
 from tablehand.envs.sim.action import OPEN, Action
 from tablehand.errors import InputError
 
+# Along the last axis, in metres: from the last link to the hand, and from there to the fingertips and to the fingers.
+_FLANGE, _HAND_LENGTH, _PALM = 0.107, 0.105, 0.0584
 # Modified Denavit-Hartenberg parameters (a, d, alpha). The last d runs on to the point between the fingertips.
 _LINKS = (
     (0.0, 0.333, 0.0),
@@ -19,7 +21,7 @@ _LINKS = (
     (0.0825, 0.0, math.pi / 2),
     (-0.0825, 0.384, -math.pi / 2),
     (0.0, 0.0, math.pi / 2),
-    (0.088, 0.107 + 0.105, math.pi / 2),
+    (0.088, _FLANGE + _HAND_LENGTH, math.pi / 2),
 )
 _HAND_TWIST = np.array([0, 0, 0, 0, 0, 0, -math.pi / 4])
 LOWER = np.array([-2.8973, -1.7628, -2.8973, -3.13, -2.8973, -0.0175, -2.8973])
@@ -59,6 +61,22 @@ def forward(joints: Floats) -> tuple[Floats, Floats]:
     """The position and rotation matrix of the point between the fingertips."""
     tool = _frames(joints)[-1]
     return tool[:3, 3], tool[:3, :3]
+
+
+def link_frames(joints: Floats) -> Floats:
+    """The matrices from the base, the seven links, the hand and the two fingers to the world, for all nine joints."""
+    *links, tool = _frames(joints[:7])
+    last_link = tool @ _moved((0, 0, -_FLANGE - _HAND_LENGTH), degrees=45)
+    hand = tool @ _moved((0, 0, -_HAND_LENGTH))
+    fingers = hand @ _moved((0, joints[7], _PALM)), hand @ _moved((0, -joints[8], _PALM), degrees=180)
+    return np.array([_moved(ROBOT_BASE), *links, last_link, hand, *fingers])
+
+
+def _moved(shift: tuple[float, float, float], degrees: float = 0.0) -> Floats:
+    """The matrix of a turn about Z, and then a shift."""
+    matrix = np.eye(4)
+    matrix[:2, :2], matrix[:3, 3] = turned_axes(degrees).T, shift
+    return matrix
 
 
 def rotation_vector(rotation: Floats) -> Floats:

@@ -11,11 +11,16 @@ from pydantic import Field
 from tablehand.envs.scene.grid import Floats, turned_axes
 from tablehand.projection import project
 
-NEAR, FAR = 0.05, 12.0
+NEAR = 0.05
 # The bounds are checked in scene files. They keep the camera inside the room, and it and the light above the table.
 _InRoom = Annotated[float, Field(ge=-2, le=2)]
 _Signed = Annotated[float, Field(ge=-1, le=1)]
 _SetByRun = Annotated[int, Field(exclude=True)]
+
+
+def snapped(numbers: ArrayLike) -> Floats:
+    """Numbers rounded to about a millionth, which drops the last bits, in which machines differ."""
+    return np.asarray(np.rint(np.multiply(numbers, 2.0**20)) / 2.0**20)
 
 
 @dataclass(frozen=True)
@@ -73,26 +78,16 @@ class Camera:
         """Column and row of each point, with (0, 0) at the top left corner of the top left pixel."""
         intrinsics = self.intrinsics
         intrinsics[:2, 2] += 0.5
-        return project(points, self.pose, intrinsics, NEAR)[0]
+        return snapped(project(points, self.pose, intrinsics, NEAR)[0])
 
     def faces(self, points: ArrayLike) -> bool:
         """Whether any of the points is ahead of the camera."""
         return bool((project(points, self.pose, self.intrinsics, NEAR)[1] > NEAR).any())
 
     def view_matrix(self) -> Floats:
-        return np.vstack([np.column_stack([self.axes, -self.axes @ self.position]), [0, 0, 0, 1]])
-
-    def projection_matrix(self, left: float, top: float, right: float, bottom: float) -> Floats:
-        """OpenGL's projection for one rectangle of the image, given in pixels."""
-        width, height = right - left, bottom - top
-        return np.array(
-            [
-                [2 * self.focal / width, 0, (left + right - self.width) / width, 0],
-                [0, 2 * self.focal / height, (self.height - top - bottom) / height, 0],
-                [0, 0, (FAR + NEAR) / (NEAR - FAR), 2 * FAR * NEAR / (NEAR - FAR)],
-                [0, 0, -1, 0],
-            ]
-        )
+        """The first three rows of the inverse of `pose`."""
+        turn = self.pose[:3, :3].T
+        return np.column_stack([turn, -turn @ self.position])
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from tablehand.envs.render.renderer import render
 from tablehand.envs.scene.camera import Camera
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.sim.action import Action
@@ -83,14 +84,11 @@ def _columns(record: EpisodeRecord, motion: Sequence[Snapshot], action: ActionKi
 
 
 def _clip(scene: Scene, shots: Iterable[tuple[Snapshot, Camera]], resolution: int) -> Clip:
-    # Imported here, so that the other format does not load numba.
-    from tablehand.envs.render.video.renderer import VideoRenderer
-
-    renderer, histogram = VideoRenderer(scene), np.zeros((3, 256), np.int64)
+    histogram = np.zeros((3, 256), np.int64)
 
     def pictures() -> Iterator[Image.Image]:
         for snapshot, camera in shots:
-            picture = renderer.draw(snapshot, camera)
+            picture = render(scene, snapshot, camera)
             histogram[:] += np.reshape(picture.histogram(), histogram.shape)
             yield picture
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from tablehand.envs.render.renderer import render, rgb
 from tablehand.envs.scene.camera import FRONT, Camera
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, UNMOVED, Snapshot
 from tablehand.eval.record_reader import motion_of, read_record
@@ -60,15 +61,16 @@ class Film:
             yield frame
 
     def pictures(self, shots: Iterable[tuple[Snapshot, Camera]]) -> Iterator[Image.Image]:
-        # Imported here, so that a run without videos does not load numba.
-        from tablehand.envs.render.video.renderer import VideoRenderer
-
-        renderer = VideoRenderer(self.scene)
         drawn: tuple[Snapshot, Camera, Image.Image] | None = None
         for snapshot, camera in shots:
             if drawn is None or camera != drawn[1] or _has_moved(drawn[0], snapshot):
-                drawn = snapshot, camera, renderer.draw(snapshot, camera)
+                drawn = snapshot, camera, self._picture(snapshot, camera)
             yield drawn[2]
+
+    def _picture(self, snapshot: Snapshot, camera: Camera) -> Image.Image:
+        if self._style.camera == "orbit":
+            return rgb(self.scene.objects, snapshot, camera, self.scene.light, self.scene.room)
+        return render(self.scene, snapshot, camera)
 
 
 def write_video(folder: Path, title: str = "") -> None:

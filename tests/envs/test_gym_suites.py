@@ -46,7 +46,7 @@ def test_each_suite_gives_the_episodes_of_eval(name):
 
 
 def test_a_task_file_is_judged_by_its_own_rule_and_nothing_is_drawn(monkeypatch):
-    monkeypatch.delattr("tablehand.envs.render.rasterizer.Rasterizer.draw")
+    monkeypatch.delattr("tablehand.envs.render.canvas.Canvas.draw")
     with gymnasium.make(ID, suite=BESIDE, images=False, max_objects=2) as env:
         observation, info = env.reset(seed=1)
         assert (list(observation), info["task"]) == (["instruction", "objects"], "beside")

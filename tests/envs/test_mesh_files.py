@@ -9,7 +9,6 @@ import trimesh
 from mesh_files import BLUE, RED, box, centimetres, loaded, saved, scene_with, two_tone, y_up
 
 from tablehand.envs.render import renderer
-from tablehand.envs.render.video.renderer import VideoRenderer
 from tablehand.envs.scene.importing import preparing, reading
 from tablehand.envs.scene_file import load_scene
 from tablehand.envs.suites.suite import Suite
@@ -126,7 +125,7 @@ def test_a_lacking_texture_is_named_and_a_colour_replaces_it():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["a.obj", "a.glb", "dense.glb"])
-def test_both_renderers_draw_a_texture_the_right_way_up(name):
+def test_a_texture_is_drawn_the_right_way_up(name):
     mesh = box(10, 10, 11)
     for _ in range(6 * (name == "dense.glb")):
         mesh = mesh.subdivide()
@@ -134,7 +133,7 @@ def test_both_renderers_draw_a_texture_the_right_way_up(name):
     scene = scene_with({"mesh": saved(y_up(mesh) if ".glb" in name else mesh, name), "at": [60, 50]})
     snapshot = renderer.at_rest(scene.objects)
     front = snapshot.poses[0, :3] + [(0.05, 0, 0.04), (0.05, 0, -0.04)]
-    for image in renderer.render(scene, snapshot), VideoRenderer(scene).draw(snapshot, scene.camera):
+    for image in renderer.render(scene, snapshot), renderer.rgbd(scene.objects, snapshot, scene.camera)[0]:
         seen = [image.getpixel(tuple(pixel)) for pixel in scene.camera.project(front).astype(int).tolist()]
         assert np.array(seen) / np.max(seen, axis=1, keepdims=True) == pytest.approx(
             np.array([RED, BLUE]) / 220, abs=0.1

@@ -4,13 +4,12 @@ import json
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
 from mesh_files import bowl, box, mug, saved, scene_with, two_tone
 from tables import CLOSE, carry, go, read_json
 
 from tablehand.envs.expert import planner
-from tablehand.envs.render import renderer, visuals
+from tablehand.envs.render import renderer, window
 from tablehand.envs.scene.importing.settings import MAX_LIFTED_MASS
 from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError
@@ -108,11 +107,12 @@ def test_the_depth_cameras_find_a_tall_mesh_where_the_list_has_it():
     assert seen.cell == pytest.approx(true.cell, abs=1)
 
 
-def test_drawing_goes_on_after_the_renderer_has_freed_its_meshes(monkeypatch):
-    monkeypatch.setattr(visuals, "_MAX_CORNERS", 40)
-    world, file, areas = visuals.Visuals(with_arm=False), saved(box(), "a.stl"), []
+def test_the_window_goes_on_after_it_has_freed_its_meshes(monkeypatch):
+    monkeypatch.setattr(window, "_MAX_CORNERS", 40)
+    world, file, counts = window.Window(on_screen=False), saved(box(), "a.stl"), []
     for scale in 1, 2, 1:
         scene = scene_with({"mesh": file, "at": [50, 50], "scale": scale})
-        world.show(scene.objects, renderer.at_rest(scene.objects))
-        areas.append(np.isin(world.draw(scene.camera, scene.light).bodies, world.bodies()[0]).sum())
-    assert world._corners == 36 and areas[0] == areas[2] == pytest.approx(areas[1] / 4, rel=0.1)
+        world.show(scene.objects, snapshot := renderer.at_rest(scene.objects))
+        counts.append(world._call("getNumBodies"))
+        assert world.pose(world.object_bodies[0][0]) == pytest.approx(snapshot.poses[0], abs=1e-6)
+    assert world._corners == 36 and counts[0] == counts[2] == counts[1] - 1

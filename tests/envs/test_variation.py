@@ -7,8 +7,7 @@ import numpy as np
 import pytest
 from tables import read_json, scene, thing
 
-from tablehand.envs.render.renderer import render, rgbd, segmentation
-from tablehand.envs.render.video.renderer import VideoRenderer
+from tablehand.envs.render.renderer import render, rgb, rgbd, segmentation
 from tablehand.envs.scene.grid import to_cell
 from tablehand.envs.scene.relations import axis_of
 from tablehand.envs.scene.variation import FACTORS, Variation
@@ -57,7 +56,8 @@ def test_the_image_the_depth_camera_and_the_video_show_the_same_varied_table():
     with spec.tabletop() as table:
         own, now = table.scene, table.snapshot
         assert (to_cell(table.world.panda.position()), len(table.listed_objects())) == (own.start[:3], 4)
-    pictures = [VideoRenderer(own).draw(now, own.camera), rgbd(own.objects, now, own.camera, own.light, own.room)[0]]
+    shot = own.objects, now, own.camera, own.light, own.room
+    pictures = [rgb(*shot), rgbd(*shot)[0]]
     image, usual = (
         np.asarray(render(each, now), int) for each in (own, replace(own, room=PLAIN.episode(0).scene.room))
     )
