@@ -100,7 +100,7 @@ def disagreement(table):
     if kinds[scene.goals[0].to] == "area":
         return _on_wiping(table)
     is_closed = not table.world.panda.is_open
-    onlooker = Onlooker(table.world._physics._id, kinds, [item.xy for item in scene.objects], is_closed)
+    onlooker = Onlooker(table.world.physics.client, kinds, [item.xy for item in scene.objects], is_closed)
 
     def is_placed(move, to):
         look = onlooker.is_on if kinds[to] == "piece" else onlooker.is_inside

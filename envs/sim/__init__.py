@@ -1,1 +1,1 @@
-"""Physics: the world, the Panda, and its actions."""
+"""Physics: the engine, the world in it, and the record of its motion."""

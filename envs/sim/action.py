@@ -9,6 +9,7 @@ from tablehand.envs.scene.grid import Cell, Floats, to_point
 
 ACTION_MAXIMA = (100, 100, 100, 120, 120, 120, 1)
 CLOSE, OPEN = 0, 1
+Status = Literal["reached", "blocked", "unreachable"]
 
 
 class Action(NamedTuple):
@@ -38,7 +39,7 @@ class ActionResult:
     """What an action did. Objects are indexes into the scene's `objects`."""
 
     action: Action
-    status: Literal["reached", "blocked", "unreachable"]
+    status: Status
     gripper_at: Cell
     holding: int | None
     released: int | None

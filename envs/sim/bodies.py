@@ -47,12 +47,19 @@ class Bodies:
         return np.array([self.pose(index) for index in range(len(self._objects))])
 
     def supports(self) -> dict[int, set[int | None]]:
-        """For each movable object, those that push it upward. None stands for the table, the floor or the robot."""
+        """For each movable object, those that hold it up. None stands for the table, the floor or the robot."""
         supports = {}
         for index, body in self.movable.items():
             below = [contact.other for contact in self._physics.contacts(body) if contact.normal[2] > 0.5]
             supports[index] = {self._owners.get(other) for other in below}
         return supports
+
+    def first_among(self, bodies: set[int]) -> int | None:
+        """The first movable object that is one of these bodies in the engine."""
+        for index, body in self.movable.items():
+            if body in bodies:
+                return index
+        return None
 
     def touched_by(self, body: int) -> set[int]:
         """The movable objects that one of the engine's bodies presses on."""
@@ -71,7 +78,7 @@ class Bodies:
         return all(frames >= _REST_FRAMES for index, frames in self._still_frames.items() if index != besides)
 
     def _add(self, item: SceneObject, pose: Floats) -> list[int]:
-        if item.geometry.kind == "area":
+        if item.geometry.is_flat:
             return []
         parts = [part * item.scale for part in convex_parts(item.geometry, interlocks=item.original)]
         if not item.geometry.movable:

@@ -46,11 +46,11 @@ class Connection:
     def __init__(self, window: bool = False) -> None:
         # Only a window prints. Silence would also swallow what other threads print meanwhile.
         with _silenced() if window else nullcontext():
-            self._id = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
-        self.close = weakref.finalize(self, _disconnect, self._id, window)
+            self.client = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
+        self.close = weakref.finalize(self, _disconnect, self.client, window)
 
     def _call(self, name: str, *args: Any, **kwargs: Any) -> Any:
-        return getattr(pybullet, name)(*args, physicsClientId=self._id, **kwargs)
+        return getattr(pybullet, name)(*args, physicsClientId=self.client, **kwargs)
 
     def load_panda(self, visible: bool) -> int:
         urdf = Path(pybullet_data.getDataPath()) / "franka_panda" / "panda.urdf"

@@ -59,7 +59,7 @@ class Physics(Connection):
         return int(body)
 
     def step(self) -> None:
-        pybullet.stepSimulation(self._id)
+        pybullet.stepSimulation(self.client)
 
     def set_dynamics(self, body: int, link: int = -1, **properties: float) -> None:
         self._call("changeDynamics", body, link, **properties)
@@ -72,7 +72,7 @@ class Physics(Connection):
     def net_contact_force(self, body: int) -> float:
         """The size of the sum of all contact forces, friction included. The two sides of a grip cancel."""
         x = y = z = 0.0
-        for point in pybullet.getContactPoints(body, physicsClientId=self._id):
+        for point in pybullet.getContactPoints(body, physicsClientId=self.client):
             for size, direction in ((point[9], point[7]), point[10:12], point[12:14]):
                 x, y, z = x + size * direction[0], y + size * direction[1], z + size * direction[2]
         return float((x * x + y * y + z * z) ** 0.5)

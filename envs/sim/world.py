@@ -3,20 +3,23 @@
 import math
 from collections.abc import Iterable
 from contextlib import closing
+from typing import Any
 
 import numpy as np
 
+from tablehand.envs.control.base import Controller
+from tablehand.envs.control.waypoints import Waypoints
 from tablehand.envs.robot.kinematics import starting_joints
 from tablehand.envs.robot.panda import Panda
+from tablehand.envs.robot.paths import rising
 from tablehand.envs.scene.data import SceneObject
 from tablehand.envs.scene.grid import Floats, to_cell
 from tablehand.envs.scene.placement import describe, starting_poses
-from tablehand.envs.sim.action import OPEN, Action, ActionResult
+from tablehand.envs.sim.action import ActionResult
 from tablehand.envs.sim.bodies import Bodies, add_table
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, Snapshot
 from tablehand.envs.sim.physics import STEPS_PER_SECOND, Physics
 from tablehand.envs.sim.state import TableState
-from tablehand.envs.sim.trajectory import rising
 from tablehand.envs.sim.wiping import Dirt
 from tablehand.errors import InputError
 
@@ -33,49 +36,65 @@ _CLEAR_METRES = 0.1
 class World:
     """A scene's simulation, in an engine of its own so that no earlier one shows. Objects are given by index."""
 
-    def __init__(self, objects: tuple[SceneObject, ...], start: tuple[int, ...] | None = None) -> None:
+    def __init__(
+        self, objects: tuple[SceneObject, ...], start: tuple[int, ...] | None, controller: type[Controller] = Waypoints
+    ) -> None:
         self.objects = objects
         self.starting_poses = starting_poses(objects)
-        self._physics = Physics()
-        self.close = self._physics.close
-        add_table(self._physics)
-        self.panda = Panda(self._physics, starting_joints(start))
-        self._bodies = Bodies(self._physics, objects, self.starting_poses)
+        self.physics = Physics()
+        self.close = self.physics.close
+        add_table(self.physics)
+        self.panda = Panda(self.physics, starting_joints(start))
+        self._controller = controller(self.panda)
+        self._bodies = Bodies(self.physics, objects, self.starting_poses)
         self._dirt = Dirt(objects)
         self._ticks = 0
         self.steps = 0
         self.frames: list[Snapshot] = []
-        self._settle()
+        # Whether the objects have come to rest since the last action, so that they can be judged.
+        self.is_settled = False
+        self.settle()
         self._check_standing()
         self.frames = self.frames[-1:]
 
-    def execute(self, action: Action) -> ActionResult:
-        """Carry out an action, and wait until the objects have come to rest."""
+    def execute(self, action: Any) -> ActionResult:
+        """Have the controller carry out an action, and say what came of it."""
         self.steps += 1
-        held_before, dirt_before = self.held(), int(self._dirt.remaining.sum())
-        self._simulate(self.panda.move(action.position, action.rotation))
-        held_on_arrival = self.held()
-        if self.panda.status != "unreachable":
-            self._simulate(self.panda.set_gripper(action.gripper == OPEN))
-        self._settle()
-        holding = self.held()
-        let_go = held_on_arrival if self.panda.is_open else None
+        held_before, was_open, dirt_before = self.held(), self.panda.is_open, int(self._dirt.remaining.sum())
+        self._simulate(self._controller.act(action))
+        if self._controller.waits_for_rest:
+            self.settle()
+        else:
+            self.is_settled = self._bodies.are_at_rest(besides=self.held())
+        holding, has_opened = self.held(), self.panda.is_open and not was_open
+        released = self._bodies.first_among(self._controller.released_bodies) if has_opened else None
         return ActionResult(
             action=action,
-            status=self.panda.status,
+            status=self._controller.status,
             gripper_at=to_cell(self.panda.position()),
             holding=holding,
-            released=let_go,
-            dropped=held_before if held_before not in (holding, let_go) else None,
+            released=released,
+            dropped=held_before if held_before not in (holding, released) else None,
             swept=dirt_before - int(self._dirt.remaining.sum()),
         )
+
+    def settle(self) -> None:
+        """Wait for rest, ending on a recorded frame, so that the last frame is the state that is judged."""
+        for _ in range(_MAX_SETTLE_FRAMES):
+            self._simulate(range(_STEPS_PER_FRAME - self._ticks % _STEPS_PER_FRAME))
+            if self._bodies.are_at_rest(besides=self.held()):
+                break
+        self.is_settled = True
+
+    def snapshot(self) -> Snapshot:
+        """The world as it is now, which may be between two recorded frames."""
+        return Snapshot(self.steps, np.array(self.panda.joints()), self._bodies.poses(), self._dirt.remaining)
 
     def pose(self, index: int) -> Floats:
         return self._bodies.pose(index)
 
     def held(self) -> int | None:
-        gripped = self.panda.gripped_bodies()
-        return next((index for index, body in self._bodies.movable.items() if body in gripped), None)
+        return self._bodies.first_among(self._controller.gripped_bodies())
 
     def state(self) -> TableState:
         touched = self._bodies.touched_by(self.panda.body)
@@ -105,14 +124,13 @@ class World:
 
     def _simulate(self, steps: Iterable[object]) -> None:
         for _ in steps:
-            self._physics.step()
+            self.physics.step()
             self._ticks += 1
             if self._ticks % _STEPS_PER_SWEEP == 0 and self._dirt.remaining.any():
                 self._sweep()
             if self._ticks % _STEPS_PER_FRAME == 0:
-                poses = self._bodies.poses()
-                self.frames.append(Snapshot(self.steps, np.array(self.panda.joints()), poses, self._dirt.remaining))
-                self._bodies.note_frame(poses)
+                self.frames.append(self.snapshot())
+                self._bodies.note_frame(self.frames[-1].poses)
 
     def _sweep(self) -> None:
         held = self.held()
@@ -122,13 +140,6 @@ class World:
                 self._dirt.rub(sponge, pose, self.panda.position())
                 return
         self._dirt.uncover()
-
-    def _settle(self) -> None:
-        """Wait for rest, ending on a recorded frame, so that the last frame is the state that is judged."""
-        for _ in range(_MAX_SETTLE_FRAMES):
-            self._simulate(range(_STEPS_PER_FRAME - self._ticks % _STEPS_PER_FRAME))
-            if self._bodies.are_at_rest(besides=self.held()):
-                return
 
     def _check_standing(self) -> None:
         limit = _MAX_DRIFT_AMONG_MESHES if any(item.mesh for item in self.objects) else _MAX_STARTING_DRIFT

@@ -103,7 +103,7 @@ def test_a_piece_that_is_knocked_from_the_grip_is_reported_dropped():
         go(tabletop, 50, 30, 19, CLOSE, yaw=90)
         go(tabletop, 50, 30, 23, CLOSE, yaw=90)
         # The test takes it away, because the arm stops before a wall could.
-        tabletop.world._physics.set_pose(tabletop.world._bodies.movable[0], (0.4, -0.3, 0.78, 0, 0, 0, 1))
+        tabletop.world.physics.set_pose(tabletop.world._bodies.movable[0], (0.4, -0.3, 0.78, 0, 0, 0, 1))
         result = go(tabletop, 50, 30, 30, CLOSE, yaw=90)
         assert (result.dropped, result.holding, result.released) == (0, None, None)
 

@@ -1,7 +1,6 @@
-"""From a target pose to joint angles over time: up first, across at the higher height, down last."""
+"""Paths for the arm: straight lines as joint angles, and those angles over time."""
 
 import math
-from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -19,44 +18,14 @@ _WAYPOINT_RADIANS = 0.25
 _MEAN_SPEED = 0.45
 _MEAN_JOINT_SPEED = 1.5
 _MIN_LEG_SECONDS = 0.2
-# A larger jump between neighbouring waypoints means that the arm would flip into another posture.
 _MAX_JOINT_JUMP = 0.8
 _COLUMN_RADIUS, _COLUMN_TOP = 0.17, TABLE_Z + 0.45
-
-
-def plan_path(start: Floats, position: Floats, grasps: Sequence[Floats]) -> list[Leg] | None:
-    """The legs from the joint angles `start` to a position, in the first rotation that works. None if none does."""
-    if _inside_robot(position):
-        return None
-    here, facing = forward(start)
-    height = max(here[2], position[2])
-    lifted, above = np.array([*here[:2], height]), np.array([*position[:2], height])
-    rise = _follow(start, (here, facing), (lifted, facing))[0]
-
-    for grasp in grasps:
-        across, _ = _follow(rise[-1], (lifted, facing), (above, grasp))
-        descent, arrived = _follow(across[-1], (above, grasp), (position, grasp))
-        if arrived and not _flips(across) and not _flips(descent) and not _strains_wrist(descent[-1]):
-            return [rise, across, descent]
-
-    # No straight line leads there. Find any posture for the pose, and swing into it at the travel height.
-    postures = [
-        (joints, grasp)
-        for grasp in grasps
-        for seed in (start, *_seeds(position))
-        if (joints := inverse(position, grasp, seed, iterations=60)) is not None
-    ]
-    if not postures:
-        return None
-    joints, grasp = min(postures, key=lambda posture: float(np.linalg.norm(posture[0] - start)))
-    descent = _follow(joints, (position, grasp), (above, grasp))[0][::-1]
-    return [rise, np.linspace(rise[-1], descent[0], 8), descent]
 
 
 def rising(start: Floats, metres: float, steps_per_second: int) -> Floats:
     """Joint angles from `start` on, as the hand goes straight up by this much, or as far as it can."""
     here, facing = forward(start)
-    leg, _ = _follow(start, (here, facing), (here + np.array([0, 0, metres]), facing))
+    leg, _ = straight_line(start, (here, facing), (here + np.array([0, 0, metres]), facing))
     return np.vstack([start, sample(leg, steps_per_second)])
 
 
@@ -75,7 +44,7 @@ def sample(leg: Leg, steps_per_second: int) -> Floats:
     return np.column_stack([np.interp(eased, times, joint) for joint in leg.T])
 
 
-def _follow(start: Floats, origin: Pose, target: Pose) -> tuple[Leg, bool]:
+def straight_line(start: Floats, origin: Pose, target: Pose) -> tuple[Leg, bool]:
     """Track a straight line, leaving out waypoints that are out of reach. Also says whether its end was reached."""
     turn = rotation_vector(target[1] @ origin[1].T)
     spans = math.dist(origin[0], target[0]) / _WAYPOINT_METRES, math.hypot(*turn) / _WAYPOINT_RADIANS
@@ -84,27 +53,33 @@ def _follow(start: Floats, origin: Pose, target: Pose) -> tuple[Leg, bool]:
     waypoints, joints = [start], None
     for fraction, rotation in zip(fractions, rotations, strict=True):
         position = origin[0] + fraction * (target[0] - origin[0])
-        joints = None if _inside_robot(position) else inverse(position, rotation, waypoints[-1])
+        joints = None if is_inside_robot(position) else inverse(position, rotation, waypoints[-1])
         if joints is not None:
             waypoints.append(joints)
     return np.array(waypoints), joints is not None
 
 
-def _flips(leg: Leg) -> bool:
+def flips(leg: Leg) -> bool:
+    """Whether the arm would jump into another posture on the way."""
     return bool((np.abs(np.diff(leg, axis=0)) > _MAX_JOINT_JUMP).any())
 
 
-def _strains_wrist(joints: Floats) -> bool:
+def strains_wrist(joints: Floats) -> bool:
     """Whether the last joint is at its limit. It then leaves the turn to the rest of the arm, which leans over."""
     return not LOWER[6] + 0.05 < joints[6] < UPPER[6] - 0.05
 
 
-def _inside_robot(position: Floats) -> bool:
+def is_inside_robot(position: Floats) -> bool:
     return math.dist(position[:2], ROBOT_BASE[:2]) < _COLUMN_RADIUS and position[2] < _COLUMN_TOP
 
 
-def _seeds(position: Floats) -> list[Floats]:
+def postures(position: Floats, rotation: Floats, start: Floats) -> list[Floats]:
+    """Joint angles that reach a pose, searched for from `start` and from several upright postures."""
     bearing = math.atan2(position[1] - ROBOT_BASE[1], position[0] - ROBOT_BASE[0])
     upright = np.array([bearing, 0.3, 0.0, -2.0, 0.0, 2.3, HOME[6]])
     offsets = [(0, 0, 0), (0, 0, -2.0), (0, 0, 2.0), (0.4, 1.5, 0), (-0.4, -1.5, 0), (0.4, -1.5, 0), (-0.4, 1.5, 0)]
-    return [np.clip(upright + np.array([base, 0, 0, 0, roll, 0, wrist]), LOWER, UPPER) for base, roll, wrist in offsets]
+    seeds = [start]
+    for base, roll, wrist in offsets:
+        seeds.append(np.clip(upright + np.array([base, 0, 0, 0, roll, 0, wrist]), LOWER, UPPER))
+    solutions = (inverse(position, rotation, seed, iterations=60) for seed in seeds)
+    return [joints for joints in solutions if joints is not None]

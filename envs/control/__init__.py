@@ -1,0 +1,1 @@
+"""Ways to move the arm. Each is one file with a `Controller`."""

@@ -1,0 +1,40 @@
+"""What a controller is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+from tablehand.envs.robot.panda import Panda
+from tablehand.envs.sim.action import Status
+
+
+class Controller(ABC):
+    """Turns actions into commands for the robot's motors. Each world makes one of its own.
+
+    The world steps the physics, records the frames, and reports what was picked up, released or dropped. Objects are
+    held by the fingers' friction; to grasp in another way, override `set_gripper` and `gripped_bodies`.
+    """
+
+    # Whether the world waits after each action until the objects have come to rest.
+    waits_for_rest: bool
+
+    def __init__(self, panda: Panda) -> None:
+        self.panda = panda
+        # How the last action's motion ended.
+        self.status: Status = "reached"
+        # The bodies that were in the grip when it last opened.
+        self.released_bodies: set[int] = set()
+
+    @abstractmethod
+    def act(self, action: Any) -> Iterator[None]:
+        """Carry out an action of this controller's own kind, yielding once for each physics step that it takes."""
+
+    def set_gripper(self, is_open: bool) -> None:
+        """Start to open or close the fingers."""
+        if is_open and not self.panda.is_open:
+            self.released_bodies = self.gripped_bodies()
+        self.panda.drive_fingers(is_open)
+
+    def gripped_bodies(self) -> set[int]:
+        """The engine's numbers for the bodies that the hand holds."""
+        return self.panda.pinched_bodies()
