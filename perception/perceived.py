@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy
 
 from tablehand.envs.tabletop import ListedObject, Tabletop
 from tablehand.perception import sensor
@@ -61,7 +61,7 @@ def _nearest(tracks: Sequence[Track], truth: Sequence[ListedObject]) -> list[int
     starts = np.reshape([track.start for track in tracks], (-1, 1, 3))
     distances = np.minimum(np.linalg.norm(starts - [entry.start for entry in truth], axis=2), _MATCH_CELLS)
     matches = [-1 - n for n in range(len(tracks))]
-    for track, entry in zip(*linear_sum_assignment(distances), strict=True):
+    for track, entry in zip(*scipy.optimize.linear_sum_assignment(distances), strict=True):
         if distances[track, entry] < _MATCH_CELLS:
             matches[track] = truth[int(entry)].index
     return matches

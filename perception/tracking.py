@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 import shapely
 from numpy.typing import NDArray
 from scipy import ndimage
-from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 
 from tablehand.envs.scene.grid import TABLE_Z, Cell, Floats, at_heights, to_cell
@@ -68,7 +68,7 @@ def follow(tracks: Sequence[Track], scene: Description) -> list[Track]:
     followed = [replace(track, is_seen=not is_gone) for track, is_gone in zip(tracks, has_left, strict=True)]
     sought = [n for n, is_gone in enumerate(has_left) if is_gone]
     costs = np.array([[_match_cost(tracks[n], each, scene) for each in found] for n in sought])
-    for row, column in zip(*linear_sum_assignment(costs.reshape(len(sought), len(found))), strict=True):
+    for row, column in zip(*scipy.optimize.linear_sum_assignment(costs.reshape(len(sought), len(found))), strict=True):
         if costs[row, column] < _SAME_COLOUR:
             followed[sought[row]] = _placed(tracks[sought[row]], found[column], scene)
     return followed

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.analysis import Description
 from tablehand.perception.gr3d.clusters import Cluster, Resolution, split
 from tablehand.perception.gr3d.consistency import EmptySpace, sampled
 from tablehand.perception.gr3d.surface import Surface
 from tablehand.perception.gr3d.view import Mask, View
+from tablehand.projection import Floats
 
 _POINTS_ACROSS = 240
 # In metres: the least that is allowed for errors of pose and depth, and the farthest that counts as such an error.

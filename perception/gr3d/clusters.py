@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy
 import shapely
 from numpy.typing import NDArray
 from scipy.ndimage import value_indices
-from scipy.optimize import linear_sum_assignment
 from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.surface import Surface
 from tablehand.perception.gr3d.view import Labels, Mask, View, outline_of
 from tablehand.perception.gr3d.voxels import Ints, components, keys_of, majority
+from tablehand.projection import Floats
 
 _FINEST_VOXEL, _PIXELS_PER_VOXEL = 0.006, 2.0
 _MIN_POINTS, _MIN_LENGTH, _MIN_SIDE_IN_CLEARANCES = 12, 0.015, 2.5
@@ -110,7 +110,7 @@ def given_labels(views: Sequence[View], surface: Surface, resolution: Resolution
         shared = np.zeros((len(values), int(known_labels.max(initial=0)) + 1))
         np.add.at(shared, (own[here], known_labels[there]), 1)
         sizes = np.bincount(own, minlength=len(values))
-        pairs = np.transpose(linear_sum_assignment(shared, maximize=True)).tolist()
+        pairs = np.transpose(scipy.optimize.linear_sum_assignment(shared, maximize=True)).tolist()
         matched = {label: known for label, known in pairs if shared[label, known] > _SAME_OBJECT * sizes[label]}
         for label in range(len(values)):
             if label not in matched and new[label] in matched.values():

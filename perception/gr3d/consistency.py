@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.view import Mask, View
+from tablehand.projection import Floats
 
 # With more, the time would grow with the square of the views.
 _WITNESSES = 16

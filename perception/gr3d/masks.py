@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import ndimage
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.view import Labels, Mask
+from tablehand.projection import Floats
 
 
 def distances_inward(mask: Mask) -> Floats:

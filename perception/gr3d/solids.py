@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import scipy
 import shapely
 from scipy.linalg import block_diag
-from scipy.optimize import least_squares
 
-from tablehand.envs.scene.grid import Floats, turned_axes
 from tablehand.perception.gr3d.view import outline_of
+from tablehand.projection import Floats
 
 _SAMPLE, _TRIES = 1500, 120
 _MIN_SIDE_POINTS = 20
@@ -34,7 +34,7 @@ class Solid:
 
     def entry(self, origin: Floats) -> float:
         """Where a line from `origin` to the centre enters the box round it, as a share of the way."""
-        away = np.abs(block_diag(turned_axes(self.yaw), [1.0]) @ (origin - self.center))
+        away = np.abs(block_diag(_turned_axes(math.radians(self.yaw)), [1.0]) @ (origin - self.center))
         return 1 - min(1.0, float((np.array(self.lengths) / 2 / np.maximum(away, 1e-9)).min()))
 
 
@@ -55,8 +55,13 @@ def fit_box(points: Floats, bottom: float, top: float, facing: float | None = No
     return Solid("box", center, (float(length), float(width), top - bottom), (math.degrees(angle) + 90) % 180 - 90)
 
 
+def _turned_axes(angle: float) -> Floats:
+    """The X and Y axes turned anticlockwise by an angle in radians, as rows."""
+    return np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
+
+
 def _rectangle(corners: Floats, angle: float) -> tuple[Floats, Floats, float]:
-    axes = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
+    axes = _turned_axes(angle)
     low, high = (corners @ axes.T).min(axis=0), (corners @ axes.T).max(axis=0)
     sides = high - low
     return (low + high) / 2 @ axes, np.sort(sides)[::-1], angle + math.pi / 2 * bool(sides[1] > sides[0])
@@ -112,11 +117,11 @@ def _cylinder(points: Floats, box: Solid, noise: float) -> Solid | None:
 
 def _box_errors(sides: Floats, box: Solid) -> Floats:
     """Each point's distance from the nearest of four walls, each moved to where most of its own points are."""
-    local = (sides - box.center[:2]) @ turned_axes(-box.yaw)
+    local = (sides - box.center[:2]) @ _turned_axes(math.radians(box.yaw)).T
     gaps = np.tile(np.array(box.lengths[:2]) / 2, 2) - np.hstack([local, -local])
     wall, errors = gaps.argmin(axis=1), gaps.min(axis=1)
-    for each in np.unique(wall):
-        errors[wall == each] -= np.median(errors[wall == each])
+    for number in np.unique(wall):
+        errors[wall == number] -= np.median(errors[wall == number])
     return np.asarray(np.abs(errors))
 
 
@@ -137,5 +142,5 @@ def _round_fit(points: Floats, tolerance: float) -> tuple[Floats, float, Floats]
 
     guess = np.append(centers[best], radii[best])
     if len(inliers := local[misses[best] <= tolerance]) > size:
-        guess = least_squares(errors, guess, args=(inliers,), max_nfev=20).x
+        guess = scipy.optimize.least_squares(errors, guess, args=(inliers,), max_nfev=20).x
     return guess[:-1] + middle, float(guess[-1]), np.abs(errors(guess, local))

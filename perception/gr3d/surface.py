@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.errors import InputError
 from tablehand.perception.gr3d.view import View, outline_of, transformed
 from tablehand.perception.gr3d.voxels import components
+from tablehand.projection import Floats
 
 _SAMPLE, _TRIES, _MIN_POINTS = 6000, 300, 200
 # Of the median depth.

@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 from shapely.geometry.base import BaseGeometry
 
-from tablehand.envs.scene.grid import Floats
-from tablehand.projection import project
+from tablehand.projection import Floats, project
 
 Mask = NDArray[np.bool_]
 Labels = NDArray[np.int64]

@@ -1,12 +1,12 @@
 """Votes and connected components on a grid that is never stored: only occupied cells take memory."""
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from tablehand.envs.scene.grid import Floats
+from tablehand.projection import Floats
 
 Ints = NDArray[np.int64]
 
@@ -42,7 +42,7 @@ def components(cells: Ints, labels: Ints | None = None) -> Ints:
 def linked(pairs: Ints, count: int) -> Ints:
     """For each of `count` items, the number of its group of those that pairs connect."""
     graph = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
-    return np.asarray(connected_components(graph, directed=False)[1], np.int64)
+    return np.asarray(scipy.sparse.csgraph.connected_components(graph, directed=False)[1], np.int64)
 
 
 def cell_means(points: Floats, side: float, normals: Floats) -> tuple[Floats, Floats]:

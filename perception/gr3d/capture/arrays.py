@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.errors import InputError, unknown
 from tablehand.pixels import as_eight_bit
+from tablehand.projection import Floats
 from tablehand.storage.documents import read_text
 
 MAX_VIEWS, MAX_MEGAPIXELS, MAX_TOTAL_MEGAPIXELS = 200, 16, 64

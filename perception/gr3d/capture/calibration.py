@@ -10,9 +10,9 @@ import numpy as np
 from scipy.io import loadmat, whosmat
 from scipy.io.matlab import MatReadError
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.errors import InputError
 from tablehand.perception.gr3d.capture import arrays
+from tablehand.projection import Floats
 from tablehand.storage.documents import MAX_TEXT_BYTES, read_bytes, read_document
 
 _MAX_TABLE_BYTES = 64 * 2**20

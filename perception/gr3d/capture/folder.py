@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.errors import InputError
 from tablehand.perception.gr3d.capture import arrays
 from tablehand.perception.gr3d.capture.calibration import Calibration, CameraFiles
 from tablehand.perception.gr3d.capture.layouts import Layout, frame_name
 from tablehand.perception.gr3d.view import Labels, Photo, View, resampled
+from tablehand.projection import Floats
 from tablehand.storage.files import replacing, write_text
 
 # 7-Scenes comes with no calibration. Its makers give the depth camera's, and the colour camera's is a Kinect's usual.

@@ -7,7 +7,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.errors import InputError
 from tablehand.perception.gr3d.capture.arrays import MAX_VIEWS, UNITS
 from tablehand.perception.gr3d.capture.folder import Folder
@@ -15,6 +14,7 @@ from tablehand.perception.gr3d.capture.layouts import folder_of, frame_name
 from tablehand.perception.gr3d.capture.reconstruction import read_reconstruction
 from tablehand.perception.gr3d.capture.thinning import well_spread
 from tablehand.perception.gr3d.view import View
+from tablehand.projection import Floats
 from tablehand.text.escaping import one_line
 from tablehand.text.terminal import Bar, note, say
 

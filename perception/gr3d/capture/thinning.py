@@ -4,11 +4,11 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 from scipy.cluster.vq import kmeans2
-from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from tablehand.envs.scene.grid import Floats
+from tablehand.projection import Floats
 
 # A step of this many metres changes a picture about as much as a turn of one radian.
 _STEP = 2.0
@@ -31,4 +31,4 @@ def well_spread(poses: Sequence[Floats], count: int) -> list[int]:
     candidates, starts = places[chosen], (2 * np.arange(count) + 1) * len(chosen) // (2 * count)
     with warnings.catch_warnings(action="ignore"):  # Of an empty cluster, which keeps its centre.
         centres, _ = kmeans2(candidates, candidates[starts], minit="matrix")
-    return sorted(chosen[n] for n in linear_sum_assignment(cdist(centres, candidates))[1])
+    return sorted(chosen[n] for n in scipy.optimize.linear_sum_assignment(cdist(centres, candidates))[1])

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.room.normals import normals_of
 from tablehand.perception.gr3d.room.shell import RoomShell
 from tablehand.perception.gr3d.view import Mask, View
 from tablehand.perception.gr3d.voxels import Ints, keys_of, linked
+from tablehand.projection import Floats
 
 _FINEST_VOXEL, _PIXELS_PER_VOXEL = 0.02, 2.5
 # Where one view is this many times as far as another, it adds only noise.

@@ -10,7 +10,6 @@ from scipy.ndimage import distance_transform_edt, value_indices
 from scipy.spatial import KDTree
 from shapely.geometry.base import BaseGeometry
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.clusters import Cluster
 from tablehand.perception.gr3d.room.cloud import Cloud, fused
 from tablehand.perception.gr3d.room.normals import main_direction
@@ -20,6 +19,7 @@ from tablehand.perception.gr3d.room.votes import parted_by_labels
 from tablehand.perception.gr3d.solids import Solid, fit_solid
 from tablehand.perception.gr3d.view import Labels, View, outline_of
 from tablehand.perception.gr3d.voxels import Ints
+from tablehand.projection import Floats
 
 _MIN_VOXELS, _MIN_SIDE, _MIN_LOOSE_SIDE, _LARGEST_LOOSE = 12, 0.04, 0.1, 0.6
 _ROUNDS = 3

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.view import View
+from tablehand.projection import Floats
 
 # In radians, how far to each side a slope is measured. Nearer pixels would give a sensor's steps.
 _REACH = 0.007

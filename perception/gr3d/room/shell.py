@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import shapely
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.room.normals import facing_points, main_direction, normals_of
 from tablehand.perception.gr3d.room.walls import CELL, Wall, find_walls
 from tablehand.perception.gr3d.surface import NoSurface, Surface, axes_on
 from tablehand.perception.gr3d.view import View, outline_of, transformed
 from tablehand.perception.gr3d.voxels import cell_means
+from tablehand.projection import Floats
 
 _POINTS_PER_VIEW, _SAMPLE, _TRIES = 20_000, 5000, 200
 _LEVEL = 0.93

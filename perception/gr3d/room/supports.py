@@ -7,10 +7,10 @@ import shapely
 from scipy.ndimage import value_indices
 from shapely.geometry.base import BaseGeometry
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.room.cloud import Cloud
 from tablehand.perception.gr3d.view import outline_of
 from tablehand.perception.gr3d.voxels import Ints, components, linked
+from tablehand.projection import Floats
 
 _LEVEL, _MIN_AREA, _MIN_WIDTH = 0.8, 0.05, 0.1
 _MIN_CLEARANCE, _OVERHANG, _HIDDEN_FOOT = 0.02, 0.05, 0.06

@@ -8,8 +8,8 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.view import Mask
+from tablehand.projection import Floats
 
 # The points are one for each cell of this side, so that their number is an area.
 CELL = 0.05

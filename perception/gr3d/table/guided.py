@@ -9,12 +9,12 @@ import shapely
 from PIL import Image
 from scipy import ndimage
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.surface import Surface
 from tablehand.perception.gr3d.table.proposals import Prompter, Proposal, propose
 from tablehand.perception.gr3d.table.regions import joined, pieces_of
 from tablehand.perception.gr3d.table.segmenter import FLAT, PAINT, RAISED, contrast_with, segment
 from tablehand.perception.gr3d.view import Labels, Mask, View, resampled
+from tablehand.projection import Floats
 
 Encoder = Callable[[Image.Image], Prompter]
 

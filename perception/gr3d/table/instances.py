@@ -7,11 +7,11 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.clusters import Cluster, Resolution
 from tablehand.perception.gr3d.masks import distances_inward
 from tablehand.perception.gr3d.view import Labels, Mask, View
 from tablehand.perception.gr3d.voxels import Ints, components, keys_of
+from tablehand.projection import Floats
 
 # Each view is compared with this many others, so that the time grows linearly.
 _NEIGHBOURS = 16

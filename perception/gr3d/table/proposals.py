@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy import ndimage
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.masks import distances_inward
 from tablehand.perception.gr3d.view import Mask
+from tablehand.projection import Floats
 
 # From N columns and rows to K masks for each, as logits on a coarse grid over the picture, and the IoU each expects.
 Prompter = Callable[[Floats], tuple[NDArray[np.float32], NDArray[np.float32]]]

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.masks import layered
 from tablehand.perception.gr3d.table.outlines import outline
 from tablehand.perception.gr3d.table.proposals import Proposal
 from tablehand.perception.gr3d.view import Labels, Mask, View
 from tablehand.perception.gr3d.voxels import Ints
+from tablehand.projection import Floats
 
 # In pixels. Little is known of a border that is short, or of the curve of a region that is small.
 _MIN_PIECE, _SLIVER, _TOUCHING, _SHORT_BORDER, _SMALL = 25, 4, 6, 10, 300

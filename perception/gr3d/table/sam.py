@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from PIL import Image
 from transformers import SamModel
 
-from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.table.proposals import Prompter
+from tablehand.projection import Floats
 
 # The model was trained on 4,096 patches, padding included. These take a quarter of the time.
 _PATCHES, _MOST_ZOOM = 1700, 2.0
