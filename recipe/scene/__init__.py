@@ -1,0 +1,1 @@
+"""Describing a capture of a real table or room, and asking a model about it."""
