@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from tablehand.cli.help import command_module
-from tablehand.cli.launchers import is_for_launcher, launch_all
 from tablehand.cli.overrides import Variant, compose_variants
 from tablehand.cli.replay import stored_settings
 from tablehand.config import flatten
@@ -19,16 +18,19 @@ from tablehand.text.redaction import without_secrets
 from tablehand.text.terminal import how_to_resume, note, resumable, say
 
 _SWEEP_FLAGS = ("-m", "--multirun")
+_LAUNCHER_KEYS = ("hydra/launcher=", "hydra.launcher.")
 
 
 def launch(command: str, arguments: Sequence[str]) -> int:
-    module, for_launcher = command_module(command), list(filter(is_for_launcher, arguments))
+    module = command_module(command)
+    for_launcher = [argument for argument in arguments if argument.lstrip("+~").startswith(_LAUNCHER_KEYS)]
     if for_launcher and command != "eval":
         raise InputError("Only `tablehand eval` takes a launcher.")
-    stored, own = stored_settings(command, [each for each in arguments if each not in (*_SWEEP_FLAGS, *for_launcher)])
-    variants = compose_variants(command, own, any(flag in arguments for flag in _SWEEP_FLAGS), stored)
+    settings = [argument for argument in arguments if argument not in (*_SWEEP_FLAGS, *for_launcher)]
+    stored, settings = stored_settings(command, settings)
+    variants = compose_variants(command, settings, any(flag in arguments for flag in _SWEEP_FLAGS), stored)
     root = variants[0].config.placed().path
-    runs = [replace(each, config=each.config.with_changes(out=str(root / each.name))) for each in variants]
+    runs = [replace(run, config=run.config.with_changes(out=str(root / run.name))) for run in variants]
     # Every run is checked before the first starts, so that a sweep does not fail on a typo hours in.
     configs = [run.config for run in runs]
     prepared = module.prepare_sweep(configs) if hasattr(module, "prepare_sweep") else list(map(module.prepare, configs))
@@ -51,10 +53,12 @@ def _launch_here(run: Variant[Any], execute: Callable[[], int | None]) -> int:
 
 
 def _launch_elsewhere(runs: Sequence[Variant[Any]], root: Path, overrides: Sequence[str]) -> int:
+    from tablehand.cli.launchers import launch_all  # Late, since most commands have no launcher.
+
     if runs[0].config.shard is not None:
         raise InputError("One shard needs the out that all shards share, and no launcher. Or leave out shard.")
     given = [item for run in runs for item in flatten(run.config.model_dump()).items()]
-    given += [each.partition("=")[::2] for each in overrides]
+    given += [override.partition("=")[::2] for override in overrides]
     if secret := next((key for key, value in given if without_secrets({key: value}) != {key: value}), None):
         raise InputError(f"A launcher saves its jobs' settings to disk. Pass {secret} in an environment variable.")
     jobs = command_module("eval").jobs([run.config for run in runs])
@@ -67,8 +71,9 @@ def _launch_elsewhere(runs: Sequence[Variant[Any]], root: Path, overrides: Seque
             note(f"Error in {job.out}{'' if job.shard is None else f', shard {job.shard}'}: {error}")
             status = max(status, 2 if isinstance(error, InputError) else 1)
             failed.append(job.out)
-    for run in (each for each in runs if each.config.out not in failed):
-        status = max(status, _launch_here(run, command_module("eval").prepare(run.config, only_merge=True)))
+    for run in runs:
+        if run.config.out not in failed:
+            status = max(status, _launch_here(run, command_module("eval").prepare(run.config, only_merge=True)))
     if status == 1 and failed:
         note(how_to_resume(root))
     return status

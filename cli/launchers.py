@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import hydra
-from hydra._internal.callbacks import Callbacks
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.plugins import Plugins
 from hydra.errors import HydraException
+from hydra.experimental.callback import Callback
 from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
@@ -24,15 +24,12 @@ _GROUP = "hydra/launcher"
 _EXTRAS = {"ray": "ray", "submitit_slurm": "slurm", "submitit_local": "slurm"}
 
 
-def is_for_launcher(argument: str) -> bool:
-    return argument.lstrip("+~").startswith((f"{_GROUP}=", "hydra.launcher."))
-
-
 def launch_all(function: Callable[[Any], Any], items: Sequence[Any], overrides: Sequence[str], logs: Path) -> list[Any]:
     """Call `function` on each item, through the launcher that `overrides` set up, and wait. It writes into `logs`."""
     with hydra.initialize(config_path=None, job_name="tablehand", version_base="1.3"):
         config = _compose(overrides, logs)
-        context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config))
+        # A launcher tells this of each job's start and end. The base class does nothing with them.
+        context = HydraContext(GlobalHydra.instance().config_loader(), cast(Any, Callback()))
         # Hydra's own sweep would only add a multirun.yaml, and end at the first job that fails.
         is_ray = config.hydra.launcher._target_.endswith(".RayLauncher")
         try:

@@ -6,7 +6,6 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
-from importlib.metadata import version
 from types import TracebackType
 
 from tablehand.cli.help import COMMANDS, command_help, overview
@@ -55,6 +54,8 @@ def _dispatch(command: str = "--help", *arguments: str) -> int:
     if command in ("-h", "--help", "help"):
         print(overview())
     elif command == "--version":
+        from importlib.metadata import version  # Late, since it would double the time of --help.
+
         print(f"tablehand {version('tablehand')}")
     elif command not in COMMANDS:
         raise unknown("command", command.partition("=")[0], COMMANDS)
