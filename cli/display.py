@@ -52,10 +52,10 @@ class Transcript(Callbacks):
 
 
 def _say_turn(turn: TurnRecord, number: int) -> None:
-    for call, each in enumerate(turn.calls, start=1):
-        kind = "Close-up" if CLOSE_UP_QUESTION in each.prompt else "Call"
-        what = "Description" if DESCRIBE in each.prompt else f"{kind} {call}"
-        say(f"{what}: {one_line(each.reply, 200)}")
+    for call_number, call in enumerate(turn.calls, start=1):
+        kind = "Close-up" if CLOSE_UP_QUESTION in call.prompt else "Call"
+        what = "Description" if DESCRIBE in call.prompt else f"{kind} {call_number}"
+        say(f"{what}: {one_line(call.reply, 200)}")
     # The bar keeps a reply from passing for our own lines.
     reply = shorten(turn.reply, _MAX_SHOWN_REPLY).splitlines() or [""]
     say(f"\nReply {number} ({turn.seconds:.1f} s):" + "".join(f"\n  | {line}" for line in reply))
@@ -69,21 +69,19 @@ def say_summary(summary: Summary) -> None:
     overall: dict[str, Rate] = {"all": summary, "on the first plan": summary.first_plan}
     if summary.strict:
         overall["under strict rules"] = summary.strict
-    sections = ([rate_row(*each) for each in part.items()] for part in (overall, summary.by_task, summary.by_relation))
+    groups = overall, summary.by_task, summary.by_relation
+    sections = [[rate_row(name, rate) for name, rate in group.items()] for group in groups]
     say(f"\nRun: {summary.label}" if summary.label else "")
     say(f"Played by: {one_line(summary.policy.label, 200)}")
     if summary.source:
         say(f"Episodes: {summary.source}. Rules: {summary.rules}. Viewpoint: {summary.viewpoint}.")
     served_text.say_servers(summary.policy)
-    if summary.num_pending and summary.total_num_tasks:
-        say(
-            f"Unfinished: {summary.num_pending} episodes are not played. Losses take longest, so the table's rates "
-            f"may be too high. The whole run's rate will be {range_text(summary.possible_range)}."
-        )
+    if summary.num_pending:
+        say(f"Unfinished: {summary.num_pending} episodes are not played.")
     say_table(["", "Won", "Rate", "95% interval"], *sections)
     if summary.repeats:
         _say_repeats(summary, summary.repeats)
-    if summary.possible_range and not summary.num_pending:
+    if summary.possible_range:
         say(f"With the missing episodes, the rate could be {range_text(summary.possible_range)}.")
     replies = summary.replies
     cut_off = f" {replies['cut_off']} met model.max_tokens." if replies["cut_off"] else ""
@@ -101,9 +99,10 @@ def _say_repeats(summary: Summary, repeats: Repeats) -> None:
     is_even = repeats.count * repeats.scenes == summary.total_num_tasks
     times = f"{'' if is_even else 'up to '}{repeats.count} times"
     say(f"Scenes: {summary.num_scenes}, played {times} each. A scene counts once in the rates and intervals.")
-    for each in (each for each in repeats.pass_at_k if each.k in shown_ks([repeats.count])):
-        fewer = f", on {each.scenes} of the scenes" * (each.scenes != summary.num_scenes)
-        say(f"pass@{each.k}: {each.rate:.1%} ({range_text(each.ci95)}){fewer}.")
+    for estimate in repeats.pass_at_k:
+        if estimate.k in shown_ks([repeats.count]):
+            fewer = "" if estimate.scenes == summary.num_scenes else f", on {estimate.scenes} of the scenes"
+            say(f"pass@{estimate.k}: {estimate.rate:.1%} ({range_text(estimate.ci95)}){fewer}.")
     flips = f"Two plays of a scene disagree {repeats.flip_rate:.1%} of the time."
     say(f"Scenes both won and lost: {repeats.flipped} of {repeats.scenes}. {flips}")
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator
 
@@ -25,9 +25,6 @@ from tablehand.limits import MAX_EPISODES
 from tablehand.storage.folders import StoredConfig, read_config
 from tablehand.text.escaping import one_line
 from tablehand.text.terminal import note
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 MAX_RUNS = 64
 
@@ -67,12 +64,6 @@ class Run:
     @cached_property
     def episodes(self) -> list[EpisodeRecord]:
         return list(map(read_record, self.episode_folders.values()))
-
-    def to_pandas(self) -> "DataFrame":
-        """A row for each episode, with its cause if it was lost."""
-        from tablehand.eval.report.exports import episode_frame  # That module builds on this one.
-
-        return episode_frame([self])
 
     @cached_property
     def episode_folders(self) -> dict[str, Path]:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from tablehand.agent.reply import parse_reply
 from tablehand.config import CHOICE, as_group, nest
 from tablehand.errors import InputError
+from tablehand.eval.run import saved
 from tablehand.eval.run.config import RunConfig
 from tablehand.eval.run.evaluation import Evaluation
 from tablehand.eval.run.progress import ProgressBar, conclude, say_if_partial, say_if_unfinished
-from tablehand.eval.run.saved import Run, find_runs
 from tablehand.runtime.user_code import exclusive_use, exit_as_error, target_of
 from tablehand.storage.object_fingerprint import playing
 from tablehand.text.terminal import resumable
@@ -22,6 +22,16 @@ if TYPE_CHECKING:
     from tablehand.eval.report.comparison import Comparison
 
 __all__ = ["compare", "evaluate", "load", "parse_reply", "to_pandas"]
+
+
+class Run(saved.Run):
+    """A run's folder, with its `summary` and its `episodes`."""
+
+    def to_pandas(self) -> "DataFrame":
+        """A row for each episode, with its cause if it was lost."""
+        return to_pandas(self)
+
+
 _Runs = Run | str | os.PathLike[str] | Iterable[Run | str | os.PathLike[str]]
 
 
@@ -52,10 +62,10 @@ def load(path: str | os.PathLike[str]) -> Run:
 
 
 def _only_run(path: str | os.PathLike[str]) -> Run:
-    first, *others = find_runs([os.fspath(path)])
+    first, *others = saved.find_runs([os.fspath(path)])
     if others:
         raise InputError(f"{path} holds a sweep of {len(others) + 1} runs. Load one of them, such as {first.path}.")
-    return first
+    return Run(first.name, first.folder_name, first.path, first.config)
 
 
 def compare(runs: _Runs, **settings: Any) -> "Comparison":
@@ -72,23 +82,23 @@ def to_pandas(runs: _Runs) -> "DataFrame":
     """A row for each episode of each run, with its cause if it was lost."""
     from tablehand.eval.report.exports import episode_frame
 
-    return episode_frame(find_runs(_folders(runs)))
+    return episode_frame(saved.find_runs(_folders(runs)))
 
 
 def _folders(runs: _Runs) -> list[str]:
     listed = [runs] if isinstance(runs, Run | str | os.PathLike) else runs
-    return [os.fspath(each.path if isinstance(each, Run) else each) for each in listed]
+    return [os.fspath(run.path if isinstance(run, Run) else run) for run in listed]
 
 
 def _take_object(settings: Any, group: str) -> Any:
     """If the group's choice is an object, return it, and leave the name of its class in its place."""
-    own = as_group(settings.get(group))
-    if isinstance(own.get(CHOICE), str | Mapping | None):
+    group_settings = as_group(settings.get(group))
+    if isinstance(group_settings.get(CHOICE), str | Mapping | None):
         return None
-    chosen = own.pop(CHOICE)
+    chosen = group_settings.pop(CHOICE)
     if isinstance(chosen, type):
         raise InputError(f"{group} is the class {chosen.__name__}. Pass an object: {group}={chosen.__name__}()")
     if group == "model" and not hasattr(chosen, "generate"):
         raise InputError("model must be a name, a dict of model.* settings, or an object with generate(requests).")
-    settings[group] = own | {"_target_": target_of(chosen)}
+    settings[group] = group_settings | {"_target_": target_of(chosen)}
     return chosen

@@ -19,6 +19,7 @@ def fingerprint(contents: object) -> str:
 
 
 def file_fingerprint(path: Path) -> str:
+    """A short hash of a file's bytes."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
@@ -41,20 +42,25 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def flush_to_disk(path: Path) -> None:
-    """Sync a file before a rename: a power cut could leave it empty, and NFS reports a full disk only now."""
+    """Wait until a file's bytes are on the disk.
+
+    Without this, a power cut after a rename could leave the file empty. NFS also reports a full disk only now.
+    """
     with path.open("r+b") as file:
         os.fsync(file.fileno())
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a text file whole or not at all, with any secret in it hidden."""
     with replacing(path) as partial:
         partial.write_text(scrub(text), encoding="utf-8")
 
 
 def as_json(document: object) -> str:
+    """A document as indented JSON, with any secret in it hidden."""
     return scrub(json.dumps(document, indent=2, default=plain)) + "\n"
 
 
 def plain(value: object) -> object:
-    """The JSON form of what has none: a record, or whatever a user's model has put into its `info`."""
+    """A value that `json` can write: a record's fields, or else the value as text, as for a user's `info`."""
     return value.model_dump() if isinstance(value, BaseModel) else str(value)
