@@ -1,4 +1,4 @@
-"""The Python examples of the README and the manual. A block that starts with `# NAME.py` is a file of that name."""
+"""The README and the manual: their Python examples, their links, and the page of settings."""
 
 import re
 import runpy
@@ -11,22 +11,23 @@ from tiny_models import save_smolvlm
 
 import tablehand
 
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 EXAMPLES = {
     f"{page.name}-{number}": code
-    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    for page in PAGES
     for number, code in enumerate(BLOCK.findall(page.read_text(encoding="utf-8")))
 }
 
 
 def test_the_examples_are_found():
-    assert {"README.md-0", "python.md-1", "agents.md-1", "models.md-0"} <= EXAMPLES.keys()
+    assert {"README.md-0", "python.md-0", "python.md-4", "evaluate.md-0"} <= EXAMPLES.keys()
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_runs(name, server):
-    """A file's class plays an episode too."""
+    """A block that starts with `# NAME.py` is a file of that name, and its class plays an episode too."""
     named = re.match(r"# (\w+)\.py\n", EXAMPLES[name])
     module = named[1] if named else "example"
     Path(f"{module}.py").write_text(EXAMPLES[name], encoding="utf-8")
@@ -44,3 +45,53 @@ def test_an_example_runs(name, server):
             continue
         run = tablehand.evaluate(**player, prompt="sip", episodes=1, n_shots=0, video="none", workers=1)
         assert run.summary.total_num_tasks == 1
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL | re.MULTILINE)
+
+
+def anchors(page):
+    """The names that GitHub gives a page's headings."""
+    headings = re.findall(r"^#+ (.*)$", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    """Each relative link and picture of a page, as a path and an anchor."""
+    for link in re.findall(r'(?:\]\(|src=")([^)"]+)', prose(page)):
+        if not link.startswith(("https://", "http://")):
+            path, _, anchor = link.partition("#")
+            yield (page.parent / path).resolve() if path else page, anchor
+
+
+def broken_links(page):
+    return [
+        f"{path.name}#{anchor}" if anchor else path.name
+        for path, anchor in links(page)
+        if not path.exists() or (anchor and anchor not in anchors(path))
+    ]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_anchor_and_picture_resolves(page):
+    assert broken_links(page) == []
+
+
+def test_a_broken_link_anchor_or_picture_is_noticed(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text('# A run\'s `out`\n[a](#a-runs-out) [b](page.md#gone) [c](gone.md) <img src="gone.png">')
+    assert broken_links(page) == ["page.md#gone", "gone.md", "gone.png"]
+
+
+def test_the_readme_lists_every_page():
+    assert set(PAGES[1:]) <= {path for path, _ in links(ROOT / "README.md")}
+
+
+def test_every_picture_is_shown():
+    assert set(ROOT.glob("docs/images/[!.]*")) <= {path for page in PAGES for path, _ in links(page)}
+
+
+def test_the_page_of_settings_is_up_to_date():
+    script = runpy.run_path(str(ROOT / "docs/settings.py"))
+    assert script["PAGE"].read_text(encoding="utf-8") == script["page"](), "Run: python docs/settings.py"

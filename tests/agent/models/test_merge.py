@@ -1,4 +1,4 @@
-"""`scripts/merge.py`, and the settings that docs/models.md gives for serving its output."""
+"""`scripts/merge.py`, and the settings that docs/guides/evaluate.md gives for serving its output."""
 
 import re
 import runpy
@@ -52,7 +52,7 @@ def test_a_folder_in_use_is_refused(monkeypatch):
 
 
 def test_the_manual_gives_a_server_the_shipped_models_settings():
-    page = (ROOT / "docs/models.md").read_text(encoding="utf-8").replace("\\\n", "")
+    page = (ROOT / "docs/guides/evaluate.md").read_text(encoding="utf-8").replace("\\\n", "")
     command = re.search(r"^tablehand eval (model=openai .*model.name=tuned .*)$", page, re.MULTILINE)[1]
     served, local = (compose_variants("eval", each)[0].config for each in (shlex.split(command), []))
     assert served.model_dump(exclude={"model", "out"}) == local.model_dump(exclude={"model", "out"})
