@@ -10,13 +10,13 @@ from typing import Any, TypeVar
 from PIL import Image
 
 from tablehand.agent.models import Completion, Outage, Request
+from tablehand.agent.models.interface import with_copied_images
 from tablehand.errors import InputError, TablehandError
 from tablehand.pixels import as_rgb
-from tablehand.prompts.prompter import Parts, Prompt
+from tablehand.prompts.prompter import Prompt
 
 Generate = Callable[[Sequence[Request]], list[Completion | Outage]]
 Asked = Prompt | str | Sequence[str | Image.Image]
-_Message = TypeVar("_Message", Prompt, Request)
 _Item = TypeVar("_Item")
 
 # The most parts of a prompt, and the most requests of one call.
@@ -46,7 +46,7 @@ class ModelHandle:
         self.calls: list[Call] = []
         self.failure: Exception | None = None
         self._generate, self._request = generate, request
-        self._keys = map(lambda number: f"{key}/call-{number}" if number else key, count())  # noqa: C417
+        self._key, self._numbers = key, count()
         self._lock: AbstractContextManager[object] = nullcontext() if is_concurrent else threading.Lock()
 
     def ask(self, prompt: Asked, **sampling: Any) -> Completion:
@@ -55,15 +55,15 @@ class ModelHandle:
 
     def sample(self, prompt: Asked, n: int, **sampling: Any) -> list[Completion]:
         """Several replies, each with a seed of its own."""
-        sent = with_copied_images(prompt) if isinstance(prompt, Prompt) else _own_prompt(prompt)
+        sent = with_copied_images(prompt) if isinstance(prompt, Prompt) else _agents_prompt(prompt)
         numbers = _bounded(range(n), "samples")
-        requests = [replace(self._request(sent, next(self._keys)), sample=number, **sampling) for number in numbers]
+        requests = [replace(self._request(sent, self._next_key()), sample=number, **sampling) for number in numbers]
         return self.send([sent] * n, requests)
 
     def generate(self, requests: Sequence[Request]) -> list[Completion]:
         """Send requests as they are, without the `model.*` settings, as to a Model."""
         requests = _bounded(requests, "requests")
-        return self.send([_own_prompt(each.parts) for each in requests], requests)
+        return self.send([_agents_prompt(request.parts) for request in requests], requests)
 
     def send(self, prompts: Sequence[Prompt], requests: Sequence[Request]) -> list[Completion]:
         with self._lock:
@@ -77,15 +77,10 @@ class ModelHandle:
             self.calls += list(map(Call, prompts, replies))
             return replies
 
-
-def with_copied_images(message: _Message) -> _Message:
-    """A prompt or a request on whose images a user's code may draw, while the saved ones stay as they are."""
-    earlier = tuple((_copied(parts), reply) for parts, reply in message.earlier)
-    return replace(message, parts=_copied(message.parts), earlier=earlier)
-
-
-def _copied(parts: Parts) -> Parts:
-    return tuple(part.copy() if isinstance(part, Image.Image) else part for part in parts)
+    def _next_key(self) -> str:
+        """What sets the seed of the turn's next request."""
+        number = next(self._numbers)
+        return f"{self._key}/call-{number}" if number else self._key
 
 
 def _bounded(items: Iterable[_Item], what: str) -> list[_Item]:
@@ -101,7 +96,7 @@ def _answered(reply: Completion | Outage) -> Completion:
     return reply
 
 
-def _own_prompt(asked: str | Sequence[str | Image.Image]) -> Prompt:
+def _agents_prompt(asked: str | Sequence[str | Image.Image]) -> Prompt:
     """A prompt that the agent wrote, with copies of the images, on which it may go on drawing."""
     parts = [asked] if isinstance(asked, str) else _bounded(asked, "texts and images")
     if others := [part for part in parts if not isinstance(part, str | Image.Image)]:

@@ -8,17 +8,18 @@ from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 from pydantic import JsonValue
 
 from tablehand.agent.batching import in_lockstep
 from tablehand.agent.episode import Answer, Episode
 from tablehand.agent.interface import Agent, AgentObservation, NamedObject, PastAction, VlmAgent, reply_text
-from tablehand.agent.model_handle import Generate, ModelHandle, NoReply, with_copied_images
+from tablehand.agent.model_handle import Generate, ModelHandle, NoReply
 from tablehand.agent.models import Completion, Model, Outage, Request
+from tablehand.agent.models.cache import Meter
 from tablehand.agent.models.config import NO_MODEL, HfConfig, ModelConfig, choose_model
-from tablehand.agent.models.interface import generate, info_of
+from tablehand.agent.models.interface import generate, info_of, with_copied_images
 from tablehand.agent.repeats import repeat_of
 from tablehand.agent.reply import CONSTRAINED_SCHEMA
 from tablehand.agent.simulation import Oracle
@@ -39,14 +40,6 @@ def takes_model(agent: Any) -> bool:
     if not callable(getattr(agent, "act", None)):
         raise InputError(f"{getattr(agent, '__name__', type(agent).__name__)} has no method act(observation). Add one.")
     return "model" in inspect.signature(agent.act).parameters
-
-
-class Metering(Protocol):
-    """What a run puts between a policy and its model, to count the cost."""
-
-    def generate(self, model: Model, requests: Sequence[Request]) -> list[Completion | Outage]: ...
-
-    def seconds_saved(self, episode: str) -> float: ...
 
 
 class Policy:
@@ -72,7 +65,7 @@ class Policy:
         self.is_concurrent = self._is_shared and self._is_model_concurrent
         self.is_model = bool(getattr(agent if model is None else model, "is_model", model is not None))
         self.label = self._label()
-        self.meter: Metering | None = None
+        self.meter: Meter | None = None
         # For a script that draws lots: its oracle in each later repeat.
         self.oracle_of_repeat: Callable[[int], Oracle] | None = None
         if self._is_shared and hasattr(agent, "reset"):
@@ -119,7 +112,7 @@ class Policy:
         replies = []
         for start in range(0, len(requests), size):
             with self._model_lock, exit_as_error():
-                replies += send(self._model, [with_copied_images(each) for each in requests[start : start + size]])
+                replies += send(self._model, requests[start : start + size])
         return replies
 
     def _request(self, episode: Episode, prompt: Prompt, key: str) -> Request:

@@ -1,10 +1,12 @@
 """What a run costs: the tokens that were paid for, at the prices of its settings."""
 
 from collections.abc import Iterable
+from contextvars import ContextVar
 from typing import NamedTuple
 
 from pydantic import Field
 
+from tablehand.agent.models.interface import Completion, Request
 from tablehand.storage.folders import StoredConfig
 from tablehand.storage.records import Record
 
@@ -27,9 +29,17 @@ class Usage(Record):
         return cls(prompt=prompt or 0, completion=completion or 0, uncounted=int(not prompt or completion is None))
 
     @classmethod
+    def of_completion(cls, reply: Completion, max_tokens: int) -> "Usage":
+        """The tokens that were paid for a reply, with those of the other requests that it took."""
+        usage = cls.of_reply(reply.prompt_tokens, reply.completion_tokens)
+        if usage.uncounted and came_as_error(reply) and reply.cut_off:
+            usage.completion = max_tokens
+        return cls.total([usage, cls(prompt=reply.side_tokens[0], completion=reply.side_tokens[1])])
+
+    @classmethod
     def total(cls, usages: Iterable["Usage"]) -> "Usage":
         listed = list(usages)
-        return cls(**{key: sum(getattr(each, key) for each in listed) for key in cls.model_fields})
+        return cls(**{key: sum(getattr(usage, key) for usage in listed) for key in cls.model_fields})
 
 
 class Prices(NamedTuple):
@@ -56,6 +66,28 @@ class Prices(NamedTuple):
 
     def toward_cap(self, usage: Usage) -> float:
         return self.cost(usage) + self.unanswered_cost(usage)
+
+
+class Bill:
+    """Where a back end reports the costs that no reply shows. This one, for a run without a meter, ignores them."""
+
+    def add_unanswered(self, request: Request, timed_out: bool) -> None:
+        """Count a try that reached the server, and brought no count of its tokens."""
+
+    def add_discarded(self, request: Request, usage: Usage) -> None:
+        """Count the tokens of a request that ended without a reply."""
+
+    def allows_retry(self) -> bool:
+        return True
+
+
+# That of the requests which this thread is sending.
+BILL = ContextVar("bill", default=Bill())  # noqa: B039 (it has no state)
+
+
+def came_as_error(reply: Completion) -> bool:
+    """Whether a reply may have been reported as an error, which has no usage. Some servers report a limit so."""
+    return not reply.text and bool(reply.cut_off or reply.stopped_by)
 
 
 def dollars(amount: float) -> str:

@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from contextvars import ContextVar
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Annotated, Any, Literal, Protocol, get_args
+from typing import Annotated, Any, Literal, Protocol, TypeVar, get_args
 
 from PIL import Image
 from pydantic import Field, JsonValue
@@ -19,6 +18,8 @@ MIN_CONSTRAINED_TOKENS = 256
 
 Parts = tuple[str | Image.Image, ...]
 Limit = Literal["context_limit", "output_limit", "content_filter", "moderation"]
+# A request or a prompt: a dataclass with `parts` and `earlier`.
+_WithParts = TypeVar("_WithParts", bound=Any)
 
 
 @dataclass(frozen=True)
@@ -113,23 +114,6 @@ class RefusedRequest(InputError):
     """A request was refused, and nothing yet shows whether the fault is its own or that of the settings."""
 
 
-class Bill:
-    """Where a back end reports the costs that no reply shows. This one, for a run without prices, ignores them."""
-
-    def add_unanswered(self, request: Request, timed_out: bool) -> None:
-        """Count a try that reached the server, and brought no count of its tokens."""
-
-    def add_discarded(self, request: Request, prompt_tokens: int, completion_tokens: int) -> None:
-        """Count the tokens of a request that ended without a reply."""
-
-    def allows_retry(self) -> bool:
-        return True
-
-
-# That of the requests which this thread is sending.
-BILL = ContextVar("bill", default=Bill())  # noqa: B039 (it has no state)
-
-
 class Model(Protocol):
     """The protocol of a back end. It may have `info`, a dict with its `weights` and more for `summary.json`.
 
@@ -147,12 +131,22 @@ class Model(Protocol):
 
 def generate(model: Model, requests: Sequence[Request]) -> list[Completion | Outage]:
     """Ask a model that a user may have written, and hold it to the interface."""
-    replies = model.generate(requests)
+    replies = model.generate([with_copied_images(request) for request in requests])
     is_valid = isinstance(replies, list | tuple) and len(replies) == len(requests)
     if not (is_valid and all(isinstance(reply, Completion | Outage | str) for reply in replies)):
         name = type(model).__name__
         raise InputError(f"{name}.generate must return a list with a str, Completion or Outage for each request.")
     return [_scrubbed(Completion(reply) if isinstance(reply, str) else reply) for reply in replies]
+
+
+def with_copied_images(message: _WithParts) -> _WithParts:
+    """A prompt or a request on whose images a user's code may draw, while the saved ones stay as they are."""
+
+    def copied(parts: Parts) -> Parts:
+        return tuple(part.copy() if isinstance(part, Image.Image) else part for part in parts)
+
+    earlier = tuple((copied(parts), reply) for parts, reply in message.earlier)
+    return replace(message, parts=copied(message.parts), earlier=earlier)
 
 
 def info_of(model: object) -> dict[str, JsonValue]:

@@ -7,6 +7,9 @@ from functools import partial
 from tablehand.agent.episode import Episode
 from tablehand.agent.loop import play
 from tablehand.agent.models import Model
+from tablehand.agent.models.budget import Budget, Cap, SharedCap, common_cap
+from tablehand.agent.models.cache import Meter, replies_in
+from tablehand.agent.models.cost import Prices, dollars
 from tablehand.agent.models.interface import servers_of
 from tablehand.agent.models.token_limit import TokenLimitWatch
 from tablehand.agent.models.training_record import ModelInfo
@@ -16,10 +19,6 @@ from tablehand.agent.simulation import Simulator
 from tablehand.envs.suites.own import source_of
 from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.errors import TablehandError
-from tablehand.eval.budget import Cap, SharedCap, common_cap
-from tablehand.eval.cost import Prices, dollars
-from tablehand.eval.meter import Meter
-from tablehand.eval.paid_replies import PaidReplies
 from tablehand.eval.record import EpisodeRecord, episode_record, player_of
 from tablehand.eval.run.config import EpisodeConfig, PlayConfig, RunConfig
 from tablehand.eval.run.episodes import chosen_episode, chosen_indexes, make_episode, make_suite
@@ -35,7 +34,7 @@ from tablehand.eval.run.shards import (
     unmerged,
 )
 from tablehand.eval.run.task_file import check_same_scenes
-from tablehand.eval.stats.summary import Summary, paid_for, summarize
+from tablehand.eval.stats.summary import Summary, summarize
 from tablehand.eval.video.queue import VideoQueue
 from tablehand.runtime.workers import default_workers
 from tablehand.storage.files import fingerprint
@@ -108,7 +107,6 @@ class Evaluation:
                 player = self._play(remaining, callbacks, videos, cap or shared_cap([self]))
             else:
                 self.folder.write_config()
-            self.folder.replies.tidy()
             callbacks.summarized(summary := self._write_summary(player))
             if only_merge and summary.num_pending and self.config.max_cost is not None:
                 self.stop = f"Each job stops at its part of max_cost, which is {dollars(self.config.max_cost)} in all."
@@ -155,8 +153,7 @@ class Evaluation:
             policy = self._loader.load()
             self.folder.check_weights(player := player_of(policy), "Choose another out.")
             self.folder.write_config()
-            self._write_summary(player)
-            policy.meter = meter = self._meter(cap.for_run(self.folder.path) if cap else None)
+            policy.meter = meter = self._meter(self._write_summary(player), cap)
             watch = TokenLimitWatch(self.config.model.max_tokens, self._has_usable_reply())
 
             def turn_ended(episode: Episode) -> None:
@@ -172,7 +169,9 @@ class Evaluation:
                 callbacks.started(policy)
                 for episode in play(map(self._episode, ids), policy, simulator, turn_ended, watch):
                     record = _with_servers(episode_record(episode, policy), episode)
-                    self.folder.write_episode(episode, record := meter.settled(record) if meter else record)
+                    if meter:
+                        record = record.with_changes(paid=meter.settle(record.id))
+                    self.folder.write_episode(episode, record)
                     if record.outcome != "error":
                         self.folder.replies.forget(record.id)
                     callbacks.episode_ended(record)
@@ -193,14 +192,15 @@ class Evaluation:
         records = (record for folder in (self.whole, *stored_shards(self.whole)) for record in folder.records())
         return any(turn.plan or not turn.cut_off for record in records for turn in record.turns)
 
-    def _meter(self, cap: Cap | None) -> Meter | None:
+    def _meter(self, so_far: Summary, shared: SharedCap | None) -> Meter | None:
         """A run with prices has one, and so has one that holds replies which were paid for."""
         others = [path for path in (self.whole.path, *self.whole.shards_path.glob("*/")) if path != self.folder.path]
-        replies = PaidReplies(self.folder.path, *others)
-        if not (self._prices or replies.usages()):
+        elsewhere = replies_in(others)
+        if not (self._prices or elsewhere or self.folder.replies.usages()):
             return None
-        paid = paid_for(self.folder.records(), self.folder.replies.usages())
-        return Meter(self.folder, replies, self._prices, paid, cap, self.config.model.batch_size)
+        cap = shared.for_run(self.folder.path) if shared else None
+        budget = Budget(self.config.model, cap, so_far.cost or 0, so_far.unanswered_cost or 0)
+        return Meter(self.folder.replies, budget, elsewhere)
 
     def _write_summary(self, player: ModelInfo | None) -> Summary:
         pending = sum(not self.folder.has_episode(str(each)) for each in self.ids)

@@ -6,18 +6,20 @@ import re
 import shlex
 import shutil
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from PIL import Image
 
 from tablehand.agent.episode import Episode
+from tablehand.agent.models.cache import OLDER_REPLY_FILES, REPLIES_FILE, ReplyCache
+from tablehand.agent.models.png import png_bytes
 from tablehand.agent.models.training_record import ModelInfo
 from tablehand.agent.repeats import ID_PATTERN, EpisodeId
 from tablehand.config import CommandConfig
 from tablehand.envs.scene.asset import ASSET_FILES
 from tablehand.envs.sim.motion import save_motion
-from tablehand.errors import InputError
-from tablehand.eval.paid_replies import REPLY_FILES, PaidReplies
+from tablehand.errors import InputError, TablehandError
 from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord, named_images
 from tablehand.eval.record_reader import read_record
 from tablehand.eval.stats.summary import Summary
@@ -42,15 +44,21 @@ class RunFolder(OutputFolder):
     free_settings |= {"label", "max_cost", "model.input_price", "model.output_price"}
     # The stored episodes are held to a fingerprint, wherever their folder has moved.
     free_settings |= {"original"}
-    work = (f"episodes/{_RECORDS}", REPLY_FILES)
-    outputs = ("summary.json", REPLY_FILES)
+    work = (f"episodes/{_RECORDS}", REPLIES_FILE, OLDER_REPLY_FILES)
+    outputs = ("summary.json",)
 
     def __init__(
         self, config: CommandConfig, fingerprints: Mapping[str, str | None] | None = None, path: Path | None = None
     ) -> None:
         super().__init__(config, fingerprints, path)
         self.shards_path, self._episodes = self.path / "shards", self.path / "episodes"
-        self._summary, self.replies = self.path / "summary.json", PaidReplies(self.path)
+        self._summary, self.replies = self.path / "summary.json", ReplyCache(self.path)
+
+    def __exit__(self, *exception: object) -> None:
+        # Even an empty cache would hold the folder to its settings, as after a mistyped model name.
+        with suppress(TablehandError):
+            self.replies.remove_if_empty()
+        super().__exit__(*exception)
 
     def part(self, path: Path) -> "RunFolder":
         """Another folder for the same run, such as a shard's."""
@@ -188,4 +196,4 @@ def save_images(images: Mapping[str, Image.Image], folder: Path) -> None:
 
 
 def save_image(image: Image.Image, path: Path) -> None:
-    image.save(path, compress_level=3)
+    path.write_bytes(png_bytes(image))

@@ -12,17 +12,17 @@ from typing import Protocol, TypeVar
 
 from PIL import Image
 
+from tablehand.agent.models.budget import Budget, Cap
+from tablehand.agent.models.cache import REPLIES_FILE, ReplyCache
 from tablehand.agent.models.config import OpenAIConfig
 from tablehand.agent.models.cost import Prices
-from tablehand.agent.models.interface import Completion, Parts
+from tablehand.agent.models.interface import Completion, Parts, servers_of
 from tablehand.agent.models.token_limit import TokenLimitWatch
 from tablehand.agent.models.training_record import RECORD_FILE, ModelInfo, folder_of, training_record
 from tablehand.errors import InputError, TablehandError
-from tablehand.eval.budget import Budget, Cap
 from tablehand.recipe.answer_key import LETTERS
+from tablehand.recipe.asking import REFUSAL, Asker
 from tablehand.recipe.images import load_image
-from tablehand.recipe.reply_cache import REFUSAL, ReplyCache
-from tablehand.recipe.reply_store import REPLIES_FILE, ReplyStore
 from tablehand.recipe.samples import CAPABILITIES, IMAGE, interleave
 from tablehand.recipe.scoring.benchmarks.files import BenchmarkFiles, is_benchmark
 from tablehand.recipe.scoring.benchmarks.headline import BenchmarkScores
@@ -110,7 +110,8 @@ class QaEvaluation:
         config = _with_stored_default(config)
         self._config, self._grounding = config, grounding
         self._prices = Prices.of(config.model.input_price, config.model.output_price)
-        self._cache = ReplyCache(config.model, config.seed, config.path)
+        self._cache = ReplyCache(config.path, _stored_max_tokens(config.path) or config.model.max_tokens)
+        self._asker = Asker(config.model, config.seed, self._cache)
         check = grounding.check if grounding else None
         self._data = BenchmarkFiles(config, on_row) if is_benchmark(config) else SampleFile(config, check)
         self.total = sum(1 for _ in self.questions())
@@ -130,17 +131,18 @@ class QaEvaluation:
 
     def spent(self) -> float:
         """What the folder counts toward `max_cost`."""
-        return self._prices.toward_cap(self._cache.store.paid(self._config.model.max_tokens)) if self._prices else 0.0
+        return self._prices.toward_cap(self._cache.paid()) if self._prices else 0.0
 
     def run(self, advance: Callable[[], None] = lambda: None, cap: Cap | None = None) -> Scores:
         """Write the answers and scores into `folder`, which must have been entered. `cap` is that of a whole sweep."""
-        model, store = self._config.model, self._cache.store
-        if isinstance(limit := _stored_max_tokens(self.folder.path), int) and limit < model.max_tokens:
-            self._discard_cut_off(limit)
+        model = self._config.model
+        if (limit := _stored_max_tokens(self.folder.path)) and limit < model.max_tokens:
+            self._discard_cut_off()
         self.folder.write_config()
         if self._prices:
             cap = cap or (None if self._config.max_cost is None else Cap(self._config.max_cost))
-            self._cache.budget = Budget(self._prices, store.paid(model.max_tokens), cap, store, model.batch_size)
+            paid = self._cache.paid()
+            self._asker.budget = Budget(model, cap, self._prices.cost(paid), self._prices.unanswered_cost(paid))
         with self.folder.writing():
             answers = []
             with replacing(self.folder.path / ANSWERS_FILE) as path, path.open("w", encoding="utf-8") as file:
@@ -152,21 +154,19 @@ class QaEvaluation:
                 # The model never saw a refused question, which therefore counts neither for it nor against it.
                 answers = [answer for answer in answers if answer.stopped_by != REFUSAL.stopped_by]
                 if 2 * len(answers) < self.total:
-                    raise self._cache.refusal_error()
+                    raise self._asker.refusal_error()
             if isinstance(self._data, BenchmarkFiles):
                 self._data.write_predictions(self.folder.path / ANSWERS_FILE)
             write_text(self.folder.path / SCORES_FILE, as_json(scores := self._scores(answers)))
         return scores
 
-    def _discard_cut_off(self, limit: int) -> None:
+    def _discard_cut_off(self) -> None:
         """Have the replies that met an earlier, lower limit asked for again, and any that rest on one."""
-        store = self._cache.store
-        met_limit = {key: reply.cut_off for key, reply in store.replies()}
-        has_cut_description = any(met and key.startswith(_DESCRIPTION) for key, met in met_limit.items())
-        # The descriptions last, so that a kill cannot hide that one was cut off.
-        for key in sorted(met_limit, key=lambda key: key.startswith(_DESCRIPTION)):
-            if met_limit[key] or (has_cut_description and not key.startswith(_DESCRIPTION)):
-                store.discard(key, limit)
+        met_limit = {key: reply.completion.cut_off for key, reply in self._cache.items() if reply.completion}
+        keys = [key for key, met in met_limit.items() if met]
+        if any(key.startswith(_DESCRIPTION) for key in keys):
+            keys = [key for key, met in met_limit.items() if met or not key.startswith(_DESCRIPTION)]
+        self._cache.discard(keys)
 
     def _watched(
         self, replies: Iterable[tuple[T, Completion]], lacks_answer: Callable[[T, Completion], bool]
@@ -192,7 +192,7 @@ class QaEvaluation:
             for line, question in self.questions()
             for by in range(len(question.options) if self._config.circular and question.options else 1)
         )
-        replies = self._cache.replies(asked, lambda item: self._parts(item[1]), goes_on=True)
+        replies = self._asker.replies(asked, lambda item: self._parts(item[1]), goes_on=True)
         replies = self._watched(replies, lambda item, reply: _lacks_answer(item[1], reply))
         for line, group in groupby(replies, lambda pair: pair[0][0]):
             (question, reply), *rotations = ((question, reply) for (_, question), reply in group)
@@ -214,35 +214,35 @@ class QaEvaluation:
                 read=read,
                 score=score,
                 has_scene=prompt != question.prompt if self._grounding else None,
-                rotated_replies=[each.text for _, each in rotations] or None,
-                circular=min(score, *(rotated.grade(each)[1] for rotated, each in rotations)) if rotations else None,
+                rotated_replies=[rotated_reply.text for _, rotated_reply in rotations] or None,
+                circular=min(score, *(rotated.grade(said)[1] for rotated, said in rotations)) if rotations else None,
             )
 
     def _scores(self, answers: Sequence[Answer]) -> Scores:
-        model, data = self._cache.info, self._data
+        model, data = self._asker.info, self._data
         assert model, "There is a question, so the model has been asked."
-        model, prices = model.with_changes(**self._cache.servers()), self._prices
-        paid = self._cache.store.paid(self._config.model.max_tokens)
+        model, prices = model.with_changes(**servers_of(self._cache.completions())), self._prices
+        paid = self._cache.paid()
         not_asked = Counter(data.not_asked) + Counter({"refused questions": self.total - len(answers)})
-        order = {name: n for n, name in enumerate(CAPABILITIES | {each.capability: "" for each in answers})}
+        order = {name: n for n, name in enumerate(CAPABILITIES | {answer.capability: "" for answer in answers})}
         return Scores(
             model=model
             if model.is_model
             else model.with_changes(label=f"scripted {model.label.rpartition('.')[2]} (no model)"),
             data=ScoredData(path=str(data.path), fingerprint=data.fingerprint, not_asked=not_asked),
             images=self._config.images,
-            without_scene=sum(not each.has_scene for each in answers) if self._grounding else None,
-            cut_off=sum(each.cut_off for each in answers),
-            stopped_by=Counter(each.stopped_by for each in answers if each.stopped_by),
-            first_refusal=next(iter(self._cache.refusals.values()), None),
+            without_scene=sum(not answer.has_scene for answer in answers) if self._grounding else None,
+            cut_off=sum(answer.cut_off for answer in answers),
+            stopped_by=Counter(answer.stopped_by for answer in answers if answer.stopped_by),
+            first_refusal=next(iter(self._asker.refusals.values()), None),
             cost=prices.cost(paid) if prices else None,
             uncounted_replies=(prices and paid.uncounted) or None,
             unanswered_cost=(prices and prices.unanswered_cost(paid)) or None,
-            scenes=len({each.scene for each in answers}),
+            scenes=len({answer.scene for answer in answers}),
             benchmark=data.scores(answers) if isinstance(data, BenchmarkFiles) else None,
             all=measures(answers),
-            by_capability=measures_by("capability", sorted(answers, key=lambda each: order[each.capability])),
-            by_kind=measures_by("kind", sorted(answers, key=lambda each: (order[each.capability], each.kind))),
+            by_capability=measures_by("capability", sorted(answers, key=lambda answer: order[answer.capability])),
+            by_kind=measures_by("kind", sorted(answers, key=lambda answer: (order[answer.capability], answer.kind))),
             versions={"tablehand": version("tablehand")},
         )
 
@@ -269,8 +269,8 @@ class QaEvaluation:
         """What the model says of each distinct set of images. Nothing, unless the grounding asks for that."""
         if (grounding := self._grounding) and (request := grounding.request):
             relative = partial(os.path.relpath, start=self._data.path.parent)
-            keyed = {_DESCRIPTION + fingerprint(list(map(relative, each))): each for each in image_sets if each}
-            yield from self._cache.replies(keyed.items(), lambda paths: (*grounding.ground(paths)[0], request))
+            keyed = {_DESCRIPTION + fingerprint(list(map(relative, paths))): paths for paths in image_sets if paths}
+            yield from self._asker.replies(keyed.items(), lambda paths: (*grounding.ground(paths)[0], request))
 
 
 def _lacks_answer(question: Question, reply: Completion) -> bool:
@@ -279,8 +279,10 @@ def _lacks_answer(question: Question, reply: Completion) -> bool:
     return read is None or (question.form == "text" and not score)
 
 
-def _stored_max_tokens(folder: Path) -> object:
-    return stored.get("model.max_tokens") if (stored := read_config(folder / "config.yaml")) else None
+def _stored_max_tokens(folder: Path) -> int | None:
+    stored = read_config(folder / "config.yaml")
+    limit = stored.get("model.max_tokens") if stored else None
+    return limit if isinstance(limit, int) else None
 
 
 def _with_stored_default(config: QaConfig) -> QaConfig:
@@ -288,6 +290,6 @@ def _with_stored_default(config: QaConfig) -> QaConfig:
     model = config.model
     if not isinstance(model, OpenAIConfig) or "max_tokens" in model.model_fields_set:
         return config
-    if _stored_max_tokens(config.path) == _FORMAT_1_MAX_TOKENS and ReplyStore(config.path).is_format_1:
+    if _stored_max_tokens(config.path) == _FORMAT_1_MAX_TOKENS and ReplyCache(config.path).is_format_1:
         return config.with_changes(model=model.with_changes(max_tokens=_FORMAT_1_MAX_TOKENS))
     return config

@@ -13,6 +13,7 @@ from tables import read_json
 
 import tablehand
 from tablehand.agent.models import Completion, Request
+from tablehand.agent.models.cache import REPLIES_FILE, ReplyCache
 from tablehand.agent.models.config import choose_model
 from tablehand.errors import InputError
 
@@ -59,12 +60,12 @@ def test_a_study_with_repeats_stops_at_its_cap_resumes_and_ends_in_a_report(cli,
     status, printed, progress = cli(*study, "max_cost=0.03", "label=Draft")
     assert status == 1 and "Stopped at the cap of $0.03" in progress and "Raise max_cost" in progress
     assert 3 <= (sent := len(server.bodies)) <= 4 and cost() == tablehand.load("run").summary.cost == sent / 100
-    assert f"Cost: $0.0{sent}." in printed and list(Path("run/replies").iterdir())
+    assert f"Cost: $0.0{sent}." in printed and list(ReplyCache(Path("run")).completions())
     assert cli(*study, "max_cost=0.03")[0] == 1 and len(server.bodies) == sent
 
     status, printed, progress = cli(*study, "max_cost=1", "label=Sampled")
     assert status == 0 and re.search(r"\[4/4\].*Won 3 of 4 \(75%\), \$0.09 spent", progress)
-    assert (len(server.bodies), asked_twice(server), cost()) == (9, [], 0.09) and not Path("run/replies").exists()
+    assert (len(server.bodies), asked_twice(server), cost()) == (9, [], 0.09) and not Path("run", REPLIES_FILE).exists()
 
     tablehand.evaluate(model="expert", episodes=2, label="Expert", out="expert", **QUICK)
     status, printed, _ = cli("compare", "run", "expert", "out=report")
@@ -97,7 +98,7 @@ def test_requests_in_flight_at_the_cap_are_awaited_and_no_more_are_sent(cli, ser
     together = threading.Barrier(3, timeout=60)
     server.answer = lambda body: (together.wait(), billed(completion("Hm.")))[1]
     assert cli(*paid(server, episodes=5, max_cost=0.001, **{"model.batch_size": 3}))[0] == 1
-    assert (len(server.bodies), cost(), len(list(Path("run/replies").glob("*/*.json")))) == (3, 0.03, 3)
+    assert (len(server.bodies), cost(), len(list(ReplyCache(Path("run")).items()))) == (3, 0.03, 3)
     status, _, error = cli(*paid(server, episodes=5, **{"model.temperature": 1}))
     assert status == 2 and "other settings" in error
 

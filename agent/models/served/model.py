@@ -11,7 +11,8 @@ from typing import Any, ClassVar
 import tenacity
 
 from tablehand.agent.models.config import SERVED_MAX_TOKENS, OpenAIConfig
-from tablehand.agent.models.interface import BILL, Completion, Flagged, Outage, Refused, Request
+from tablehand.agent.models.cost import BILL, Usage
+from tablehand.agent.models.interface import Completion, Flagged, Outage, Refused, Request
 from tablehand.agent.models.served.connection import Connection
 from tablehand.agent.models.served.errors import BrokenOff, FailedTry, ServerError, reason_to_stop
 from tablehand.agent.models.served.images import REQUEST_BYTES, data_urls
@@ -88,7 +89,8 @@ class ServedModel(ABC):
             self._retrying()(self._truncation.check, request, completion, partial(self._prompt_tokens, billed=billed))
         except (FailedTry, InputError) as error:
             if billed:
-                BILL.get().add_discarded(request, *_tokens_of(billed))
+                prompt_tokens, completion_tokens = _tokens_of(billed)
+                BILL.get().add_discarded(request, Usage(prompt=prompt_tokens, completion=completion_tokens))
             if isinstance(error, InputError):
                 raise
             return self._refusal(error, request) if isinstance(error, ServerError) else Outage(error.describe())
