@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from fontTools.fontBuilder import FontBuilder
+from fontTools.pens.t2CharStringPen import T2CharStringPen
 from fontTools.pens.ttGlyphPen import TTGlyphPen
 from matplotlib import font_manager
 from PIL import Image
@@ -24,18 +25,22 @@ def install(monkeypatch):
     files = []
 
     def forget():
-        for each in typeface._system_files, typeface._file_for, typeface._ask_for:
-            each.cache_clear()
+        for cached in typeface._system_fonts, typeface._fallback_for, typeface._ask_for:
+            cached.cache_clear()
 
-    def install_squares():
-        pen, builder = TTGlyphPen(None), FontBuilder(1000)
+    def install_squares(is_truetype=True):
+        pen = TTGlyphPen(None) if is_truetype else T2CharStringPen(1000, None)
+        builder = FontBuilder(1000, isTTF=is_truetype)
         pen.moveTo((0, -100))
         for corner in (0, 800), (1000, 800), (1000, -100):
             pen.lineTo(corner)
         pen.closePath()
         builder.setupGlyphOrder([".notdef", "square"])
         builder.setupCharacterMap(dict.fromkeys(map(ord, CHINESE), "square"))
-        builder.setupGlyf({".notdef": TTGlyphPen(None).glyph(), "square": pen.glyph()})
+        if is_truetype:
+            builder.setupGlyf({".notdef": TTGlyphPen(None).glyph(), "square": pen.glyph()})
+        else:
+            builder.setupCFF("Squares", {}, dict.fromkeys((".notdef", "square"), pen.getCharString()), {})
         builder.setupHorizontalMetrics(dict.fromkeys((".notdef", "square"), (1000, 0)))
         builder.setupHorizontalHeader(ascent=800, descent=-200)
         builder.setupNameTable({"familyName": f"Squares {Path.cwd().name}", "styleName": "Regular"})
@@ -76,12 +81,10 @@ def test_captions_and_charts_use_a_system_font_or_say_which_to_install(install, 
     assert bytes(fonts.font(15).getmask(CHINESE)) == for_models
 
 
-def test_a_font_that_a_pdf_cannot_hold_as_truetype_is_told_apart(install):
-    install()
-    Path("one.otf").write_bytes(b"OTTO" + bytes(12))
-    Path("many.ttc").write_bytes(b"ttcf" + bytes(11) + b"\x10OTTO")
-    assert typeface.is_truetype(f"Now {CHINESE}")
-    assert all(typeface._has_postscript_outlines(str(Path(name).absolute())) for name in ("one.otf", "many.ttc"))
+@pytest.mark.parametrize("is_truetype", [True, False])
+def test_a_font_that_a_pdf_cannot_hold_as_truetype_is_told_apart(install, is_truetype):
+    install(is_truetype)
+    assert typeface.is_truetype("Now") and typeface.is_truetype(f"Now {CHINESE}") == is_truetype
 
 
 def test_chinese_breaks_at_any_character(install):

@@ -14,6 +14,7 @@ from PIL import ImageDraw, ImageFont, features
 from tablehand.text.terminal import note
 
 if TYPE_CHECKING:
+    from matplotlib.font_manager import FontEntry
     from matplotlib.ft2font import FT2Font
 
 _FAMILY = "DejaVu Sans"
@@ -44,23 +45,14 @@ class Typeface:
 
 def chart_families(text: str) -> list[str]:
     """A value for matplotlib's `font.family` that covers the text."""
-    files = dict.fromkeys(_file_for(char, False) for char in text)
+    fallbacks = [font.name for char in text if (font := _fallback_for(char, False))]
     # The last is for an SVG's viewer, who may have none of the others.
-    return [_FAMILY, *(_registered(file) for file in files if file != dejavu_file(False)), "sans-serif"]
+    return [_FAMILY, *dict.fromkeys(fallbacks), "sans-serif"]
 
 
 def is_truetype(text: str) -> bool:
     """Whether all its fonts have TrueType outlines. With others, matplotlib's Type 42 makes a faulty PDF."""
-    return not any(_has_postscript_outlines(_file_for(char, False)) for char in set(text))
-
-
-@cache
-def _has_postscript_outlines(file: str) -> bool:
-    with Path(file).open("rb") as stream:
-        head = stream.read(16)
-        # A collection's head ends with the place of its first font.
-        stream.seek(int.from_bytes(head[12:]) if head.startswith(b"ttcf") else 0)
-        return stream.read(4) == b"OTTO"
+    return not any(_has_postscript_outlines(font) for char in set(text) if (font := _fallback_for(char, False)))
 
 
 @cache
@@ -81,25 +73,36 @@ def _needs_shaping(text: str) -> bool:
     return any(unicodedata.bidirectional(char) in ("R", "AL") or unicodedata.category(char)[0] == "M" for char in text)
 
 
-@cache
 def _file_for(char: str, bold: bool) -> str:
-    own = dejavu_file(bold)
+    fallback = _fallback_for(char, bold)
+    return fallback.fname if fallback else dejavu_file(bold)
+
+
+@cache
+def _fallback_for(char: str, bold: bool) -> "FontEntry | None":
+    """The system font for a character that DejaVu Sans lacks."""
     # Usual text is spared the import of matplotlib.
-    if char.isascii() or char in "·…“”" or _opened(own).get_char_index(ord(char)):
-        return own
-    files = sorted(_system_files(), key=lambda file: _rank(file, bold))
-    found = next((file for file in files if _opened(file).get_char_index(ord(char))), None)
+    if char.isascii() or char in "·…“”" or _opened(dejavu_file(bold)).get_char_index(ord(char)):
+        return None
+    fonts = [font for font in _system_fonts() if _opened(font.fname).get_char_index(ord(char))]
     # What has no shape of its own is not missed.
-    if not found and unicodedata.category(char)[0] in "LNPS":
+    if not fonts and unicodedata.category(char)[0] in "LNPS":
         _ask_for(*_remedy(char))
-    return found or own
+    return min(fonts, key=lambda font: _rank(font, bold), default=None)
 
 
-def _rank(file: str, bold: bool) -> tuple[bool, bool, bool, bool, str]:
+def _rank(font: "FontEntry", bold: bool) -> tuple[bool, bool, bool, bool, str]:
     """Upright, TrueType, sans-serif fonts of the same weight come first."""
-    face = _opened(file)
-    name, is_usual = face.family_name, face.style_name in (("Bold",) if bold else ("Regular", "Book"))
-    return not is_usual, _has_postscript_outlines(file), "Sans" not in name, "Mono" in name, file
+    is_usual = (font.style, font.stretch, font.weight) == ("normal", "normal", 700 if bold else 400)
+    return not is_usual, _has_postscript_outlines(font), "Sans" not in font.name, "Mono" in font.name, font.fname
+
+
+def _has_postscript_outlines(font: "FontEntry") -> bool:
+    try:
+        _opened(font.fname).get_ps_font_info()
+    except ValueError:
+        return False
+    return True
 
 
 @cache
@@ -110,27 +113,19 @@ def _opened(file: str) -> "FT2Font":
 
 
 @cache
-def _system_files() -> list[str]:
-    """The installed fonts that have outlines. matplotlib's own list would lack one that was installed after it."""
-    from matplotlib.font_manager import findSystemFonts
-    from matplotlib.ft2font import FT2Font
+def _system_fonts() -> list["FontEntry"]:
+    """The installed fonts that have outlines, from matplotlib's font manager."""
+    from matplotlib.font_manager import findSystemFonts, fontManager
 
-    files = []
-    for file in findSystemFonts():
+    # A last-resort font has a box for every character.
+    files = {file for file in findSystemFonts() if "lastresort" not in Path(file).name.lower()}
+    # The manager's list lacks the fonts that were installed after it was made.
+    for file in files - {font.fname for font in fontManager.ttflist}:
         with suppress(OSError, RuntimeError):
-            face = FT2Font(file)
-            # A last-resort font has a box for every character.
-            if face.scalable and not face.num_fixed_sizes and "lastresort" not in Path(file).name.lower():
-                files.append(file)
-    return files
-
-
-@cache
-def _registered(file: str) -> str:
-    from matplotlib.font_manager import fontManager
-
-    fontManager.addfont(file)
-    return _opened(file).family_name
+            fontManager.addfont(file)
+    # Of a collection, the first font is the one that is opened.
+    firsts = {font.fname: font for font in reversed(fontManager.ttflist) if font.fname in files}
+    return [font for font in firsts.values() if not _opened(font.fname).num_fixed_sizes]
 
 
 def _remedy(char: str) -> tuple[str, str]:
