@@ -11,10 +11,9 @@ from PIL import Image
 
 from tablehand.agent.models.config import HfConfig
 from tablehand.agent.models.interface import Completion, RefusedRequest, Request
-from tablehand.agent.models.local.cpu_linear import pack_linear_layers, uses_int16
+from tablehand.agent.models.local.cpu_layers import use_cpu_layers
 from tablehand.agent.models.local.free_cores import FreeCores, one_thread
 from tablehand.agent.models.local.generation import Generation
-from tablehand.agent.models.local.heap import trim_heap
 from tablehand.agent.models.local.hf_device import choose_device, choose_dtype, is_out_of_memory, release_memory
 from tablehand.agent.models.local.hf_encoder import Encoder, Message, image_key
 from tablehand.agent.models.local.hf_loading import load_checkpoint
@@ -47,9 +46,8 @@ class HfModel:
                 config.name, config.revision, place, precision, config.trust_remote_code
             )
             self._packed = PackedDecoder(self._model, self._image_inputs) if can_pack(self._model) else None
-            is_int16 = uses_int16(config.dtype, self._model, is_possible=bool(self._packed))
             if self._packed:
-                pack_linear_layers(self._model, is_int16)
+                use_cpu_layers(self._model)
         prefer_flash_attention(self._model)
         images = config.image_settings(self._model.config.model_type)
         self._encoder = Encoder(self._processor, self._model.config, **images)
@@ -59,7 +57,7 @@ class HfModel:
         self.info: dict[str, object] = {
             "weights": weights,
             "device": str(place),
-            "dtype": "int16" if is_int16 else str(precision).removeprefix("torch."),
+            "dtype": str(precision).removeprefix("torch."),
             "decoder": "packed" if self._packed else "plain",
         }
         if self._shares_tiles:
@@ -116,7 +114,6 @@ class HfModel:
             prompts = list(map(self._prompt, requests))
             lengths = [len(prompt.tokens) for prompt in prompts]
             self._packed.write(prompts, generations)
-            trim_heap()
         else:
             padded = self._padded(requests)
             lengths = padded["attention_mask"].sum(dim=1).tolist()
@@ -139,10 +136,8 @@ class HfModel:
     def _prompt(self, request: Request) -> EncodedPrompt:
         tokens = self._encoder.tokens(request.messages)
         self._check_fits(len(tokens), request.max_tokens)
-        images = _images([request])
-        return EncodedPrompt(
-            tokens, self._encoder.positions(self._model, tokens, [each.size for each in images]), images
-        )
+        positions = self._encoder.positions(self._model, tokens, [image.size for image in request.images])
+        return EncodedPrompt(tokens, positions, request.images)
 
     def _padded(self, requests: Sequence[Request]) -> dict[str, Any]:
         chats: list[Sequence[Message]] = [request.messages for request in requests]
@@ -160,7 +155,9 @@ class HfModel:
                 processor_kwargs={"padding": True},
             ).to(dtype=self._model.dtype)
         self._check_fits(inputs["input_ids"].shape[1], max(request.max_tokens for request in requests))
-        return {**inputs.to(self._model.device), **self._image_inputs(_images(requests) * self._encoder.is_smol)}
+        if self._encoder.is_smol:
+            return {**inputs.to(self._model.device), **self._image_inputs(_images(requests))}
+        return dict(inputs.to(self._model.device))
 
     def _image_inputs(self, images: Sequence[Image.Image]) -> dict[str, Any]:
         return self._encoder.image_inputs(self._model, images, self._tower)

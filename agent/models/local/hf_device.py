@@ -7,8 +7,7 @@ import torch
 
 from tablehand.errors import InputError, unknown
 
-# Under int16 only the linear layers leave float32.
-_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16, "int16": torch.float32}
+_DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 # Only CUDA's allocator has an exception of its own.
 _NO_MEMORY = re.compile(r"out of memory|can't allocate memory|not enough memory|bad_alloc|STATUS_ALLOC_FAILED")
 
@@ -34,7 +33,7 @@ def choose_dtype(name: str, device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         has_bf16 = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        has_bf16 = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        has_bf16 = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
     return torch.bfloat16 if has_bf16 else torch.float32
 
 

@@ -12,13 +12,7 @@ from transformers import AttentionInterface, RepetitionPenaltyLogitsProcessor
 
 from tablehand.agent.models.local.generation import Generation
 from tablehand.agent.models.local.hf_encoder import FAMILIES
-from tablehand.agent.models.local.packed_attention import (
-    DecodeAttention,
-    KeyValues,
-    PrefillAttention,
-    attention,
-    joined,
-)
+from tablehand.agent.models.local.packed_attention import DecodeAttention, KeyValues, PrefillAttention, attention
 from tablehand.agent.models.local.speculation import NgramTable, guess
 
 # All their layers have plain causal attention.
@@ -114,7 +108,7 @@ class PackedDecoder:
         if kept < len(shared):
             reader = PrefillAttention(prefix, [len(shared) - kept])
             self._forward(reader, shared[kept:], torch.arange(kept, len(shared))[None], [0])
-            prefix = list(map(joined, prefix, reader.prompts[0])) if kept else reader.prompts[0]
+            prefix = list(map(KeyValues.followed_by, prefix, reader.prompts[0])) if kept else reader.prompts[0]
         self._prefix_tokens = shared
         self._prefix = [KeyValues(*(each.contiguous() for each in layer)) for layer in prefix]
 

@@ -56,10 +56,19 @@ class StoredConfig(Record):
         if self.command == "data" and self.get("actions") and not self.get("viewpoint"):
             changes |= {"viewpoint": "camera", "rules": "original"}
         if isinstance(model := getattr(self, "model", None), dict):
-            module, _, name = str(model.get("_target_")).rpartition(".")
-            if module in _MOVED_MODULES:
-                changes["model"] = model | {"_target_": f"{_MOVED_MODULES[module]}.{name}"}
+            changes["model"] = _migrated_model(model)
         return self.with_changes(**changes)
+
+
+def _migrated_model(stored: dict[str, object]) -> dict[str, object]:
+    model = dict(stored)
+    module, _, name = str(model.get("_target_")).rpartition(".")
+    if module in _MOVED_MODULES:
+        model["_target_"] = f"{_MOVED_MODULES[module]}.{name}"
+    # 0.2.0 could run a float32 model's products on 16-bit integers. To a user's class, the word may mean anything.
+    if module == "tablehand.agent.models.hf" and model.get("dtype") == "int16":
+        model["dtype"] = "float32"
+    return model
 
 
 class OutputFolder:

@@ -1,6 +1,7 @@
 """Batches, on tiny random models of SmolVLM's architecture."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -11,7 +12,7 @@ from tiny_models import save_smolvlm
 from torch.nn.functional import scaled_dot_product_attention
 
 from tablehand.agent.models import Request
-from tablehand.agent.models.local.packed_attention import DecodeAttention, KeyValues
+from tablehand.agent.models.local.packed_attention import DecodeAttention, KeyValues, PrefillAttention, attention
 from tablehand.agent.reply import CONSTRAINED_SCHEMA, parse_reply
 from tablehand.errors import TablehandError
 
@@ -119,21 +120,33 @@ def test_bfloat16_decodes(checkpoint):
     assert [parse_reply(reply.text).reading for reply in replies] == ["strict"] * 2
 
 
+def attend(reader, query, keys, values):
+    layer = SimpleNamespace(layer_idx=0)
+    output, _ = attention(layer, query[None], keys[None], values[None], None, reader=reader, scaling=1.0)
+    return output[0].transpose(0, 1)
+
+
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 def test_attention_scores_in_the_hundreds_are_not_rounded(dtype):
     torch.manual_seed(0)
     query, (keys, values) = torch.randn(4, 2, 8).to(dtype) + 8, torch.randn(2, 2, 10, 8).to(dtype)
     keys = keys / 4 + 8
 
-    def part(start, end):
-        return KeyValues(keys[:, start:end], values[:, start:end])
-
-    reader = DecodeAttention([part(0, 5)], rows=1, tokens=3)
-    reader.add([part(5, 8)])
+    memory = KeyValues(keys.float(), values)
+    reader = DecodeAttention([memory.part(0, 5)], rows=1, tokens=3)
+    reader.add([memory.part(5, 8)])
     reader.expect([2])
-    output, seen = reader.attend(0, query, part(8, 10), scale=1.0), torch.ones(2, 10, dtype=torch.bool).tril(8)
+    output, seen = attend(reader, query, keys[:, 8:], values[:, 8:]), torch.ones(2, 10, dtype=torch.bool).tril(8)
     exact = scaled_dot_product_attention(query.double(), keys.double(), values.double(), seen, scale=1, enable_gqa=True)
-    assert (output.dtype, (output.transpose(0, 1) - exact).abs().max() < 0.01) == (dtype, True)
+    assert (output.dtype, (output - exact).abs().max() < 0.01) == (dtype, True)
+
+
+def test_a_long_prompt_is_read_as_by_causal_attention():
+    torch.manual_seed(0)
+    query, (keys, values) = torch.randn(4, 300, 8), torch.randn(2, 2, 300, 8)
+    reader = PrefillAttention([KeyValues(keys, values).part(0, 70)], [230])
+    exact = scaled_dot_product_attention(query, keys, values, is_causal=True, scale=1, enable_gqa=True)
+    torch.testing.assert_close(attend(reader, query[:, 70:], keys[:, 70:], values[:, 70:]), exact[:, 70:])
 
 
 def test_running_out_of_memory_halves_the_batch_and_changes_no_reply(model, no_guesses):
