@@ -27,8 +27,7 @@ def prepare(config: SceneConfig) -> Callable[[], None]:
             folder.write_description(scene, prompt)
             _say_objects(scene)
             if config.question:
-                answer, prompt = answer_question(config, prompt, scene.surface.is_floor)
-                folder.write_answer(answer, prompt)
+                answer = answer_question(config, folder, prompt, scene.surface.is_floor)
                 quoted = "".join(f"\n  | {line}" for line in answer.reply.splitlines())
                 say(f"\nAnswered by {one_line(answer.model, 200)}:{quoted}")
         say(f"Saved in {folder.path}")

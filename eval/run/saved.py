@@ -11,12 +11,12 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator
 
+from tablehand.agent.models.cache import usages_in
 from tablehand.agent.models.cost import Prices, Usage
 from tablehand.agent.repeats import ID_PATTERN, EpisodeId
 from tablehand.config import CommandConfig, setting
 from tablehand.envs.suites.suite import parse_indexes
 from tablehand.errors import InputError, unknown
-from tablehand.eval.paid_replies import PaidReplies
 from tablehand.eval.record import FORMAT_VERSION, EpisodeRecord
 from tablehand.eval.record_reader import read_record
 from tablehand.eval.run.config import MAX_LABEL, checked_label
@@ -59,7 +59,7 @@ class Run:
 
     def unfinished(self) -> dict[str, Usage]:
         """What was paid for episodes that have no verdict yet."""
-        return PaidReplies(self.path, *self.path.glob("shards/*/")).usages()
+        return usages_in([self.path, *self.path.glob("shards/*/")])
 
     @cached_property
     def episodes(self) -> list[EpisodeRecord]:

@@ -1,0 +1,51 @@
+format_version: 2
+command: eval
+fingerprints:
+  prompt: 30a9d8d6007509ea
+  first_scene: f036fae83c3e1543
+out: run-0.2.0
+perception: state
+views: 4
+noise: 0.0
+marks: null
+resolution: 128
+wrist_view: false
+earlier_images: 0
+prompt:
+  name: sip
+  template: null
+  ask_first: false
+n_shots: 0
+example_images: false
+images: true
+chat_history: false
+actions_per_turn: null
+model:
+  max_tokens: 2048
+  temperature: 0.0
+  _target_: tablehand.agent.models.openai_chat.OpenAIModel
+  batch_size: 1
+  constrained: false
+  input_price: 2.0
+  output_price: 10.0
+  base_url: http://127.0.0.1:36533/v1
+  name: scripted
+  timeout: 300.0
+  retries: 5
+  requests_per_minute: null
+suite: spatial
+original: null
+task: null
+viewpoint: original
+rules: strict
+max_steps: 15
+split: dev
+seed: 0
+control: none
+video: none
+workers: 1
+max_cost: 0.04
+episodes: 2
+indexes: null
+shards: 1
+shard: null
