@@ -1,16 +1,16 @@
 """Keeping text from users and models harmless wherever it is shown."""
 
-import unicodedata
+import re
 
 from tablehand.text.redaction import scrub
+
+# Unicode's categories Cc and Cs, but for the tab and the line feed.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
     """The text without secrets, control characters (which drive a terminal) or surrogates (which cannot be encoded)."""
-    return "".join(
-        "\ufffd" if unicodedata.category(char) in ("Cc", "Cs") and char not in "\n\t" else char
-        for char in scrub(text).replace("\r\n", "\n")
-    )
+    return _UNPRINTABLE.sub("\ufffd", scrub(text).replace("\r\n", "\n"))
 
 
 def shorten(text: str, limit: int) -> str:
