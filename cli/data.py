@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 
+from tablehand.agent.models.cache import REPLIES_FILE
 from tablehand.recipe.data.build import CONTACT_SHEET, DataBuilder
 from tablehand.recipe.data.config import DataConfig
 from tablehand.recipe.samples import Manifest
 from tablehand.text.terminal import Bar, say, say_table
+
+SAVED = {REPLIES_FILE: "The replies so far are saved.", "images/*": "The images so far are saved."}
 
 
 def prepare(config: DataConfig) -> Callable[[], None]:

@@ -9,20 +9,22 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from tablehand.agent.models.budget import Cap, SharedCap
 from tablehand.cli.display import rate_row, say_summary
 from tablehand.cli.overrides import Variant
 from tablehand.cli.served_text import say_total_cost
 from tablehand.errors import TablehandError
-from tablehand.eval.budget import Cap, SharedCap
 from tablehand.eval.run.config import RunConfig
 from tablehand.eval.run.evaluation import Evaluation, shared_cap
-from tablehand.eval.run.progress import ProgressBar, conclude, say_if_partial
+from tablehand.eval.run.progress import SAVED_WORK, ProgressBar, conclude, say_if_partial
 from tablehand.eval.run.shards import shard_folder, share_of, spent_in, spent_with_shards, unmerged
 from tablehand.eval.stats.score_text import range_text
 from tablehand.eval.stats.suite_table import SuiteGroup, SuiteTable, average
 from tablehand.eval.stats.summary import RunRate, Summary
 from tablehand.storage.files import as_json, write_text
 from tablehand.text.terminal import how_to_resume, note, say, say_table
+
+SAVED = SAVED_WORK
 
 
 def prepare(config: RunConfig, only_merge: bool = False) -> Callable[[], int]:

@@ -33,6 +33,7 @@ def command_module(command: str) -> Any:
     """A command's module, imported late so that `train` and `qa` run without a simulator.
 
     Its `prepare(config)` checks all that it can, and returns a function that does the work and may give an exit status.
+    If it can resume, its `SAVED` names the files that it resumes from: see `resumable`.
     """
     return import_module(f"tablehand.cli.{command}")
 

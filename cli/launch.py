@@ -39,7 +39,7 @@ def launch(command: str, arguments: Sequence[str]) -> int:
     reports = [root / name for name in module.sweep_files(runs)] if is_reported else []
     take_over_sweep(reports)
     check_replaceable(reports)
-    with resumable(root):
+    with resumable(root, getattr(module, "SAVED", {})):
         status = _launch_elsewhere(runs, root, for_launcher) if for_launcher else max(map(_launch_here, runs, prepared))
         if is_reported:
             module.conclude_sweep(runs, root)

@@ -4,15 +4,18 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from tablehand.agent.models.budget import Cap, SharedCap, common_cap
+from tablehand.agent.models.cache import REPLIES_FILE
 from tablehand.cli.overrides import Variant
 from tablehand.cli.served_text import say_cost, say_servers, say_total_cost
-from tablehand.eval.budget import Cap, SharedCap, common_cap
 from tablehand.recipe.scoring.benchmarks import headline
 from tablehand.recipe.scoring.config import QaConfig
 from tablehand.recipe.scoring.evaluation import QaEvaluation, Scores, read_scores
 from tablehand.recipe.scoring.study import MEASURES, STUDY_FILES, ScoredRun, Study, percent
 from tablehand.text.escaping import one_line
 from tablehand.text.terminal import Bar, say, say_table
+
+SAVED = {REPLIES_FILE: "The replies so far are saved."}
 
 
 def prepare(config: QaConfig) -> Callable[[], int]:

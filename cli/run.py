@@ -6,8 +6,10 @@ from tablehand.cli.display import Transcript, say_cost
 from tablehand.cli.live import watching
 from tablehand.eval.run.config import EpisodeConfig
 from tablehand.eval.run.evaluation import Evaluation
-from tablehand.eval.run.progress import conclude, say_if_partial
+from tablehand.eval.run.progress import SAVED_WORK, conclude, say_if_partial
 from tablehand.text.terminal import say
+
+SAVED = SAVED_WORK
 
 
 def prepare(config: EpisodeConfig) -> Callable[[], int]:

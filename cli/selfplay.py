@@ -6,6 +6,8 @@ from tablehand.cli import data, eval, train
 from tablehand.recipe.selfplay import SelfplayConfig, plan_stages
 from tablehand.text.terminal import say
 
+SAVED = eval.SAVED | train.SAVED | data.SAVED
+
 
 def prepare(config: SelfplayConfig) -> Callable[[], int]:
     stages = plan_stages(config)

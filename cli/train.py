@@ -14,10 +14,11 @@ from tablehand.recipe.scoring.evaluation import read_scores
 from tablehand.recipe.scoring.study import STUDY_FILES, ScoredRun, Study
 from tablehand.recipe.training.callbacks import Callbacks
 from tablehand.recipe.training.config import TrainConfig
-from tablehand.recipe.training.folder import PLOT_FILE, Log, TrainingFolder
+from tablehand.recipe.training.folder import PLOT_FILE, STATES, Log, TrainingFolder
 from tablehand.recipe.training.index import SampleIndex
 from tablehand.text.terminal import Bar, note, say
 
+SAVED = {f"{STATES}/step-*": "The training is saved up to a recent step."} | qa.SAVED
 _RECENT_STEPS = 20
 
 

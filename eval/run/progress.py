@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from tablehand.agent.models.cache import REPLIES_FILE
 from tablehand.agent.models.cost import dollars
 from tablehand.agent.policy import Policy
 from tablehand.envs.suites.stored.folder import SIZES
@@ -14,6 +15,12 @@ from tablehand.eval.run.evaluation import Callbacks
 from tablehand.eval.stats.score_text import range_text
 from tablehand.eval.stats.summary import Summary, possible_range
 from tablehand.text.terminal import Bar, how_to_resume, note, say
+
+# What a stopped run resumes from, for `resumable`.
+SAVED_WORK = {
+    "episodes/*/episode.json": "The finished episodes are saved.",
+    REPLIES_FILE: "The replies so far are saved.",
+}
 
 
 class ProgressBar(Callbacks):

@@ -11,7 +11,7 @@ from tablehand.errors import InputError
 from tablehand.eval.run import saved
 from tablehand.eval.run.config import RunConfig
 from tablehand.eval.run.evaluation import Evaluation
-from tablehand.eval.run.progress import ProgressBar, conclude, say_if_partial, say_if_unfinished
+from tablehand.eval.run.progress import SAVED_WORK, ProgressBar, conclude, say_if_partial, say_if_unfinished
 from tablehand.runtime.user_code import exclusive_use, exit_as_error, target_of
 from tablehand.storage.object_fingerprint import playing
 from tablehand.text.terminal import resumable
@@ -47,7 +47,7 @@ def evaluate(**settings: Any) -> Run:
     with exclusive_use(model), exclusive_use(agent), playing(model, agent), exit_as_error():
         evaluation = Evaluation(config, model, agent)
         if evaluation.ids:
-            with resumable(config.path), closing(ProgressBar(len(evaluation.ids))) as progress:
+            with resumable(config.path, SAVED_WORK), closing(ProgressBar(len(evaluation.ids))) as progress:
                 conclude(evaluation.run(progress), config.path, evaluation.stop)
             say_if_partial(evaluation.suite)
     return _only_run(config.path)

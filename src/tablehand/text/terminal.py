@@ -3,7 +3,7 @@
 import shlex
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
@@ -20,13 +20,6 @@ from tablehand.text.escaping import printable
 _SECONDS_BETWEEN_LINES = 30
 # The command's own out. A sweep that was given the folder of one of its runs would start anew in there.
 _root: ContextVar[Path] = ContextVar("root")
-_SAVED = {
-    "episodes/*/episode.json": "The finished episodes are saved.",
-    "replies/[0-9]*/*.json": "The replies so far are saved.",
-    "unfinished/step-*": "The training is saved up to a recent step.",
-    ".replies.sqlite": "The replies so far are saved.",
-    "images/*": "The images so far are saved.",
-}
 
 
 def say(text: str = "") -> None:
@@ -42,17 +35,20 @@ def how_to_resume(out: Path) -> str:
 
 
 @contextmanager
-def resumable(out: Path) -> Iterator[None]:
-    """Whatever stops the block gets a note on what is saved, and how to go on."""
+def resumable(out: Path, saved: Mapping[str, str]) -> Iterator[None]:
+    """Add a note to whatever stops the block, on what is saved and how to go on.
+
+    `saved` has patterns of the files that a command resumes from, and a sentence for each. The first match is used.
+    """
     token = _root.set(out)
     try:
         yield
     except BaseException as error:
         with suppress(OSError):
-            saved = next((sentence for pattern, sentence in _SAVED.items() if any(out.rglob(pattern))), None)
+            sentence = next((text for pattern, text in saved.items() if any(out.rglob(pattern))), None)
             # An error in the settings would only come again.
-            if saved and not isinstance(error, InputError):
-                error.add_note(f"{saved} {how_to_resume(out)}")
+            if sentence and not isinstance(error, InputError):
+                error.add_note(f"{sentence} {how_to_resume(out)}")
         raise
     finally:
         _root.reset(token)
