@@ -1,6 +1,6 @@
 """Checks decoding and training on a GPU against plain transformers, and prints their speed and memory.
 
-It needs no network and no simulator. Without a GPU it runs the same code on tiny models. It exits with 1 on a failure.
+It needs no network and no simulator. Without a GPU it runs a GPU's code on tiny models. It exits with 1 on a failure.
 """
 
 import json
@@ -44,6 +44,12 @@ DEVICE = torch.device("cuda" if HAS_GPU else "cpu")
 BATCH, WORDS, TOKENS, SIDE = (24, 600, 64, 500) if HAS_GPU else (4, 24, 12, 128)
 # How many replies are compared, and the samples and steps of a training.
 COMPARED, SAMPLES, STEPS = 4, 8 if HAS_GPU else 4, 5
+# A real run's requests, in SmolVLM's tokens: the fixed text of the default prompt with its worked examples, the least
+# that follows the images, and the question on a close-up. Then the sides of the scene's image and of a close-up.
+REAL_PROMPT, REAL_ENDING, REAL_QUESTION = 2285, 64, 19
+REAL_SIDE, REAL_CLOSE_UP = 500, 256
+# The tokens of a plan and of a close-up's name, and by how much all these are divided for the tiny models.
+REAL_PLAN, REAL_NAME, SHRINKING = 256, 4, 1 if HAS_GPU else 16
 # Random weights give near-ties, which rounding decides. So a token need not be the best, but only this close to it,
 # in standard deviations of the scores. A token chosen blindly is 3 to 5 away.
 TOLERANCE = {"float32": 0.005, "bfloat16": 0.5}
@@ -88,15 +94,18 @@ def words(model: Architecture, count: int, seed: int) -> str:
     return " ".join(f"w{number}" for number in random.Random(seed).choices(vocabulary, k=count))
 
 
-def picture(seed: int) -> Image.Image:
-    return Image.frombytes("RGB", (2, 2), random.Random(seed).randbytes(12)).resize((SIDE, SIDE))
+def picture(seed: int, side: int = SIDE) -> Image.Image:
+    return Image.frombytes("RGB", (2, 2), random.Random(seed).randbytes(12)).resize((side, side))
 
 
 def plain_inputs(model: Architecture, requests: Sequence[Request], answers: Sequence[str] = ()) -> Any:
-    """From transformers' own processor. Each request has a text, an image and a text."""
+    """From transformers' own processor."""
     chats = []
-    for number, (before, image, after) in enumerate(request.parts for request in requests):
-        parts = [{"type": "text", "text": before}, {"type": "image", "image": image}, {"type": "text", "text": after}]
+    for number, request in enumerate(requests):
+        parts = [
+            {"type": "text", "text": part} if isinstance(part, str) else {"type": "image", "image": part}
+            for part in request.parts
+        ]
         said = [{"role": "assistant", "content": [{"type": "text", "text": answers[number]}]}] if answers else []
         chats.append([{"role": "user", "content": parts}, *said])
     options = {"tokenize": True, "return_dict": True, "return_tensors": "pt", "processor_kwargs": {"padding": True}}
@@ -107,6 +116,24 @@ def requests_for(model: Architecture, count: int) -> list[Request]:
     """No two are as long, so that they need padding."""
     parts = ((words(model, WORDS + 3 * n, n), picture(n), words(model, 4, 100 + n)) for n in range(count))
     return [Request(each, TOKENS - n % 4, seed=n) for n, each in enumerate(parts)]
+
+
+def real_requests(model: Architecture, kind: str, count: int) -> list[Request]:
+    """Requests of the sizes that a run's first turns have, on tables of three to five objects."""
+    fixed_text = words(model, REAL_PROMPT // SHRINKING, 0)
+    requests = []
+    for n in range(count):
+        close_ups = [picture(1000 + 10 * n + index, REAL_CLOSE_UP // SHRINKING) for index in range(3 + n % 3)]
+        if kind == "close-up questions":
+            requests.append(Request((words(model, REAL_QUESTION, 0), close_ups[0]), REAL_NAME, seed=n))
+            continue
+        parts = [fixed_text, picture(n, REAL_SIDE // SHRINKING)]
+        if kind == "plans with close-ups":
+            for index, close_up in enumerate(close_ups):
+                parts += [words(model, 4, index), close_up]
+        parts.append(words(model, REAL_ENDING // SHRINKING + 2 * n, 100 + n))
+        requests.append(Request(tuple(parts), REAL_PLAN // SHRINKING, seed=n))
+    return requests
 
 
 def shortfall(model: Architecture, plain: Any, requests: Sequence[Request], replies: Sequence[str]) -> float:
@@ -154,6 +181,28 @@ def check_decoding(model: Architecture, folder: Path, dtype: str) -> None:
     check(f"a wrong {'image' if is_exact else 'prompt'} would show", gap > TOLERANCE[dtype], f"{gap:.4f}")
 
 
+def check_real_run(model: Architecture, folder: Path, kind: str) -> None:
+    """One full batch, with every setting at its default."""
+    config = choose_model({"name": str(folder)})
+    ours, requests = HfModel(config), real_requests(model, kind, config.batch_size)
+    # The first call of a process loads kernels.
+    ours.generate(requests_for(model, 1))
+    started = time.perf_counter()
+    replies = ours.generate(requests)
+    seconds = time.perf_counter() - started
+    lengths, dtype, limit = [reply.prompt_tokens for reply in replies], str(ours.info["dtype"]), requests[0].max_tokens
+    sizes = f"{len(requests)} prompts of {min(lengths)} to {max(lengths)} tokens, in {dtype}"
+    check("the default batch fits", "halved_batch_to" not in ours.info, sizes)
+    check("each reply ends at its limit", all(reply.completion_tokens == limit for reply in replies))
+    del ours
+    peak, plain = take_peak(), reference(model, folder, getattr(torch, dtype))
+    # The first has the most padding, and the last the least.
+    gap = shortfall(model, plain, [requests[0], requests[-1]], [replies[0].text, replies[-1].text])
+    check("replies are generate's", gap <= TOLERANCE[dtype], f"{gap:.4f}, of at most {TOLERANCE[dtype]}")
+    plain_seconds = timed(lambda: plain.generate(**plain_inputs(model, requests).to(plain.dtype), max_new_tokens=limit))
+    report("requests", len(requests) / seconds, len(requests) / plain_seconds, peak, take_peak())
+
+
 def check_sampling(ours: HfModel, requests: Sequence[Request], greedy: list[str]) -> None:
     sampled = [replace(request, temperature=1.0, top_p=0.9, max_tokens=8) for request in requests]
     together = texts(ours, sampled)
@@ -185,7 +234,6 @@ def check_training(model: Architecture, folder: Path, method: str, sharded: bool
         warmup=0,
         batch_size=SAMPLES,
         epochs=STEPS,
-        tokens_per_pass=4096,
         gradient_checkpointing=True,
         validation=0,
         save_every=STEPS - 2,
@@ -196,16 +244,17 @@ def check_training(model: Architecture, folder: Path, method: str, sharded: bool
             stack.enter_context(group_of_one())
             shard(trainable, DEVICE)
         index = build_index(data, config, lambda sample: 0, 1)
-        examples = [trainable.example(data.at(each), image_size) for each in places(index.training)]
+        examples = [trainable.example(data.at(place), image_size) for place in places(index.training)]
         with torch.no_grad():
-            ours = torch.cat([trainable(each, trainable.read_images(each))[0] for each in trainable.packs(examples)])
+            packs = list(trainable.packs(examples))
+            ours = torch.cat([trainable(pack, trainable.read_images(pack))[0] for pack in packs])
         loop, log = Loop(trainable, data, config, Path(out)), []
         loop.run(index, log, lambda log: None)
         loop.run(index, resumed := loop.state.load(), lambda log: None)
     del trainable, loop
     first, last = log[0].loss, log[-1].loss
     drift = max(abs(one.loss - other.loss) for one, other in zip(log, resumed, strict=True))
-    check("the loss falls", last < first - 0.01, f"{first:.3f} to {last:.3f}")
+    check("the loss falls", last < first - 0.01, f"{first:.3f} to {last:.3f}; passes in a step: {len(packs)}")
     check("a saved state leads to the same losses", drift < 0.02 * (first - last), f"within {drift:.4f}")
     peak = take_peak()
     plain, seconds = train_plainly(model, folder, config, requests, answers)
@@ -280,6 +329,7 @@ def stored(model: Architecture) -> Iterator[Path]:
     with TemporaryDirectory() as folder, ExitStack() as stack:
         if not HAS_GPU:
             stack.enter_context(patch("tablehand.agent.models.local.hf.can_pack", return_value=False))
+            stack.enter_context(patch("tablehand.agent.models.local.hf_device.wants_batches", return_value=True))
         if model.config.model_type == "qwen3_vl":
             stack.enter_context(patch("tablehand.agent.models.local.hf_loading._load_whole", build))
         else:
@@ -295,6 +345,8 @@ def main() -> int:
     started, device = time.perf_counter(), torch.cuda.get_device_name() if HAS_GPU else "CPU, with tiny models"
     print(f"{device}; torch {torch.__version__}, transformers {transformers.__version__}, peft {peft.__version__}")
     parts = {f"decoding in {dtype}": partial(check_decoding, dtype=dtype) for dtype in TOLERANCE}
+    kinds = "close-up questions", "plans", "plans with close-ups"
+    parts |= {f"a real run's {kind}": partial(check_real_run, kind=kind) for kind in kinds}
     parts |= {f"training, {method}": partial(check_training, method=method) for method in ("lora", "full")}
     parts["training, lora with FSDP"] = partial(check_training, method="lora", sharded=True)
     for model in smolvlm(not HAS_GPU), qwen3_vl(not HAS_GPU):

@@ -8,10 +8,14 @@ import gpu_check
 import pytest
 import random_models
 import torch
+import transformers
 from tables import ROOT
+from tiny_models import SMOLVLM
 
 from tablehand.agent.models.local.hf import HfModel
-from tablehand.recipe.training.tree_attention import Tree
+from tablehand.recipe.training.config import TrainConfig
+from tablehand.recipe.training.model import TrainableModel
+from tablehand.recipe.training.pass_size import default_tokens_per_pass
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(torch.cuda.is_available(), reason="run make gpu-check instead")]
 ABSENT = "pybullet gymnasium shapely hydra omegaconf imageio_ffmpeg matplotlib llguidance openai pandas torchvision"
@@ -24,7 +28,28 @@ def test_it_passes_without_the_network_the_simulator_or_torchvision(tmp_path):
     environment = os.environ | {"PYTHONPATH": path, "HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path)}
     result = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout + result.stderr
-    assert result.stdout.count("replies are generate's") + result.stdout.count("the loss falls") == 10
+    assert result.stdout.count("replies are generate's") + result.stdout.count("the loss falls") == 16
+    assert result.stdout.count("the default batch fits: 24 prompts") == 6
+
+
+def test_its_real_requests_have_the_sizes_of_a_runs(cli):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(SMOLVLM)
+    fixed_text, *_, ending = cli("prompt", "prompt=op_closeups", "n_shots=4", "prompt.ask_first=false")[1].split(
+        "<image>"
+    )
+    assert len(tokenizer.encode(fixed_text)) == pytest.approx(gpu_check.REAL_PROMPT, rel=0.15)
+    assert len(tokenizer.encode(ending)) == pytest.approx(gpu_check.REAL_ENDING, rel=0.5)
+
+
+@pytest.mark.parametrize(
+    ("architecture", "free_gib", "checkpointing", "least", "most"),
+    [("smolvlm", 78, False, 16_000, 32_000), ("qwen3_vl", 60, True, 6_000, 12_000), ("qwen3_vl", 4, False, 288, 288)],
+)
+def test_a_pass_on_a_gpu_is_as_large_as_memory_allows(monkeypatch, architecture, free_gib, checkpointing, least, most):
+    model = getattr(random_models, architecture)(tiny=False).build(torch.device("meta"), torch.bfloat16)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (free_gib * 2**30, 80 * 2**30))
+    config = TrainConfig(data="unread", gradient_checkpointing=checkpointing)
+    assert least <= default_tokens_per_pass(model.requires_grad_(False), config, torch.device("cuda"), False) <= most
 
 
 def test_the_reference_takes_no_kernels_from_the_hub():
@@ -40,22 +65,25 @@ def test_the_architectures_have_the_real_models_sizes():
 
 @pytest.mark.slow
 def test_it_fails_if_padding_is_attended_to_or_answers_are_not_hidden(monkeypatch):
-    padded = HfModel._padded
+    padded, create = HfModel._padded, TrainableModel.__init__
 
     def unmasked(self, requests):
         inputs = padded(self, requests)
         return inputs | {"attention_mask": torch.ones_like(inputs["attention_mask"])}
 
-    def attend_to_all(self, query, key, value, scale, dropout):
-        return torch.nn.functional.scaled_dot_product_attention(query, key, value, scale=scale, enable_gqa=True)
+    def attend_to_all(self, *arguments):
+        create(self, *arguments)
+        for layer in self.model.get_decoder().layers:
+            layer.self_attn.is_causal = False
 
     monkeypatch.setattr(HfModel, "_padded", unmasked)
-    monkeypatch.setattr(Tree, "attend", attend_to_all)
+    monkeypatch.setattr(TrainableModel, "__init__", attend_to_all)
     monkeypatch.setattr(gpu_check, "failures", [])
     model = random_models.smolvlm(tiny=True)
     with gpu_check.stored(model) as folder:
         for dtype in gpu_check.TOLERANCE:
             gpu_check.check_decoding(model, folder, dtype)
+        gpu_check.check_real_run(model, folder, "plans with close-ups")
         gpu_check.check_training(model, folder, "lora")
-    assert gpu_check.failures.count("replies are generate's") == 2
+    assert gpu_check.failures.count("replies are generate's") == 3
     assert "the tokens' losses are transformers'" in gpu_check.failures

@@ -42,7 +42,7 @@ class TrainConfig(CommandConfig):
     weight_decay: float = setting(0.0, "of the matrices", 0, 1)
     batch_size: int = setting(8, "samples in a step", 1, 10**6)
     epochs: int = setting(1, "passes over the data", 1, 1000)
-    tokens_per_pass: int = setting(288, "a batch is accumulated over passes of about this size", 1, 10**6)
+    tokens_per_pass: int | None = setting(None, "in one forward pass (default: 288, or what fits a GPU)", 1, 10**6)
     gradient_checkpointing: bool = setting(False, "true saves memory, and costs time")
     samples: int | None = setting(None, "train on the first N only", 1, 10**9)
     capabilities: str = setting("all", f"or some of {'+'.join([*CAPABILITIES, ACTION, GENERAL])}")

@@ -11,15 +11,26 @@ from tablehand.recipe.samples import Sample, interleave
 
 @dataclass(frozen=True)
 class Example:
-    """A tokenized sample. `answer_positions` are the places in `tokens` of each answer and of its stop token."""
+    """A tokenized sample. `answer_positions` are the places in `tokens` of each answer and of its stop token.
+
+    `image_starts` has each image under the place of its first token.
+    """
 
     sample: Sample
     sizes: tuple[Size, ...]
     tokens: list[int]
     answer_positions: list[int]
+    image_starts: dict[int, Path]
+
+    @property
+    def inputs(self) -> list[int]:
+        """The tokens that the model reads. The last is only predicted."""
+        return self.tokens[:-1]
 
 
-def encode(sample: Sample, encoder: Encoder, stops: Collection[int], size_of: Callable[[Path], Size]) -> Example:
+def encode(
+    sample: Sample, encoder: Encoder, stops: Collection[int], image_token: int, size_of: Callable[[Path], Size]
+) -> Example:
     sizes = tuple(map(size_of, sample.images))
     waiting = iter(sizes)
     messages: list[Message] = [
@@ -31,9 +42,13 @@ def encode(sample: Sample, encoder: Encoder, stops: Collection[int], size_of: Ca
         if role == "assistant":
             cue = encoder.tokens(messages[:number])
             # The cue's last token can merge with the answer's first.
-            start = len(cue) - (tokens[: len(cue)] != cue)
+            start = len(cue) if tokens[: len(cue)] == cue else len(cue) - 1
             end = next((place for place in range(start, len(tokens)) if tokens[place] in stops), None)
             if end is None or tokens[: len(cue) - 1] != cue[:-1]:
                 raise InputError("the model's chat template does not show where this answer starts and ends.")
             answer_positions += range(start, end + 1)
-    return Example(sample, sizes, tokens[: answer_positions[-1] + 1], answer_positions)
+    image_places, image_starts = [place for place, token in enumerate(tokens) if token == image_token], {}
+    for path, size in zip(sample.images, sizes, strict=True):
+        image_starts[image_places[0]] = path
+        del image_places[: encoder.image_tokens(size).count(image_token)]
+    return Example(sample, sizes, tokens[: answer_positions[-1] + 1], answer_positions, image_starts)

@@ -11,7 +11,7 @@ from tablehand.recipe.images import image_size
 from tablehand.recipe.samples import DataSet
 from tablehand.recipe.training.forked import forked_map
 from tablehand.recipe.training.index import Rows, places
-from tablehand.recipe.training.model import ReadImage, TrainableModel
+from tablehand.recipe.training.model import ReadImages, TrainableModel
 from tablehand.recipe.training.packing import Pack
 
 T = TypeVar("T")
@@ -23,7 +23,7 @@ class Batch(NamedTuple):
 
     samples: int
     packs: list[Pack]
-    passes: Iterable[tuple[Pack, list[ReadImage]]]
+    passes: Iterable[tuple[Pack, ReadImages]]
 
 
 class Feed:
@@ -46,23 +46,24 @@ class Feed:
         return self._ahead(self._batch, batches)
 
     def _batch(self, rows: Rows) -> Batch:
-        own, (first, *rest) = self._share(rows)
-        return Batch(len(rows), own, self._ahead(self._pass, rest, self._pass(first)))
+        packs, (first, *rest) = self._share(rows)
+        return Batch(len(rows), packs, self._ahead(self._pass, rest, self._pass(first)))
 
     def _whole_batch(self, rows: Rows) -> Batch:
-        own, passes = self._share(rows)
-        return Batch(len(rows), own, list(map(self._pass, passes)))
+        packs, passes = self._share(rows)
+        return Batch(len(rows), packs, list(map(self._pass, passes)))
 
     def _share(self, rows: Rows) -> tuple[list[Pack], list[Pack]]:
-        own = self._packs(np.array_split(rows, self._processes.num_processes)[self._processes.process_index])
-        return own, own or self._packs(rows[:1])
+        """This process's packs, and those that it runs: every process must run one, even if it has none."""
+        packs = self._packs(np.array_split(rows, self._processes.num_processes)[self._processes.process_index])
+        return packs, packs or self._packs(rows[:1])
 
     def _packs(self, rows: Rows) -> list[Pack]:
-        examples = (self._trainable.example(self._data.at(each), image_size) for each in places(rows))
+        examples = (self._trainable.example(self._data.at(place), image_size) for place in places(rows))
         return list(self._trainable.packs(examples))
 
-    def _pass(self, packed: Pack) -> tuple[Pack, list[ReadImage]]:
-        return packed, self._trainable.read_images(packed)
+    def _pass(self, pack: Pack) -> tuple[Pack, ReadImages]:
+        return pack, self._trainable.read_images(pack)
 
     def _ahead(self, prepare: Callable[[T], R], items: Iterable[T], *ready: R) -> Iterator[R]:
         """What is `ready`, and then each item prepared. The next is begun before one is given out."""

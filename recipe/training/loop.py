@@ -2,12 +2,11 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import torch
 from accelerate import PartialState
 from accelerate.utils import gather_object
@@ -67,7 +66,7 @@ class Loop:
         torch.manual_seed(hash((self._config.seed, step, self._processes.process_index)) % 2**63)
         entry = self._run_batch(batch, learn=True)
         # Sharding gives them a gradient of 0, on which their momentum would move them.
-        if not any(gather_object([bool(each.images) for each in batch.packs])):
+        if not any(gather_object([bool(pack.images) for pack in batch.packs])):
             for weight in self._trainable.image_weights():
                 weight.grad = None
         if not whole(torch.nn.utils.clip_grad_norm_(self._learning, _MAX_GRADIENT_NORM)).isfinite():
@@ -83,42 +82,48 @@ class Loop:
             batches = feed.batches(rows[start : start + size] for start in range(0, len(rows), size))
             results = [self._run_batch(batch, learn=False) for batch in batches]
         self._model.train()
-        return float(np.average([each.loss for each in results], weights=[each.answer_tokens for each in results]))
+        return sum(entry.loss * entry.answer_tokens for entry in results) / sum(
+            entry.answer_tokens for entry in results
+        )
 
     def _run_batch(self, batch: Batch, learn: bool) -> LogEntry:
         """One batch, in as many passes as it takes. The loss is the mean over all its answer tokens."""
-        model, own = self._model, batch.packs
-        shares = gather_object([(len(own), sum(len(each.targets) for each in own))])
-        passes, answer_tokens = max(count for count, _ in shares), sum(targets for _, targets in shares)
-        loss, verdicts, waiting = 0.0, list[tuple[str, bool]](), iter(batch.passes)
+        model, packs = self._model, batch.packs
+        shares = gather_object([(len(packs), sum(len(pack.labels) for pack in packs))])
+        passes, answer_tokens = max(count for count, _ in shares), sum(labels for _, labels in shares)
+        results, waiting, last = [], iter(batch.passes), passes - 1
         current = next(waiting)
         for number in range(passes):
-            (packed, images), is_own = current, number < len(own)
             # Shards exchange gradients in every pass: to put that off, each process would have to hold them whole.
-            with (
-                model.no_sync() if isinstance(model, DistributedDataParallel) and number < passes - 1 else nullcontext()
-            ):
-                losses, is_first_choice = model(packed, images)
+            with model.no_sync() if isinstance(model, DistributedDataParallel) and number < last else nullcontext():
+                losses, is_first_choice = model(*current)
                 if learn:
                     # Gradients are averaged over the processes.
-                    (losses.sum() * is_own * self._processes.num_processes / answer_tokens).backward()
-            if is_own:
-                loss += losses.sum().item()
-                verdicts += _verdicts(packed, is_first_choice.tolist())
+                    weight = self._processes.num_processes / answer_tokens if number < len(packs) else 0
+                    (losses.sum() * weight).backward()
+            results.append((losses.detach(), is_first_choice))
             # The processes wait for each other in every pass, so one that has run out repeats its last to no effect.
             current = next(waiting, current)
+        # Only now are they read, since that waits for a GPU.
+        loss, verdicts = 0.0, list[tuple[str, bool]]()
+        for pack, (losses, is_first_choice) in zip(packs, results, strict=False):
+            loss += losses.sum().item()
+            verdicts += _verdicts(pack, is_first_choice.tolist())
         # Each process gives a list, and they are joined.
         counts = Counter(gather_object(verdicts))
         return LogEntry(
             loss=sum(gather_object([loss])) / answer_tokens,
             samples=batch.samples,
-            tokens=sum(gather_object([len(each.tokens) for each in own])),
+            tokens=sum(gather_object([pack.tokens for pack in packs])),
             answer_tokens=answer_tokens,
             right={kind: [counts[kind, True], counts[kind, True] + counts[kind, False]] for kind, _ in counts},
         )
 
 
-def _verdicts(packed: Pack, is_first_choice: Sequence[bool]) -> list[tuple[str, bool]]:
-    """Each sample's kind, and whether greedy decoding would have written its whole answer."""
-    wrong = {target.example for target, is_right in zip(packed.targets, is_first_choice, strict=True) if not is_right}
-    return [(example.sample.kind, number not in wrong) for number, example in enumerate(packed.examples)]
+def _verdicts(pack: Pack, is_first_choice: Sequence[bool]) -> Iterator[tuple[str, bool]]:
+    """Each sample's kind, and whether greedy decoding would have given its whole answer."""
+    start = 0
+    for example in pack.examples:
+        end = start + len(example.answer_positions)
+        yield example.sample.kind, all(is_first_choice[start:end])
+        start = end

@@ -27,21 +27,25 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
-            alike = defaultdict(list)
+            alike: dict[torch.Size, list[Any]] = defaultdict(list)
             for weight in group["params"]:
                 if weight.grad is not None:
                     alike[weight.shape].append(weight)
             for shape, weights in alike.items():
-                # A share of a matrix cannot be made orthogonal alone.
-                updates = _orthogonal(whole(torch.stack(list(map(self._direction, weights)))))
-                for weight, update in zip(weights, updates, strict=True):
-                    weight.mul_(1 - group["lr"] * group["weight_decay"])
+                gradients = torch.stack([weight.grad for weight in weights])
+                # Nesterov's look ahead. A share of a matrix cannot be made orthogonal alone.
+                directions = gradients.add(torch.stack(list(map(self._momentum, weights))), alpha=_MOMENTUM)
+                for weight, update in zip(weights, _orthogonal(whole(directions)), strict=True):
+                    if group["weight_decay"]:
+                        weight.mul_(1 - group["lr"] * group["weight_decay"])
                     weight.add_(shared_like(update, weight), alpha=-group["lr"] * _UPDATE_RMS * math.sqrt(max(shape)))
 
-    def _direction(self, weight: Any) -> Any:
-        """A weight's momentum, with Nesterov's look ahead."""
-        momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-        return weight.grad.add(momentum.mul_(_MOMENTUM).add_(weight.grad), alpha=_MOMENTUM)
+    def _momentum(self, weight: Any) -> Tensor:
+        """Add a weight's gradient to its momentum, and return that."""
+        state = self.state[weight]
+        state["momentum"] = weight.grad.add(state["momentum"], alpha=_MOMENTUM) if state else weight.grad.clone()
+        momentum: Tensor = state["momentum"]
+        return momentum
 
 
 def _orthogonal(matrices: Tensor) -> Tensor:

@@ -116,7 +116,9 @@ def _out_of_memory_explained() -> Iterator[None]:
     except (MemoryError, RuntimeError) as error:
         if not is_out_of_memory(error):
             raise
-        raise TablehandError("Out of memory. Lower tokens_per_pass, or set gradient_checkpointing=true.") from None
+        raise TablehandError(
+            "Out of memory. Give a smaller tokens_per_pass, or set gradient_checkpointing=true."
+        ) from None
 
 
 def _record(

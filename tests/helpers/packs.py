@@ -1,6 +1,7 @@
 """Checking the trainer's packs against transformers' own processor and loss."""
 
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import torch
@@ -34,22 +35,40 @@ def varied_samples():
 
 
 def check_packs_against_transformers(checkpoint):
+    """A CPU's tree and a GPU's padded batch must both have the losses and gradients of each sample alone."""
     samples = varied_samples()
     model = {"name": checkpoint, "dtype": "float32", "enlarge_images": None}
     config = TrainConfig(data="varied.jsonl", model=model, method="full", train_vision=True, tokens_per_pass=10_000)
-    trainable = TrainableModel(config, torch.device("cpu"), None)
-    examples = [trainable.example(each, image_size) for each in samples]
-    (packed,) = trainable.packs(examples)
-    assert len(packed.tokens) < sum(len(each.tokens) - 1 for each in examples) - 20
-    losses = trainable(packed, trainable.read_images(packed))[0]
+    for as_on_a_gpu in False, True:
+        with patch("tablehand.agent.models.local.hf_device.wants_batches", return_value=as_on_a_gpu):
+            trainable = TrainableModel(config, torch.device("cpu"), None)
+            examples = [trainable.example(each, image_size) for each in samples]
+            (pack,) = trainable.packs(examples)
+            unshared = sum(len(example.inputs) for example in examples)
+            assert (pack.tokens == unshared) if as_on_a_gpu else (pack.tokens < unshared - 20)
+            assert len(pack.input_ids) == (len(samples) if as_on_a_gpu else 1)
+            losses = trainable(pack, trainable.read_images(pack))[0]
+            means = [part.mean() for part in losses.split([len(example.answer_positions) for example in pack.examples])]
+            sum(means).backward()
+            expected, gradients = transformers_losses_and_gradients(checkpoint, pack.examples)
+            assert [mean.item() for mean in means] == pytest.approx(expected, rel=1e-4)
+            found = {name: weight.grad for name, weight in trainable.model.named_parameters()}
+            torch.testing.assert_close(found, gradients, rtol=1e-3, atol=1e-3)
+            for example, loss in zip(pack.examples, expected, strict=True):
+                (alone,) = trainable.packs([example])
+                assert trainable(alone, trainable.read_images(alone))[0].mean().item() == pytest.approx(loss, rel=1e-4)
 
+
+def transformers_losses_and_gradients(checkpoint, examples):
     processor, model = (
         AutoProcessor.from_pretrained(checkpoint),
         AutoModelForImageTextToText.from_pretrained(checkpoint),
     )
     if model.config.model_type == "internvl":
         processor.images_kwargs = {"crop_to_patches": False}
-    for number, (each, example) in enumerate(zip(samples, examples, strict=True)):
+    losses = []
+    for example in examples:
+        each = example.sample
         images = map(Image.open, each.images)
         chat = [
             {
@@ -66,8 +85,7 @@ def check_packs_against_transformers(checkpoint):
         labels[0, example.answer_positions] = inputs["input_ids"][0, example.answer_positions]
         answers = processor.tokenizer.decode(labels[labels >= 0]).split(processor.tokenizer.eos_token)
         assert [text.strip() for text in answers] == [text for role, text in each.turns if role == "assistant"] + [""]
-        own = losses[[target.example == number for target in packed.targets]].mean()
-        expected = model(**inputs, labels=labels).loss.item()
-        assert own.item() == pytest.approx(expected, rel=1e-4)
-        (alone,) = trainable.packs([example])
-        assert trainable(alone, trainable.read_images(alone))[0].mean().item() == pytest.approx(expected, rel=1e-4)
+        loss = model(**inputs, labels=labels).loss
+        loss.backward()
+        losses.append(loss.item())
+    return losses, {name: weight.grad for name, weight in model.named_parameters()}

@@ -51,9 +51,7 @@ def assert_same_weights(first, second, tolerance=0.0):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", [transformers.Idefics3Config, transformers.SmolVLMConfig])
-@pytest.mark.parametrize("as_on_a_gpu", [False, True])
-def test_a_pack_has_each_samples_own_loss_on_its_answers_alone(kind, as_on_a_gpu, monkeypatch):
-    monkeypatch.setattr("tablehand.agent.models.local.hf_device.wants_batches", lambda device: as_on_a_gpu)
+def test_a_pack_has_each_samples_own_loss_on_its_answers_alone(kind):
     check_packs_against_transformers(save_smolvlm("model", kind))
 
 
@@ -180,6 +178,25 @@ def test_accumulation_and_gradient_checkpointing_change_only_rounding(cli, quick
     assert frugal[0]["tokens"] > plain[0]["tokens"]
     assert [each["loss"] for each in frugal] == pytest.approx([each["loss"] for each in plain], rel=1e-4)
     assert_same_weights("plain", "frugal", tolerance=1e-4)
+
+
+@pytest.mark.slow
+def test_a_gpus_padded_batches_train_as_a_cpus_trees_do(cli, quick, monkeypatch):
+    # With a cache, both round the tower's features alike.
+    settings = *quick, f"data={mixed_set()}", "validation=2", "tokens_per_pass=60", "cache=features"
+    assert cli(*settings, "out=trees")[0] == 0
+    monkeypatch.setattr("tablehand.agent.models.local.hf_device.wants_batches", lambda device: True)
+    assert cli(*settings, "gradient_checkpointing=true", "out=padded")[0] == 0
+    assert_trained_alike("padded", "trees")
+    trees, padded = (sum(entry["tokens"] for entry in read_lines(f"{out}/log.jsonl")) for out in ("trees", "padded"))
+    assert padded > trees
+
+
+@pytest.mark.slow
+def test_gradient_checkpointing_sends_no_gradient_through_a_frozen_tower(tiny):
+    config = TrainConfig(data="unread", model={"name": tiny, "dtype": "float32"}, gradient_checkpointing=True)
+    tower = TrainableModel(config, torch.device("cpu"), None).model.get_base_model().model.vision_model
+    assert not tower(torch.zeros(1, 3, 64, 64)).last_hidden_state.requires_grad
 
 
 @pytest.mark.slow
