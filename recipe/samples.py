@@ -101,7 +101,7 @@ class DataSet:
     def __init__(self, path: Path) -> None:
         self._file = JsonLines(_data_file(path), MAX_LINE_MEGABYTES)
         self.path = self._file.path
-        self.manifest = _manifest(self.path.with_name(MANIFEST_FILE)) if self.path.name == DATA_FILE else None
+        self.manifest = read_manifest(self.path.with_name(MANIFEST_FILE)) if self.path.name == DATA_FILE else None
 
     @property
     def fingerprint(self) -> str:
@@ -144,14 +144,14 @@ def _data_file(path: Path) -> Path:
         return path
     shown = sorted(each for each in path.iterdir() if each.name[0] != ".")
     files = [each for each in shown if each.suffix.lower() == ".jsonl"]
-    files = files or [each for each in shown if each.suffix.lower() == ".json" and not _manifest(each)]
+    files = files or [each for each in shown if each.suffix.lower() == ".json" and not read_manifest(each)]
     if (path / DATA_FILE) in files or len(files) == 1:
         return path / DATA_FILE if len(files) > 1 else files[0]
     advice = "Name the file itself." if files else "If `tablehand data` was stopped, run it again."
     raise InputError(f"{path} has no {DATA_FILE}. {advice}")
 
 
-def _manifest(path: Path) -> Manifest | None:
+def read_manifest(path: Path) -> Manifest | None:
     """A set's manifest, or None if it is missing or somebody else's file has its name."""
     try:
         document = json.loads(read_text(path, "manifest"))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 from tablehand.agent.models.training_record import PromptRecord
 from tablehand.errors import InputError
@@ -23,22 +23,23 @@ from tablehand.recipe.data.teacher import add_model_traces
 from tablehand.recipe.questions import KINDS
 from tablehand.recipe.reply_cache import ReplyCache, has_cut_off
 from tablehand.recipe.reply_store import REPLIES_FILE
-from tablehand.recipe.samples import DATA_FILE, FORMAT_VERSION, MANIFEST_FILE, Manifest, mix_of
+from tablehand.recipe.samples import DATA_FILE, FORMAT_VERSION, MANIFEST_FILE, Manifest, mix_of, read_manifest
 from tablehand.runtime.workers import Pool, default_workers
 from tablehand.storage.code_fingerprint import source_fingerprint
 from tablehand.storage.files import as_json, replacing, write_text
-from tablehand.storage.folders import FREE_MODEL_SETTINGS, OutputFolder
+from tablehand.storage.folders import FREE_MODEL_SETTINGS, OutputFolder, read_config
 from tablehand.storage.json_lines import as_line
 
 CONTACT_SHEET, _SCENES_FILE = "contact-sheet.jpg", "scenes.jsonl"
-_SIMULATED_SAMPLES = 2000
 # After this many simulated scenes in a row have given nothing, more are not going to.
 _PATIENCE = 200
+# Raise it when a simulated scene's images change. Sets from before 0.3.0 have none.
+_RENDERER, _RENDERER_KEY = "2", "fingerprints.renderer"
 
 
 class DataFolder(OutputFolder):
     format_version = FORMAT_VERSION
-    free_settings = FREE_MODEL_SETTINGS | {"out", "workers", "samples"}
+    free_settings = FREE_MODEL_SETTINGS | {"out", "workers", "samples", _RENDERER_KEY}
     work = ("images/*", REPLIES_FILE)
     # The images of questions are not among them: one that is there is kept.
     outputs = (
@@ -46,6 +47,26 @@ class DataFolder(OutputFolder):
         *("images/actions-*/[0-9]*-*[0-9].png", "images/run-*/[0-9]*-turn-*[0-9].png"),
         *("images/*/[0-9]*-intrinsics.txt", "images/*/[0-9]*-pose.txt"),
     )
+
+    def check(self) -> None:
+        """Also refuse to add to images that another renderer drew."""
+        super().check()
+        if self.has_other_renderer() and not self._is_finished():
+            raise InputError(
+                f"Another version of tablehand began {self.path}, and drew its images differently. "
+                "Only that version can add to it. Choose another out."
+            )
+
+    def has_other_renderer(self) -> bool:
+        stored = read_config(self.path / "config.yaml")
+        if stored is None or not any(self.path.glob("images/*")):
+            return False
+        return stored.get(_RENDERER_KEY) != (self.fingerprints or {}).get("renderer")
+
+    def _is_finished(self) -> bool:
+        manifest = read_manifest(self.path / MANIFEST_FILE)
+        wanted = cast(DataConfig, self.config).wanted_samples
+        return manifest is not None and (self.path / DATA_FILE).exists() and manifest.samples == wanted
 
     def _met_token_limit(self) -> bool:
         return has_cut_off(self.path)
@@ -58,17 +79,22 @@ class DataBuilder:
         self._config, self._filters = config, FilterCounts()
         self._source = OwnScenes(config.scenes, config.split) if config.scenes else SimulatedScenes(config)
         self._writer = EntryWriter(config, self._source)
-        self.samples = config.samples or (None if config.scenes or config.runs else _SIMULATED_SAMPLES)
+        self.samples = config.wanted_samples
         prompter = Prompter(config.prompting(config.prompt.name), config.make_suite()) if config.actions else None
         fingerprints = {"scenes": self._source.identity, "prompt": prompter.fingerprint if prompter else None}
         fingerprints |= source_fingerprint(config.model.target) if config.reasoning == "model" else {}
         self._runs = RunSamples(config) if config.runs else None
         fingerprints |= {"runs": self._runs.fingerprint} if self._runs else {}
+        if not config.runs and (config.actions or not config.scenes):
+            fingerprints["renderer"] = _RENDERER
         self.folder = DataFolder(config, fingerprints)
 
     def build(self, advance: Callable[[], None] = lambda: None) -> Manifest:
         """Write the data set into `folder`, which must have been entered."""
         config, root = self._config, self.folder.path
+        # A finished set is not replaced by one with other images, since models may have been trained on it.
+        if self.folder.has_other_renderer() and (finished := read_manifest(root / MANIFEST_FILE)):
+            return finished
         if isinstance(self._source, OwnScenes):
             self._source.check()
         self.folder.write_config()

@@ -21,6 +21,7 @@ from tablehand.recipe.samples import CAPABILITIES
 from tablehand.runtime.workers import MAX_WORKERS
 
 MAX_SAMPLES = 100_000_000
+_SIMULATED_SAMPLES = 2000
 # On a larger image the numbers of the boxes would be too small to read.
 LARGEST_MARKED = 640
 _LESSONS = (*get_args(PromptName), *AUXILIARY_TASKS)
@@ -79,6 +80,11 @@ class DataConfig(CommandConfig):
     prompt: Annotated[_DataPrompt, BeforeValidator(prompt_group)] = _DataPrompt()
     n_shots: int = setting(0, "worked examples in the prompt", 0, MAX_SHOTS)
     workers: int | None = setting(None, "processes that simulate and draw (default: up to 4)", 1, MAX_WORKERS)
+
+    @property
+    def wanted_samples(self) -> int | None:
+        """How many to make, or None for all that a user's scenes or runs give."""
+        return self.samples or (None if self.scenes or self.runs else _SIMULATED_SAMPLES)
 
     def make_suite(self, name: str | None = None, viewpoint: str | None = None) -> Suite:
         suite = Suite(name or self.suite, self.split, self.seed, viewpoint or self.viewpoint, self.rules or "")

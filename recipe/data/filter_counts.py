@@ -22,15 +22,20 @@ FILTERS = {
 
 class FilterCounts:
     def __init__(self) -> None:
-        self._rows = {name: FilterCount(unit=unit, seen=0, removed=0) for name, unit in FILTERS.items()}
+        self._seen, self._removed = dict.fromkeys(FILTERS, 0), dict.fromkeys(FILTERS, 0)
 
     def passes(self, name: str, is_kept: bool) -> bool:
-        self.add(name, 1, not is_kept)
+        """Count one verdict of a filter, and return it."""
+        self.add(name, 1, 0 if is_kept else 1)
         return is_kept
 
     def add(self, name: str, seen: int, removed: int) -> None:
-        self._rows[name].seen += seen
-        self._rows[name].removed += removed
+        self._seen[name] += seen
+        self._removed[name] += removed
 
     def rows(self) -> dict[str, FilterCount]:
-        return {name: row for name, row in self._rows.items() if row.seen}
+        return {
+            name: FilterCount(unit=unit, seen=self._seen[name], removed=self._removed[name])
+            for name, unit in FILTERS.items()
+            if self._seen[name]
+        }

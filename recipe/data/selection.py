@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence, Set
 from itertools import combinations, pairwise
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from tablehand.envs.scene.layout import Rng
 from tablehand.recipe.annotation import AnnotatedScene, AnnotatedView
@@ -109,7 +108,7 @@ class Selection:
 
     def _points(self, views: Sequence[int]) -> list[frozenset[int]]:
         """What each view shows: surface points where all have them, and otherwise objects."""
-        points = [each for view in views if (each := self._scene.views[view].points) is not None]
+        points = [seen for view in views if (seen := self._scene.views[view].points) is not None]
         return points if len(points) == len(views) else [self._clear[view] for view in views]
 
     def _association(self, first: int, second: int) -> float:
@@ -117,8 +116,14 @@ class Selection:
         return len(one & other) / max(len(one | other), 1)
 
     def _is_connected(self, views: Sequence[int]) -> bool:
-        links = [[self._association(one, other) >= self._config.min_association for other in views] for one in views]
-        return self._filters.passes("not connected", connected_components(np.array(links), directed=False)[0] == 1)
+        """Whether a chain of views that share enough leads from the first view to every other."""
+        reached, rest = [views[0]], list(views[1:])
+        # The loop also visits the views that it adds.
+        for view in reached:
+            linked = [other for other in rest if self._association(view, other) >= self._config.min_association]
+            reached += linked
+            rest = [other for other in rest if other not in linked]
+        return self._filters.passes("not connected", not rest)
 
     def _is_easy(self, first: int, second: int) -> bool:
         apart = abs(turn(self._scene.views[first].heading, self._scene.views[second].heading))

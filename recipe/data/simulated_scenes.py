@@ -1,7 +1,9 @@
 """Annotated scenes from the simulator, without end."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import count, product
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from PIL import Image
 from tablehand.envs.render import renderer
 from tablehand.envs.scene.camera import Camera
 from tablehand.envs.scene.data import Scene, SceneObject
-from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_MAX, TABLE_MIN, TABLE_Z
+from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_MAX, TABLE_MIN, TABLE_Z, Floats
 from tablehand.envs.scene.placement import pose_on, rotation_of, world_hull
 from tablehand.perception.gr3d.capture.folder import save_geometry
 from tablehand.recipe.annotation import AnnotatedObject, AnnotatedScene, AnnotatedView, ImageBoxes, Rectangle
@@ -21,6 +23,8 @@ from tablehand.recipe.data.config import DataConfig
 from tablehand.runtime.workers import Pool
 
 _IMAGE_SIZE = 256
+# Each image of a scene needs its clutter.
+_clutter_of = lru_cache(maxsize=16)(random_clutter)
 _OUTLINES = {
     "cube": "square",
     "cylinder": "circle",
@@ -56,13 +60,18 @@ class SimulatedScenes:
         scene_id = f"{self.config.split}-{self.config.seed}-{index}"
         clutter = self._clutter(scene_id)
         items = (*map(_annotated, clutter.objects), _ROBOT)
-        views = tuple(_view(clutter.objects, camera) for camera in clutter.cameras)
+        snapshot = renderer.at_rest(clutter.objects)
+        hulls = [*(world_hull(item, pose_on(item)) for item in clutter.objects), _ROBOT.corners]
+        views = tuple(
+            _view(camera, renderer.segmentation(clutter.objects, snapshot, camera), hulls) for camera in clutter.cameras
+        )
         return AnnotatedScene(scene_id, self.config.split, items, views, (tuple(clutter.sweep),))
 
     def picture(self, scene: AnnotatedScene, view: int) -> Image.Image:
         clutter = self._clutter(scene.id)
-        own = self.config.make_suite().variation.of_looks.of(Scene("", "", clutter.objects), scene.id)
-        return renderer.rgb(own.objects, renderer.at_rest(own.objects), clutter.cameras[view], own.light, own.room)
+        varied = self.config.make_suite().variation.of_looks.of(Scene("", "", clutter.objects), scene.id)
+        snapshot = renderer.at_rest(clutter.objects)
+        return renderer.rgb(clutter.objects, snapshot, clutter.cameras[view], varied.light, varied.room)
 
     def save_depth(self, scene: AnnotatedScene, view: int, image: Path) -> None:
         if image.with_name(f"{image.stem}-depth.png").exists():
@@ -74,7 +83,7 @@ class SimulatedScenes:
 
     def _clutter(self, scene_id: str) -> Clutter:
         size = self.config.image_size or _IMAGE_SIZE
-        return random_clutter(f"clutter/{scene_id}", size, self.config.selection.min_frames)
+        return _clutter_of(f"clutter/{scene_id}", size, self.config.selection.min_frames)
 
 
 def _annotated(item: SceneObject) -> AnnotatedObject:
@@ -87,25 +96,26 @@ def _annotated(item: SceneObject) -> AnnotatedObject:
     )
 
 
-def _view(objects: tuple[SceneObject, ...], camera: Camera) -> AnnotatedView:
+def _view(camera: Camera, owners: NDArray[np.int64], hulls: list[Floats]) -> AnnotatedView:
+    """What a camera shows. `owners` has the index of the object at each pixel, and `hulls` each object's corners."""
     intrinsics = np.array([[camera.focal, 0, camera.width / 2], [0, camera.focal, camera.height / 2], [0, 0, 1]])
     view = AnnotatedView(camera.pose, intrinsics, (camera.width, camera.height), {})
-    owners = renderer.segmentation(objects, renderer.at_rest(objects), camera)
     visible = {}
-    for index, corners in enumerate([*(world_hull(item, pose_on(item)) for item in objects), _ROBOT.corners]):
+    for index, corners in enumerate(hulls):
         full_box = view.bounds(corners)
-        if box := _bounds(owners == index, full_box):
+        if box := _bounds(owners, index, full_box):
             visible[index] = ImageBoxes(box, full_box)
     columns, rows = np.floor(view.project(_TABLE_POINTS)).astype(int).T
     (framed,) = np.nonzero((columns >= 0) & (columns < camera.width) & (rows >= 0) & (rows < camera.height))
     return replace(view, visible=visible, points=frozenset(framed[owners[rows[framed], columns[framed]] < 0].tolist()))
 
 
-def _bounds(mask: NDArray[np.bool_], within: Rectangle) -> Rectangle | None:
-    rows, columns = np.nonzero(mask)
-    left, top, right, bottom = within
-    inside = (left <= columns + 1) & (columns <= right) & (top <= rows + 1) & (rows <= bottom)
-    if not inside.any():
+def _bounds(owners: NDArray[np.int64], index: int, within: Rectangle) -> Rectangle | None:
+    """The box round those of an object's pixels that touch a rectangle, if any do."""
+    left, top = max(math.ceil(within.left) - 1, 0), max(math.ceil(within.top) - 1, 0)
+    right, bottom = max(math.floor(within.right) + 1, 0), max(math.floor(within.bottom) + 1, 0)
+    mask = owners[top:bottom, left:right] == index
+    rows, columns = top + np.flatnonzero(mask.any(axis=1)), left + np.flatnonzero(mask.any(axis=0))
+    if not len(rows):
         return None
-    rows, columns = rows[inside], columns[inside]
-    return Rectangle(int(columns.min()), int(rows.min()), int(columns.max()) + 1, int(rows.max()) + 1)
+    return Rectangle(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)

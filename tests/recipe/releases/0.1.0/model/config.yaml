@@ -1,0 +1,44 @@
+format_version: 1
+command: train
+method: lora
+rank: 1
+train_vision: false
+optimizer: auto
+learning_rate: 0.0015
+warmup: 0.03
+weight_decay: 0.0
+batch_size: 2
+epochs: 1
+tokens_per_pass: 288
+gradient_checkpointing: false
+samples: null
+capabilities: all
+images: true
+max_length: 8192
+too_long: refuse
+validation: 0
+validations: 5
+save_every: 20
+cache: auto
+seed: 0
+data: data-0.1.0
+model:
+  temperature: 0.0
+  max_tokens: 2
+  batch_size: 24
+  constrained: false
+  _target_: tablehand.agent.models.hf.HfModel
+  name: tiny
+  revision: null
+  device: auto
+  dtype: auto
+  image_splitting: null
+  enlarge_images: false
+  max_image_size: null
+  trust_remote_code: false
+preset: cpu
+qa: data-0.1.0
+circular: false
+out: model-0.1.0
+fingerprints:
+  data: e861ef0e4edf3288
