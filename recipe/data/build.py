@@ -6,11 +6,13 @@ from itertools import count, islice
 from pathlib import Path
 from typing import IO, cast
 
+from tablehand.agent.models.cache import REPLIES_FILE, ReplyCache
 from tablehand.agent.models.training_record import PromptRecord
 from tablehand.errors import InputError
 from tablehand.prompts.prompter import Prompter
 from tablehand.prompts.template import own_files
 from tablehand.recipe.annotation import AnnotatedScene
+from tablehand.recipe.asking import Asker
 from tablehand.recipe.data.config import MAX_SAMPLES, DataConfig
 from tablehand.recipe.data.contact_sheet import write_contact_sheet
 from tablehand.recipe.data.entries import Entry, EntryWriter
@@ -21,8 +23,6 @@ from tablehand.recipe.data.sampler import Question, QuestionSampler
 from tablehand.recipe.data.simulated_scenes import SimulatedScenes
 from tablehand.recipe.data.teacher import add_model_traces
 from tablehand.recipe.questions import KINDS
-from tablehand.recipe.reply_cache import ReplyCache, has_cut_off
-from tablehand.recipe.reply_store import REPLIES_FILE
 from tablehand.recipe.samples import DATA_FILE, FORMAT_VERSION, MANIFEST_FILE, Manifest, mix_of, read_manifest
 from tablehand.runtime.workers import Pool, default_workers
 from tablehand.storage.code_fingerprint import source_fingerprint
@@ -69,7 +69,7 @@ class DataFolder(OutputFolder):
         return manifest is not None and (self.path / DATA_FILE).exists() and manifest.samples == wanted
 
     def _met_token_limit(self) -> bool:
-        return has_cut_off(self.path)
+        return any(reply.cut_off for reply in ReplyCache(self.path).completions())
 
 
 class DataBuilder:
@@ -98,7 +98,7 @@ class DataBuilder:
         if isinstance(self._source, OwnScenes):
             self._source.check()
         self.folder.write_config()
-        cache, counts = ReplyCache(config.model, config.seed, root), Counter[tuple[str, str]]()
+        teacher, counts = Asker(config.model, config.seed, ReplyCache(root)), Counter[tuple[str, str]]()
         examples: dict[str, Entry] = {}
         with (
             self.folder.writing(),
@@ -109,7 +109,7 @@ class DataBuilder:
             with data_path.open("w", encoding="utf-8") as data, scenes_path.open("w", encoding="utf-8") as scenes:
                 entries = self._entries(pool, scenes)
                 if config.reasoning == "model":
-                    entries = add_model_traces(entries, cache, root, self._filters)
+                    entries = add_model_traces(entries, teacher, root, self._filters)
                 for entry in islice(entries, self.samples):
                     data.write(as_line(entry))
                     counts[entry.capability, entry.kind] += 1
@@ -124,7 +124,7 @@ class DataBuilder:
                 samples=counts.total(),
                 mix=mix_of(sorted(counts.items(), key=lambda item: order.index(item[0][1]))),
                 reasoning=config.reasoning,
-                traces_labelled_by=self._runs.player if self._runs else cache.info,
+                traces_labelled_by=self._runs.player if self._runs else teacher.info,
                 prompt=self._runs.prompt if self._runs else _prompt_record(config) if config.actions else None,
                 filters=self._filters.rows(),
             )

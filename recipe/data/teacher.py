@@ -6,11 +6,11 @@ from pathlib import Path
 from tablehand.agent.models.interface import Parts
 from tablehand.errors import InputError
 from tablehand.recipe.answer_key import LETTERS
+from tablehand.recipe.asking import Asker
 from tablehand.recipe.data.entries import Entry
 from tablehand.recipe.data.filter_counts import FilterCounts
 from tablehand.recipe.data.traces import with_trace
 from tablehand.recipe.images import load_image
-from tablehand.recipe.reply_cache import ReplyCache
 from tablehand.recipe.samples import interleave
 from tablehand.recipe.scoring.answers import read_choice, read_number
 from tablehand.text.thinking import END_THINK, THINK, with_plain_marks
@@ -24,7 +24,7 @@ _TOLERANCE = 0.1
 _PATIENCE = 100
 
 
-def add_model_traces(entries: Iterable[Entry], cache: ReplyCache, root: Path, filters: FilterCounts) -> Iterator[Entry]:
+def add_model_traces(entries: Iterable[Entry], teacher: Asker, root: Path, filters: FilterCounts) -> Iterator[Entry]:
     """The questions that the model got right, with its trace. Entries with no answer pass through."""
     waiting: list[Entry] = []
 
@@ -39,7 +39,7 @@ def add_model_traces(entries: Iterable[Entry], cache: ReplyCache, root: Path, fi
         return interleave(entry.conversations[0].value + _STEPS, (load_image(root / n) for n in entry.image))
 
     wrong_in_a_row = 0
-    for entry, reply in cache.replies(questions(), parts):
+    for entry, reply in teacher.replies(questions(), parts):
         trace = "" if reply.cut_off else _trace(reply.text)
         wrong_in_a_row += 1
         if filters.passes("trace ended wrongly", bool(trace) and _is_right(reply.text, entry)):

@@ -3,16 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
-from torch.multiprocessing import set_sharing_strategy
-from torch.utils.data import DataLoader, Dataset
-
 from tablehand.errors import TablehandError
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
-class _Calls(Dataset[Any]):
+class _Calls:
+    """A data set for PyTorch's loader, whose item under a key is a function's result for that key."""
+
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self._function = function
 
@@ -29,10 +28,15 @@ def forked_map(function: Callable[[T], R], items: Iterable[T], workers: int, chu
     if not workers:
         yield from map(function, items)
         return
+    # Late, so that a mistyped setting does not wait for torch.
+    from torch.multiprocessing import set_sharing_strategy
+    from torch.utils.data import DataLoader
+
     # Otherwise each tensor is an open file, and a batch of many images passes the limit on those.
     set_sharing_strategy("file_system")
+    calls: Any = _Calls(function)
     loader = DataLoader(
-        _Calls(function), chunk, sampler=items, num_workers=workers, collate_fn=list, multiprocessing_context="fork"
+        calls, chunk, sampler=items, num_workers=workers, collate_fn=list, multiprocessing_context="fork"
     )
     for results in loader:
         for result, error in results:
