@@ -45,6 +45,10 @@ _MAX_JOINT_STEP = 0.3
 _SOLVED = 2e-4
 _NEAR_ENOUGH = 2e-3
 
+_SHOULDER = _FIXED[0, :3, 3]
+# From the shoulder to the wrist, with the elbow straight.
+_FULL_STRETCH = math.hypot(_D[2], _A[3]) + math.hypot(_D[4], _A[4])
+
 
 def _frames(joints: Floats) -> Floats:
     angles = joints + _HAND_TWIST
@@ -112,6 +116,16 @@ def inverse(position: Floats, rotation: Floats, start: Floats, iterations: int =
             step = _least_squares(jacobian * ~pinned, error, posture * ~pinned)
         joints = np.clip(joints + step / max(1.0, np.abs(step).max() / _MAX_JOINT_STEP), LOWER, UPPER)
     return joints if distance < _NEAR_ENOUGH else None
+
+
+def is_beyond_reach(position: Floats, rotation: Floats) -> bool:
+    """Whether a pose is too far for any posture. `inverse` would fail too, but only after all its iterations."""
+    # The wrist lies on a circle round the hand's axis. Its point nearest to the shoulder must be within reach.
+    axis = rotation[:, 2]
+    centre = position - _D[6] * axis - _SHOULDER
+    along = float(centre @ axis)
+    across = math.hypot(*(centre - along * axis))
+    return math.hypot(across - _A[6], along) > _FULL_STRETCH + 2 * _NEAR_ENOUGH
 
 
 def starting_joints(pose: tuple[int, ...] | None) -> Floats:
