@@ -1,12 +1,14 @@
 """The HTTP side of a served model: its address, its key and headers, the pace of its requests and their time limit."""
 
 import json
+import logging
 import os
 import re
 import threading
 import time
 import weakref
 from collections.abc import Mapping
+from functools import partial
 from urllib.parse import urlsplit
 
 import httpx2
@@ -15,8 +17,10 @@ from tablehand.agent.models.config import OpenAIConfig
 from tablehand.agent.models.served.errors import FailedTry, NotConnected, ServerError, TooSlow
 from tablehand.errors import InputError
 from tablehand.text.escaping import one_line
+from tablehand.text.redaction import scrub
 
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_JSON_HEADERS = {"Content-Type": "application/json", "Accept": "application/json"}
 _NO_CONNECTION = "No connection to the server. Check that it runs at model.base_url."
 
 
@@ -27,15 +31,7 @@ class Connection:
         _check_base_url(config.base_url)
         self._config = config
         self._pace_lock, self._next_request = threading.Lock(), 0.0
-        self._client = httpx2.Client(
-            base_url=config.base_url,
-            headers=_headers(config.headers),
-            params=config.query,
-            timeout=config.timeout,
-            # model.batch_size is the limit.
-            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
-            follow_redirects=True,
-        )
+        self._client = _new_client(config)
         weakref.finalize(self, self._client.close)
 
     def post(self, path: str, body: Mapping[str, object]) -> str:
@@ -50,7 +46,7 @@ class Connection:
                     # The client's own limit is on silence, and some servers send blanks to keep the line open.
                     if time.monotonic() > deadline:
                         raise TooSlow
-        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
             raise NotConnected(f"{_NO_CONNECTION} ({error})") from None
         except httpx2.TimeoutException:
             raise TooSlow from None
@@ -70,9 +66,46 @@ class Connection:
                 self._next_request = time.monotonic() + 60 / per_minute
 
 
+def _new_client(config: OpenAIConfig) -> httpx2.Client:
+    headers = _headers(config.headers)
+    # The client logs each address, whose query may hold a key.
+    logging.getLogger("httpx2").addFilter(_scrub_log)
+    try:
+        return httpx2.Client(
+            base_url=config.base_url,
+            headers=_JSON_HEADERS | headers,
+            params=config.query,
+            timeout=config.timeout,
+            # model.batch_size is the limit.
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
+            follow_redirects=True,
+            event_hooks={"request": [partial(_drop_if_elsewhere, list(headers), httpx2.URL(config.base_url))]},
+        )
+    except (ValueError, ImportError, OSError, httpx2.InvalidURL) as error:
+        raise InputError(
+            "The environment's proxy or certificates cannot be used. Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY, "
+            f"NO_PROXY and SSL_CERT_FILE. ({scrub(str(error))})"
+        ) from None
+
+
+def _drop_if_elsewhere(headers: list[str], server: httpx2.URL, request: httpx2.Request) -> None:
+    """Keep these headers from any other server that a redirect names. The client itself drops only Authorization."""
+    url = request.url
+    # A port is None where it is its scheme's own, so a move from HTTP to HTTPS stays with the server.
+    if (url.host, url.port) != (server.host, server.port) or url.scheme not in (server.scheme, "https"):
+        # The client has set Host for the new address.
+        for name in set(headers) - {"Host"}:
+            request.headers.pop(name, None)
+
+
+def _scrub_log(record: logging.LogRecord) -> bool:
+    record.msg, record.args = scrub(record.getMessage()), ()
+    return True
+
+
 def _headers(given: Mapping[str, str]) -> dict[str, str]:
-    """The headers of every request. The key comes only from the environment, and so is in no settings."""
-    headers = {"Content-Type": "application/json", "Accept": "application/json"}
+    """The headers that say who asks. The key comes only from the environment, and so is in no settings."""
+    headers = {}
     key = _from_environment("OPENAI_API_KEY")
     # Azure would take a stand-in for the key as a wrong token, even beside its own header.
     if key or not given:

@@ -9,7 +9,7 @@ from PIL import Image
 
 import tablehand
 from tablehand.agent.models import Completion, Outage, Request
-from tablehand.agent.models.config import choose_model
+from tablehand.agent.models.config import MODELS, OpenAIConfig, choose_model
 from tablehand.agent.models.png import png_bytes
 from tablehand.agent.models.served.model import ServedModel
 from tablehand.errors import InputError
@@ -72,6 +72,16 @@ def test_a_run_counts_its_cost_and_stops_at_the_cap(server):
     summary = tablehand.evaluate(model=tiny(server), max_cost=0.02, **settings).summary
     assert (summary.cost, summary.uncounted_replies, summary.num_pending, len(server.bodies)) == (0.02, 1, 1, 3)
     assert summary.unanswered_cost > 0 and server.bodies[0]["parts"][1].startswith("data:image/png;base64,")
+
+
+def test_a_line_in_the_table_of_models_gives_it_the_commands_and_the_cache(cli, server, monkeypatch):
+    monkeypatch.setitem(MODELS, "tiny", (OpenAIConfig, {"_target_": f"{__name__}.TinyApi"}))
+    command = "eval", "model=tiny", f"model.base_url={server.url}", "model.name=tiny", "model.retries=0", "out=run"
+    command += "model.input_price=2", "model.output_price=10", "n_shots=0", "video=none", "workers=1", "episodes=1"
+    server.script = [said("No plan."), failure(503), said('{"executable_plan": []}')]
+    assert (cli(*command)[0], cli(*command)[0]) == (1, 0)
+    run = tablehand.load("run")
+    assert (run.episodes[0].turns[0].reply, len(server.bodies), run.summary.cost) == ("No plan.", 3, 0.02)
 
 
 def test_an_image_that_was_drawn_on_is_encoded_again():
