@@ -9,7 +9,7 @@ import numpy as np
 from tablehand.envs.control.base import Controller
 from tablehand.envs.robot.kinematics import forward
 from tablehand.envs.robot.panda import FINGER_SECONDS
-from tablehand.envs.robot.paths import Leg, flips, is_inside_robot, postures, sample, straight_line, strains_wrist
+from tablehand.envs.robot.paths import Leg, flips, is_out_of_reach, postures, sample, straight_line, strains_wrist
 from tablehand.envs.scene.grid import Floats
 from tablehand.envs.sim.action import OPEN, Action
 from tablehand.envs.sim.physics import STEPS_PER_SECOND
@@ -84,7 +84,7 @@ def _wait(seconds: float) -> Iterator[None]:
 
 def _up_across_down(start: Floats, position: Floats, grasps: Sequence[Floats]) -> list[Leg] | None:
     """The legs from the joint angles `start` to a position, in the first rotation that works. None if none does."""
-    if is_inside_robot(position):
+    if all(is_out_of_reach(position, grasp) for grasp in grasps):
         return None
     here, facing = forward(start)
     height = max(here[2], position[2])

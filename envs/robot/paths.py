@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from tablehand.envs.robot.kinematics import HOME, LOWER, UPPER, forward, inverse, rotation_vector
+from tablehand.envs.robot.kinematics import HOME, LOWER, UPPER, forward, inverse, is_beyond_reach, rotation_vector
 from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_Z, Floats
 
 Pose = tuple[Floats, Floats]
@@ -53,7 +53,7 @@ def straight_line(start: Floats, origin: Pose, target: Pose) -> tuple[Leg, bool]
     waypoints, joints = [start], None
     for fraction, rotation in zip(fractions, rotations, strict=True):
         position = origin[0] + fraction * (target[0] - origin[0])
-        joints = None if is_inside_robot(position) else inverse(position, rotation, waypoints[-1])
+        joints = None if is_out_of_reach(position, rotation) else inverse(position, rotation, waypoints[-1])
         if joints is not None:
             waypoints.append(joints)
     return np.array(waypoints), joints is not None
@@ -69,8 +69,10 @@ def strains_wrist(joints: Floats) -> bool:
     return not LOWER[6] + 0.05 < joints[6] < UPPER[6] - 0.05
 
 
-def is_inside_robot(position: Floats) -> bool:
-    return math.dist(position[:2], ROBOT_BASE[:2]) < _COLUMN_RADIUS and position[2] < _COLUMN_TOP
+def is_out_of_reach(position: Floats, rotation: Floats) -> bool:
+    """Whether a pose is inside the robot or too far from it. This is quick, and a search for a posture is not."""
+    is_inside_robot = math.dist(position[:2], ROBOT_BASE[:2]) < _COLUMN_RADIUS and position[2] < _COLUMN_TOP
+    return is_inside_robot or is_beyond_reach(position, rotation)
 
 
 def postures(position: Floats, rotation: Floats, start: Floats) -> list[Floats]:
