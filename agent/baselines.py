@@ -1,21 +1,20 @@
 """Policies with no model: the expert, and the blind baselines."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import groupby, islice
 
 from tablehand.agent.interface import AgentObservation
 from tablehand.agent.policy import Policy
 from tablehand.agent.simulation import Oracle
 from tablehand.envs.expert import planner
 from tablehand.envs.expert.guessing import central_first, readings
-from tablehand.envs.expert.short_plan import transfers
 from tablehand.envs.scene.data import Goal
 from tablehand.envs.scene.layout import X_CELLS, Y_CELLS, Rng
 from tablehand.envs.sim.action import CLOSE, OPEN, Action
 from tablehand.envs.tabletop import Tabletop
-from tablehand.envs.tasks.rules import placements
+from tablehand.envs.tasks import task_for
 from tablehand.errors import InputError
 from tablehand.limits import MAX_ACTIONS
 from tablehand.prompts.demonstration import expert_reply
@@ -25,6 +24,8 @@ from tablehand.storage.files import fingerprint
 
 # From the height of a grasp to just above the sorter.
 _Z_CELLS = range(17, 43)
+# At this height a piece passes over the wall of a container.
+_OVER_WALLS_Z = 24
 
 
 class ScriptedAgent:
@@ -97,22 +98,38 @@ def _by_place(table: Tabletop) -> str:
 
 
 def _in_turn(table: Tabletop) -> str:
-    """A plan that tries every reading that it can. A wrong wipe cannot be undone, and nothing leaves the sorter."""
+    """A plan that tries every reading that it can: only the first, where a wrong try cannot be undone."""
     tries = list(islice(readings(table.scene), MAX_ACTIONS))
-    if len(table.scene.goals) != 1:
+    goals = table.scene.goals
+    if len(goals) != 1 or not task_for(table.scene, goals[0]).can_be_undone:
         return _reply(_towards(table, tries[0]) if tries else [])
     if table.world.steps:
         return _reply([])
-    can_undo = table.scene.objects[tries[0][0].to].geometry.kind in ("container", "piece")
-    plan = list(transfers(table, [goal for (goal,) in tries])) if can_undo else _towards(table, tries[0])
+    plan = list(_transfers(table, [goal for (goal,) in tries]))
     return _reply(plan[: min(table.actions_left, MAX_ACTIONS)])
 
 
+def _transfers(table: Tabletop, goals: Sequence[Goal]) -> Iterator[Action]:
+    """Only the expert's grasp and release for each goal, so that all fit. A piece goes back before the next moves."""
+    for _, of_one_piece in groupby(goals, key=lambda goal: goal.move):
+        plans = [{step.verb: step.action for step in planner.plan(table, goal)} for goal in of_one_piece]
+        at_start = plans[0]["grasp"]
+        grasp = at_start
+        for release in (plan["release"] for plan in plans):
+            yield grasp
+            yield release._replace(z=max(release.z, _OVER_WALLS_Z))
+            # It is taken again from where it falls.
+            grasp = release._replace(z=release.z - 1, gripper=CLOSE)
+        yield grasp
+        yield at_start._replace(z=max(grasp.z + 1, _OVER_WALLS_Z), gripper=OPEN)
+
+
 def _towards(table: Tabletop, goals: Sequence[Goal]) -> list[Action]:
-    """The expert's plan for the first of these goals that is not met. Empty once they all are."""
-    placed = placements(table.state, table.scene)
-    goal = next((each for each in goals if each not in placed), None)
-    return [step.action for step in planner.plan(table, goal)] if goal else []
+    """The expert's plan for the first of these goals whose object is not in place. Empty once they all are."""
+    for goal in goals:
+        if goal not in task_for(table.scene, goal).placements(table.state, table.scene, goal):
+            return [step.action for step in planner.plan(table, goal)]
+    return []
 
 
 def _always(reply: str, table: Tabletop) -> str:

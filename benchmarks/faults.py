@@ -22,11 +22,14 @@ from tablehand.envs.scene.layout import Rng
 from tablehand.envs.sim.action import OPEN, Action
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
+from tablehand.envs.tasks import TASK_CAUSES
 from tablehand.eval.record import episode_record
 from tablehand.eval.report.causes import GROUP_OF, cause_of
 from tablehand.prompts.config import PromptingConfig
 from tablehand.prompts.prompter import Prompter
 
+# The causes that the four original tasks share.
+FAULTS = [cause for cause in GROUP_OF if cause not in TASK_CAUSES]
 # There is one sponge, and one sorter.
 _NO_TWIN = {"wrong_relation": "wipe", "wrong_destination": "sort"}
 
@@ -41,9 +44,9 @@ def faulty_reply(fault: str, table: Tabletop) -> str:
 def _plan(fault: str, table: Tabletop) -> list[Action]:
     scene, (goal,), rng = table.scene, table.scene.goals, Rng(f"{fault}/{table.scene}")
     if fault == "wrong_relation":
-        goal = Goal(*scene.twins(goal.move), goal.to)
+        goal = Goal((*scene.twins(goal.move), goal.to))
     if fault == "wrong_destination":
-        goal = Goal(goal.move, *scene.twins(goal.to))
+        goal = Goal((goal.move, *scene.twins(goal.to)))
     steps = [step.action for step in planner.plan(table, goal)]
     taking, onward, turn = steps[:3], steps[3:], rng.uniform(0, 2 * math.pi)
     if fault == "wrong_kind":
@@ -98,5 +101,5 @@ def causes_given(fault: str, episodes: int, split: str = "dev") -> Counter[str]:
 
 
 if __name__ == "__main__":
-    for name in GROUP_OF:
+    for name in FAULTS:
         print(name, dict(causes_given(name, int(sys.argv[1]) if sys.argv[1:] else 48, "test")), flush=True)

@@ -49,10 +49,10 @@ def play_sloppily(table, rng):
     done = []
     for goal in table.scene.goals:
         if rng.random() < 0.1:
-            goal = Goal(goal.move, rng.choice([goal.to, *sorted(set(table.scene.twins(goal.to)) - {goal.move})]))
+            goal = Goal((goal.move, rng.choice([goal.to, *sorted(set(table.scene.twins(goal.to)) - {goal.move})])))
         steps = planner.plan(table, goal)
-        taking = [step.action for step in steps if step.verb in ("approach", "grasp", "lift")]
-        onward = [step.action for step in steps if step.verb in ("carry", "turn", "release", "lower", "wipe")]
+        taking = [step.action for step in steps if step.verb in ("move", "grasp", "lift")]
+        onward = [step.action for step in steps if step.verb in ("carry", "turn", "release", "lower", "slide")]
         x, y = rng.choice((0, 0, -1, 1)), rng.choice((0, 0, -1, 1))
         kind = table.scene.objects[goal.to].geometry.kind
         plan = [_moved(action, x, y) for action in taking]

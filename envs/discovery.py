@@ -13,6 +13,7 @@ def discover(package: str, kind: type, first: Sequence[str]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for module in iter_modules(import_module(package).__path__, f"{package}."):
         for value in vars(import_module(module.name)).values():
-            if isinstance(value, kind) and found.setdefault(name := vars(value)["name"], value) is not value:
+            name = getattr(value, "name", "") if isinstance(value, kind) else None
+            if name and found.setdefault(name, value) is not value:
                 raise TablehandError(f"{module.name} has a second {kind.__name__} named {name}. Rename one.")
     return {name: found[name] for name in [*first, *sorted(found)]}

@@ -15,7 +15,7 @@ from tablehand.envs.robot.kinematics import starting_joints
 from tablehand.envs.scene.asset import MeshAsset, MeshError
 from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera, Light
 from tablehand.envs.scene.colors import COLORS, MESH_COLORS, Rgb, everyday_name
-from tablehand.envs.scene.data import USUAL_ROOM, Goal, Room, Scene, SceneObject
+from tablehand.envs.scene.data import USUAL_ROLES, USUAL_ROOM, Goal, Room, Scene, SceneObject
 from tablehand.envs.scene.grasps import OPENING, can_be_gripped
 from tablehand.envs.scene.grid import TABLE_MIDDLE
 from tablehand.envs.scene.importing.loading import is_copy, load_mesh
@@ -78,10 +78,13 @@ def _played_scene(path: Path) -> object:
     return record.get("scene") if isinstance(record, dict) and "format_version" in record else None
 
 
-def scene_from_dict(document: object, is_own_task: bool = False, folder: Path = Path()) -> Scene:
+def scene_from_dict(
+    document: object, is_own_task: bool = False, folder: Path = Path(), is_checked: bool = False
+) -> Scene:
     """A checked scene, from the form of a scene file. With `is_own_task`, its task may have any short name.
 
-    The paths of meshes start at `folder`.
+    The paths of meshes start at `folder`. `is_checked` skips the test that each object can stand where it is, which a
+    played scene has passed.
     """
     fields = read_mapping(document, "the scene", ("task", "instruction", "objects"), _OPTIONAL_KEYS)
     if read_number(fields.get("format_version", FORMAT_VERSION), "format_version") > FORMAT_VERSION:
@@ -91,7 +94,8 @@ def scene_from_dict(document: object, is_own_task: bool = False, folder: Path = 
     objects = tuple(_object(entry, f"objects[{index}]", folder) for index, entry in enumerate(entries))
     if any(item.mesh for item in objects):
         objects = _in_their_roles(objects, entries, fields)
-    starting_poses(objects)
+    if not is_checked:
+        starting_poses(objects)
     task = fields["task"] if is_own_task else read_choice(fields["task"], "task", TASKS)
     if not isinstance(task, str) or not _TASK_NAME.fullmatch(task):
         raise InputError(f"A task's name is 1 to 40 letters, digits, hyphens or underscores, not {reprlib.repr(task)}.")
@@ -179,10 +183,11 @@ def _in_their_roles(
     """Make containers of the hollow meshes that goals fill, and of their twins. Check those that goals move."""
     listed = enumerate(read_list(fields.get("goals", []), "goals", 0, MAX_OBJECTS))
     goals = [_indexes(entry, f"goals[{index}]", len(objects)) for index, entry in listed]
-    filled = {objects[goal.to].mesh for goal in goals if normalised(fields["task"]) != "stack"}
-    filled -= {objects[goal.move].mesh for goal in goals}
+    moved = [goal.move for goal in goals if "move" in goal.roles]
+    filled = {objects[goal.to].mesh for goal in goals if "to" in goal.roles and normalised(fields["task"]) != "stack"}
+    filled -= {objects[index].mesh for index in moved}
     given = [{normalised(key): value for key, value in entry.items() if value is not None} for entry in entries]
-    for index in (goal.move for goal in goals):
+    for index in moved:
         item = objects[index]
         # A run's copy has passed this test, and reading a run must be quick.
         if item.mesh and not item.is_container and not is_copy(Path(given[index]["mesh"])):
@@ -225,11 +230,15 @@ def _goal(entry: object, where: str, scene: Scene) -> Goal:
 
 
 def _indexes(entry: object, where: str, count: int) -> Goal:
-    fields = read_mapping(entry, where, ("move", "to"), ())
-    move, to = (read_number(fields[key], f"{where}.{key}") for key in ("move", "to"))
-    if move == to or not all(index in range(count) for index in (move, to)):
-        raise InputError(f"{where} needs two different indexes into objects, from 0 to {count - 1}.")
-    return Goal(int(move), int(to))
+    """A goal, whose keys are the roles of some task."""
+    keys = set(map(normalised, entry)) if isinstance(entry, dict) else None
+    known = (tuple(dict(task.roles)) for task in TASKS.values())
+    roles = next((roles for roles in known if set(roles) == keys), USUAL_ROLES)
+    fields = read_mapping(entry, where, roles, ())
+    indexes = [read_number(fields[role], f"{where}.{role}") for role in roles]
+    if len(set(indexes)) < len(roles) or not all(index in range(count) for index in indexes):
+        raise InputError(f"{where} needs different indexes into objects, from 0 to {count - 1}.")
+    return Goal(tuple(map(int, indexes)), roles=roles)
 
 
 def _changed(usual: _Setting, entry: object, where: str) -> _Setting:

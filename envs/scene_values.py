@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 from tablehand.envs.scene.colors import Rgb
@@ -16,7 +16,9 @@ def normalised(word: object) -> str:
     return _SYNONYMS.get(spelled, spelled)
 
 
-def read_choice(value: object, what: str, choices: Iterable[str]) -> str:
+def read_choice(value: object, what: str, choices: Collection[str]) -> str:
+    if isinstance(value, str) and value in choices:
+        return value
     for choice in choices:
         if normalised(choice) == normalised(value):
             return choice

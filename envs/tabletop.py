@@ -2,17 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
+from tablehand.envs.control.base import Controller
+from tablehand.envs.control.waypoints import Waypoints
 from tablehand.envs.scene.data import Goal, Scene
 from tablehand.envs.scene.grid import Cell, Floats
 from tablehand.envs.scene.placement import listed_cell, world_hull
-from tablehand.envs.sim.action import Action, ActionResult
+from tablehand.envs.sim.action import ActionResult
 from tablehand.envs.sim.motion import Snapshot
 from tablehand.envs.sim.state import TableState
 from tablehand.envs.sim.world import World
-from tablehand.envs.tasks import task_for
-from tablehand.envs.tasks.rules import WrongPlacement, placements, wrong_placement
+from tablehand.envs.tasks import placements, task_for, wrong_placement
+from tablehand.envs.tasks.rules import WrongPlacement
 from tablehand.errors import InputError
 from tablehand.limits import MAX_ACTIONS
 
@@ -46,10 +49,11 @@ class Tabletop(AbstractContextManager["Tabletop"]):
         judge: Judge | None = None,
         rules: str = "original",
         max_steps: int = MAX_ACTIONS,
+        controller: type[Controller] = Waypoints,
     ) -> None:
         self.scene, self.listing, self._judge = scene, listing, judge
         self._is_strict, self._max_steps = rules == "strict", max_steps
-        self.world = World(scene.objects, scene.start)
+        self.world = World(scene.objects, scene.start, controller)
         self.close = self.world.close
         # The episode's first, under either set of rules. A task with its own judge has none.
         self.wrong_placement: WrongPlacement | None = None
@@ -72,16 +76,22 @@ class Tabletop(AbstractContextManager["Tabletop"]):
     @property
     def snapshot(self) -> Snapshot:
         """The table as it is now or, once the episode is over, as it was judged."""
-        return self.state.frame if self.closing_frames and self.is_over() else self.world.frames[-1]
+        return self.state.frame if self.closing_frames and self.is_over() else self.world.snapshot()
 
-    def execute(self, action: Action) -> ActionResult:
+    def execute(self, action: Any) -> ActionResult:
+        """Carry out an action of the controller's kind. What still moves is judged later, once it is at rest."""
         result = self.world.execute(action)
+        if not self.world.is_settled:
+            if self.actions_left > 0:
+                return result
+            self.world.settle()
         self.state, self.closing_frames = self.world.state(), []
         if self.state.touched and result.holding is None:
             # A task's own rule may ask for the very touch.
             needs_verdict = not self._judge(self.state) if self._judge else bool(self.scene.goals)
             if needs_verdict:
                 self.state, self.closing_frames = self.world.without_arm()
+        self.state = replace(self.state, history=(*self.world.frames, *self.closing_frames))
         if self.scene.goals and not self._judge and not self.wrong_placement:
             self.wrong_placement = wrong_placement(self.state, self.scene, self._placed_at_start)
         return result

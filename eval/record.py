@@ -1,6 +1,7 @@
 """The form of `episode.json`."""
 
 import platform
+from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -11,13 +12,17 @@ from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, mod
 
 from tablehand.agent.episode import Episode, Outcome, Turn
 from tablehand.agent.models import Completion
+from tablehand.agent.models.cost import Usage
 from tablehand.agent.models.training_record import ModelInfo
 from tablehand.agent.policy import Policy
 from tablehand.agent.repeats import EpisodeId, repeat_of
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene_file import scene_from_dict
+from tablehand.envs.sim.action import Action, ActionResult
+from tablehand.envs.sim.motion import Snapshot
+from tablehand.envs.tasks import TASK_CAUSES
+from tablehand.envs.tasks.common.attempt import Attempt
 from tablehand.envs.tasks.rules import JUDGE_VERSION, WrongPlacement
-from tablehand.eval.cost import Usage
 from tablehand.prompts.feedback import describe_result
 from tablehand.prompts.names import by_kind
 from tablehand.prompts.prompter import Prompt
@@ -28,7 +33,7 @@ FORMAT_VERSION = 3
 
 _PACKAGES = (
     *("tablehand", "pybullet", "numpy", "scipy", "shapely", "pillow"),
-    *("torch", "transformers", "peft", "llguidance", "openai"),
+    *("torch", "transformers", "peft", "llguidance"),
 )
 _ENDINGS = {
     "wrong_placement": "a wrong placement",
@@ -49,9 +54,9 @@ ActionList = Annotated[list[Annotated[int, Field(ge=0, le=120)]], Field(min_leng
 
 def _read_scene(value: object, info: ValidationInfo) -> Scene:
     """The validation's context is the episode's folder, which has its meshes."""
-    return (
-        value if isinstance(value, Scene) else scene_from_dict(value, is_own_task=True, folder=info.context or Path())
-    )
+    if isinstance(value, Scene):
+        return value
+    return scene_from_dict(value, is_own_task=True, folder=info.context or Path(), is_checked=True)
 
 
 _StoredScene = Annotated[Scene, PlainValidator(_read_scene), PlainSerializer(lambda scene: scene.to_dict())]
@@ -73,13 +78,18 @@ class ResultRecord(Record):
     """What one action did. Objects are indexes into the scene's."""
 
     action: ActionList
-    status: str
-    gripper_at: list[int]
+    status: Literal["reached", "blocked", "unreachable"]
+    gripper_at: Annotated[list[int], Field(min_length=3, max_length=3)]
     holding: int | None
     released: int | None
     dropped: int | None
     swept: int
     feedback: str
+
+    def restored(self) -> ActionResult:
+        x, y, z = self.gripper_at
+        action = Action(*self.action)
+        return ActionResult(action, self.status, (x, y, z), self.holding, self.released, self.dropped, self.swept)
 
 
 class TurnRecord(Exchange):
@@ -170,7 +180,15 @@ class EpisodeRecord(Record):
         if self.task_success == 1:
             return "Success"
         standing = "Failure" if self.task_success == 0 else "No verdict" if self.outcome == "error" else "Unjudged"
+        wrong = self.wrong_placement
+        if self.outcome == "wrong_placement" and wrong and wrong.cause in TASK_CAUSES:
+            return f"{standing}: {TASK_CAUSES[wrong.cause].label.lower()}"
         return f"{standing}: {_ENDINGS[self.outcome]}"
+
+    def attempt(self, motion: Sequence[Snapshot]) -> Attempt:
+        """The episode as its tasks diagnose it."""
+        plans = [[result.restored() for result in turn.results] for turn in self.turns]
+        return Attempt(self.scene, plans, motion, self.wrong_placement, is_lost=self.task_success == 0)
 
     @model_validator(mode="after")
     def _check_consistent(self) -> Self:

@@ -8,24 +8,23 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from tablehand.envs.expert.short_plan import short_plan
+from tablehand.envs.expert import planner
 from tablehand.envs.scene.data import Scene
 from tablehand.envs.scene.naming import fits, look_of, lying_of, references_of
 from tablehand.envs.scene.reference import ORDINALS, Reference
 from tablehand.envs.scene.relations import DISTANCES, RELATIONS, axis_of, word_for
 from tablehand.envs.tabletop import ListedObject, Tabletop
+from tablehand.envs.tasks import task_for
 from tablehand.prompts.demonstration import reply_fields
-
-_ENDINGS = {"container": "drop in", "sorter": "drop in", "piece": "stack on", "area": "wipe"}
 
 
 def brief_reply(
     table: Tabletop, viewpoint: str, prompt: str, reflection: str = "", colors: Mapping[int, str] | None = None
 ) -> str:
-    """The expert's brief reply. `reflection` says what went wrong, and `colors` are those that the prompt misnames."""
+    """The reply for the next goal. `reflection` says what went wrong, and the prompt misnames `colors`."""
     scene, objects, colors = table.scene, table.listed_objects(), colors or {}
-    goals, entries = [goal for goal in scene.goals if not table.is_met(goal)], {each.index: each for each in objects}
-    reasoning, in_words = [reflection, restatement(scene, viewpoint)], []
+    entries = {entry.index: entry for entry in objects}
+    reasoning, in_words, steps = [reflection, restatement(scene, viewpoint)], "", []
 
     def placed(index: int, named: Reference) -> str:
         item = scene.objects[index]
@@ -34,13 +33,13 @@ def brief_reply(
         look = Reference(item.geometry.noun, named.color and colors.get(index, item.color), lying)
         return f"{look.look} {_place(entries[index])}"
 
-    for goal in goals:
-        move, to = references_of(scene, goal)
-        reasoning += [comparison(scene, objects, *each, viewpoint) for each in ((goal.move, move), (goal.to, to))]
-        ending = _ENDINGS[scene.objects[goal.to].geometry.kind]
-        in_words.append(f"Grasp {placed(goal.move, move)}; {ending} {placed(goal.to, to)}")
-    steps = short_plan(table, goals, sees_yaw=prompt == "op_closeups")
-    fields = reply_fields(description(scene, objects, prompt, colors), reasoning, ". ".join(in_words), steps)
+    if goal := planner.next_goal(table):
+        by_role = {}
+        for role, index, named in zip(goal.roles, goal.objects, references_of(scene, goal), strict=True):
+            reasoning.append(comparison(scene, objects, index, named, viewpoint))
+            by_role[role] = placed(index, named)
+        in_words, steps = task_for(scene, goal).brief_summary.format(**by_role), planner.brief_plan(table, goal)
+    fields = reply_fields(description(scene, objects, prompt, colors), reasoning, in_words, steps)
     return json.dumps(fields, separators=(",", ":"))
 
 
@@ -64,8 +63,11 @@ def description(scene: Scene, objects: Sequence[ListedObject], prompt: str, colo
 
 def restatement(scene: Scene, viewpoint: str) -> str:
     """The instruction in fixed words, however it was worded."""
-    pairs = ([said(each, viewpoint) for each in references_of(scene, goal)] for goal in scene.goals)
-    return " ".join(f"Move {move} to {to}." for move, to in pairs)
+    sentences = []
+    for goal in scene.goals:
+        words = (said(named, viewpoint) for named in references_of(scene, goal))
+        sentences.append(task_for(scene, goal).restatement.format(**dict(zip(goal.roles, words, strict=True))))
+    return " ".join(sentences)
 
 
 def said(named: Reference, viewpoint: str) -> str:

@@ -6,20 +6,9 @@ import re
 from tablehand.envs.expert import planner
 from tablehand.envs.scene.relations import axis_of, relation_of, word_for
 from tablehand.envs.tabletop import ListedObject, Tabletop
+from tablehand.envs.tasks import task_for
+from tablehand.envs.tasks.common.steps import Step
 from tablehand.prompts.names import Names, with_article
-
-_PHRASES = {
-    "approach": "Move above {}",
-    "grasp": "Grasp {}",
-    "lift": "Lift it",
-    "carry": "Carry it over {}",
-    "turn": "Turn it to fit the hole of {}",
-    "release": "Release {}",
-    "leave": "Rise clear of {}",
-    "lower": "Lower it onto {}",
-    "wipe": "Slide it across {}",
-}
-_PREPOSITIONS = {"container": "into", "sorter": "into", "piece": "onto", "area": "across"}
 
 
 def expert_reply(table: Tabletop, names: Names, viewpoint: str = "original") -> str:
@@ -32,17 +21,17 @@ def expert_reply(table: Tabletop, names: Names, viewpoint: str = "original") -> 
     steps = planner.plan(table, goal) if goal else []
     reasoning = ["There is nothing that I can do."]
     if goal:
-        reasoning = [_single_out(entries[i], table, names, viewpoint) for i in (goal.move, goal.to)]
-        preposition = _PREPOSITIONS[table.scene.objects[goal.to].geometry.kind]
-        reasoning.append(f"Move {with_article(names[goal.move])} {preposition} {with_article(names[goal.to])}.")
-        if sum(not table.is_met(each) for each in table.scene.goals) > 1:
+        reasoning = [_single_out(entries[index], table, names, viewpoint) for index in goal.objects]
+        by_role = {role: with_article(names[index]) for role, index in goal.by_role.items()}
+        reasoning.append(task_for(table.scene, goal).summary.format(**by_role))
+        if sum(not table.is_met(other) for other in table.scene.goals) > 1:
             reasoning.append("The rest follows in my next reply.")
-    words = [_PHRASES[step.verb].format(with_article(names[step.subject])) for step in steps]
+    words = [step.words.format(with_article(names[step.subject])) for step in steps]
     in_words = " ".join(f"{number}. {phrase}." for number, phrase in enumerate(words, start=1))
     return json.dumps(reply_fields(" ".join(seen), reasoning, in_words, steps))
 
 
-def reply_fields(seen: str, reasoning: list[str], in_words: str, steps: list[planner.Step]) -> dict[str, object]:
+def reply_fields(seen: str, reasoning: list[str], in_words: str, steps: list[Step]) -> dict[str, object]:
     return {
         "visual_state_description": seen,
         "reasoning_and_reflection": " ".join(filter(None, reasoning)),

@@ -155,6 +155,7 @@ class Prompter:
             "is_sorted": self._is_sorted,
             "viewpoint": self.suite.viewpoint,
             "rules": self.suite.rules,
+            "task_rules": self.suite.task_rules,
             "is_stored": self._is_stored,
             "is_follow_up": is_follow_up,
             "history": [

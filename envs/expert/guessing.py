@@ -22,16 +22,17 @@ def candidates(scene: Scene, index: int) -> list[int]:
 
 def readings(scene: Scene, ranking: Ranking = sorted) -> Iterator[tuple[Goal, ...]]:
     """The goals with each choice of candidates, no two the same. The last object varies fastest."""
-    named = list(dict.fromkeys(index for goal in scene.goals for index in (goal.move, goal.to)))
+    named = scene.named
     ranked = [ranking(candidates(scene, index)) for index in named]
 
     def extended(chosen: tuple[int, ...]) -> Iterator[tuple[Goal, ...]]:
         if len(chosen) == len(named):
             meant = dict(zip(named, chosen, strict=True))
-            yield tuple(Goal(meant[goal.move], meant[goal.to]) for goal in scene.goals)
+            yield tuple(goal.renumbered(meant) for goal in scene.goals)
             return
         for index in ranked[len(chosen)]:
-            yield from extended((*chosen, index)) if index not in chosen else ()
+            if index not in chosen:
+                yield from extended((*chosen, index))
 
     return extended(())
 

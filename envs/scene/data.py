@@ -1,10 +1,11 @@
 """A scene: what stands on the table, the instruction, the goals that judge it, and how it is seen."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated
 
-from pydantic import Field, InstanceOf, JsonValue, TypeAdapter
+from pydantic import Field, InstanceOf, JsonValue, PlainSerializer, TypeAdapter
 from pydantic_core import to_jsonable_python
 from shapely import Polygon, affinity
 
@@ -72,13 +73,41 @@ class SceneObject:
         return affinity.translate(affinity.rotate(scaled, self.yaw, origin=(0, 0)), *self.xy)
 
 
+# An object, and its destination.
+USUAL_ROLES = ("move", "to")
+
+
 @dataclass(frozen=True)
 class Goal:
-    """An object to move and its destination, as indexes into the scene's objects. `references` are never stored."""
+    """The arguments of a task's predicate: indexes into the scene's objects, each in a role that the task names.
 
-    move: int
-    to: int
-    references: Annotated[tuple[Reference, Reference] | None, Field(exclude=True)] = field(default=None, compare=False)
+    The first is the one that moves. `references` say how the instruction singles each out, and are never stored.
+    """
+
+    objects: tuple[int, ...]
+    references: tuple[Reference, ...] | None = field(default=None, compare=False)
+    roles: tuple[str, ...] = USUAL_ROLES
+
+    def __repr__(self) -> str:
+        arguments = "".join(f"{role}={index}, " for role, index in self.by_role.items())
+        return f"Goal({arguments}references={self.references})"
+
+    @property
+    def by_role(self) -> dict[str, int]:
+        """The form of a scene file."""
+        return dict(zip(self.roles, self.objects, strict=True))
+
+    @property
+    def move(self) -> int:
+        return self.by_role["move"]
+
+    @property
+    def to(self) -> int:
+        return self.by_role["to"]
+
+    def renumbered(self, new_indexes: Mapping[int, int]) -> "Goal":
+        """The same goal, for other objects."""
+        return replace(self, objects=tuple(new_indexes[index] for index in self.objects))
 
 
 _Channel = Annotated[int, Field(ge=0, le=255)]
@@ -103,7 +132,7 @@ class Scene:
     task: str
     instruction: str
     objects: tuple[SceneObject, ...]
-    goals: tuple[Goal, ...] = ()
+    goals: tuple[Annotated[Goal, PlainSerializer(lambda goal: goal.by_role)], ...] = ()
     camera: Annotated[Camera, _stored_unless(FRONT)] = FRONT
     light: Annotated[Light, _stored_unless(DAYLIGHT)] = DAYLIGHT
     room: Annotated[Room, _stored_unless(USUAL_ROOM)] = USUAL_ROOM
@@ -113,6 +142,11 @@ class Scene:
     def listed(self) -> tuple[SceneObject, ...]:
         """The objects without the clutter."""
         return tuple(item for item in self.objects if item.geometry.kind != "clutter")
+
+    @property
+    def named(self) -> list[int]:
+        """The objects that the goals name, in their order."""
+        return list(dict.fromkeys(index for goal in self.goals for index in goal.objects))
 
     def indexes_of(self, *kinds: Kind) -> list[int]:
         return [index for index, item in enumerate(self.objects) if item.geometry.kind in kinds]

@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from tablehand.envs.scene.data import Scene, SceneObject
+from tablehand.envs.scene.data import SceneObject
 from tablehand.envs.scene.grid import Floats
 from tablehand.envs.scene.placement import pose_on, rotation_of
 from tablehand.envs.scene.shapes import Shape
@@ -39,14 +39,10 @@ def area_of_specks(objects: Sequence[SceneObject]) -> NDArray[np.int64]:
     return np.repeat(np.array(areas, dtype=np.int64), POINTS_PER_AREA)
 
 
-def swept_shares(scene: Scene, remaining: NDArray[np.bool_]) -> tuple[float, float] | None:
-    """The least that was swept of a named area, and the most of another. None if no goal names an area."""
-    areas, named = area_of_specks(scene.objects), {goal.to for goal in scene.goals}
-    shares = {area: 1 - float(remaining[areas == area].mean()) for area in set(areas.tolist())}
-    if not named & shares.keys():
-        return None
-    others = (share for area, share in shares.items() if area not in named)
-    return min(shares[area] for area in named & shares.keys()), max(others, default=0.0)
+def swept_shares(objects: Sequence[SceneObject], remaining: NDArray[np.bool_]) -> dict[int, float]:
+    """The share of each area's dirt that is gone."""
+    areas = area_of_specks(objects)
+    return {area: 1 - float(remaining[areas == area].mean()) for area in np.unique(areas).tolist()}
 
 
 def is_long(shape: Shape) -> bool:

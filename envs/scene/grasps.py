@@ -27,11 +27,11 @@ _MOST_TRIED = 600
 
 
 class Grasp(NamedTuple):
-    """Where the fingers close, the hand's turn about Z in degrees, and how far closing will push the object."""
+    """Where the fingers close, the hand's turn about Z in degrees, and how far closing will shift the object."""
 
     cell: Cell
     heading: int
-    push: Floats
+    shift: Floats
 
 
 def surface_of(item: SceneObject, pose: Floats) -> tuple[Floats, Floats]:

@@ -18,6 +18,8 @@ TABLE_MIN = (-0.42, -0.5)
 TABLE_MAX = (0.7, 0.5)
 TABLE_MIDDLE = (0.2, 0.0, TABLE_Z)
 ROBOT_BASE = (-0.268, 0.0, TABLE_Z)
+# From the robot's base, for a hand that points down at the table.
+_MIN_REACH, _MAX_REACH = 0.26, 0.78
 
 
 def to_cell(point: ArrayLike) -> Cell:
@@ -31,6 +33,11 @@ def to_cell(point: ArrayLike) -> Cell:
 def to_point(cell: Sequence[float]) -> Floats:
     """The centre of a cell, given as X, Y or as X, Y, Z."""
     return np.array([low + (value + 0.5) * CELL_SIZE for low, value in zip(WORKSPACE_MIN, cell, strict=False)])
+
+
+def is_in_reach(cell: Sequence[float], margins: tuple[float, float] = (0.0, 0.0)) -> bool:
+    """Whether the hand can point down at a cell, with this much to spare toward the base and away from it."""
+    return _MIN_REACH + margins[0] <= math.dist(to_point(cell[:2]), ROBOT_BASE[:2]) <= _MAX_REACH - margins[1]
 
 
 def turned_axes(degrees: float) -> Floats:

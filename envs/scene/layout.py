@@ -1,6 +1,5 @@
 """Random layouts in which every object is apart, in view and in reach."""
 
-import math
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from shapely.geometry.base import BaseGeometry
 from tablehand.envs.scene.camera import FRONT
 from tablehand.envs.scene.colors import are_alike
 from tablehand.envs.scene.data import Goal, Scene, SceneObject
-from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_MAX, to_point
+from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_MAX, is_in_reach
 from tablehand.envs.scene.placement import pose_on, world_hull
 from tablehand.envs.scene.relations import choose, is_clear
 
@@ -22,7 +21,8 @@ T = TypeVar("T")
 Cells = Iterable[tuple[float, ...]]
 
 X_CELLS, Y_CELLS = range(27, 79), range(12, 87)
-_MIN_REACH, _MAX_REACH = 0.28, 0.73
+# The hand must also get to the sides of an object.
+_REACH_MARGINS = (0.02, 0.05)
 _MIN_GAP = 0.03
 # Open fingers, at any yaw, stay within this distance of the point between them.
 _FINGER_RADIUS = 0.07
@@ -76,7 +76,7 @@ def draw_scene(rng: Rng, assets: Assets, task: str, instruction: str, move: Grou
         destinations = _draw_group(rng, assets, to, [])
         movers = _draw_group(rng, assets, move, destinations) if destinations else []
     objects = [spot.item for spot in movers + destinations]
-    goal = Goal(_named(move, movers), len(movers) + _named(to, destinations))
+    goal = Goal((_named(move, movers), len(movers) + _named(to, destinations)))
     return scene_of(task, instruction, objects, goal)
 
 
@@ -116,7 +116,8 @@ def distinct_colors(rng: Rng, colors: Sequence[str], count: int) -> list[str]:
 def scene_of(task: str, instruction: str, objects: Sequence[SceneObject], *goals: Goal) -> Scene:
     """A scene with its objects sorted, which hides the order they were drawn in. `goals` index into `objects`."""
     order = sorted(range(len(objects)), key=lambda index: objects[index].at[1:])
-    sorted_goals = tuple(replace(goal, move=order.index(goal.move), to=order.index(goal.to)) for goal in goals)
+    new_indexes = {old: new for new, old in enumerate(order)}
+    sorted_goals = tuple(goal.renumbered(new_indexes) for goal in goals)
     return Scene(task, instruction, tuple(objects[index] for index in order), sorted_goals)
 
 
@@ -163,7 +164,7 @@ def _first_free(spots: Sequence[_Spot], item: SceneObject, cells: Cells, headroo
 
 
 def _is_in_reach(cell: Sequence[float]) -> bool:
-    return _MIN_REACH <= math.dist(to_point(cell), ROBOT_BASE[:2]) <= _MAX_REACH
+    return is_in_reach(cell, _REACH_MARGINS)
 
 
 def _named(group: Group, spots: list[_Spot]) -> int:

@@ -30,9 +30,9 @@ def fits(reference: Reference, item: SceneObject) -> bool:
     )
 
 
-def references_of(scene: Scene, goal: Goal) -> tuple[Reference, Reference]:
+def references_of(scene: Scene, goal: Goal) -> tuple[Reference, ...]:
     """The goal's own, or else those of the spatial suite, which follow from where each object's twin stands."""
-    return goal.references or (_by_twin(scene, goal.move), _by_twin(scene, goal.to))
+    return goal.references or tuple(_by_twin(scene, index) for index in goal.objects)
 
 
 def _by_twin(scene: Scene, index: int) -> Reference:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from tablehand.envs.scene.convex import free_fall
 from tablehand.envs.scene.data import SceneObject
@@ -59,6 +60,11 @@ def listed_cell(item: SceneObject, pose: Floats) -> Cell:
 def world_hull(item: SceneObject, pose: Floats) -> Floats:
     """The corners of the object's convex hull at a pose."""
     return np.asarray(hull_points(item.geometry) * item.scale @ rotation_of(pose).T + pose[:3])
+
+
+def outline_of(item: SceneObject, pose: Floats) -> BaseGeometry:
+    """The object's convex hull at a pose, seen from above."""
+    return shapely.LineString(world_hull(item, pose)[:, :2]).convex_hull
 
 
 def world_parts(item: SceneObject, pose: Floats) -> list[Floats]:

@@ -170,6 +170,7 @@ SHAPES = _by_name(
     _solid("triangle area", "area", Polygon([(-0.14, -0.05), (0.14, 0.0), (-0.14, 0.05)]), _FLAT),
     _solid("round area", "area", _disc(0.16), _FLAT),
     _solid("star area", "area", _star(0.17, waist=0.5), _FLAT),
+    _solid("zone", "zone", _rectangle(0.13, 0.13), _FLAT),
     # Fixed to the table and never listed. None looks like a piece, and a carried one passes over all.
     _solid("bar", "clutter", _rectangle(0.09, 0.018), 0.018),
     _solid("cross", "clutter", cast(Polygon, _rectangle(0.07, 0.016) | _rectangle(0.016, 0.07)), 0.016),

@@ -26,7 +26,15 @@ _PLANKS = (2, 3, 4, 6, 12, 16, 24)
 # The least distance in RGB from the table's colour to an object's.
 _CONTRAST = 70
 # From clutter to a thing of each kind, in metres: room for open fingers, and for a sponge that turns.
-_CLEARANCES = {"piece": 0.06, "container": 0.04, "sorter": 0.04, "sponge": 0.06, "area": 0.07, "clutter": 0.015}
+_CLEARANCES = {
+    "piece": 0.06,
+    "container": 0.04,
+    "sorter": 0.04,
+    "sponge": 0.06,
+    "area": 0.07,
+    "zone": 0.04,
+    "clutter": 0.015,
+}
 # The prompt speaks of the axes that are drawn here.
 _AXES = np.array([*TABLE_MIN, TABLE_Z]) + np.array([(0, 0, 0), (0.22, 0, 0), (0, 0.15, 0), (0, 0, 0.15)])
 _CLUTTER = [name for name, shape in SHAPES.items() if shape.kind == "clutter"]

@@ -1,6 +1,6 @@
 """What the judge is given."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,12 +20,14 @@ class TableState:
     frame: Snapshot
     supported_by: Mapping[int, set[int | None]]
     touched: set[int]
+    # Every frame of the episode so far, for a rule about how things got there.
+    history: Sequence[Snapshot] = ()
 
     def pose(self, index: int) -> Floats:
         return np.array(self.frame.poses[index])
 
     def supports(self, index: int) -> set[int | None]:
-        """The objects that push this one upward. None stands for the table, the floor or the robot."""
+        """The objects that hold this one up. None stands for the table, the floor or the robot."""
         return self.supported_by[index]
 
     def lies_free(self, index: int) -> bool:

@@ -25,11 +25,11 @@ def draw(spec: SuiteSpec, key: str, task: str, cycle: int) -> tuple[Scene, tuple
         lying = list(_LYING)[cycle % 2]
         objects, goal = (
             _wiping(rng, spec.assets, lying),
-            Goal(2, 0, (Reference("sponge"), Reference("area", lying=lying))),
+            Goal((2, 0), (Reference("sponge"), Reference("area", lying=lying))),
         )
     else:
         objects, (move, to) = _placing(rng, spec.assets, task, spec.name == "visual")
-        goal = Goal(move, to, (_reference(objects[move], objects), _reference(objects[to], objects)))
+        goal = Goal((move, to), (_reference(objects[move], objects), _reference(objects[to], objects)))
     return scene_of(task, "", objects, goal), ()
 
 

@@ -50,7 +50,7 @@ def draw(suite: SuiteSpec, key: str, task: str, cycle: int) -> tuple[Scene, tupl
     named, place, goals = (
         f"the {noun} that is {_in_words(which)}",
         f"the {there.look}",
-        [Goal(target, to, (which, there))],
+        [Goal((target, to), (which, there))],
     )
     instruction = {
         "pick": f"Take {named}, and put it into {place}.",
@@ -60,8 +60,8 @@ def draw(suite: SuiteSpec, key: str, task: str, cycle: int) -> tuple[Scene, tupl
     }[task]
     if is_two_steps:
         instruction += f" Then stand the {others[second].description} on the {noun} that you moved."
-        goals.append(Goal(second, target, (_by_color(others[second]), Reference("it"))))
-    goals = [Goal(to, target, (there, which))] if task == "wipe" else goals
+        goals.append(Goal((second, target), (_by_color(others[second]), Reference("it"))))
+    goals = [Goal((to, target), (there, which))] if task == "wipe" else goals
     scene = scene_of(task, instruction, [*others, *alikes], *goals)
     return scene, (relation, *["two_steps"] * is_two_steps)
 

@@ -13,10 +13,16 @@ def draw(suite: SuiteSpec, key: str, task: str, cycle: int) -> tuple[Scene, tupl
     rng = Rng(f"{suite.name}/{key}")
     # Any four cycles in a row pair every task with every first relation.
     first = RELATIONS[(cycle + suite.tasks.index(task)) % len(RELATIONS)]
-    relations = (first, *(rng.choice(RELATIONS) for _ in range(TASKS[task].num_relations - 1)))
+    count = TASKS[task].num_relations
+    relations = (first, *(rng.choice(RELATIONS) for _ in range(count - 1)))[:count]
     return TASKS[task].draw(rng, suite.assets, relations), relations
 
 
 # Published scores rest on these scenes, and one more colour to draw from would change them all.
 _ASSETS = Assets(ORIGINAL_PIECES, ORIGINAL_AREAS, tuple(color for color in ORIGINAL_COLORS if color != "orange"))
 SPATIAL = SuiteSpec("spatial", ORIGINAL_TASKS, _ASSETS, draw, has_directions=True)
+
+
+def suite_of_one(task: str) -> SuiteSpec:
+    """Scenes like these of one task alone, as a suite of the task's name."""
+    return SuiteSpec(task, (task,), _ASSETS, draw, has_directions=True, is_benchmark=False)

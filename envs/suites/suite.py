@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import chain, count
 
 from tablehand.envs.discovery import discover
 from tablehand.envs.scene.colors import ORIGINAL_COLORS
@@ -13,9 +13,11 @@ from tablehand.envs.scene.relations import VIEWPOINTS, relations_in, word_for, w
 from tablehand.envs.scene.variation import UNVARIED, Variation
 from tablehand.envs.suites import own
 from tablehand.envs.suites.base import SuiteSpec
+from tablehand.envs.suites.spatial import suite_of_one
 from tablehand.envs.suites.stored.folder import StoredEpisode, stored_episodes
 from tablehand.envs.suites.wordings import wordings
 from tablehand.envs.tabletop import Judge, Tabletop
+from tablehand.envs.tasks import ORIGINAL_TASKS, TASKS, task_for
 from tablehand.envs.tasks.rules import RULES
 from tablehand.errors import InputError, unknown
 from tablehand.limits import MAX_ACTIONS
@@ -24,6 +26,8 @@ from tablehand.text.escaping import one_line
 # EmbodiedBench's.
 ORIGINAL_SUITES = ("base", "common_sense", "complex", "spatial", "visual")
 _SPECS: dict[str, SuiteSpec] = discover("tablehand.envs.suites", SuiteSpec, first=(*ORIGINAL_SUITES, "precise"))
+# EmbodiedBench's suites have its tasks only, so any other task comes with a suite of its own name.
+_SPECS |= {name: suite_of_one(name) for name in TASKS if name not in (*ORIGINAL_TASKS, *_SPECS)}
 SUITES = tuple(_SPECS)
 BENCHMARKS = tuple(name for name in SUITES if _SPECS[name].is_benchmark)
 SPATIAL_SUITES = tuple(name for name in SUITES if _SPECS[name].has_directions)
@@ -67,6 +71,17 @@ class EpisodeSpec:
 
 def episode_id(index: int) -> str:
     return f"{index:04d}"
+
+
+def suite_with(task: str) -> str:
+    """The suite that plays a task where none is named."""
+    return task if task in TASKS and task in SUITES else "spatial"
+
+
+def suite_like(scene: Scene) -> str:
+    """The suite whose examples and rules go with a user's scene."""
+    names = (suite_with(task_for(scene, goal).name) for goal in scene.goals)
+    return next((name for name in names if name != "spatial"), "spatial")
 
 
 def parse_indexes(text: str, setting: str, most: int) -> list[int]:
@@ -138,9 +153,17 @@ class Suite:
         """The colours that a prompt lists: EmbodiedBench's, and any other that the suite draws."""
         return list(dict.fromkeys([*ORIGINAL_COLORS, *(() if self.is_own else _SPECS[self.name].assets.colors)]))
 
+    @property
+    def task_rules(self) -> list[str]:
+        """What a prompt says of the tasks' rules."""
+        sentences = (TASKS[task].rules_in_words(self.rules == "strict") for task in self.tasks)
+        return list(dict.fromkeys(chain.from_iterable(sentences)))
+
     def indexes(self, task: str | None = None) -> Iterator[int]:
         """The episodes' indexes in order, of one task or of all. Only stored episodes come to an end."""
         if task is not None and task not in self.tasks:
+            if task in TASKS and task in SUITES:
+                raise InputError(f"suite={self.name} has no {task} episodes. Use suite={task}.")
             raise unknown("task", task, self.tasks)
         if self.original:
             return (index for index, each in enumerate(self.stored) if task in (None, each.scene.task))
@@ -148,7 +171,8 @@ class Suite:
 
     def with_expert(self) -> "Suite":
         """The generated suite that the expert writes examples from: not a user's, which may have any rule."""
-        return replace(self, name="spatial" if self.is_own else self.name, original=None, variation=UNVARIED)
+        name = suite_like(self.episode(0).scene) if self.is_own else self.name
+        return replace(self, name=name, original=None, variation=UNVARIED)
 
     def episode(self, index: int) -> EpisodeSpec:
         spec = self._stored_episode(index) if self.original else self._drawn_episode(index)

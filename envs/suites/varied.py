@@ -26,7 +26,7 @@ def draw(suite: SuiteSpec, key: str, task: str, cycle: int) -> tuple[Scene, tupl
     rng = Rng(f"{suite.name}/{key}")
     while True:
         objects = _laid_out(rng, _objects(rng, suite.assets, task))
-        kinds = TASKS[task].move, TASKS[task].to
+        kinds = dict(TASKS[task].roles).values()
         movers, places = ([n for n, item in enumerate(objects) if item.geometry.kind == kind] for kind in kinds)
         if not (goals := [(move, to) for move, to in product(movers, places) if move != to]):
             continue
@@ -34,7 +34,7 @@ def draw(suite: SuiteSpec, key: str, task: str, cycle: int) -> tuple[Scene, tupl
         first, second = (_reference(rng, objects[index], objects) for index in (move, to))
         if first and second:
             relations = tuple(each.relation for each in (first, second) if each.relation)
-            return scene_of(task, "", objects, Goal(move, to, (first, second))), relations
+            return scene_of(task, "", objects, Goal((move, to), (first, second))), relations
 
 
 VARIED = SuiteSpec(

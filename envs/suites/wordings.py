@@ -75,10 +75,11 @@ class Wordings:
 
 
 def can_reword(scene: Scene) -> bool:
-    """There are no words for a second step, a rank or a relation to another object."""
-    move, to = references_of(scene, scene.goals[0])
-    is_simple = all(each.rank == 1 and each.relation in (None, *RELATIONS, *DISTANCES) for each in (move, to))
-    return is_simple and len(scene.goals) == 1
+    """Whether there are other words for it: not for a second step, a rank, or a relation to another object."""
+    if len(scene.goals) != 1 or scene.task not in wordings("train").sentences:
+        return False
+    references = references_of(scene, scene.goals[0])
+    return all(named.rank == 1 and named.relation in (None, *RELATIONS, *DISTANCES) for named in references)
 
 
 @cache

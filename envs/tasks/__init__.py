@@ -3,20 +3,40 @@
 from tablehand.envs.discovery import discover
 from tablehand.envs.scene.data import Goal, Scene
 from tablehand.envs.scene.placement import describe
+from tablehand.envs.sim.state import TableState
 from tablehand.envs.tasks.base import Task
+from tablehand.envs.tasks.rules import WrongPlacement
 from tablehand.errors import InputError
 
 # EmbodiedBench's.
 ORIGINAL_TASKS = ("pick", "stack", "sort", "wipe")
 TASKS: dict[str, Task] = discover(__name__, Task, first=ORIGINAL_TASKS)
+TASK_CAUSES = {cause.code: cause for task in TASKS.values() for cause in task.causes}
 
 
 def task_for(scene: Scene, goal: Goal, where: str = "A goal") -> Task:
-    """The task whose rule judges a goal: the scene's own if it moves these kinds, or else the original that does."""
-    tasks = [TASKS[name] for name in (scene.task, *ORIGINAL_TASKS) if name in TASKS]
+    """The task that judges a goal: the scene's own if it takes these roles and kinds, or else the first that does."""
+    kinds = {role: scene.objects[index].geometry.kind for role, index in goal.by_role.items()}
+    tasks = [TASKS[name] for name in (scene.task, *TASKS) if name in TASKS]
     for task in tasks:
-        if (task.move, task.to) == (scene.objects[goal.move].geometry.kind, scene.objects[goal.to].geometry.kind):
+        if dict(task.roles) == kinds:
             return task
-    rules = ", ".join(dict.fromkeys(f"{task.move} to {task.to}" for task in tasks))
-    pair = f"{describe(scene.objects, goal.move)} to {describe(scene.objects, goal.to)}"
-    raise InputError(f"{where} moves {pair}, for which there is no rule. The rules are: {rules}.")
+    rules = ", ".join(dict.fromkeys(" to ".join(dict(task.roles).values()) for task in tasks))
+    named = " to ".join(describe(scene.objects, index) for index in goal.objects)
+    raise InputError(f"{where} moves {named}, for which there is no rule. The rules are: {rules}.")
+
+
+def placements(state: TableState, scene: Scene) -> set[Goal]:
+    """All that the scene's tasks count as placed, whether a goal asks for it or not."""
+    return {placed for goal in scene.goals for placed in task_for(scene, goal).placements(state, scene, goal)}
+
+
+def wrong_placement(state: TableState, scene: Scene, at_start: set[Goal]) -> WrongPlacement | None:
+    """The strict rule: a task's rule that was broken, or a placement that is neither asked for nor from the start."""
+    made, allowed = placements(state, scene), {*scene.goals, *at_start}
+    # An object that is in its right place may also touch a neighbour.
+    in_place = {placed.move for placed in made & allowed}
+    step = state.frame.step
+    wrong = [WrongPlacement(step, placed.move, placed.to) for placed in made - allowed if placed.move not in in_place]
+    wrong += filter(None, (task_for(scene, goal).broken_rule(state, scene, goal) for goal in scene.goals))
+    return min(wrong, key=lambda found: (found.move, found.to), default=None)

@@ -1,19 +1,91 @@
 """Drop one of two like pieces into the shape sorter."""
 
-from functools import partial
+import math
+from itertools import product
 
-from tablehand.envs.scene.data import Scene
+import numpy as np
+import shapely
+
+from tablehand.envs.scene.data import Goal, Scene
+from tablehand.envs.scene.grid import Floats, to_cell, to_point, turned_axes
 from tablehand.envs.scene.layout import Assets, Group, Rng, draw_scene
-from tablehand.envs.tasks.base import Task, holds_only_its_own
+from tablehand.envs.scene.placement import rotation_of, world_hull
+from tablehand.envs.sim.action import to_degrees
+from tablehand.envs.sim.state import TableState
+from tablehand.envs.sim.world import World
+from tablehand.envs.tasks.common.carrying import Carrying
+from tablehand.envs.tasks.common.containment import holds_only_its_own
+from tablehand.envs.tasks.common.grasping import hand_pose
+from tablehand.envs.tasks.common.steps import STRAIGHT_YAW, Transfer, nearest_straight, yaw_for
 
 # A piece that is wedged in the opening is not inside.
 _BELOW_LID = 0.04
+# Beyond these the wrist may take the other of the two equal grasps, which turns a prism round.
+_YAWS, _MAX_TURN = range(30, 91), 24
+# A millimetre of room is worth 100 steps of turning.
+_TURNS_PER_METRE = 100_000
 
 
-def _draw(rng: Rng, assets: Assets, relations: tuple[str, ...]) -> Scene:
-    piece = Group(rng.choice(assets.pieces), relations[0])
-    instruction = f"Put the {piece.relation} {piece.shape} into the shape sorter."
-    return draw_scene(rng, assets, "sort", instruction, piece, Group("sorter"))
+class Sort(Carrying):
+    name = "sort"
+    roles = (("move", "piece"), ("to", "sorter"))
+    num_relations = 1
+    summary = "Move {move} into {to}."
+    brief_summary = "Grasp {move}; drop in {to}"
+
+    def draw(self, rng: Rng, assets: Assets, relations: tuple[str, ...]) -> Scene:
+        piece = Group(rng.choice(assets.pieces), relations[0])
+        instruction = f"Put the {piece.relation} {piece.shape} into the shape sorter."
+        return draw_scene(rng, assets, self.name, instruction, piece, Group("sorter"))
+
+    def is_met(self, state: TableState, scene: Scene, goal: Goal) -> bool:
+        return holds_only_its_own(state, scene, goal, _BELOW_LID)
+
+    def transfer(self, world: World, goal: Goal) -> Transfer:
+        """A hole of the piece's own shape takes it only at the right place and turn."""
+        way = super().transfer(world, goal)
+        if world.objects[goal.to].geometry.key != world.objects[goal.move].shape:
+            return way
+        grasp_yaw, release_yaw, x, y = _best_fit(world, goal)
+        words = "Turn it to fit the hole of {}"
+        return Transfer(way.grasp, grasp_yaw, (x, y, way.release[2]), release_yaw, way.travel_z, words)
 
 
-SORT = Task("sort", "piece", "sorter", 1, _draw, partial(holds_only_its_own, depth=_BELOW_LID))
+def _best_fit(world: World, goal: Goal) -> tuple[int, int, int, int]:
+    """The Yaw to grasp at, and the Yaw, X and Y to release at, that leave the most room round the piece."""
+    sorter = world.objects[goal.to]
+    hole = shapely.Polygon(sorter.placed(sorter.geometry.prisms[-1].outline).interiors[0])
+    ring = shapely.get_coordinates(shapely.orient_polygons(hole))
+    edges = np.diff(ring, axis=0)
+    inward = edges[:, ::-1] * [-1, 1] / np.linalg.norm(edges, axis=1, keepdims=True)
+    middle_x, middle_y, _ = to_cell([*sorter.xy, 0])
+    scored = []
+    for grasp_yaw, corners in _grips(world, goal.move):
+        yaws = [yaw for yaw in _YAWS if abs(yaw - grasp_yaw) <= _MAX_TURN]
+        for yaw, x, y in product(yaws, range(middle_x - 1, middle_x + 2), range(middle_y - 1, middle_y + 2)):
+            placed = corners @ turned_axes(to_degrees(yaw)) + to_point((x, y))
+            room = ((placed[:, None] - ring[:-1]) * inward).sum(axis=2).min()
+            score = room * _TURNS_PER_METRE - abs(yaw - STRAIGHT_YAW) - abs(grasp_yaw - STRAIGHT_YAW)
+            scored.append((score, (grasp_yaw, yaw, x, y)))
+    return max(scored)[1]
+
+
+def _grips(world: World, index: int) -> list[tuple[int, Floats]]:
+    """Each way to hold the piece: the Yaw, and its corners in the gripper's axes as seen from above."""
+    item, pose = world.objects[index], world.pose(index)
+    corners = world_hull(item, pose)[:, :2]
+    if world.held() == index:
+        position, heading = hand_pose(world)
+        return [(yaw_for(heading), (corners - position[:2]) @ turned_axes(-heading))]
+    outline = shapely.get_coordinates(item.geometry.footprint) * item.scale
+    sides = np.diff(outline, axis=0) @ rotation_of(pose)[:2, :2].T
+    grips = []
+    for along_x, along_y in sides[np.linalg.norm(sides, axis=1) > 0.01]:
+        heading = nearest_straight(math.degrees(math.atan2(along_y, along_x)))
+        # The fingers square the piece up, and centre it between them.
+        held = (corners - pose[:2]) @ turned_axes(-heading)
+        grips.append((yaw_for(heading), held - [0, (held[:, 1].min() + held[:, 1].max()) / 2]))
+    return grips
+
+
+SORT = Sort()

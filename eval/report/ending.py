@@ -15,7 +15,6 @@ from tablehand.envs.scene.placement import world_hull
 from tablehand.envs.sim.motion import Snapshot
 from tablehand.eval.record import EpisodeRecord
 from tablehand.eval.report.causes import diagnose
-from tablehand.eval.report.explanation import explain
 
 TABLE = {"min": TABLE_MIN, "max": TABLE_MAX, "z": TABLE_Z}
 
@@ -44,11 +43,11 @@ def ending_of(record: EpisodeRecord, motion: Sequence[Snapshot], shapes: ShapeLi
     scene, first, last = record.scene, motion[0], motion[-1]
     why = wrong = None
     if record.task_success == 0 and not record.has_own_judge:
-        goal, mistake = diagnose(record, motion)
-        why, wrong = explain(record, motion, goal, mistake), mistake.reached if mistake.moved is None else mistake.moved
+        mistake = diagnose(record, motion)
+        why, wrong = mistake.why, mistake.wrong
     elif record.task_success == 0:
         why = "The task's own rule was not met. It does not say why."
-    marked = {index for goal in scene.goals for index in (goal.move, goal.to)}
+    marked = {*scene.named, wrong}
     objects = [
         {
             "name": item.description,
@@ -59,14 +58,14 @@ def ending_of(record: EpisodeRecord, motion: Sequence[Snapshot], shapes: ShapeLi
             "rgb": item.shade,
             "start": start,
             "end": end,
-            "inPicture": in_picture(world_hull(item, first.poses[n]), scene.camera) if n in {*marked, wrong} else None,
+            "inPicture": in_picture(world_hull(item, first.poses[n]), scene.camera) if n in marked else None,
         }
         for n, (item, start, end) in enumerate(zip(scene.objects, *map(_short, (first.poses, last.poses)), strict=True))
     ]
     return {
         "why": why,
         "wrong": wrong,
-        "goals": [[goal.move, goal.to] for goal in scene.goals],
+        "goals": [goal.objects for goal in scene.goals],
         "objects": objects,
         "dirt": _short(scatter(scene.objects)[0][last.dirt]) if last.dirt.any() else [],
         "gripper": _short(to_point(record.results[-1].gripper_at[:2])) if record.results else None,

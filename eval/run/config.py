@@ -32,7 +32,7 @@ class PlayConfig(PromptingConfig, CommandConfig):
         "spatial", "base, common_sense, complex, visual, precise, household, varied, a task's FILE.py, or for eval all"
     )
     original: str | None = setting(None, "the data folder of EmbodiedBench's stored episodes, to play those")
-    task: str | None = setting(None, "only pick, stack, sort or wipe")
+    task: str | None = setting(None, "only this one: pick, stack, sort, wipe, or any other in envs/tasks")
     viewpoint: str = setting("original", "front is nearer the robot; camera: nearer the viewer; robot: as it sees")
     rules: str | None = setting(None, "strict: a wrong placement loses (default if generated); original: it does not")
     max_steps: int = setting(MAX_ACTIONS, "actions in an episode", 1, MOST_STEPS)
@@ -51,13 +51,17 @@ class PlayConfig(PromptingConfig, CommandConfig):
     @model_validator(mode="before")
     @classmethod
     def _with_implied(cls, given: Any) -> Any:
-        """Fill in the defaults that a checkpoint's own prompt implies, and the one suite of stored episodes."""
+        """Fill in what a checkpoint's own prompt implies, and the suite of a task or of stored episodes."""
         model = choose_model(given.get("model"), NO_MODEL if given.get("agent") else "tuned")
         implied, prompt = dict[str, object](), prompt_group(given.get("prompt"))
         if given.get("original"):
             from tablehand.envs.suites.stored.folder import subsets_in  # Late, so that the help needs no simulator.
 
             implied |= {"suite": min(stored)} if len(stored := subsets_in(str(given["original"]))) == 1 else {}
+        elif isinstance(task := given.get("task"), str):
+            from tablehand.envs.suites.suite import suite_with  # Late, likewise.
+
+            implied["suite"] = suite_with(task)
         if isinstance(model, HfConfig) and (record := training_record(model.name)) and (trained := record.prompt):
             prompt = {"name": trained.name, "ask_first": trained.ask_first} | prompt
             implied["n_shots"] = trained.n_shots

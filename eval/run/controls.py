@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, fields, replace
 
-from tablehand.envs.scene.data import Goal
 from tablehand.envs.scene.layout import Rng
 from tablehand.envs.scene.relations import OPPOSITES, worded_for
 from tablehand.envs.suites.suite import EpisodeSpec, Suite
@@ -78,7 +77,7 @@ def _next_of_task(suite: Suite, spec: EpisodeSpec) -> int:
 def _opposite(spec: EpisodeSpec) -> EpisodeSpec:
     scene = spec.scene
     instruction = worded_for(scene.instruction, "robot")  # That viewpoint swaps every relation for its opposite.
-    other = [(*scene.twins(index), index)[0] for index in range(len(scene.objects))]
-    goals = tuple(Goal(other[goal.move], other[goal.to]) for goal in scene.goals)
+    other = {index: (*scene.twins(index), index)[0] for index in scene.named}
+    goals = tuple(goal.renumbered(other) for goal in scene.goals)
     relations = tuple(OPPOSITES[each] for each in spec.relations)
     return replace(spec, scene=replace(scene, instruction=instruction, goals=goals), relations=relations)

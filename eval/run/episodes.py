@@ -7,7 +7,7 @@ from pathlib import Path
 from tablehand.envs.scene.relations import relations_in
 from tablehand.envs.scene.variation import Variation
 from tablehand.envs.scene_file import checked_instruction, load_scene
-from tablehand.envs.suites.suite import EpisodeSpec, Suite, parse_indexes
+from tablehand.envs.suites.suite import EpisodeSpec, Suite, parse_indexes, suite_like
 from tablehand.envs.tabletop import Tabletop
 from tablehand.errors import InputError, check_range
 from tablehand.eval.run.config import EpisodeConfig, PlayConfig, RunConfig
@@ -28,7 +28,10 @@ def make_prompter(config: PlayConfig) -> Prompter:
     controls = Controls.named(config.control)
     if controls.blank_images and not config.images:
         raise InputError("images=false plans without images, and control=blank_images needs them. Leave one out.")
-    return Prompter(config, make_suite(config), controls.blank_images, not controls.shuffled_list)
+    suite = make_suite(config)
+    if isinstance(config, EpisodeConfig) and config.scene and suite.name == "spatial":
+        suite = replace(suite, name=suite_like(load_scene(Path(config.scene).expanduser())))
+    return Prompter(config, suite, controls.blank_images, not controls.shuffled_list)
 
 
 def make_episode(config: PlayConfig, index: int) -> EpisodeSpec:

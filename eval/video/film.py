@@ -39,7 +39,7 @@ class Film:
         self.record, self._style = read_record(folder), style
         self.scene, self.motion = self.record.scene, motion_of(self.record, folder)
         self.record.instruction += directions_remark(self.record, style.camera)
-        evidence = evidence_for(self.record, self.scene, self.motion[-1])
+        evidence = evidence_for(self.record, self.motion)
         self._caption = Caption(self.record, style.size[0], style.caption, style.scale, title, evidence)
         self.cameras = Cameras(style.camera, style.size, self.scene, self.motion)
         self._opening, self._stride = round(_OPENING_SECONDS * style.fps), style.speed * FRAMES_PER_SECOND / style.fps

@@ -67,7 +67,7 @@ def write_strip(
             write(tile.title, corners[0], 0, sheet.width)
         else:
             write(record.instruction, corners[0], 1, sheet.width, bold=True)
-            evidence = evidence_for(record, film.scene, film.motion[-1])
+            evidence = evidence_for(record, film.motion)
             facts = record.verdict, record.policy.label, tile.title, evidence
             write(" · ".join(filter(None, facts)), corners[0], 2, sheet.width)
         advance()

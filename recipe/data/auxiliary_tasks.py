@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 from tablehand.envs.scene.layout import Rng
@@ -22,10 +22,10 @@ Samples = Iterator[tuple[Prompt, str]]
 
 @dataclass(frozen=True)
 class AuxiliaryTask:
-    """A kind of short sample. `write` gives an episode's, which may be none, and `tasks` weighs episodes."""
+    """A kind of short sample. `write` gives an episode's, if any. `tasks` weighs episodes, by default with 1."""
 
     write: Callable[[Tabletop, Rng, Suite], Samples]
-    tasks: Mapping[str, float]
+    tasks: Mapping[str, float] = field(default_factory=dict)
 
 
 @cache
@@ -93,20 +93,19 @@ def _restating(table: Tabletop, rng: Rng, suite: Suite) -> Samples:
 def _comparing(table: Tabletop, rng: Rng, suite: Suite) -> Samples:
     scene, objects, goal = table.scene, table.listed_objects(), table.scene.goals[0]
     seen = description(scene, objects, "sip", {})
-    for index, named in zip((goal.move, goal.to), references_of(scene, goal), strict=True):
+    for index, named in zip(goal.objects, references_of(scene, goal), strict=True):
         if named.relation:
             question = f"{directions(suite)}{seen}\nFind {said(named, suite.viewpoint)}."
             yield Prompt((question,)), comparison(scene, objects, index, named, suite.viewpoint)
 
 
-_ANY = {"pick": 1, "stack": 1, "sort": 1, "wipe": 1}
 AUXILIARY_TASKS = {
     "close_up": AuxiliaryTask(_close_up, {"pick": 3, "stack": 4, "sort": 1, "wipe": 2}),
     # In the other two tasks, the listed heights give the kinds away.
     "naming": AuxiliaryTask(_naming, {"pick": 1, "stack": 1, "sort": 0, "wipe": 0}),
     "locating": AuxiliaryTask(_locating, {"pick": 1, "stack": 1, "sort": 0, "wipe": 0}),
-    "listing": AuxiliaryTask(_listing, _ANY),
+    "listing": AuxiliaryTask(_listing),
     "heights": AuxiliaryTask(_heights, {"pick": 0, "stack": 0, "sort": 1, "wipe": 2}),
     "restating": AuxiliaryTask(_restating, {"pick": 3, "stack": 4, "sort": 1, "wipe": 1}),
-    "comparing": AuxiliaryTask(_comparing, _ANY),
+    "comparing": AuxiliaryTask(_comparing),
 }

@@ -10,9 +10,8 @@ from PIL import Image
 
 from tablehand.agent.reply import parse_reply
 from tablehand.envs.expert import planner
-from tablehand.envs.expert.short_plan import short_plan
 from tablehand.envs.scene.colors import ORIGINAL_COLORS, are_alike
-from tablehand.envs.scene.data import SceneObject
+from tablehand.envs.scene.data import Goal, SceneObject
 from tablehand.envs.scene.layout import Rng
 from tablehand.envs.scene.naming import look_of
 from tablehand.envs.scene.reference import Reference
@@ -28,7 +27,7 @@ from tablehand.prompts.feedback import History
 from tablehand.prompts.prompter import Prompt, Prompter
 from tablehand.recipe.data.auxiliary_tasks import AUXILIARY_TASKS, directions
 from tablehand.recipe.data.config import DataConfig
-from tablehand.recipe.data.failures import FAILURES, failed_plan, reflection
+from tablehand.recipe.data.failures import failed_plan, reflection
 
 # How many turns go wrong in an episode that has a failure.
 _FAILED_TURNS = (1, 1, 1, 1, 1, 2, 2, 3)
@@ -56,7 +55,7 @@ def demonstrate(config: DataConfig, number: int) -> list[Demonstration]:
     # The robot's viewpoint is for suites that name directions.
     suite = config.make_suite(name, viewpoint if (name or config.suite) in SPATIAL_SUITES else None)
     auxiliary = AUXILIARY_TASKS.get(lesson)
-    weights = config.task_weights(suite) if not auxiliary else {each: auxiliary.tasks[each] for each in suite.tasks}
+    weights = {task: auxiliary.tasks.get(task, 1) for task in suite.tasks} if auxiliary else config.task_weights(suite)
     if not any(weights.values()):
         return []
     # Suites that share their scenes get other ones, since no two samples have the same number.
@@ -73,7 +72,7 @@ def demonstrate(config: DataConfig, number: int) -> list[Demonstration]:
 
 def verified_reply(table: Tabletop, reply: str) -> str | None:
     """The reply, if its plan meets the next goal. The table is left as the plan leaves it."""
-    goal = planner.next_goal(table) or table.scene.goals[0]
+    goal = _next_goal(table)
     executed(table, parse_reply(reply).plan or ())
     return reply if table.is_met(goal) and not table.is_lost() else None
 
@@ -87,13 +86,16 @@ def _expert_turn(
     config: DataConfig, suite: Suite, name: str, table: Tabletop, rng: Rng
 ) -> tuple[str, Prompt, str] | None:
     """The kind, prompt and reply of a turn, perhaps after failed plans. Those are in the history, and never a reply."""
-    prompter, goal = _prompter(config.prompting(name), suite), planner.next_goal(table) or table.scene.goals[0]
+    prompter = _prompter(config.prompting(name), suite)
+    plan = planner.brief_plan if config.replies == "brief" else planner.plan
     failure, results, latest = None, list[ActionResult](), list[ActionResult]()
+    # A reply is for one goal. Where there are several, the turn is that of any one.
+    for _ in range(rng.choice(range(len(table.scene.goals))) if table.scene.goals[1:] else 0):
+        results += executed(table, (step.action for step in plan(table, _next_goal(table))))
+    goal = _next_goal(table)
     for _ in range(rng.choice(_FAILED_TURNS) if rng.uniform() < config.recoveries else 0):
-        is_brief = config.replies == "brief"
-        steps = short_plan(table, [goal], name == "op_closeups") if is_brief else planner.plan(table, goal)
-        failure = rng.choice(FAILURES)
-        latest = executed(table, failed_plan(failure, steps, table, goal, rng, suite.rules))
+        failure, actions = failed_plan(plan(table, goal), table, rng, suite.rules)
+        latest = executed(table, actions)
         results += latest
         if table.is_over() or table.world.held() is not None:
             return None
@@ -107,10 +109,14 @@ def _expert_turn(
         prompt = replace(prompt, parts=(directions(suite), *parts))
     if config.replies == "brief":
         colors = {index: str(each.color) for index, each in looks.items() if answers}
-        reply = brief_reply(table, suite.viewpoint, name, reflection(latest, goal), colors)
+        reply = brief_reply(table, suite.viewpoint, name, reflection(latest, table), colors)
     else:
         reply = expert_reply(table, prompter.names(seen.objects), suite.viewpoint)
     return (f"{name}_{failure or 'plan'}", prompt, reply) if not config.verify or verified_reply(table, reply) else None
+
+
+def _next_goal(table: Tabletop) -> Goal:
+    return planner.next_goal(table) or table.scene.goals[0]
 
 
 def _unseen(table: Tabletop) -> Observation:

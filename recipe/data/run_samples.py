@@ -148,11 +148,11 @@ class _Writer:
     def _reply(
         self, table: Tabletop, episode: _Episode, viewpoint: str, latest: list[ActionResult], colors: dict[int, str]
     ) -> str | None:
-        if not (goal := planner.next_goal(table)) or table.is_over():
+        if not planner.next_goal(table) or table.is_over():
             return None
         if self.config.replies == "brief":
             return verified_reply(
-                table, brief_reply(table, viewpoint, episode.prompt, reflection(latest, goal), colors)
+                table, brief_reply(table, viewpoint, episode.prompt, reflection(latest, table), colors)
             )
         names = (by_kind if episode.prompt == "sip" else by_number)(table.listed_objects())
         return verified_reply(table, expert_reply(table, names, viewpoint))

@@ -142,7 +142,7 @@ def test_the_caption_says_that_a_piece_in_its_place_was_never_let_go():
     policy = vlm_policy(Replies(plan, []), prompter_for(n_shots=0))
     (episode,) = play([Suite().episode(13)], policy)
     record = episode_record(episode, policy)
-    assert evidence_for(record, record.scene, episode.frames[-1]) == "The piece is still in the gripper"
+    assert evidence_for(record, episode.frames) == "The piece is still in the gripper"
 
 
 def test_a_stack_that_stands_by_itself_is_won_though_a_finger_touches_it():

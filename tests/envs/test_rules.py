@@ -97,7 +97,7 @@ def test_trying_every_choice_wins_only_under_the_original_rules_and_all_reports_
     assert causes["wrong_relation"] + causes["wrong_destination"] == strict["outcomes"]["wrong_placement"]
     for folder in Path("r/rules=strict/episodes").iterdir():
         record = read_record(folder)
-        evidence = evidence_for(record, record.scene, motion_of(record, folder)[-1])
+        evidence = evidence_for(record, motion_of(record, folder))
         assert "lost at the first wrong placement" in record.turns[0].prompt
         assert evidence.startswith("Wrong: ") == (not record.task_success)
         assert record.task_success or record.wrong_placement.step == record.num_steps

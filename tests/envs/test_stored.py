@@ -36,7 +36,7 @@ def test_place_yaw_colour_goal_and_words_are_kept():
     assert cube.xy == pytest.approx([0.053, -0.2], abs=1e-5)
     assert (cube.yaw, cube.rgb, cube.shade, len(front.scene.objects)) == (20.5, (255, 178, 178), (255, 178, 178), 4)
     assert front.scene.instruction == "Pick up the front object and place it into the left container."
-    assert (front.relations, front.rules, rear.scene.goals) == (("front", "left"), "original", (Goal(1, 2),))
+    assert (front.relations, front.rules, rear.scene.goals) == (("front", "left"), "original", (Goal((1, 2)),))
     assert [item.scale for item in stack.scene.objects] == [1.5, 1.5]
     assert sort.scene.objects[0].color == "orange"
     assert sort.scene.objects[0].footprint.convex_hull.intersects(sort.scene.objects[1].footprint.convex_hull)
@@ -190,7 +190,7 @@ def test_real_episodes_agree_with_another_reader_and_the_expert_wins_them(cli):
         by_place = {(item.shape, *to_cell([*item.xy, 0])[:2]): n for n, item in enumerate(scene.objects)}
         found = {name: by_place.pop((each["shape"], *each["at"])) for name, each in facts["objects"].items()}
         assert (by_place, scene.instruction) == ({}, facts["instruction"])
-        assert scene.goals == (Goal(found[facts["move"]], found[facts["to"]]),)
+        assert scene.goals == (Goal((found[facts["move"]], found[facts["to"]])),)
         for name, each in facts["objects"].items():
             item = scene.objects[found[name]]
             assert abs((item.yaw - each["yaw"] + 180) % 360 - 180) < 0.51

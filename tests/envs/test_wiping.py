@@ -6,7 +6,6 @@ import shapely
 from tables import CLOSE, go, table, thing
 
 from tablehand.envs.expert import planner
-from tablehand.envs.expert.short_plan import short_plan
 from tablehand.envs.scene import dirt
 from tablehand.envs.scene.grid import turned_axes
 from tablehand.envs.scene.shapes import ORIGINAL_AREAS
@@ -104,13 +103,12 @@ def test_no_stroke_of_five_centimetres_covers_half_of_the_dirt(shape):
 
 
 @pytest.mark.parametrize(("shape", "yaw"), list(zip(ORIGINAL_AREAS, (0, 50, 90, 140), strict=True)))
-@pytest.mark.parametrize("is_short", [False, True])
-def test_the_expert_wipes_from_edge_to_edge(shape, yaw, is_short):
+@pytest.mark.parametrize("plan", [planner.plan, planner.brief_plan])
+def test_the_expert_wipes_from_edge_to_edge(shape, yaw, plan):
     with table(thing("sponge", 50, 20), thing(shape, 50, 55, yaw=yaw)) as tabletop:
-        goals = tabletop.scene.goals
-        for step in short_plan(tabletop, goals, False) if is_short else planner.plan(tabletop, *goals):
+        for step in plan(tabletop, *tabletop.scene.goals):
             tabletop.execute(step.action)
         low = np.array([frame.poses[0, :2] for frame in tabletop.world.frames if frame.poses[0, 2] < 0.777])
         on_area = low[low[:, 1] > -0.15]
         assert np.hypot(*np.ptp(on_area, axis=0)) > 0.15
-        assert tabletop.is_won() and tabletop.state.swept_share(1) >= (0.6 if is_short else 0.85)
+        assert tabletop.is_won() and tabletop.state.swept_share(1) >= 0.85

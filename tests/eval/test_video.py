@@ -1,17 +1,19 @@
 import json
 from pathlib import Path
-from types import SimpleNamespace
 
 import imageio.v2 as imageio
 import numpy as np
 import pytest
 from chat_server import completion, solve, text_of
 from PIL import Image
-from tables import CLOSE, go, read_json, scene, table, thing
+from tables import CLOSE, Replies, play_with, prompter_for, read_json, scene, thing
 
+from tablehand.agent.baselines import expert_policy
 from tablehand.envs.scene.camera import FRONT
 from tablehand.envs.scene.grid import to_point
 from tablehand.envs.sim.motion import load_motion
+from tablehand.envs.suites.suite import EpisodeSpec
+from tablehand.eval.record import episode_record
 from tablehand.eval.record_reader import read_record
 from tablehand.eval.video.caption import Caption, wrap
 from tablehand.eval.video.encoding import write_frames
@@ -72,10 +74,12 @@ def test_a_long_instruction_stays_inside_the_caption(text):
 
 
 def test_a_wipes_caption_gives_the_shares_that_were_judged():
-    with table(thing("sponge", 50, 20), thing("round area", 50, 70), thing("round area", 50, 45)) as tabletop:
-        go(tabletop, 50, 20, 17, CLOSE)
-        other, named = (2 * go(tabletop, 50, y, 17, CLOSE).swept for y in (57, 67))
-        evidence = evidence_for(SimpleNamespace(wrong_placement=None), tabletop.scene, tabletop.snapshot)
+    areas = scene(thing("sponge", 50, 20), thing("round area", 50, 70), thing("round area", 50, 45))
+    plan = [[50, y, 17, 0, 60, 60, CLOSE] for y in (20, 57, 67)]
+    (episode,) = play_with(Replies(plan, []), [EpisodeSpec(0, areas)])
+    record = episode_record(episode, expert_policy(prompter_for(n_shots=0)))
+    _, other, named = (2 * result.swept for result in record.results)
+    evidence = evidence_for(record, episode.frames)
     assert 0 < named < other
     assert evidence == f"Swept: {named}% of the named area, {other}% of another"
 

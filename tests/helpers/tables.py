@@ -22,7 +22,7 @@ def thing(shape, *at, color="red", **options):
 
 
 def scene(*objects, goals=((0, 1),), instruction="Do it."):
-    return Scene("pick", instruction, objects, tuple(Goal(*goal) for goal in goals))
+    return Scene("pick", instruction, objects, tuple(Goal(goal) for goal in goals))
 
 
 def table(*objects, **options):

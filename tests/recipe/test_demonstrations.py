@@ -9,6 +9,7 @@ from PIL import Image
 from tables import scene, thing
 
 from tablehand.agent.reply import parse_reply
+from tablehand.envs.expert import planner
 from tablehand.envs.scene.data import Goal
 from tablehand.envs.scene.reference import Reference
 from tablehand.envs.sim.action import Action
@@ -74,7 +75,7 @@ def test_a_brief_reply_worked_by_hand():
                 "Move front star to shape sorter. Of star 61,22 or 38,30, front is smaller X: 38,30."
             ),
             "language_plan": "Grasp star 38,30; drop in shape sorter 52,70",
-            "executable_plan": [[38, 30, 17, 0, 60, 60, 0], [52, 70, 41, 0, 60, 60, 1]],
+            "executable_plan": [[38, 30, 17, 0, 60, 60, 0], [38, 30, 44, 0, 60, 60, 0], [52, 70, 39, 0, 60, 60, 1]],
         }
         seen = {name: json.loads(brief_reply(tabletop, "camera", name)) for name in ("op", "sip")}
     assert seen["op"]["visual_state_description"].startswith("1 at 61,22,17 star 61,22; 2 at 38,30,17 star 38,30; ")
@@ -82,24 +83,25 @@ def test_a_brief_reply_worked_by_hand():
     assert "rear is smaller X: 38,30." in seen["sip"]["reasoning_and_reflection"]
 
 
-@pytest.mark.parametrize(("yaw", "lying", "grasp"), [(10, "vertical", 70), (80, "horizontal", 40)])
+@pytest.mark.parametrize(("yaw", "lying", "grasp"), [(10, "vertical", 60), (80, "horizontal", 87)])
 def test_a_brief_reply_says_how_the_sponge_lies_before_it_grasps(yaw, lying, grasp):
     own = TRAIN.episode(3).scene
     objects = tuple(replace(each, yaw=yaw) if each.shape == "sponge" else each for each in own.objects)
     with Tabletop(replace(own, objects=objects)) as tabletop:
         *_, in_words, plan = json.loads(brief_reply(tabletop, "original", "op_closeups")).values()
-    assert (in_words.startswith(f"Grasp {lying} sponge"), plan[1][5:]) == (True, [grasp, 0])
+    assert (in_words.startswith(f"Grasp {lying} sponge"), plan[0][5:]) == (True, [grasp, 0])
 
 
-def test_without_verify_a_plan_that_fails_is_kept():
-    """Brief plans fit a keyed sorter only by luck."""
+def test_without_verify_a_plan_that_fails_is_kept(monkeypatch):
+    whole_plan = planner.plan
+    monkeypatch.setattr(planner, "plan", lambda table, goal: whole_plan(table, goal)[:-1])  # It never lets go.
     settings = {"suite": "precise", "tasks": {"pick": 0, "stack": 0, "wipe": 0}, "bare": True}
     tried, untried = (shown("op_closeups", 4, verify=verify, **settings) for verify in (True, False))
-    assert len(tried) < len(untried) == 4
+    assert (len(tried), len(untried)) == (0, 4)
 
 
 def test_a_brief_reply_takes_the_nearest_colour_for_the_one_that_is_meant():
-    goal = Goal(0, 1, (Reference("object", "navy"), Reference("shape sorter")))
+    goal = Goal((0, 1), (Reference("object", "navy"), Reference("shape sorter")))
     with Tabletop(replace(scene(*STARS), task="sort", goals=(goal,))) as tabletop:
         seen, reasoning, in_words, _ = json.loads(
             brief_reply(tabletop, "robot", "op_closeups", "", {0: "blue"})

@@ -45,12 +45,13 @@ def read_episode(folder: Path, task: str) -> Scene:
     if not found or any(each.size is None or each.rgb is None for each in found):
         raise InputError(f"{base} holds no scene of EmbodiedBench's. Download it again.")
     points = _waypoints(waypoints)
-    move = _nearest(found, TASKS[task].move, points[0], waypoints)
+    kinds = dict(TASKS[task].roles)
+    move = _nearest(found, kinds["move"], points[0], waypoints)
     if task == "wipe":
         to = _dirty_area(found, model, base)
     else:
-        to = _nearest(found, TASKS[task].to, points[-1], waypoints, besides=move)
-    scene = Scene(task, instruction, tuple(_scene_object(each, model) for each in found), (Goal(move, to),))
+        to = _nearest(found, kinds["to"], points[-1], waypoints, besides=move)
+    scene = Scene(task, instruction, tuple(_scene_object(each, model) for each in found), (Goal((move, to)),))
     try:
         # It is held to the same checks as a scene file.
         return scene_from_dict(scene.to_dict())

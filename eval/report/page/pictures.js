@@ -74,9 +74,9 @@ function convexHull(points) {
 // of the boxes in `others`, and `pieces` are drawn over the outlines.
 function goalMarks({ goals, wrong }, cornersOf, others = [], pieces = []) {
   const numbered = (word, index) => (goals.length > 1 ? `${word} ${index + 1}` : word);
-  const marks = goals.flatMap(([move, to], index) => [
+  const marks = goals.flatMap(([move, ...places], index) => [
     { object: move, look: "move", text: numbered("Move", index) },
-    { object: to, look: "to", text: numbered("Goal", index) },
+    ...places.map((object) => ({ object, look: "to", text: numbered("Goal", index) })),
   ]);
   if (wrong !== null && !goals.flat().includes(wrong)) marks.push({ object: wrong, look: "wrong", text: "Wrong" });
   for (const mark of marks) {

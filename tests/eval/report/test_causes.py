@@ -1,19 +1,18 @@
 import pytest
-from faults import causes_given
+from faults import FAULTS, causes_given
 from tables import CLOSE, OPEN, Replies, play_with, prompter_for, scene, thing
 
 from tablehand.agent.baselines import expert_policy
 from tablehand.envs.suites.suite import EpisodeSpec
 from tablehand.eval.record import episode_record
 from tablehand.eval.report.causes import GROUP_OF, GROUPS, WORDING, cause_of, diagnose
-from tablehand.eval.report.explanation import explain
 
 CUBE, TWIN, TRAY, OTHER_TRAY = (40, 30), (60, 30), (40, 70), (62, 70)
 OBJECTS = thing("cube", *CUBE), thing("container", *TRAY), thing("cube", *TWIN), thing("container", *OTHER_TRAY)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fault", GROUP_OF)
+@pytest.mark.parametrize("fault", FAULTS)
 def test_each_fault_gets_its_own_cause_in_every_task(fault):
     assert causes_given(fault, 4) == {fault: 4}
 
@@ -53,7 +52,7 @@ def test_of_several_mistakes_the_one_that_lost_is_the_cause(replies, goals, caus
     (episode,) = play_with(Replies(*replies), [EpisodeSpec(0, scene(*OBJECTS, goals=goals))])
     record = episode_record(episode, expert_policy(prompter_for(n_shots=0)))
     assert (episode.success, cause_of(record, episode.frames)) == (False, cause)
-    assert words in explain(record, episode.frames, *diagnose(record, episode.frames))
+    assert words in diagnose(record, episode.frames).why
 
 
 @pytest.mark.slow
@@ -64,9 +63,9 @@ def test_wiping_the_wrong_area_from_beside_it_is_a_wrong_destination(stroke):
     plan = [[*cell, 0, 60, 60, CLOSE] for cell in ((60, 25, 17), (*stroke, 17), (*stroke, 30), (40, 77, 19))]
     (episode,) = play_with(Replies(plan, []), [EpisodeSpec(0, scene(*objects))])
     record = episode_record(episode, expert_policy(prompter_for(n_shots=0)))
-    goal, mistake = diagnose(record, episode.frames)
-    assert (mistake.cause, mistake.reached) == ("wrong_destination", 2)
-    assert "wiped another" in explain(record, episode.frames, goal, mistake)
+    mistake = diagnose(record, episode.frames)
+    assert (mistake.cause, mistake.wrong) == ("wrong_destination", 2)
+    assert "wiped another" in mistake.why
 
 
 @pytest.mark.slow
