@@ -1,16 +1,20 @@
 """What the Panda looks like, from the meshes that come with PyBullet."""
 
+import io
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 import pybullet_data
 from PIL import Image
 
-from tablehand.envs.render.canvas import MAX_LABEL, Body
-from tablehand.envs.render.parts import Part
+from tablehand.envs.render.canvas import MAX_LABEL, Body, texture_of
 from tablehand.envs.scene.grid import Floats
 from tablehand.envs.scene.meshes import Mesh
+from tablehand.storage.cache import cache_folder, keep
+from tablehand.storage.files import file_fingerprint
 
 ARM_LABEL = MAX_LABEL
 _FOLDER = Path(pybullet_data.getDataPath()) / "franka_panda" / "meshes"
@@ -21,33 +25,46 @@ _LINKS = (*(f"link{number}" for number in range(8)), "hand", "finger", "finger")
 @cache
 def link_bodies() -> list[Body]:
     with Image.open(_FOLDER / "visual" / "colors.png") as image:
-        texture = np.asarray(image)
+        colors, white = texture_of(image, ARM_LABEL), texture_of((255, 255, 255), ARM_LABEL)
     bodies = []
     for name in _LINKS:
         # Two links have no mesh but the one that collides.
         if (file := _FOLDER / "visual" / f"{name}.obj").exists():
-            part = Part(_read_mesh(file), texture)
+            bodies.append(Body.textured(_mesh(file), colors))
         else:
-            part = Part(_read_mesh(_FOLDER / "collision" / file.name), (255, 255, 255))
-        bodies.append(Body.of(part, ARM_LABEL))
+            bodies.append(Body.textured(_mesh(_FOLDER / "collision" / file.name), white))
     return bodies
 
 
 @cache
 def link_hulls() -> list[Floats]:
     """The corners of each link's collision mesh, which casts its shadow."""
-    return [np.unique(_read_mesh(_FOLDER / "collision" / f"{name}.obj").vertices, axis=0) for name in _LINKS]
+    return [np.unique(_mesh(_FOLDER / "collision" / f"{name}.obj").vertices, axis=0) for name in _LINKS]
 
 
-def _read_mesh(file: Path) -> Mesh:
-    # Imported here, since it takes a fifth of a second, and many processes draw nothing.
+def _mesh(file: Path) -> Mesh:
+    """An OBJ file's mesh, from the cache if it is there. Parsing them all would double the wait for a first image."""
+    cached = cache_folder() / "arm" / f"{file_fingerprint(file)}.npz"
+    with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile):
+        return _unpacked(cached.read_bytes())
+    keep(cached, data := _packed(file))
+    return _unpacked(data)
+
+
+def _packed(file: Path) -> bytes:
+    """An NPZ file with a row for each corner of each face: its place, its normal and its place in the texture."""
+    # Imported here, since it takes a fifth of a second.
     import trimesh
 
-    scene = trimesh.load_scene(file, process=False, skip_materials=True)
-    vertices, normals, uvs = [], [], []
-    for piece in scene.geometry.values():
-        corners, piece_uvs = piece.faces.ravel(), getattr(piece.visual, "uv", None)
-        vertices.append(piece.vertices[corners])
-        normals.append(piece.vertex_normals[corners])
-        uvs.append(np.zeros((len(corners), 2)) if piece_uvs is None else piece_uvs[corners])
-    return Mesh(np.vstack(vertices), np.vstack(normals), np.vstack(uvs))
+    rows = []
+    for piece in trimesh.load_scene(file, process=False, skip_materials=True).geometry.values():
+        if (uvs := getattr(piece.visual, "uv", None)) is None:
+            uvs = np.zeros((len(piece.vertices), 2))
+        rows.append(np.hstack([piece.vertices, piece.vertex_normals, uvs])[piece.faces.ravel()])
+    np.savez(packed := io.BytesIO(), corners=np.vstack(rows).astype(np.float32))
+    return packed.getvalue()
+
+
+def _unpacked(data: bytes) -> Mesh:
+    with np.load(io.BytesIO(data)) as stored:
+        return Mesh(*np.hsplit(stored["corners"].astype(float), [3, 6]))

@@ -18,6 +18,7 @@ from tablehand.envs.render.parts import Part
 from tablehand.envs.scene.camera import Camera, Light, snapped
 from tablehand.envs.scene.colors import Rgb
 from tablehand.envs.scene.grid import Floats
+from tablehand.envs.scene.meshes import Mesh
 
 MAX_LABEL = 127
 _IN_PLACE = np.eye(4)
@@ -34,9 +35,11 @@ class Body(NamedTuple):
     @classmethod
     def of(cls, part: Part, label: int = 0) -> Self:
         """A part as a body. `Canvas.labels` has the `label` wherever it shows."""
-        if not 0 <= label <= MAX_LABEL:
-            raise ValueError(f"A label is from 0 to {MAX_LABEL}, not {label}.")
-        mesh, texture = part.mesh, _packed(part.paint) | np.uint32(label << 24 | part.is_flat << 31)
+        return cls.textured(part.mesh, texture_of(part.paint, label, part.is_flat))
+
+    @classmethod
+    def textured(cls, mesh: Mesh, texture: Samples) -> Self:
+        """A body with a texture from `texture_of`, which other bodies may share."""
         corners = np.zeros((len(mesh.vertices), 5), np.float32)
         lengths = np.sqrt(np.einsum("ij,ij->i", mesh.normals, mesh.normals))
         corners[:, :3] = snapped(mesh.normals / lengths.clip(min=1e-9)[:, None])
@@ -63,7 +66,7 @@ class Canvas:
             [focal * right + (width - 1) / 2 * ahead, focal * down + (height - 1) / 2 * ahead, ahead, [0, 0, 0, 1]]
         )
         self._to_light = np.divide(light.direction, math.hypot(*light.direction))
-        self._samples = np.full((height, width), _packed(sky).item(), np.uint32)
+        self._samples = np.full((height, width), texture_of(sky).item(), np.uint32)
         self._nearness = np.zeros((height, width), np.float32)
 
     def copy(self) -> Self:
@@ -99,10 +102,13 @@ class Canvas:
         return Image.frombytes("RGB", (self.camera.width, self.camera.height), pixels.data, "raw", "RGBX")
 
 
-def _packed(paint: ArrayLike) -> Samples:
-    """A colour or an image as a texture, with its bottom row first."""
+def texture_of(paint: ArrayLike, label: int = 0, is_flat: bool = False) -> Samples:
+    """A colour or an image as the kernels' samples, with its bottom row first."""
+    if not 0 <= label <= MAX_LABEL:
+        raise ValueError(f"A label is from 0 to {MAX_LABEL}, not {label}.")
     rgb = np.array(paint, np.uint32, ndmin=3)[::-1]
-    return np.ascontiguousarray(rgb[..., 0] | rgb[..., 1] << 8 | rgb[..., 2] << 16, np.uint32)
+    colors = np.ascontiguousarray(rgb[..., 0] | rgb[..., 1] << 8 | rgb[..., 2] << 16, np.uint32)
+    return colors | np.uint32(label << 24 | is_flat << 31)
 
 
 def _merged(vertices: Singles) -> tuple[Singles, Samples]:

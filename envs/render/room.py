@@ -1,6 +1,6 @@
 """The table and the room round it: all that never moves. The textures are generated, not stored."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 import shapely
@@ -19,18 +19,24 @@ _ROOM_RADIUS = 3.2
 
 
 def room_parts(room: Room) -> list[Part]:
-    underside = TABLE_Z - _TOP_THICKNESS
-    corners = shapely.get_coordinates(_TABLE_OUTLINE.buffer(-0.07))[:4]
     top = cap(_TABLE_OUTLINE, TABLE_Z)
     top = Mesh(top.vertices, top.normals, (top.vertices[:, :2] - TABLE_MIN) / np.subtract(TABLE_MAX, TABLE_MIN))
     return [
-        Part(walls(_TABLE_OUTLINE, underside, TABLE_Z), (170, 135, 95)),
-        *(Part(walls(shapely.Point(corner).buffer(0.025), 0.0, underside), (70, 72, 78)) for corner in corners),
+        *_edge_and_legs(),
         Part(top, _wood(room), is_flat=True),
         Part(_floor_and_wall(), snapped(_gradient(room)).astype(np.uint8)),
     ]
 
 
+@cache
+def _edge_and_legs() -> list[Part]:
+    underside = TABLE_Z - _TOP_THICKNESS
+    corners = shapely.get_coordinates(_TABLE_OUTLINE.buffer(-0.07))[:4]
+    legs = [Part(walls(shapely.Point(corner).buffer(0.025), 0.0, underside), (70, 72, 78)) for corner in corners]
+    return [Part(walls(_TABLE_OUTLINE, underside, TABLE_Z), (170, 135, 95)), *legs]
+
+
+@cache
 def _floor_and_wall() -> Mesh:
     """A round room, whose floor curves up into the wall, with no corner to draw the eye."""
     bend = np.linspace(0, np.pi / 2, 7)
@@ -67,8 +73,9 @@ def _wood(room: Room) -> NDArray[np.uint8]:
     return np.asarray(np.clip(_grain(room.planks) * room.table, 0, 255), np.uint8)
 
 
-@lru_cache(maxsize=4)
-def _grain(planks: int, size: int = 768) -> Floats:
+# Varied tables have eight numbers of planks between them.
+@lru_cache(maxsize=8)
+def _grain(planks: int, size: int = 768) -> NDArray[np.float32]:
     """The brightness of red, green and blue in planks that run along Y."""
     # The legacy generator, because its stream is frozen across NumPy versions.
     noise = np.random.RandomState(0)
@@ -79,4 +86,4 @@ def _grain(planks: int, size: int = 768) -> Floats:
             plank += strength * grain / grain.std()
         plank += noise.uniform(-0.025, 0.025)
         plank[:, :2] -= 0.06
-    return snapped(shade[..., None] ** np.array([0.85, 1.0, 1.25]))
+    return snapped(shade[..., None] ** np.array([0.85, 1.0, 1.25])).astype(np.float32)

@@ -12,6 +12,7 @@ import pytest
 from golden_images import PARKED, REACHING, SCENE, SIDE, digests
 from tables import CLOSE, go, table, thing
 
+from tablehand.envs.render.arm import link_hulls
 from tablehand.envs.render.renderer import arm_depth, render, rgb, rgbd, segmentation
 from tablehand.envs.robot.kinematics import link_frames
 from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera
@@ -24,12 +25,12 @@ from tablehand.runtime.compiling import compiled
 
 # They change only with the look of the images, on which the shipped model was trained. `golden_images.py` prints them.
 GOLDEN = {
-    "parked": "8dd21aef1c121f51",
+    "parked": "4c59d3f9a32380f0",
     "side": "c4cd27c7293b820b",
     "wrist": "8a8af0fcf2b0a9e8",
     "varied": "a306b04bde05ff21",
     "colours": "c5f64da4b679f811",
-    "depth": "65058d7130ca8a9d",
+    "depth": "6277297867a24895",
     "ids": "ec481b60efc14cdd",
 }
 
@@ -89,6 +90,7 @@ def test_another_processor_draws_the_same_images(tmp_path):
     plain = {
         "NUMBA_CPU_NAME": "generic",
         "NUMBA_CACHE_DIR": str(tmp_path),
+        "TABLEHAND_CACHE": str(tmp_path),
         "NPY_DISABLE_CPU_FEATURES": " ".join(np.show_config("dicts")["SIMD Extensions"].get("found", [])),
         "OPENBLAS_CORETYPE": "Nehalem",
         "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX2,-FMA,-FMA4,-AVX512F",
@@ -96,6 +98,24 @@ def test_another_processor_draws_the_same_images(tmp_path):
     script = Path(__file__).parents[1] / "helpers" / "golden_images.py"
     drawn = subprocess.run([sys.executable, script], env=os.environ | plain, check=True, capture_output=True, text=True)
     assert drawn.stdout.strip() == str(GOLDEN)
+
+
+@pytest.mark.parametrize("damage", ["none", "emptied", "cut short", "a changed byte", "no folder"])
+def test_the_arm_is_the_same_whatever_became_of_its_cache(damage, tmp_path, monkeypatch):
+    monkeypatch.setenv("TABLEHAND_CACHE", str(tmp_path))
+    hulls = link_hulls.__wrapped__()
+    files = list(tmp_path.glob("arm/*"))
+    assert len(files) == 10
+    whole = files[0].read_bytes()
+    if damage == "none":
+        monkeypatch.delattr("trimesh.load_scene")
+    elif damage == "no folder":
+        monkeypatch.setenv("TABLEHAND_CACHE", str(files[0]))
+    else:
+        changed = whole[:999] + bytes([whole[999] ^ 1]) + whole[1000:]
+        files[0].write_bytes({"emptied": b"", "cut short": whole[:999], "a changed byte": changed}[damage])
+    assert all(map(np.array_equal, link_hulls.__wrapped__(), hulls))
+    assert files[0].read_bytes() == whole
 
 
 def test_the_last_bits_of_a_pose_change_no_pixel_and_no_depth():

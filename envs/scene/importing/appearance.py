@@ -19,7 +19,7 @@ from tablehand.envs.scene.importing.reading import Surface
 
 Pixels = NDArray[np.uint8]
 
-# With both of their sides, the most that PyBullet takes as one mesh is a little more.
+# With both of their sides, the most that the live window takes as one mesh is a little more.
 _MAX_FACES = 17_000
 _MAX_PLAIN_FACES = 4_000
 _MAX_REPEATS = 16
@@ -29,10 +29,10 @@ _SMOOTH_COSINE = 0.82
 
 def look_of(surfaces: Sequence[Surface]) -> Look:
     """Raises MeshError, with the end of a sentence about the file."""
-    mesh = trimesh.Trimesh(**trimesh.triangles.to_kwargs(np.vstack([each.triangles for each in surfaces])))
-    colors = np.vstack([_face_colors(each) for each in surfaces])
+    mesh = trimesh.Trimesh(**trimesh.triangles.to_kwargs(np.vstack([surface.triangles for surface in surfaces])))
+    colors = np.vstack([_face_colors(surface) for surface in surfaces])
     red, green, blue = np.rint(np.average(colors, axis=0, weights=mesh.area_faces)).astype(int).tolist()
-    is_plain = not any(each.image for each in surfaces) and bool((colors == colors[0]).all())
+    is_plain = not any(surface.image for surface in surfaces) and bool((colors == colors[0]).all())
     uvs = texture = None
     if len(colors) > (most := _MAX_PLAIN_FACES if is_plain else _MAX_FACES):
         # Decimation would tear a texture at its seams. A face is now about a pixel, so one colour for each will do.
@@ -42,7 +42,7 @@ def look_of(surfaces: Sequence[Surface]) -> Look:
         uvs, texture = _atlas(surfaces)
     faces, is_kept = np.array(mesh.faces), mesh.area_faces > 1e-14
     normals = _corner_normals(mesh)
-    # Both renderers draw only the front of a face, and only a closed mesh tells which side that is.
+    # The rasteriser draws only the front of a face, and only a closed mesh tells which side that is.
     is_closed = mesh.is_watertight and mesh.is_winding_consistent
     sides = [1 if mesh.volume > 0 else -1] if is_closed else [1, -1]
     return Look(
@@ -74,8 +74,8 @@ def _decimated(mesh: trimesh.Trimesh, most: int) -> trimesh.Trimesh:
 
 def _atlas(surfaces: Sequence[Surface]) -> tuple[Floats, Pixels]:
     """All the surfaces' images side by side, and each corner's place in that."""
-    side = max(TEXTURE_SIDE // math.isqrt(sum(bool(each.image) for each in surfaces) or 1), 8)
-    tiles = [_tile(each, side) for each in surfaces]
+    side = max(TEXTURE_SIDE // math.isqrt(sum(bool(surface.image) for surface in surfaces) or 1), 8)
+    tiles = [_tile(surface, side) for surface in surfaces]
     width, height = sum(image.width for image, _ in tiles), max(image.height for image, _ in tiles)
     atlas, places, left = Image.new("RGB", (width, height)), [], 0
     for image, uvs in tiles:
@@ -87,7 +87,7 @@ def _atlas(surfaces: Sequence[Surface]) -> tuple[Floats, Pixels]:
 
 def _tile(surface: Surface, side: int) -> tuple[Image.Image, Floats]:
     if surface.image and surface.uvs is not None:
-        # A texture repeats beyond its edges, which the video's renderer does not do by itself.
+        # A texture repeats beyond its edges, which the rasteriser does not do by itself.
         uvs = surface.uvs - np.floor(surface.uvs.min(axis=1, keepdims=True) + 1e-3)
         across, up = np.clip(np.ceil(uvs.max(axis=(0, 1)) - 1e-3), 1, _MAX_REPEATS).astype(int).tolist()
         image = Image.fromarray(np.tile(np.asarray(surface.image), (up, across, 1)))
@@ -101,13 +101,13 @@ def _tile(surface: Surface, side: int) -> tuple[Image.Image, Floats]:
 
 def _corner_normals(mesh: trimesh.Trimesh) -> Floats:
     """At each corner of each face, the mean normal of the faces that meet it there smoothly."""
-    count, own = mesh.faces.size, np.repeat(mesh.face_normals, 3, axis=0)
+    count, flat = mesh.faces.size, np.repeat(mesh.face_normals, 3, axis=0)
     at_point = csr_array((np.ones(count), (np.arange(count), mesh.faces.ravel())))
     # The middle of a fan has too many faces to compare in pairs, and keeps each face's own normal.
     at_point = at_point[:, np.flatnonzero(at_point.sum(axis=0) <= 64)]
     corner, other = (at_point @ at_point.T).nonzero()
-    is_smooth = (own[corner] * own[other]).sum(axis=1) > _SMOOTH_COSINE
-    sums = 1e-3 * own
-    np.add.at(sums, corner[is_smooth], (own * mesh.face_angles.reshape(-1, 1))[other[is_smooth]])
+    is_smooth = (flat[corner] * flat[other]).sum(axis=1) > _SMOOTH_COSINE
+    sums = 1e-3 * flat
+    np.add.at(sums, corner[is_smooth], (flat * mesh.face_angles.reshape(-1, 1))[other[is_smooth]])
     sums[~sums.any(axis=1)] = 0, 0, 1
     return np.asarray(sums / np.linalg.norm(sums, axis=1, keepdims=True)).reshape(-1, 3, 3)

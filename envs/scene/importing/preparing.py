@@ -1,12 +1,10 @@
 """A mesh's file, brought to metres and Z up, laid to rest and cut into parts. The result is cached on disk."""
 
 import hashlib
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from uuid import uuid4
 
 import numpy as np
 import trimesh
@@ -29,6 +27,7 @@ from tablehand.envs.scene.importing.settings import (
 )
 from tablehand.envs.scene.importing.upright import choose_up
 from tablehand.envs.scene.importing.urdf import read_urdf
+from tablehand.storage.cache import cache_folder, keep
 
 # Raise it with any change to how a mesh is prepared, so that the cache is not used.
 _REVISION = 1
@@ -50,13 +49,13 @@ def prepare(path: Path, settings: MeshSettings, sources: Sources) -> MeshAsset:
         matrix = np.array(UPS[up]).T * metres
         surfaces = [replace(surface, triangles=surface.triangles @ matrix) for surface in body.surfaces]
         key = _key(surfaces, mass, is_up_given=bool(settings.up or body.up))
-        cached = _cache_folder() / f"{key}.npz"
+        cached = cache_folder() / "meshes" / f"{key}.npz"
         with suppress(OSError, MeshError):
             return read_asset(cached.read_bytes())
         data = _prepared(key, surfaces, mass)
     except MeshError as error:
         raise MeshError(f"{path} {error}") from None
-    _keep(cached, data)
+    keep(cached, data)
     return read_asset(data)
 
 
@@ -115,20 +114,3 @@ def _key(surfaces: Sequence[Surface], mass: float | None, is_up_given: bool) -> 
         for array in surface.triangles, surface.colors, surface.uvs, surface.image:
             digest.update(b"-" if array is None else (np.asarray(array, np.float32) + 0.0).tobytes())
     return digest.hexdigest()[:16]
-
-
-def _cache_folder() -> Path:
-    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tablehand"
-    return Path(os.environ.get("TABLEHAND_CACHE") or usual) / "meshes"
-
-
-def _keep(path: Path, data: bytes) -> None:
-    """Write to the cache, if it can be written. Other processes may be writing the same file."""
-    partial = path.with_name(f".partial-{uuid4().hex}")
-    with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(data)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
