@@ -42,8 +42,8 @@ def option_named(answer: str | float, options: Sequence[str]) -> int | None:
     for matches in (
         [text.strip("()[].:* ").lower() == letter for letter in letters],
         [text == plain(option) for option in options],
-        [words == own for own in texts],
-        [words in (f"{letter} {own}", f"{own} {letter}") for letter, own in zip(letters, texts, strict=True)],
+        [words == option for option in texts],
+        [words in (f"{letter} {option}", f"{option} {letter}") for letter, option in zip(letters, texts, strict=True)],
     ):
         if matches.count(True) == 1:
             return matches.index(True)

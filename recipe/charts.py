@@ -73,7 +73,8 @@ def plot_radar(scores: Mapping[str, Sequence[float]], capabilities: Sequence[str
             lines += axes.plot(angles, [*values, values[0]], "o-", markersize=4)
             axes.fill(angles, [*values, values[0]], alpha=0.08)
         columns = zip(capabilities, zip(*scores.values(), strict=True), strict=True)
-        axes.set_xticks(angles[:-1], [f"{_name(name)}\n{min(each):.0f} to {max(each):.0f}" for name, each in columns])
+        labels = [f"{_name(name)}\n{min(column):.0f} to {max(column):.0f}" for name, column in columns]
+        axes.set_xticks(angles[:-1], labels)
         axes.set(theta_offset=np.pi / 2, theta_direction=-1, ylim=(0, 1.03), yticks=[0.2, 0.6, 1], yticklabels=[])
         axes.tick_params(pad=16)
         axes.set_title(f"{_ADJUSTED}, scaled from worst to best", fontsize=11, pad=14)
@@ -86,8 +87,8 @@ def plot_scaling(
     """Accuracy against the number of training samples, where zero is the base model."""
     values, lows, highs = zip(*overall, strict=True)
     with _axes(path) as axes:
-        for name, each in parts.items():
-            axes.plot(samples, each, ".-", linewidth=1, alpha=0.8, label=_name(name))
+        for name, scores in parts.items():
+            axes.plot(samples, scores, ".-", linewidth=1, alpha=0.8, label=_name(name))
         axes.plot(samples, values, "o-", color="black", linewidth=2.2, label="all, with its\n95% interval")
         axes.fill_between(samples, lows, highs, color="black", alpha=0.1, linewidth=0)
         axes.axhline(0, color="gray", linewidth=0.8, linestyle=":")

@@ -142,9 +142,9 @@ class DataSet:
 def _data_file(path: Path) -> Path:
     if not path.is_dir():
         return path
-    shown = sorted(each for each in path.iterdir() if each.name[0] != ".")
-    files = [each for each in shown if each.suffix.lower() == ".jsonl"]
-    files = files or [each for each in shown if each.suffix.lower() == ".json" and not read_manifest(each)]
+    shown = sorted(file for file in path.iterdir() if file.name[0] != ".")
+    files = [file for file in shown if file.suffix.lower() == ".jsonl"]
+    files = files or [file for file in shown if file.suffix.lower() == ".json" and not read_manifest(file)]
     if (path / DATA_FILE) in files or len(files) == 1:
         return path / DATA_FILE if len(files) > 1 else files[0]
     advice = "Name the file itself." if files else "If `tablehand data` was stopped, run it again."
@@ -172,8 +172,8 @@ def _turns(value: Any, answer: str | float | None) -> tuple[Turn, ...]:
     if not isinstance(value, list):
         raise InputError('it needs "conversations", a list of {"from": ..., "value": ...}.')
     turns = []
-    for number, each in enumerate(value, start=1):
-        turn = fields(each, f"turn {number}")
+    for number, given in enumerate(value, start=1):
+        turn = fields(given, f"turn {number}")
         speaker, text = str(turn.get("from")).strip().lower(), turn.get("value")
         if speaker not in _ROLES:
             raise unknown("speaker", turn.get("from"), ("human", "gpt", "system"))

@@ -27,7 +27,7 @@ class UserRecord(Record):
             return cls.model_validate(value)
         except ValidationError as error:
             fault = error.errors()[0]
-            place = "".join(f"[{each}]" if isinstance(each, int) else f".{each}" for each in fault["loc"])
+            place = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in fault["loc"])
             raise InputError(str(fault["ctx"]["error"]).replace(HERE, place[1:] or what)) from None
 
     @model_validator(mode="before")

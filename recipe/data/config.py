@@ -140,11 +140,11 @@ class DataConfig(CommandConfig):
             if name not in SUITES:
                 raise unknown("suite", name, SUITES)
         suites = [self.make_suite(name) for name in self.suites if name in SUITES] or [suite]
-        tasks = {task: None for each in suites for task in each.tasks}
+        tasks = {task: None for mixed in suites for task in mixed.tasks}
         for what, known in ("lesson", _LESSONS), ("suite", SUITES), ("viewpoint", VIEWPOINTS), ("task", tasks):
             _check_weights(f"{what}s", what, getattr(self, f"{what}s"), known, 10**6)
         mixes = [("lesson", self.lessons), ("suite", self.suites), ("viewpoint", self.viewpoints)]
-        for what, weights in *mixes, *(("task", self.task_weights(each)) for each in suites):
+        for what, weights in *mixes, *(("task", self.task_weights(mixed)) for mixed in suites):
             if weights and not any(weights.values()):
                 raise InputError(f"Every {what} has the weight 0. Give one of them more.")
         return self

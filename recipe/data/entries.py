@@ -59,36 +59,44 @@ class EntryWriter:
     def write_scene(self, job: tuple[int, AnnotatedScene, Sequence[Question]]) -> tuple[SceneRecord, list[Entry]]:
         """The scene's annotation, and its entries."""
         number, scene, questions = job
-        root, longest = self.config.path, self.config.image_size
+        root = self.config.path
         stem = f"images/{number // _PER_FOLDER:03d}/{number:06d}"
-        plain: dict[int, tuple[str, float]] = {}
+        views = sorted({view for question in questions for view in question.images.views})
+        plain = {view: self._write_view(scene, view, f"{stem}-{view}.jpg") for view in views}
         entries = []
         for order, question in enumerate(questions):
             names = []
             for place, view in enumerate(question.images.views):
-                scale = min(1.0, longest / max(scene.views[view].size)) if longest else 1.0
-                plain[view] = name, _ = f"{stem}-{view}.jpg", scale
-                if not (root / name).exists():
-                    _save(_scaled(self.source.picture(scene, view), scale), root / name)
+                name = plain_name = plain[view][0]
                 if marks := question.images.marks:
                     name = f"{stem}-{view}-boxes-{'-'.join(map(str, marks[place]))}.jpg"
-                    _write_marked(scene.views[view], marks[place], root / plain[view][0], root / name)
+                    _write_marked(scene.views[view], marks[place], root / plain_name, root / name)
                 if self.config.depth and isinstance(self.source, SimulatedScenes):
                     self.source.save_depth(scene, view, root / name)
                 names.append(name)
             entries.append(self._entry(f"{scene.id}-{order}", names, question))
         return SceneRecord.of(scene, plain), entries
 
+    def _write_view(self, scene: AnnotatedScene, view: int, name: str) -> tuple[str, float]:
+        """Save a view's image unless it is there. Returns its name, and by how much it is scaled."""
+        longest = self.config.image_size
+        scale = min(1.0, longest / max(scene.views[view].size)) if longest else 1.0
+        if not (self.config.path / name).exists():
+            _save(_scaled(self.source.picture(scene, view), scale), self.config.path / name)
+        return name, scale
+
     def write_demonstrations(self, number: int) -> list[Entry]:
         stem, entries = f"images/actions-{number // _PER_FOLDER:03d}/{number:06d}", list[Entry]()
         # By identity, so that samples on one image name one file.
         files: dict[int, str] = {}
         for order, shown in enumerate(demonstrate(self.config, number)):
-            for image in (each for each in shown.prompt.images if id(each) not in files):
-                files[id(image)] = f"{stem}-{len(files)}.png"
-                _save(image, self.config.path / files[id(image)])
+            for image in shown.prompt.images:
+                if id(image) not in files:
+                    files[id(image)] = f"{stem}-{len(files)}.png"
+                    _save(image, self.config.path / files[id(image)])
             scene = f"{self.config.split}-{self.config.seed}-episode-{shown.episode}"
-            names, turns = [files[id(each)] for each in shown.prompt.images], exchange(shown.prompt.text, shown.reply)
+            names = [files[id(image)] for image in shown.prompt.images]
+            turns = exchange(shown.prompt.text, shown.reply)
             name = f"{scene}-{order}" if order else scene
             entries.append(
                 Entry(id=name, image=names, conversations=turns, capability=ACTION, kind=shown.kind, scene=scene)

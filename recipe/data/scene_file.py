@@ -66,7 +66,7 @@ class ViewRecord(UserRecord):
     def of(cls, view: AnnotatedView, image: str, scale: float) -> "ViewRecord":
         visible = []
         for index, boxes in view.visible.items():
-            box, full_box = ([round(edge * scale, 1) for edge in each] for each in boxes)
+            box, full_box = ([round(edge * scale, 1) for edge in corners] for corners in boxes)
             visible.append(VisibleRecord.model_construct(object=index, box=box, full_box=full_box))
         pose, intrinsics = view.pose.round(7).tolist(), (view.intrinsics * [[scale], [scale], [1]]).round(4).tolist()
         points = None if view.points is None else sorted(view.points)
@@ -76,16 +76,16 @@ class ViewRecord(UserRecord):
         path, points = find_image(root, self.image), None if self.points is None else frozenset(self.points)
         view = AnnotatedView(np.array(self.pose), np.array(self.intrinsics), checked_image_size(path), {}, points, path)
         visible = {}
-        for number, each in enumerate(self.visible):
-            _check_index(each.object, f"{where}.visible[{number}].object", len(objects))
-            box, full = Rectangle(*each.box), view.bounds(objects[each.object].corners)
+        for number, sighting in enumerate(self.visible):
+            _check_index(sighting.object, f"{where}.visible[{number}].object", len(objects))
+            box, full = Rectangle(*sighting.box), view.bounds(objects[sighting.object].corners)
             # Otherwise poses in another convention would give wrong answers without a word.
             if not Rectangle(*np.maximum(box[:2], full[:2]) - 1, *np.minimum(box[2:], full[2:]) + 1).area:
                 raise InputError(
-                    f"{where}.visible[{number}].box is not where the camera would see objects[{each.object}]. "
+                    f"{where}.visible[{number}].box is not where the camera would see objects[{sighting.object}]. "
                     "A pose is camera to world, with X right, Y down and Z ahead."
                 )
-            visible[each.object] = ImageBoxes(box, Rectangle(*each.full_box or full))
+            visible[sighting.object] = ImageBoxes(box, Rectangle(*sighting.full_box or full))
         if len(visible) < len(self.visible):
             raise InputError(f"{where}.visible lists an object twice.")
         return replace(view, visible=visible)

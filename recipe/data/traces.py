@@ -49,14 +49,14 @@ def procedural_trace(question: Question) -> str:
     lines += ["2. " + (" ".join(_camera_changes(images, names)) or "There is one image, so the camera does not move.")]
     lines += [f"3. Map from above in cm, with camera {base + 1} at (0, 0) facing +y."]
     for number, found in sorted(keys.items()):
-        own = Standpoint.of(images.cameras[number])
+        camera = Standpoint.of(images.cameras[number])
         if number != base:
-            facing = describe(turn(origin.heading, own.heading))
-            lines.append(f"Camera {number + 1} is at {_at(origin.place(own.origin))}, facing {facing}.")
+            facing = describe(turn(origin.heading, camera.heading))
+            lines.append(f"Camera {number + 1} is at {_at(origin.place(camera.origin))}, facing {facing}.")
         for index in found:
             center = images.scene.objects[index].center
             moved = "" if number == base else f", which is {_at(origin.place(center))} on the map"
-            lines.append(f"Image {number + 1} has the {names[index]} at {_at(own.place(center))}{moved}.")
+            lines.append(f"Image {number + 1} has the {names[index]} at {_at(camera.place(center))}{moved}.")
     return "\n".join([*lines, f"4. {question.solution.because}"])
 
 
@@ -80,8 +80,11 @@ TRACES = {"brief": brief_trace, "grid": grid_trace, "procedural": procedural_tra
 def _names(images: ImageSet) -> dict[int, str]:
     """Each object's name, with a number where several have the same."""
     plain = {index: images.scene.objects[index].name for index in images.subjects}
-    twins = {index: [other for other in plain if plain[other] == name] for index, name in plain.items()}
-    return plain | {index: f"{plain[index]} {own.index(index) + 1}" for index, own in twins.items() if len(own) > 1}
+    names = {}
+    for index, name in plain.items():
+        alike = [other for other in plain if plain[other] == name]
+        names[index] = f"{name} {alike.index(index) + 1}" if len(alike) > 1 else name
+    return names
 
 
 def _camera_changes(images: ImageSet, names: dict[int, str]) -> Iterable[str]:

@@ -63,8 +63,10 @@ class ImageSet:
     def named(self, index: int) -> AnnotatedObject:
         """An object that its name singles out. "The mug" would also fit a red mug."""
         item = self.scene.objects[index]
-        fitting = [each for each in self.visible.values() if each.label == item.label]
-        if sum(not (item.color and each.color) or each.color == item.color for each in fitting) > 1:
+        fitting = [other for other in self.visible.values() if other.label == item.label]
+        if item.color:
+            fitting = [other for other in fitting if other.color in (item.color, "")]
+        if len(fitting) > 1:
             raise NotUnique
         return item
 

@@ -20,13 +20,15 @@ def outline_from_above(images: ImageSet, index: int) -> Solution | None:
     if not (item.outline and item.color):
         return None
     # It goes by its colour, since its label would give the outline away.
-    if sum(each.color in (item.color, "") for each in images.visible.values() if not each.is_landmark) > 1:
+    if sum(other.color in (item.color, "") for other in images.visible.values() if not other.is_landmark) > 1:
         raise NotUnique
     # A square is a rectangle too, so the two are never offered together.
     offers_square = item.outline == "square" or (item.outline != "rectangle" and index % 2)
     left_out = "rectangle" if offers_square else "square"
     because = f"It is a {item.label}, and from above that is a {item.outline}."
-    return Solution(item.outline, because, tuple(each for each in OUTLINES if each != left_out), {"color": item.color})
+    return Solution(
+        item.outline, because, tuple(outline for outline in OUTLINES if outline != left_out), {"color": item.color}
+    )
 
 
 @MR.kind(

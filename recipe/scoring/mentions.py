@@ -66,9 +66,9 @@ def with_mentions(text: str, options: Sequence[str], question: str) -> str:
 def with_letters_in_prose(text: str, options: Sequence[str]) -> str:
     """The text with letters marked, as in "I choose B". If options name points, "point B" is the option with it."""
     holders = defaultdict(list)
-    for own, option in zip(LETTERS, options, strict=False):
+    for holder, option in zip(LETTERS, options, strict=False):
         for letter in set(_OWN_LETTER.findall(plain(option))):
-            holders[letter].append(own)
+            holders[letter].append(holder)
 
     def mention(found: re.Match[str]) -> str:
         meant = holders.get(found[0], found[0] if found[0] in LETTERS[: len(options)] else "")

@@ -84,19 +84,19 @@ def estimate(scored: Iterable[tuple[object, float]], weights: Iterable[float] | 
 
 
 def measures(answers: Sequence[Answer]) -> Measures:
-    choices = [each for each in answers if each.form == "choice"]
-    chance = sum(1 / len(each.options) for each in choices) / len(choices) if choices else None
-    adjusted = estimate((each.scene, each.score) for each in choices)
+    choices = [answer for answer in answers if answer.form == "choice"]
+    chance = sum(1 / len(answer.options) for answer in choices) / len(choices) if choices else None
+    adjusted = estimate((answer.scene, answer.score) for answer in choices)
     if adjusted and chance:
         adjusted.value, *adjusted.ci95 = ((share - chance) / (1 - chance) for share in (adjusted.value, *adjusted.ci95))
     return Measures(
         questions=len(answers),
-        unreadable=sum(each.read is None for each in answers),
-        accuracy=estimate((each.scene, each.score) for each in answers if each.form != "number"),
+        unreadable=sum(answer.read is None for answer in answers),
+        accuracy=estimate((answer.scene, answer.score) for answer in answers if answer.form != "number"),
         chance=chance,
         chance_adjusted=adjusted,
-        circular=estimate((each.scene, each.circular) for each in choices if each.circular is not None),
-        relative_accuracy=estimate((each.scene, each.score) for each in answers if each.form == "number"),
+        circular=estimate((answer.scene, answer.circular) for answer in choices if answer.circular is not None),
+        relative_accuracy=estimate((answer.scene, answer.score) for answer in answers if answer.form == "number"),
     )
 
 

@@ -42,7 +42,7 @@ def listed_options(text: str) -> Listing | None:
     if not lists:
         return None
     # "A. point A." has a second marker, but not at the start of its line.
-    return max((_cut(text, spans) for spans in lists[::-1]), key=lambda each: (len(each.options), each.has_a_line_each))
+    return max((_cut(text, spans) for spans in lists[::-1]), key=lambda cut: (len(cut.options), cut.has_a_line_each))
 
 
 def found_options(text: str, options: Sequence[str]) -> Listing | None:

@@ -53,10 +53,11 @@ class Study(Record):
     def table(self) -> list[list[str]]:
         """The headings, and a row for each run. A capability's column has its chance-adjusted accuracy."""
         if benchmarks := self._benchmarks():
-            return [["", "Benchmark", "Measure", "Score"]] + [
-                [one_line(run.name, 150), each.label, headline.MEASURES[each.measure], percent(each.headline)]
-                for run, each in zip(self.runs, benchmarks, strict=True)
-            ]
+            rows = [["", "Benchmark", "Measure", "Score"]]
+            for run, benchmark in zip(self.runs, benchmarks, strict=True):
+                measure = headline.MEASURES[benchmark.measure]
+                rows.append([one_line(run.name, 150), benchmark.label, measure, percent(benchmark.headline)])
+            return rows
         measures = [key for key in MEASURES if any(run.overall(key) for run in self.runs)]
         counted = [f"{name} ({self.runs[0].adjusted[name].count})" for name in self.capabilities]
         rows = [["", *(MEASURES[key] for key in measures), *counted]]
@@ -120,5 +121,8 @@ def percent(estimate: Estimate | None) -> str:
 
 def _intervals(runs: Sequence[ScoredRun], measure: str) -> dict[str, charts.Interval]:
     """One measure in percent, for each run that has it."""
-    found = {run.name: each for run in runs if (each := run.overall(measure))}
-    return {name: (100 * each.value, 100 * each.ci95[0], 100 * each.ci95[1]) for name, each in found.items()}
+    intervals = {}
+    for run in runs:
+        if estimate := run.overall(measure):
+            intervals[run.name] = 100 * estimate.value, 100 * estimate.ci95[0], 100 * estimate.ci95[1]
+    return intervals

@@ -71,7 +71,9 @@ def build_index(
             return error
 
     read = data.read(lambda sample: sample, problems)
-    entries, to_measure = tee(each for each in read if chosen is None or each[1].capability.lower() in chosen)
+    entries, to_measure = tee(
+        (place, sample) for place, sample in read if chosen is None or sample.capability.lower() in chosen
+    )
     lengths = forked_map(measured, to_measure, config.workers or 0, _CHUNK)
     for (place, sample), length in zip(entries, lengths, strict=True):
         advance()

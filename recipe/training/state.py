@@ -75,7 +75,7 @@ class TrainingState:
         """Each weight under its name, and what the optimizer keeps for it under `name/slot`."""
         tensors = {name: weight.detach() for name, weight in self._weights.items()}
         for name, weight in self._weights.items():
-            tensors |= {f"{name}/{slot}": each for slot, each in self._optimizer.state.get(weight, {}).items()}
+            tensors |= {f"{name}/{slot}": tensor for slot, tensor in self._optimizer.state.get(weight, {}).items()}
         return tensors
 
     def _load(self, folder: Path) -> None:
@@ -100,7 +100,7 @@ class TrainingState:
         for number, slots in torch.load(folder / "optimizer.bin", weights[0].device)["state"].items():
             weight = weights[number]
             self._optimizer.state[weight] = {
-                slot: each if slot == "step" else shared_like(each, weight) for slot, each in slots.items()
+                slot: tensor if slot == "step" else shared_like(tensor, weight) for slot, tensor in slots.items()
             }
 
 

@@ -105,8 +105,8 @@ def _shared_errors() -> Iterator[None]:
         yield
     except TablehandError as raised:
         error = raised
-    for each in filter(None, gather_object([error])):
-        raise each
+    for first in filter(None, gather_object([error])):
+        raise first
 
 
 @contextmanager
@@ -156,7 +156,9 @@ def _save(out: Path, model: TrainableModel, weights: dict[str, Tensor], log: Log
     """Write the model and its files. The record comes last, so a folder that has one is whole."""
     staging = out / STATES / ".partial-model"
     shutil.rmtree(staging, ignore_errors=True)
-    model.model.save_pretrained(staging, state_dict={key.removeprefix("model."): each for key, each in weights.items()})
+    model.model.save_pretrained(
+        staging, state_dict={key.removeprefix("model."): weight for key, weight in weights.items()}
+    )
     if record.settings["method"] == "full":
         model.processor.save_pretrained(staging)
     # peft's is a blank form.

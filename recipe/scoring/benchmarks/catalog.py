@@ -155,7 +155,7 @@ BENCHMARKS = {
 
 
 def tables_in(folder: Path) -> list[Path]:
-    return sorted(each for each in folder.iterdir() if each.suffix.lower() in SUFFIXES and each.name[0] != ".")
+    return sorted(table for table in folder.iterdir() if table.suffix.lower() in SUFFIXES and table.name[0] != ".")
 
 
 def files_of(path: Path, name: str | None) -> list[Path]:
@@ -163,22 +163,23 @@ def files_of(path: Path, name: str | None) -> list[Path]:
     if not path.is_dir():
         return [path]
     tables = tables_in(path)
-    named = {key: found for key, each in BENCHMARKS.items() if (found := list(filter(each.is_named_by, tables)))}
+    named = {key: list(filter(benchmark.is_named_by, tables)) for key, benchmark in BENCHMARKS.items()}
+    named = {key: found for key, found in named.items() if found}
     if name is None and len(named) > 1:
         raise InputError(f"{path} has several benchmarks. Add benchmark=NAME, or -m benchmark={','.join(named)}")
     if (name := name or next(iter(named), None)) in named:
-        tables = [each for each in tables if each.stem in BENCHMARKS[name].files] or named[name]
-        if len(tables) == 1 or tuple(each.stem for each in tables) == BENCHMARKS[name].files:
+        tables = [table for table in tables if table.stem in BENCHMARKS[name].files] or named[name]
+        if len(tables) == 1 or tuple(table.stem for table in tables) == BENCHMARKS[name].files:
             return tables
     elif len(tables) == 1 and not named:
         return tables
-    listed = one_line(", ".join(each.name for each in tables), 300) or "no .tsv file"
+    listed = one_line(", ".join(table.name for table in tables), 300) or "no .tsv file"
     raise InputError(f"Cannot tell which file of {path} to ask: it has {listed}. Name the file itself.")
 
 
 def recognise(rows: Rows) -> str:
     """The benchmark that a file's name gives, or else its categories."""
-    named = [key for key, each in BENCHMARKS.items() if each.is_named_by(rows.path)]
+    named = [key for key, benchmark in BENCHMARKS.items() if benchmark.is_named_by(rows.path)]
     fitting = [key for key in BENCHMARKS if _fits(key, rows)]
     found = [key for key in named if key in fitting] or named + fitting
     if len(found) == 1:
@@ -198,4 +199,4 @@ def _fits(key: str, rows: Rows) -> bool:
     if key == "vsi" and not any(entry.video for entry in rows.entries.values()):
         return False
     categories = (benchmark.category(entry.cells) for entry in rows.entries.values())
-    return benchmark.grouped_by in rows.columns and all(each in benchmark.categories for each in categories)
+    return benchmark.grouped_by in rows.columns and all(category in benchmark.categories for category in categories)

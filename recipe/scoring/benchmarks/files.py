@@ -36,7 +36,7 @@ def is_benchmark(config: QaConfig) -> bool:
     path = Path(config.data).expanduser()
     if config.benchmark or not path.is_dir():
         return bool(config.benchmark) or path.suffix.lower() in SUFFIXES
-    return bool(tables_in(path)) and not any(each.suffix.lower() in (".jsonl", ".json") for each in path.iterdir())
+    return bool(tables_in(path)) and not any(file.suffix.lower() in (".jsonl", ".json") for file in path.iterdir())
 
 
 class BenchmarkFiles:
@@ -62,7 +62,7 @@ class BenchmarkFiles:
         """Those on one video come together, so that it is decoded once and a model can keep its frames."""
         videos: dict[str, int] = {}
         places = {
-            n: videos.setdefault(each.entry.video, n) if each.entry.video else n for n, each in self._asked.items()
+            n: videos.setdefault(asked.entry.video, n) if asked.entry.video else n for n, asked in self._asked.items()
         }
         return ((number, self._asked[number].question) for number in sorted(places, key=places.__getitem__))
 
@@ -117,7 +117,7 @@ class BenchmarkFiles:
                 # As VLMEvalKit does.
                 self.not_asked["rows without an image"] += 1
         # A question keeps all its rotations and its mirror image, without which it has no circular score.
-        chosen = set(islice(dict.fromkeys(each.question for _, each in variants.values()), self._config.samples))
+        chosen = set(islice(dict.fromkeys(asked.question for _, asked in variants.values()), self._config.samples))
         scenes: dict[str, str] = {}
         for rows in self._files:
             problems, media = Problems(rows.path), self._media(rows)

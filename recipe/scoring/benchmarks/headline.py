@@ -105,11 +105,11 @@ def _measured(measure: str, scored: Scored) -> Estimate:
         case "chance_adjusted":
             found = measures(answers).chance_adjusted
         case "circular":
-            found = _all_right(scored, lambda each: (each.question, each.is_flipped), circular=True)
+            found = _all_right(scored, lambda variant: (variant.question, variant.is_flipped), circular=True)
         case "flip":
-            found = _all_right(scored, lambda each: (each.question, each.rotation), circular=False)
+            found = _all_right(scored, lambda variant: (variant.question, variant.rotation), circular=False)
         case "flip_circular":
-            found = _all_right(scored, lambda each: each.question, circular=True)
+            found = _all_right(scored, lambda variant: variant.question, circular=True)
         case _:
             found = estimate(plain)
     assert found, "No group is empty."

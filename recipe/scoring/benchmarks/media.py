@@ -34,7 +34,7 @@ class Media:
         self._frames = lru_cache(maxsize=1)(partial(read_frames, count=frames, size=frame_size))
 
     def images(self, images: Sequence[Inline | str]) -> list[Picture]:
-        return [self._inline(each) if isinstance(each, Inline) else self._linked(each) for each in images]
+        return [self._inline(image) if isinstance(image, Inline) else self._linked(image) for image in images]
 
     def frames(self, video: str) -> list[Picture]:
         path = self._found("video", video, f"{video}.mp4")

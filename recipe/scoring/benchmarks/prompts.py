@@ -37,8 +37,8 @@ def as_question(entry: Entry, benchmark: Benchmark, scene: str, pictures: Sequen
             "it has no options: neither the columns A, B and so on, nor a list under candidates or options."
         )
     # MindCube's files bring their whole prompt.
-    if own := first_given(cells, "input_prompt"):
-        listing = found_options(own, options) or Listing((own,), options)
+    if given := first_given(cells, "input_prompt"):
+        listing = found_options(given, options) or Listing((given,), options)
     else:
         listing = _in_form(text, options, form._replace(opening=opening))
     revision = "/all options" if has_restored_option(cells) else ""

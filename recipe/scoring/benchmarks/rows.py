@@ -86,7 +86,7 @@ class Rows:
         images = entry.images
         for _ in range(_MOST_STEPS):
             if not (len(images) == 1 and (other := self._row_named(images[0]))):
-                return [each for image in images for each in self._own_or_lent(image)]
+                return [found for image in images for found in self._own_or_lent(image)]
             if not (images := other.images):
                 raise InputError(
                     f"its image is that of the row with index {one_line(other.index, 64)}, which has none."
