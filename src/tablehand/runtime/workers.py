@@ -18,14 +18,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
-from multiprocessing import resource_tracker
 from pathlib import Path
 from queue import LifoQueue
 from typing import Any, TypeVar, cast
 
 import psutil
 from loky import BrokenProcessPool, ProcessPoolExecutor  # type: ignore[import-untyped]
-from loky.backend import resource_tracker as loky_tracker  # type: ignore[import-untyped]
 
 from tablehand.errors import TablehandError
 
@@ -186,16 +184,16 @@ def in_thread(function: Callable[..., Result], *arguments: Any) -> Future[Result
 
 @cache
 def _start_trackers() -> None:
-    """Start the two small processes that clean up after loky.
+    """Start the two small processes, loky's and Python's, that remove locks after a crash.
 
-    Left to loky, they would import modules from the working folder, and their start would unblock Ctrl-C.
+    Each starts with its library's first lock. If that were a worker's, they would import modules from the working
+    folder, and their start would let Ctrl-C through to the worker.
     """
     is_set_by_user = "PYTHONSAFEPATH" in os.environ
     os.environ.setdefault("PYTHONSAFEPATH", "1")
     try:
-        loky_tracker.ensure_running()
-        if os.name == "posix":
-            resource_tracker.ensure_running()
+        ProcessPoolExecutor(1).shutdown()
+        multiprocessing.get_context("spawn").Lock()
     finally:
         if not is_set_by_user:
             del os.environ["PYTHONSAFEPATH"]
