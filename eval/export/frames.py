@@ -57,8 +57,8 @@ def episode_frames(folder: Path, action: ActionKind, resolution: int) -> Frames:
     scene, motion = record.scene, checked_motion(record, folder)
     front, shown = replace(scene.camera, width=resolution, height=resolution), motion[:-1]
     clips = {
-        FRONT_VIDEO: _clip(scene, ((frame, front) for frame in shown), resolution),
-        WRIST_VIDEO: _clip(scene, ((frame, wrist_camera(frame.joints, resolution)) for frame in shown), resolution),
+        FRONT_VIDEO: _clip(scene, ((frame, front) for frame in shown)),
+        WRIST_VIDEO: _clip(scene, ((frame, wrist_camera(frame.joints, resolution)) for frame in shown)),
     }
     return Frames(_columns(record, motion, action), clips)
 
@@ -83,7 +83,7 @@ def _columns(record: EpisodeRecord, motion: Sequence[Snapshot], action: ActionKi
     }
 
 
-def _clip(scene: Scene, shots: Iterable[tuple[Snapshot, Camera]], resolution: int) -> Clip:
+def _clip(scene: Scene, shots: Iterable[tuple[Snapshot, Camera]]) -> Clip:
     histogram = np.zeros((3, 256), np.int64)
 
     def pictures() -> Iterator[Image.Image]:
@@ -92,4 +92,4 @@ def _clip(scene: Scene, shots: Iterable[tuple[Snapshot, Camera]], resolution: in
             histogram[:] += np.reshape(picture.histogram(), histogram.shape)
             yield picture
 
-    return Clip(encode(pictures(), resolution, FRAMES_PER_SECOND), histogram)
+    return Clip(encode(pictures(), FRAMES_PER_SECOND), histogram)

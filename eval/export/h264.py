@@ -12,7 +12,7 @@ from tablehand.eval.video.encoding import check_length, encode_h264, run_ffmpeg
 _OPTIONS = ["-preset", "veryfast", "-crf", "21", "-g", "2", "-bf", "0"]
 
 
-def encode(pictures: Iterable[Image.Image], side: int, fps: int) -> bytes:
+def encode(pictures: Iterable[Image.Image], fps: int) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         encode_h264(pictures, path := Path(folder) / "clip.mp4", fps, _OPTIONS)
         # An MP4 that was cut short is noticed, where a bare stream might not be.
