@@ -7,7 +7,7 @@ from PIL import Image
 
 from tablehand.envs.scene.grid import Floats
 from tablehand.perception.gr3d.analysis import Description
-from tablehand.perception.gr3d.ids import id_pixels, with_ids
+from tablehand.perception.gr3d.ids import with_ids
 from tablehand.perception.gr3d.view import View
 from tablehand.prompts.template import BUILT_IN, Template
 from tablehand.storage.records import Record, omitted_if_none
@@ -35,7 +35,6 @@ class ObjectRecord(Record):
 
 
 def object_records(scene: Description) -> list[ObjectRecord]:
-    pixels = {view.name: id_pixels(view, scene.solids) for view in scene.views}
     return [
         ObjectRecord(
             id=number,
@@ -45,7 +44,7 @@ def object_records(scene: Description) -> list[ObjectRecord]:
             yaw=round(solid.yaw),
             radius=None if solid.type == "box" else round(100 * solid.radius, 1),
             height=lengths[2] if solid.type == "cylinder" else None,
-            pixels={name: list(own[number]) for name, own in pixels.items() if number in own},
+            pixels={name: list(pixels[number]) for name, pixels in scene.id_pixels.items() if number in pixels},
         )
         for number, solid in enumerate(scene.solids, start=1)
     ]
@@ -53,7 +52,7 @@ def object_records(scene: Description) -> list[ObjectRecord]:
 
 def pictures(scene: Description, marks: str) -> list[Image.Image]:
     has_ids = marks in ("ids", "description")
-    return [with_ids(view.image, id_pixels(view, scene.solids)) if has_ids else view.image for view in scene.views]
+    return [with_ids(view.image, scene.id_pixels[view.name]) if has_ids else view.image for view in scene.views]
 
 
 def reference_text(scene: Description, marks: str) -> str:

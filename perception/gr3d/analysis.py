@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -13,6 +14,7 @@ from tablehand.perception.gr3d import clusters
 from tablehand.perception.gr3d.cleaning import cleaned
 from tablehand.perception.gr3d.clusters import Cluster, Resolution, given_labels
 from tablehand.perception.gr3d.consistency import EmptySpace
+from tablehand.perception.gr3d.ids import Pixel, id_pixels
 from tablehand.perception.gr3d.room.furniture import room_objects
 from tablehand.perception.gr3d.room.shell import RoomShell, find_room
 from tablehand.perception.gr3d.solids import Solid, fit_solid
@@ -42,6 +44,11 @@ class Description:
     resolution: Resolution
     clusters: tuple[Cluster, ...]
     solids: tuple[Solid, ...]
+
+    @cached_property
+    def id_pixels(self) -> dict[str, dict[int, Pixel]]:
+        """Where each view, by its name, has each ID that it shows."""
+        return {view.name: id_pixels(view, self.solids) for view in self.views}
 
 
 def analyse(

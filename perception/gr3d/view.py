@@ -56,8 +56,12 @@ class View:
         """The world's X, Y and Z at each pixel."""
         rows, columns = (np.arange(size, dtype=np.float32) for size in self.depth.shape)
         across, down, ahead = (self.pose[:3, :3] @ np.linalg.inv(self.intrinsics)).T.astype(np.float32)
-        rays = columns[None, :, None] * across + (rows[:, None, None] * down + ahead)
-        return np.asarray(rays * self.depth[..., None] + self.position.astype(np.float32))
+        position, points = self.position.astype(np.float32), np.empty((*self.depth.shape, 3), np.float32)
+        # An axis at a time, since numpy is slow along a dimension of three.
+        for axis in range(3):
+            rays = columns * across[axis] + (rows[:, None] * down[axis] + ahead[axis])
+            points[..., axis] = rays * self.depth + position[axis]
+        return points
 
     @property
     def position(self) -> Floats:
