@@ -48,28 +48,36 @@ class DataFolder(OutputFolder):
         *("images/*/[0-9]*-intrinsics.txt", "images/*/[0-9]*-pose.txt"),
     )
 
-    def check(self) -> None:
-        """Also refuse to add to images that another renderer drew."""
-        super().check()
-        if self.has_other_renderer() and not self._is_finished():
-            raise InputError(
-                f"Another version of tablehand began {self.path}, and drew its images differently. "
-                "Only that version can add to it. Choose another out."
-            )
-
-    def has_other_renderer(self) -> bool:
-        stored = read_config(self.path / "config.yaml")
-        if stored is None or not any(self.path.glob("images/*")):
-            return False
-        return stored.get(_RENDERER_KEY) != (self.fingerprints or {}).get("renderer")
-
-    def _is_finished(self) -> bool:
-        manifest = read_manifest(self.path / MANIFEST_FILE)
-        wanted = cast(DataConfig, self.config).wanted_samples
-        return manifest is not None and (self.path / DATA_FILE).exists() and manifest.samples == wanted
-
     def _met_token_limit(self) -> bool:
         return any(reply.cut_off for reply in ReplyCache(self.path).completions())
+
+
+class OlderDataFolder(DataFolder):
+    """A set whose images another renderer drew. It is never written again, so only a finished one is accepted."""
+
+    # It covers the built-in templates' text, which changes between versions.
+    free_settings = DataFolder.free_settings | {"fingerprints.prompt"}
+
+    def check(self) -> None:
+        super().check()
+        manifest, config = read_manifest(self.path / MANIFEST_FILE), cast(DataConfig, self.config)
+        if not (manifest and (self.path / DATA_FILE).exists() and _is_as_asked(manifest, config)):
+            raise InputError(
+                f"Another version of tablehand began {self.path}, and drew its images differently. "
+                "Only that version can change it. Choose another out."
+            )
+
+
+def _has_other_renderer(path: Path, renderer: str | None) -> bool:
+    stored = read_config(path / "config.yaml")
+    return stored is not None and any(path.glob("images/*")) and stored.get(_RENDERER_KEY) != renderer
+
+
+def _is_as_asked(manifest: Manifest, config: DataConfig) -> bool:
+    """Whether a finished set has the number of samples asked for, and any template of the user's as it is now."""
+    if manifest.prompt and config.prompt.template and manifest.prompt.template != _prompt_record(config).template:
+        return False
+    return manifest.samples == config.wanted_samples
 
 
 class DataBuilder:
@@ -87,13 +95,14 @@ class DataBuilder:
         fingerprints |= {"runs": self._runs.fingerprint} if self._runs else {}
         if not config.runs and (config.actions or not config.scenes):
             fingerprints["renderer"] = _RENDERER
-        self.folder = DataFolder(config, fingerprints)
+        is_older = _has_other_renderer(config.path, fingerprints.get("renderer"))
+        self.folder = (OlderDataFolder if is_older else DataFolder)(config, fingerprints)
 
     def build(self, advance: Callable[[], None] = lambda: None) -> Manifest:
         """Write the data set into `folder`, which must have been entered."""
         config, root = self._config, self.folder.path
         # A finished set is not replaced by one with other images, since models may have been trained on it.
-        if self.folder.has_other_renderer() and (finished := read_manifest(root / MANIFEST_FILE)):
+        if isinstance(self.folder, OlderDataFolder) and (finished := read_manifest(root / MANIFEST_FILE)):
             return finished
         if isinstance(self._source, OwnScenes):
             self._source.check()

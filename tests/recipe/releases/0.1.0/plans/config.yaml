@@ -1,0 +1,53 @@
+format_version: 1
+command: data
+samples: 8
+split: train
+seed: 0
+scenes: null
+image_size: 64
+depth: false
+selection:
+  min_size: 0.003
+  min_visibility: 0.6
+  max_pitch: 65.0
+  max_yaw: 120.0
+  min_association: 0.03
+  max_association: 0.8
+  min_frames: 4
+  margin: 12.0
+  per_set: 16
+  per_scene: 6
+weights: {}
+reasoning: none
+model:
+  temperature: 0.0
+  max_tokens: 1024
+  batch_size: 24
+  constrained: false
+  _target_: tablehand.agent.models.hf.HfModel
+  name: HuggingFaceTB/SmolVLM-256M-Instruct
+  revision: null
+  device: auto
+  dtype: auto
+  image_splitting: null
+  enlarge_images: null
+  max_image_size: null
+  trust_remote_code: false
+actions: 0.25
+recoveries: 0.0
+rewordings: 0.0
+replies: brief
+bare: true
+lessons: {}
+tasks: {}
+suite: spatial
+prompt:
+  name: sip
+  template: null
+  ask_first: false
+n_shots: 0
+workers: 1
+out: data
+fingerprints:
+  scenes: simulator
+  prompt: a7cb74c5d349e69c

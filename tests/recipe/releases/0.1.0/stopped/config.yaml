@@ -1,0 +1,44 @@
+format_version: 1
+command: train
+fingerprints:
+  data: d74c08b2fe1758b7
+out: lora-stopped
+data: data
+model:
+  max_tokens: 1024
+  temperature: 0.0
+  _target_: tablehand.agent.models.local.hf.HfModel
+  batch_size: 24
+  constrained: false
+  name: tiny
+  revision: null
+  device: auto
+  dtype: float32
+  image_splitting: null
+  enlarge_images: false
+  max_image_size: null
+  trust_remote_code: false
+preset: cpu
+method: lora
+rank: 1
+train_vision: false
+optimizer: auto
+learning_rate: 0.0015
+warmup: 0.03
+weight_decay: 0.0
+batch_size: 2
+epochs: 1
+tokens_per_pass: null
+gradient_checkpointing: false
+samples: null
+capabilities: all
+images: true
+max_length: 8192
+too_long: refuse
+validation: 0
+validations: 5
+save_every: 2
+cache: auto
+seed: 0
+qa: null
+circular: false
