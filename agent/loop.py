@@ -92,7 +92,11 @@ class _Loop:
 
     def _start_one(self) -> bool:
         """Start an episode if there is room. Only one, so that requests go out while later scenes are set up."""
-        if self._is_stopping or len(self._under_way) == self._capacity or not (spec := next(self._specs, None)):
+        # More episodes would only queue for the workers, which would drop tables for them and build those again.
+        are_workers_busy = self._policy.is_concurrent and len(self._simulating) >= 2 * self._simulator.size
+        if self._is_stopping or are_workers_busy or len(self._under_way) == self._capacity:
+            return False
+        if not (spec := next(self._specs, None)):
             return False
         self._under_way.append(Episode(spec, self._policy.prompter.config.actions_per_turn))
         self._simulate(self._under_way[-1])
@@ -104,7 +108,8 @@ class _Loop:
         self._simulating[episode] = self._simulator.advance(episode, episode.request, config, oracle)
 
     def _ask(self) -> None:
-        ready = [each for each in self._under_way if each not in self._simulating and each not in self._asking]
+        busy = self._simulating.keys() | self._asking.keys()
+        ready = [episode for episode in self._under_way if episode not in busy]
         if self._policy.is_concurrent:
             ready = ready[: self._policy.batch_size - len(self._asking)]
         elif self._simulating or self._asking:
