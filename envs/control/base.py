@@ -2,10 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Final, Literal
 
 from tablehand.envs.robot.panda import Panda
 from tablehand.envs.sim.action import Status
+from tablehand.envs.sim.bodies import Bodies
+
+# Yielded for a step that needs no physics, since the controller has placed the arm and nothing else can move.
+SKIP: Final = "skip"
+Steps = Iterator[Literal["skip"] | None]
 
 
 class Controller(ABC):
@@ -18,15 +23,15 @@ class Controller(ABC):
     # Whether the world waits after each action until the objects have come to rest.
     waits_for_rest: bool
 
-    def __init__(self, panda: Panda) -> None:
-        self.panda = panda
+    def __init__(self, panda: Panda, bodies: Bodies) -> None:
+        self.panda, self.bodies = panda, bodies
         # How the last action's motion ended.
         self.status: Status = "reached"
         # The bodies that were in the grip when it last opened.
         self.released_bodies: set[int] = set()
 
     @abstractmethod
-    def act(self, action: Any) -> Iterator[None]:
+    def act(self, action: Any) -> Steps:
         """Carry out an action of this controller's own kind, yielding once for each physics step that it takes."""
 
     def set_gripper(self, is_open: bool) -> None:

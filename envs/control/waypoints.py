@@ -6,13 +6,13 @@ from itertools import repeat
 
 import numpy as np
 
-from tablehand.envs.control.base import Controller
+from tablehand.envs.control.base import SKIP, Controller, Steps
 from tablehand.envs.robot.kinematics import forward
 from tablehand.envs.robot.panda import FINGER_SECONDS
 from tablehand.envs.robot.paths import Leg, flips, is_out_of_reach, postures, sample, straight_line, strains_wrist
 from tablehand.envs.scene.grid import Floats
 from tablehand.envs.sim.action import OPEN, Action
-from tablehand.envs.sim.physics import STEPS_PER_SECOND
+from tablehand.envs.sim.physics import STEPS_PER_FRAME, STEPS_PER_SECOND
 
 # The arm stops at this contact force, in newtons, which is below what tears an object from its grip.
 _STOP_FORCE = 35.0
@@ -28,7 +28,7 @@ class Waypoints(Controller):
 
     waits_for_rest = True
 
-    def act(self, action: Action) -> Iterator[None]:
+    def act(self, action: Action) -> Steps:
         legs = self.plan(action.position, action.rotation)
         if legs is None:
             self.status = "unreachable"
@@ -53,21 +53,37 @@ class Waypoints(Controller):
             return _up_across_down(start, position, [level]) or _up_across_down(start, position, [tipped])
         return _up_across_down(start, position, grasps)
 
-    def _follow(self, legs: Sequence[Leg]) -> Iterator[None]:
+    def _follow(self, legs: Sequence[Leg]) -> Steps:
         """Drive the arm along a path, until its end or until something is in the way."""
         panda = self.panda
         path = np.vstack([panda.target, *(sample(leg, STEPS_PER_SECOND) for leg in legs)])
         speeds = (np.diff(path, axis=0) * STEPS_PER_SECOND).tolist()
         # A force that is there from the start, as from closing on a wall, must not stop the arm from leaving.
-        limit = _STOP_FORCE + panda.contact_force()
-        for step in range(1, len(path)):
-            panda.drive_arm(path[step], speeds[step - 1])
-            yield
-            if panda.contact_force() > limit:
+        force = panda.contact_force()
+        limit, step = _STOP_FORCE + force, 0
+        while step < len(speeds):
+            if force == 0 and self._jump_a_frame(path, speeds, step):
+                step += STEPS_PER_FRAME
+                yield from repeat(SKIP, STEPS_PER_FRAME)
+                continue
+            panda.drive_arm(path[step + 1], speeds[step])
+            step += 1
+            yield None
+            force = panda.contact_force()
+            if force > limit:
                 yield from self._retreat(path[max(0, step - _MAX_RETREAT_STEPS) : step])
                 break
         panda.drive_arm(panda.target)
         yield from _wait(0.05)
+
+    def _jump_a_frame(self, path: Floats, speeds: Sequence[Sequence[float]], step: int) -> bool:
+        """Move a whole frame along the path at once, if all else is at rest and nothing is near the arm's way."""
+        end = step + STEPS_PER_FRAME
+        # An action starts on a frame, since the world has waited for rest.
+        if step % STEPS_PER_FRAME or end >= len(speeds) or not self.bodies.are_at_rest():
+            return False
+        # Motors that are given speeds run one step ahead of their targets.
+        return self.panda.jump_if_clear(path[end + 1], speeds[end - 1], self.bodies.boxes())
 
     def _retreat(self, travelled: Floats) -> Iterator[None]:
         """Back off until the arm only touches what stopped it."""

@@ -10,6 +10,8 @@ from tablehand.envs.sim.physics import Physics
 
 ARM_JOINTS = (0, 1, 2, 3, 4, 5, 6)
 FINGERS = (9, 10)
+# Those that move and have a shape: the arm's, the hand and the fingers.
+_MOVING_LINKS = (*ARM_JOINTS, 8, *FINGERS)
 FINGER_TRAVEL = 0.04
 HOME_JOINTS = (*HOME, FINGER_TRAVEL, FINGER_TRAVEL)
 
@@ -18,6 +20,8 @@ _GRIP_FORCE = 20.0
 _FINGER_FRICTION = 1.5
 _FINGER_SPEED = 0.12
 FINGER_SECONDS = FINGER_TRAVEL / _FINGER_SPEED
+# In metres. Between two frames a link bows out from its straight way by a few millimetres at most.
+_CLEARANCE = 0.015
 
 
 class Panda:
@@ -35,7 +39,7 @@ class Panda:
 
     def joints(self) -> list[float]:
         """The seven arm joints, then the two fingers."""
-        return self.physics.joint_positions(self.body, ARM_JOINTS + FINGERS)
+        return list(self.physics.joint_motion(self.body, ARM_JOINTS + FINGERS)[0])
 
     def position(self) -> Floats:
         return forward(np.array(self.joints()[:7]))[0]
@@ -56,6 +60,18 @@ class Panda:
         """Give the arm's motors angles to reach, and the speeds at which to pass through them."""
         self.target = joints
         self.physics.drive(self.body, ARM_JOINTS, joints.tolist(), speeds, _TORQUES)
+
+    def jump_if_clear(self, joints: Floats, speeds: Sequence[float], obstacles: Floats) -> bool:
+        """Put the arm where it would be a frame from now, unless a link would come near one of these boxes."""
+        motion = self.physics.joint_motion(self.body, ARM_JOINTS)
+        before = self.physics.boxes(self.body, _MOVING_LINKS)
+        self.physics.set_joint_motion(self.body, ARM_JOINTS, joints.tolist(), speeds)
+        after = self.physics.boxes(self.body, _MOVING_LINKS)
+        low, high = np.minimum(before, after)[:, :1] - _CLEARANCE, np.maximum(before, after)[:, 1:] + _CLEARANCE
+        if ((low < obstacles[:, 1]) & (high > obstacles[:, 0])).all(axis=2).any():
+            self.physics.set_joint_motion(self.body, ARM_JOINTS, *motion)
+            return False
+        return True
 
     def drive_fingers(self, is_open: bool) -> None:
         self.is_open = is_open

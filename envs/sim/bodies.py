@@ -32,6 +32,8 @@ class Bodies:
                 self._owners[body] = index
                 if item.geometry.movable:
                     self.movable[index] = body
+        fixed = [physics.boxes(body) for body, index in self._owners.items() if index not in self.movable]
+        self._fixed_boxes = np.reshape(fixed, (-1, 2, 3))
         self._resting_poses = poses.copy()
         self._still_frames = dict.fromkeys(self.movable, 0)
 
@@ -45,6 +47,11 @@ class Bodies:
 
     def poses(self) -> Floats:
         return np.array([self.pose(index) for index in range(len(self._objects))])
+
+    def boxes(self) -> Floats:
+        """A box round each part of the objects, and one for all that is as low as the table top."""
+        ground = [[(-np.inf, -np.inf, -np.inf), (np.inf, np.inf, TABLE_Z)]]
+        return np.vstack([ground, self._fixed_boxes, *(self._physics.boxes(body) for body in self.movable.values())])
 
     def supports(self) -> dict[int, set[int | None]]:
         """For each movable object, those that hold it up. None stands for the table, the floor or the robot."""

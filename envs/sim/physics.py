@@ -1,5 +1,6 @@
 """PyBullet's physics engine."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,8 +12,10 @@ from numpy.typing import ArrayLike
 
 from tablehand.envs.scene.grid import Floats
 from tablehand.envs.sim.connection import Connection, pybullet
+from tablehand.envs.sim.motion import FRAMES_PER_SECOND
 
 STEPS_PER_SECOND = 240
+STEPS_PER_FRAME = STEPS_PER_SECOND // FRAMES_PER_SECOND
 Numbers = Sequence[float]
 
 
@@ -24,7 +27,7 @@ class Contact(NamedTuple):
 
 
 class Physics(Connection):
-    """A world that is simulated, and never drawn."""
+    """A world that is simulated, and never drawn. Calls that are made in every step spare the cost of `_call`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -73,15 +76,28 @@ class Physics(Connection):
         """The size of the sum of all contact forces, friction included. The two sides of a grip cancel."""
         x = y = z = 0.0
         for point in pybullet.getContactPoints(body, physicsClientId=self.client):
-            for size, direction in ((point[9], point[7]), point[10:12], point[12:14]):
-                x, y, z = x + size * direction[0], y + size * direction[1], z + size * direction[2]
-        return float((x * x + y * y + z * z) ** 0.5)
+            normal, _, push, drag, along, side_drag, across = point[7:14]
+            x += push * normal[0] + drag * along[0] + side_drag * across[0]
+            y += push * normal[1] + drag * along[1] + side_drag * across[1]
+            z += push * normal[2] + drag * along[2] + side_drag * across[2]
+        return math.hypot(x, y, z)
 
-    def joint_positions(self, body: int, joints: Sequence[int]) -> list[float]:
-        return [state[0] for state in self._call("getJointStates", body, joints)]
+    def boxes(self, body: int, links: Sequence[int] = (-1,)) -> Floats:
+        """For each of a body's links, the lowest and the highest corner of a box round it."""
+        return np.array([pybullet.getAABB(body, link, self.client) for link in links])
+
+    def joint_motion(self, body: int, joints: Sequence[int]) -> tuple[Numbers, Numbers]:
+        """The positions of some joints, and their speeds."""
+        positions, speeds, *_ = zip(*pybullet.getJointStates(body, joints, self.client), strict=True)
+        return positions, speeds
+
+    def set_joint_motion(self, body: int, joints: Sequence[int], positions: Numbers, speeds: Numbers) -> None:
+        for joint, position, speed in zip(joints, positions, speeds, strict=True):
+            pybullet.resetJointState(body, joint, position, speed, self.client)
 
     def drive(self, body: int, joints: Sequence[int], targets: Numbers, speeds: Numbers, forces: Numbers) -> None:
-        self._call("setJointMotorControlArray", body, joints, pybullet.POSITION_CONTROL, targets, speeds, forces)
+        mode = pybullet.POSITION_CONTROL
+        pybullet.setJointMotorControlArray(body, joints, mode, targets, speeds, forces, physicsClientId=self.client)
 
     def drive_slowly(self, body: int, joint: int, position: float, force: float, speed: float) -> None:
         mode = pybullet.POSITION_CONTROL

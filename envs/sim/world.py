@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tablehand.envs.control.base import Controller
+from tablehand.envs.control.base import SKIP, Controller
 from tablehand.envs.control.waypoints import Waypoints
 from tablehand.envs.robot.kinematics import starting_joints
 from tablehand.envs.robot.panda import Panda
@@ -18,12 +18,11 @@ from tablehand.envs.scene.placement import describe, starting_poses
 from tablehand.envs.sim.action import ActionResult
 from tablehand.envs.sim.bodies import Bodies, add_table
 from tablehand.envs.sim.motion import FRAMES_PER_SECOND, Snapshot
-from tablehand.envs.sim.physics import STEPS_PER_SECOND, Physics
+from tablehand.envs.sim.physics import STEPS_PER_FRAME, Physics
 from tablehand.envs.sim.state import TableState
 from tablehand.envs.sim.wiping import Dirt
 from tablehand.errors import InputError
 
-_STEPS_PER_FRAME = STEPS_PER_SECOND // FRAMES_PER_SECOND
 # What still moves after this long is taken as it is.
 _MAX_SETTLE_FRAMES = 30 * FRAMES_PER_SECOND
 _MAX_STARTING_DRIFT = 0.004
@@ -45,8 +44,8 @@ class World:
         self.close = self.physics.close
         add_table(self.physics)
         self.panda = Panda(self.physics, starting_joints(start))
-        self._controller = controller(self.panda)
-        self._bodies = Bodies(self.physics, objects, self.starting_poses)
+        self.bodies = Bodies(self.physics, objects, self.starting_poses)
+        self._controller = controller(self.panda, self.bodies)
         self._dirt = Dirt(objects)
         self._ticks = 0
         self.steps = 0
@@ -65,9 +64,9 @@ class World:
         if self._controller.waits_for_rest:
             self.settle()
         else:
-            self.is_settled = self._bodies.are_at_rest(besides=self.held())
+            self.is_settled = self.bodies.are_at_rest(besides=self.held())
         holding, has_opened = self.held(), self.panda.is_open and not was_open
-        released = self._bodies.first_among(self._controller.released_bodies) if has_opened else None
+        released = self.bodies.first_among(self._controller.released_bodies) if has_opened else None
         return ActionResult(
             action=action,
             status=self._controller.status,
@@ -81,26 +80,26 @@ class World:
     def settle(self) -> None:
         """Wait for rest, ending on a recorded frame, so that the last frame is the state that is judged."""
         for _ in range(_MAX_SETTLE_FRAMES):
-            self._simulate(range(_STEPS_PER_FRAME - self._ticks % _STEPS_PER_FRAME))
-            if self._bodies.are_at_rest(besides=self.held()):
+            self._simulate(range(STEPS_PER_FRAME - self._ticks % STEPS_PER_FRAME))
+            if self.bodies.are_at_rest(besides=self.held()):
                 break
         self.is_settled = True
 
     def snapshot(self) -> Snapshot:
         """The world as it is now, which may be between two recorded frames."""
-        return Snapshot(self.steps, np.array(self.panda.joints()), self._bodies.poses(), self._dirt.remaining)
+        return self._capture() if self._ticks % STEPS_PER_FRAME else self.frames[-1]
 
     def pose(self, index: int) -> Floats:
-        return self._bodies.pose(index)
+        return self.bodies.pose(index)
 
     def held(self) -> int | None:
-        return self._bodies.first_among(self._controller.gripped_bodies())
+        return self.bodies.first_among(self._controller.gripped_bodies())
 
     def state(self) -> TableState:
-        touched = self._bodies.touched_by(self.panda.body)
+        touched = self.bodies.touched_by(self.panda.body)
         if (held := self.held()) is not None:
-            touched |= self._bodies.touched_by(self._bodies.movable[held])
-        return TableState(self.objects, self.starting_poses, self.frames[-1], self._bodies.supports(), touched)
+            touched |= self.bodies.touched_by(self.bodies.movable[held])
+        return TableState(self.objects, self.starting_poses, self.frames[-1], self.bodies.supports(), touched)
 
     def without_arm(self) -> tuple[TableState, list[Snapshot]]:
         """Where the objects would come to rest if the arm were taken away, and frames in which it rises and they do.
@@ -113,7 +112,7 @@ class World:
             add_table(physics)
             bodies = Bodies(physics, self.objects, now.poses)
             for number in range(_MAX_SETTLE_FRAMES):
-                for _ in range(_STEPS_PER_FRAME):
+                for _ in range(STEPS_PER_FRAME):
                     physics.step()
                 joints = np.concatenate([rise[min(number, len(rise) - 1)], now.joints[7:]])
                 frames.append(Snapshot(now.step, joints, bodies.poses(), now.dirt))
@@ -123,14 +122,18 @@ class World:
             return TableState(self.objects, self.starting_poses, frames[-1], bodies.supports(), set()), frames
 
     def _simulate(self, steps: Iterable[object]) -> None:
-        for _ in steps:
-            self.physics.step()
+        for step in steps:
+            if step != SKIP:
+                self.physics.step()
             self._ticks += 1
             if self._ticks % _STEPS_PER_SWEEP == 0 and self._dirt.remaining.any():
                 self._sweep()
-            if self._ticks % _STEPS_PER_FRAME == 0:
-                self.frames.append(self.snapshot())
-                self._bodies.note_frame(self.frames[-1].poses)
+            if self._ticks % STEPS_PER_FRAME == 0:
+                self.frames.append(self._capture())
+                self.bodies.note_frame(self.frames[-1].poses)
+
+    def _capture(self) -> Snapshot:
+        return Snapshot(self.steps, np.array(self.panda.joints()), self.bodies.poses(), self._dirt.remaining)
 
     def _sweep(self) -> None:
         held = self.held()
@@ -143,7 +146,7 @@ class World:
 
     def _check_standing(self) -> None:
         limit = _MAX_DRIFT_AMONG_MESHES if any(item.mesh for item in self.objects) else _MAX_STARTING_DRIFT
-        for index in self._bodies.movable:
+        for index in self.bodies.movable:
             if math.dist(self.pose(index)[:3], self.starting_poses[index, :3]) > limit:
                 self.close()
                 raise InputError(f"{describe(self.objects, index)} topples. Centre it on what it stands on.")

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from tables import CLOSE, OPEN, go, table, thing
 
 from tablehand.envs.robot.kinematics import LOWER, UPPER, forward, rotation_vector
+from tablehand.envs.robot.panda import Panda
 from tablehand.envs.scene.grid import TABLE_Z, to_point
 from tablehand.envs.scene.placement import rotation_of
 from tablehand.envs.sim.action import ACTION_MAXIMA, Action
@@ -103,7 +104,7 @@ def test_a_piece_that_is_knocked_from_the_grip_is_reported_dropped():
         go(tabletop, 50, 30, 19, CLOSE, yaw=90)
         go(tabletop, 50, 30, 23, CLOSE, yaw=90)
         # The test takes it away, because the arm stops before a wall could.
-        tabletop.world.physics.set_pose(tabletop.world._bodies.movable[0], (0.4, -0.3, 0.78, 0, 0, 0, 1))
+        tabletop.world.physics.set_pose(tabletop.world.bodies.movable[0], (0.4, -0.3, 0.78, 0, 0, 0, 1))
         result = go(tabletop, 50, 30, 30, CLOSE, yaw=90)
         assert (result.dropped, result.holding, result.released) == (0, None, None)
 
@@ -114,6 +115,37 @@ def test_turning_a_tilted_grip_keeps_the_object_level():
         for yaw in 97, 13, 50:
             assert tabletop.execute(Action(50, 40, 30, 116, 62, yaw, CLOSE)).holding == 0
             assert rotation_of(tabletop.world.pose(0))[2, 2] > 0.995
+
+
+def test_skipping_physics_in_free_air_changes_no_outcome(monkeypatch):
+    steps, step = [], Physics.step
+    monkeypatch.setattr(Physics, "step", lambda physics: (steps.append(physics), step(physics)))
+
+    def play():
+        """Into a wall, a sideways push, a grasp and a drop, each from free air."""
+        cells = [(50, 25, 20), (50, 85, 20), (35, 10, 45), (35, 10, 17), (35, 27, 17), (60, 25, 40)]
+        with table(thing("sorter", 50, 60), thing("cube", 35, 20), thing("cube", 60, 25), goals=()) as tabletop:
+            results = [go(tabletop, *cell, CLOSE) for cell in cells] + [go(tabletop, 60, 25, 40, OPEN)]
+            results += [go(tabletop, 60, 25, 17, CLOSE), go(tabletop, 60, 15, 25, OPEN), go(tabletop, 40, 20, 50, OPEN)]
+            return results, tabletop.snapshot.poses[:, :3], steps.count(tabletop.world.physics)
+
+    results, places, count = play()
+    monkeypatch.setattr(Panda, "jump_if_clear", lambda *arguments: False)
+    simulated_results, simulated_places, simulated_count = play()
+    assert results == simulated_results
+    assert (results[1].status, results[-2].released) == ("blocked", 2)
+    assert places[1, 1] > to_point((35, 27, 17))[1]
+    assert places == pytest.approx(simulated_places, abs=0.002)
+    assert count < 0.8 * simulated_count
+
+
+def test_an_object_goes_on_falling_while_the_arm_moves_in_free_air():
+    with table(thing("cube", 50, 30), goals=()) as tabletop:
+        world = tabletop.world
+        world.physics.set_pose(world.bodies.movable[0], (0.3, -0.4, 0.9, 0, 0, 0, 1))
+        world.bodies.note_frame(world.bodies.poses())
+        go(tabletop, 50, 80, 50, OPEN)
+        assert world.frames[8].poses[0, 2] < 0.8
 
 
 @pytest.mark.slow
