@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import groupby, islice
 
+from tablehand.agent.actions.codec import Codec
+from tablehand.agent.actions.waypoints import WAYPOINTS
 from tablehand.agent.interface import AgentObservation
-from tablehand.agent.policy import Policy
+from tablehand.agent.policy import Policy, codec_of
 from tablehand.agent.simulation import Oracle
 from tablehand.envs.expert import planner
 from tablehand.envs.expert.guessing import central_first, readings
@@ -17,7 +19,6 @@ from tablehand.envs.tabletop import Tabletop
 from tablehand.envs.tasks import task_for
 from tablehand.errors import InputError
 from tablehand.limits import MAX_ACTIONS
-from tablehand.prompts.demonstration import expert_reply
 from tablehand.prompts.names import Naming
 from tablehand.prompts.prompter import Prompter
 from tablehand.storage.files import fingerprint
@@ -37,15 +38,17 @@ class ScriptedAgent:
         return observation.oracle
 
 
-def scripted_policy(name: str, prompter: Prompter, oracle: Oracle) -> Policy:
-    """A policy that plays what `oracle` writes. Its prompt only shows what a model would get."""
+def scripted_policy(name: str, prompter: Prompter, oracle: Oracle, codec: Codec = WAYPOINTS) -> Policy:
+    """A policy that plays what `oracle` writes in `codec`'s format. Its prompt only shows what a model would get."""
     policy = Policy(ScriptedAgent(), prompter, oracle=oracle)
-    policy.label = f"scripted {name} (no model)"
+    policy.label, policy.codec = f"scripted {name} (no model)", codec
     return policy
 
 
 def expert_policy(prompter: Prompter, seed: int = 0) -> Policy:
-    return scripted_policy("expert", prompter, partial(_expertly, prompter.names, prompter.suite.viewpoint))
+    codec = codec_of(prompter)
+    oracle = partial(_expertly, codec, prompter.names, prompter.suite.viewpoint)
+    return scripted_policy("expert", prompter, oracle, codec)
 
 
 def random_policy(prompter: Prompter, seed: int = 0) -> Policy:
@@ -71,7 +74,8 @@ def central_policy(prompter: Prompter, seed: int = 0) -> Policy:
 def copy_policy(prompter: Prompter, seed: int = 0) -> Policy:
     if not prompter.examples:
         raise InputError("model=copy repeats the prompt's first example, and n_shots=0 has none. Raise n_shots.")
-    return scripted_policy("copy of the first example", prompter, partial(_always, prompter.examples[0].output))
+    oracle = partial(_always, prompter.examples[0].output)
+    return scripted_policy("copy of the first example", prompter, oracle, codec_of(prompter))
 
 
 def _drawing_lots(name: str, prompter: Prompter, draw: Callable[[str, Tabletop], str], seed: int) -> Policy:
@@ -80,8 +84,8 @@ def _drawing_lots(name: str, prompter: Prompter, draw: Callable[[str, Tabletop],
     return policy
 
 
-def _expertly(naming: Naming, viewpoint: str, table: Tabletop) -> str:
-    return expert_reply(table, naming(table.listed_objects()), viewpoint)
+def _expertly(codec: Codec, naming: Naming, viewpoint: str, table: Tabletop) -> str:
+    return codec.expert_reply(table, naming(table.listed_objects()), viewpoint)
 
 
 def _at_random(seed: str, table: Tabletop) -> str:

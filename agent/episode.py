@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from tablehand.agent.actions.codec import Codec
 from tablehand.agent.model_handle import Call
 from tablehand.agent.models.interface import Completion, Limit
-from tablehand.agent.reply import ParsedReply, parse_reply
+from tablehand.agent.reply import ParsedReply
 from tablehand.agent.simulation import StepRequest, StepResult
 from tablehand.envs.sim.action import ActionResult
 from tablehand.envs.sim.motion import Snapshot
@@ -23,12 +24,14 @@ Outcome = Literal[
 
 @dataclass(frozen=True)
 class Answer:
-    """A turn's reply. `names` are what the prompt called the objects, and `calls` are the turn's other model calls.
+    """A turn's reply. `codec` is the format that the prompt asked for, and `names` are what it called the objects.
 
-    `seconds` is the wait for the reply, or for its whole batch. `described` has what the model said of each close-up.
+    `seconds` is the wait for the reply, or for its whole batch. `calls` are the turn's other model calls, and
+    `described` has what the model said of each close-up.
     """
 
     prompt: Prompt
+    codec: Codec
     names: Names
     completion: Completion
     seconds: float
@@ -82,7 +85,7 @@ class Episode:
             self.turns.append(Turn(answer, ParsedReply("refused", refusal=f"Stopped by: {limit.replace('_', ' ')}.")))
             self.outcome = limit
             return
-        turn = Turn(answer, parse_reply(answer.completion.text, answer.completion.cut_off))
+        turn = Turn(answer, answer.codec.parse(answer.completion, self.observation))
         exchanges = (*self.history.exchanges, (answer.prompt.parts, answer.completion.text))
         self.history = replace(self.history, exchanges=exchanges, told=len(self.history.results))
         if turn.parsed.plan:
@@ -107,7 +110,9 @@ class Episode:
         self._closing_frames = result.closing_frames
         if self._executing:
             self.turns.append(replace(self._executing, results=result.results))
-            self.history = replace(self.history, results=(*self.history.results, *result.results), refusals=())
+            results = (*self.history.results, *result.results)
+            written = (*self.history.written, *self._executing.parsed.written[: len(result.results)])
+            self.history = replace(self.history, results=results, written=written, refusals=())
         if self.wrong_placement and self.spec.rules == "strict":
             self.outcome = "wrong_placement"
         elif result.observation is None:

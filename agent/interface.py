@@ -63,8 +63,13 @@ class Agent(Protocol):
 
 
 class VlmAgent:
-    """Asks the model once, with the configured prompt."""
+    """The default agent, in which the model does all the planning. Each turn is one request.
 
+    The prompter has already put the image, the objects and the instruction into a prompt. The episode then has its
+    codec read the plan from the reply, so that a bad reply is refused in the same way whichever agent returned it.
+    """
+
+    # It keeps nothing between turns, so it may play several episodes at once.
     is_concurrent = True
 
     def act(self, observation: AgentObservation, model: ModelHandle) -> Completion:

@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from tablehand.agent.actions.codec import Codec
 from tablehand.agent.batching import in_lockstep
 from tablehand.agent.episode import Answer, Episode
 from tablehand.agent.interface import Agent, AgentObservation, NamedObject, PastAction, VlmAgent, reply_text
@@ -21,10 +22,8 @@ from tablehand.agent.models.cache import Meter
 from tablehand.agent.models.config import NO_MODEL, HfConfig, ModelConfig, choose_model
 from tablehand.agent.models.interface import generate, info_of, with_copied_images
 from tablehand.agent.repeats import repeat_of
-from tablehand.agent.reply import CONSTRAINED_SCHEMA
 from tablehand.agent.simulation import Oracle
 from tablehand.errors import RAISED_BY_AGENT, InputError
-from tablehand.prompts.feedback import describe_result
 from tablehand.prompts.prompter import Prompt, Prompter
 from tablehand.runtime.user_code import exit_as_error
 from tablehand.runtime.workers import in_thread
@@ -42,6 +41,12 @@ def takes_model(agent: Any) -> bool:
     return "model" in inspect.signature(agent.act).parameters
 
 
+def codec_of(prompter: Prompter) -> Codec:
+    """The codec whose format a prompter asks for. The prompter itself knows only its text."""
+    assert isinstance(prompter.action_format, Codec)
+    return prompter.action_format
+
+
 class Policy:
     """An agent with its prompter, and any model with that model's `config`. Only scripts have an `oracle`."""
 
@@ -54,7 +59,7 @@ class Policy:
         seed: int = 0,
         oracle: Oracle | None = None,
     ) -> None:
-        self.agent, self.prompter, self.oracle = agent, prompter, oracle
+        self.agent, self.prompter, self.codec, self.oracle = agent, prompter, codec_of(prompter), oracle
         self._model, self._config, self._seed = model, config or choose_model(NO_MODEL), seed
         self._takes_model, self._is_shared = takes_model(agent), bool(getattr(agent, "is_concurrent", False))
         self._is_model_concurrent = bool(getattr(model, "is_concurrent", model is None))
@@ -85,7 +90,7 @@ class Policy:
 
     def answer(self, episodes: Sequence[Episode]) -> list[Future[Answer | Outage]]:
         """Answer each episode's turn. A concurrent policy returns at once, and any other when all are answered."""
-        turns = [partial(self._turn, each) for each in episodes]
+        turns = [partial(self._turn, episode) for episode in episodes]
         if self.is_concurrent:
             return [in_thread(turn, self._generate) for turn in turns]
         if self._is_shared:
@@ -98,10 +103,11 @@ class Policy:
     def _label(self) -> str:
         name, model = type(self.agent).__name__, self._config.label
         if self._model is None:
-            return f"agent {name}" + " (no model)" * (not self.is_model)
+            return f"agent {name}" if self.is_model else f"agent {name} (no model)"
         label = model if self.is_model else f"scripted {model.rpartition('.')[2]} (no model)"
-        # It changes what is measured, so every table and video says so.
-        label += " (constrained)" * self._config.constrained
+        if self._config.constrained:
+            # It changes what is measured, so every table and video says so.
+            label += " (constrained)"
         return label if isinstance(self.agent, VlmAgent) else f"{label} (agent {name})"
 
     def _generate(self, requests: Sequence[Request]) -> list[Completion | Outage]:
@@ -118,7 +124,7 @@ class Policy:
     def _request(self, episode: Episode, prompt: Prompt, key: str) -> Request:
         return replace(
             self._config.request(prompt.parts, self._seed, key),
-            schema=CONSTRAINED_SCHEMA if self._config.constrained and prompt.asks_for_plan else None,
+            schema=self.codec.schema if self._config.constrained and prompt.asks_for_plan else None,
             earlier=prompt.earlier,
             follows_replies=bool(episode.history.exchanges),
             system=self.prompter.system,
@@ -130,9 +136,8 @@ class Policy:
 
         def send(requests: Sequence[Request]) -> list[Completion | Outage]:
             # Here, so that it holds for an agent's own requests too.
-            return generate(
-                [replace(each, episode=episode.spec.id, repeat=repeat_of(episode.spec)) for each in requests]
-            )
+            repeat = repeat_of(episode.spec)
+            return generate([replace(request, episode=episode.spec.id, repeat=repeat) for request in requests])
 
         model = ModelHandle(send, request, key, self._is_model_concurrent)
         try:
@@ -142,8 +147,9 @@ class Policy:
             returned = self._act(episode, self._observation(episode, prompt), model)
         except NoReply as error:
             return error.outage
-        calls, own = model.calls, model.calls[asked:]
-        if len(own) == 1 and own[0].completion is returned and own[0].prompt == prompt:
+        calls, agents_calls = model.calls, model.calls[asked:]
+        if len(agents_calls) == 1 and agents_calls[0].completion is returned and agents_calls[0].prompt == prompt:
+            # The agent only passed on the prompt and its reply, as the VLM agent does.
             reply = calls.pop().completion
         elif isinstance(returned, Completion):
             # Its tokens and reasoning are those of one of the calls.
@@ -152,7 +158,7 @@ class Policy:
             reply = Completion(scrub(returned))
         names = self.prompter.names(seen.objects)
         seconds = time.perf_counter() - started + (self.meter.seconds_saved(episode.spec.id) if self.meter else 0)
-        return Answer(prompt, names, reply, seconds, tuple(calls), described)
+        return Answer(prompt, self.codec, names, reply, seconds, tuple(calls), described)
 
     def _describe(
         self, episode: Episode, model: ModelHandle, request: Callable[[Prompt, str], Request], key: str
@@ -160,11 +166,12 @@ class Policy:
         """The model's descriptions: of close-ups once, before the arm can hide anything, or of each turn's scene."""
         earlier = episode.turns[0].answer.described if episode.turns else None
         questions = self.prompter.questions(episode.observation) if earlier is None or self.prompter.describes else []
-        asked = {f"{key}/{number}": each for number, each in enumerate(questions) if each}
+        asked = {number: question for number, question in enumerate(questions) if question}
+        requests = [request(question, f"{key}/{number}") for number, question in asked.items()]
         # Sent even when empty, so that the plans of a batch stay in one round.
-        replies = iter(model.send(list(asked.values()), [request(each, name) for name, each in asked.items()]))
-        answers = (each and next(replies) for each in questions)
-        return tuple(each.text if each and not each.stopped_by else "" for each in answers) or earlier
+        replies = model.send(list(asked.values()), requests)
+        texts = {number: reply.text for number, reply in zip(asked, replies, strict=True) if not reply.stopped_by}
+        return tuple(texts.get(number, "") for number in range(len(questions))) or earlier
 
     def _observation(self, episode: Episode, prompt: Prompt) -> AgentObservation:
         seen, results = self.prompter.shown(episode.observation), episode.history.results
@@ -172,8 +179,11 @@ class Policy:
         return AgentObservation(
             instruction=episode.spec.scene.instruction,
             image=seen.image.copy() if self.prompter.config.images else None,
-            objects=[NamedObject(names[each.index], list(each.cell)) for each in seen.objects],
-            history=[PastAction(list(each.action), each.status, describe_result(each, names)) for each in results],
+            objects=[NamedObject(names[entry.index], list(entry.cell)) for entry in seen.objects],
+            history=[
+                PastAction(list(result.action), result.status, self.codec.describe_result(result, names))
+                for result in results
+            ],
             refusal=refusals[-1] if refusals else None,
             actions_left=self.prompter.suite.max_steps - len(results),
             prompt=with_copied_images(prompt),

@@ -3,7 +3,7 @@
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
@@ -45,28 +45,30 @@ _MAX_REREADS, _MAX_BROKEN = 8, 1000
 
 @dataclass(frozen=True)
 class ParsedReply:
-    """`plan` is None exactly when the reply is refused; `refusal` then says why, in words for the model."""
+    """A reply's plan, which is None exactly when it is refused. `refusal` then says why, in words for the model.
+
+    In a format whose actions are not the arm's own, `written` has the one that each action of `plan` came from.
+    """
 
     reading: Literal["strict", "helped", "refused"]
     plan: tuple[Action, ...] | None = None
     refusal: str | None = None
+    written: tuple[object, ...] = field(default=(), repr=False)
 
 
-class _Refused(Exception):
-    pass
+class BadReply(Exception):
+    """A reply has no plan. The message says why, in words for the model."""
 
 
 def parse_reply(text: str, cut_off: bool = False) -> ParsedReply:
-    """`cut_off` says that the reply met the token limit."""
+    """The plan of seven-integer actions in a reply. `cut_off` says that it met the token limit."""
     try:
-        if len(text) > MAX_REPLY_CHARS:
-            raise _Refused(f"The reply is longer than {MAX_REPLY_CHARS} characters.")
+        is_strict = len(text) <= MAX_REPLY_CHARS and _is_strict(text)
         # In a reply that is all one JSON object, "</think>" is only a word of its text.
-        is_strict = _is_strict(text)
-        plan = _as_actions(_last_plan(text) if is_strict else _plan_among_words(text, cut_off))
+        plan = _as_actions(_last_plan(text) if is_strict else find_plan(text, cut_off))
         if error := next(_VALIDATOR.iter_errors({_PLAN: plan}), None):
-            raise _Refused(_explain(error))
-    except _Refused as refused:
+            raise BadReply(_explain(error))
+    except BadReply as refused:
         return ParsedReply("refused", refusal=str(refused))
     return ParsedReply("strict" if is_strict else "helped", tuple(Action(*action) for action in plan))
 
@@ -80,12 +82,15 @@ def reasoning_of(text: str) -> str:
     return ""
 
 
-def _plan_among_words(text: str, cut_off: bool) -> Any:
+def find_plan(text: str, cut_off: bool) -> Any:
+    """The `executable_plan` among a reply's words, unchecked, for any action format. Raises BadReply."""
+    if len(text) > MAX_REPLY_CHARS:
+        raise BadReply(f"The reply is longer than {MAX_REPLY_CHARS} characters.")
     answer = with_plain_marks(text).rpartition(END_THINK)[2]
     if answer.lstrip().startswith(THINK):
-        raise _Refused("The reply is cut off while still thinking.")
+        raise BadReply("The reply is cut off while still thinking.")
     if may_be_thinking(text, cut_off) and not _ANSWER_START.match(answer):
-        raise _Refused("The reply is cut off before its end.")
+        raise BadReply("The reply is cut off before its end.")
     said = answer.partition(THINK)[0]
     return _marked_actions(said) if _ACTION_START in said and not _PLAN_KEY.search(said) else _last_plan(answer)
 
@@ -97,10 +102,10 @@ def _marked_actions(text: str) -> list[Any]:
     for piece in text.split(_ACTION_START)[1:]:
         inside, end, after = piece.partition(_ACTION_END)
         if not end:
-            raise _Refused("The plan is cut off before its end.")
+            raise BadReply("The plan is cut off before its end.")
         actions = _as_actions(inside)
         if not isinstance(actions, list):
-            raise _Refused(f"An action must be a list of 7 integers, not {_show(actions)}.")
+            raise BadReply(f"An action must be a list of 7 integers, not {_show(actions)}.")
         if between.strip(", \t\r\n"):
             plan.clear()
         plan += actions
@@ -120,11 +125,11 @@ def _last_plan(text: str) -> Any:
         try:
             value, position = read_value(text, found.start())
         except TooDeep as error:
-            raise _Refused(f"The reply is {error}.") from None
+            raise BadReply(f"The reply is {error}.") from None
         except Unreadable as error:
             budget, failures = budget - (error.position - found.start()), failures + 1
             if budget < 0 or failures > _MAX_BROKEN:
-                raise _Refused(f"The reply is not valid JSON: {error}.") from None
+                raise BadReply(f"The reply is not valid JSON: {error}.") from None
             broken, position = broken or (found.start(), error), found.start() + 1
             broken_until = max(broken_until, error.position)
             continue
@@ -138,14 +143,14 @@ def _last_plan(text: str) -> Any:
     if broken and (not plans or _PLAN_KEY.search(text, broken[0])):
         raise _unreadable("reply", broken[1])
     if not plans:
-        raise _Refused(f'The reply has no JSON object with an "{_PLAN}".')
+        raise BadReply(f'The reply has no JSON object with an "{_PLAN}".')
     return plans[-1]
 
 
-def _unreadable(what: str, error: Unreadable) -> _Refused:
+def _unreadable(what: str, error: Unreadable) -> BadReply:
     if isinstance(error, CutOff):
-        return _Refused(f"The {what} is cut off before its end.")
-    return _Refused(f"The {what} is not valid JSON: {error}.")
+        return BadReply(f"The {what} is cut off before its end.")
+    return BadReply(f"The {what} is not valid JSON: {error}.")
 
 
 def _as_actions(plan: Any) -> Any:
@@ -169,7 +174,7 @@ def _unwrap(value: Any) -> Any:
     except Unreadable as error:
         raise _unreadable("plan", error) from None
     if rest := value[end:].strip():
-        raise _Refused(f"The plan must be one list, but {_show(rest)} follows it.")
+        raise BadReply(f"The plan must be one list, but {_show(rest)} follows it.")
     return inner
 
 

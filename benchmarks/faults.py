@@ -14,6 +14,7 @@ from itertools import count, islice
 import numpy as np
 import shapely
 
+from tablehand.agent.actions.waypoints import WAYPOINTS
 from tablehand.agent.baselines import scripted_policy
 from tablehand.agent.loop import play
 from tablehand.envs.expert import planner
@@ -91,7 +92,7 @@ def _shifted(action: Action, x: float, y: float) -> Action:
 
 def causes_given(fault: str, episodes: int, split: str = "dev") -> Counter[str]:
     """An episode that is won in spite of the fault counts as `won`."""
-    suite, prompter = Suite(split=split), Prompter(PromptingConfig(n_shots=0))
+    suite, prompter = Suite(split=split), Prompter(PromptingConfig(n_shots=0), WAYPOINTS)
     policy = scripted_policy(fault, prompter, partial(faulty_reply, fault))
     specs = islice((spec for spec in map(suite.episode, count()) if spec.scene.task != _NO_TWIN.get(fault)), episodes)
     specs = (replace(spec, max_plans=1 if fault == "out_of_plans" else None) for spec in specs)

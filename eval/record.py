@@ -23,7 +23,6 @@ from tablehand.envs.sim.motion import Snapshot
 from tablehand.envs.tasks import TASK_CAUSES
 from tablehand.envs.tasks.common.attempt import Attempt
 from tablehand.envs.tasks.rules import JUDGE_VERSION, WrongPlacement
-from tablehand.prompts.feedback import describe_result
 from tablehand.prompts.names import by_kind
 from tablehand.prompts.prompter import Prompt
 from tablehand.storage.files import fingerprint
@@ -261,7 +260,10 @@ def turn_record(turn: Turn, number: int) -> TurnRecord:
         reading=turn.parsed.reading,
         refusal=turn.parsed.refusal,
         plan=None if plan is None else list(map(list, plan)),
-        results=[ResultRecord(**vars(each), feedback=describe_result(each, answer.names)) for each in turn.results],
+        results=[
+            ResultRecord(**vars(result), feedback=answer.codec.describe_result(result, answer.names))
+            for result in turn.results
+        ],
         seconds=round(answer.seconds, 3),
     )
 

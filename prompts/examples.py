@@ -10,7 +10,7 @@ from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.perception.config import Marks, ObservationConfig
 from tablehand.perception.observation import observe
-from tablehand.prompts.demonstration import expert_reply
+from tablehand.prompts.action_format import ActionFormat
 from tablehand.prompts.geometry import sizes_line
 from tablehand.prompts.names import Naming, input_line
 
@@ -30,12 +30,16 @@ def example_table(suite: Suite, index: int) -> Tabletop:
 
 
 @cache
-def example(suite: Suite, index: int, naming: Naming, has_sizes: bool) -> Example:
+def example(suite: Suite, index: int, action_format: ActionFormat, naming: Naming, has_sizes: bool) -> Example:
     with example_table(suite, index) as table:
         objects = table.listed_objects()
         names = naming(objects)
-        listed, sizes = input_line(names, [entry.cell for entry in objects]), has_sizes and sizes_line(names, objects)
-        return Example(table.scene.instruction, listed, expert_reply(table, names, suite.viewpoint), sizes or "")
+        return Example(
+            instruction=table.scene.instruction,
+            input=input_line(names, [entry.cell for entry in objects]),
+            output=action_format.expert_reply(table, names, suite.viewpoint),
+            sizes=sizes_line(names, objects) if has_sizes else "",
+        )
 
 
 @cache

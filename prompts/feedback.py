@@ -1,11 +1,10 @@
-"""What a model is told of its earlier turns. It never learns whether it chose the right object."""
+"""What a prompt may tell a model of its earlier turns."""
 
 from dataclasses import dataclass
 
 from PIL import Image
 
-from tablehand.envs.sim.action import OPEN, ActionResult
-from tablehand.prompts.names import Names, with_article
+from tablehand.envs.sim.action import ActionResult
 
 MAX_REFUSALS = 3
 
@@ -15,31 +14,16 @@ class History:
     """An episode's earlier turns. `refusals` has the reason for each reply refused since the last accepted one.
 
     `exchanges` has each earlier message with its reply. The first `told` of `results` were known before the last.
+    `written` has what the model wrote for each of `results`, in a format whose actions are not the arm's own.
     """
 
     results: tuple[ActionResult, ...] = ()
     refusals: tuple[str, ...] = ()
     exchanges: tuple[tuple[tuple[str | Image.Image, ...], str], ...] = ()
     told: int = 0
+    written: tuple[object, ...] = ()
 
-
-def describe_result(result: ActionResult, names: Names) -> str:
-    if result.status == "unreachable":
-        return "That pose is out of the arm's reach, so nothing moved."
-    sentences = ["Arrived." if result.status == "reached" else f"Stopped by contact at {list(result.gripper_at)}."]
-    if result.dropped is not None:
-        sentences.append(f"Dropped {_named(result.dropped, names)}.")
-    if result.holding is not None:
-        sentences.append(f"Holding {_named(result.holding, names)}.")
-    elif result.released is not None:
-        sentences.append(f"Released {_named(result.released, names)}.")
-    else:
-        sentences.append(f"The gripper is {'open' if result.action.gripper == OPEN else 'closed and empty'}.")
-    if result.swept:
-        sentences.append("Swept up some dirt.")
-    return " ".join(sentences)
-
-
-def _named(index: int, names: Names) -> str:
-    """An object's name in a sentence. The depth cameras may have missed it."""
-    return with_article(names[index]) if index in names else "an object that is not listed"
+    @property
+    def actions(self) -> list[object]:
+        """The actions so far, as the model wrote them."""
+        return list(self.written) or [list(result.action) for result in self.results]

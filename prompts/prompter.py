@@ -14,9 +14,10 @@ from tablehand.envs.suites.suite import Suite
 from tablehand.errors import InputError
 from tablehand.perception.marks import Box
 from tablehand.perception.observation import Observation, blank
+from tablehand.prompts.action_format import ActionFormat
 from tablehand.prompts.config import PromptingConfig
 from tablehand.prompts.examples import example, example_image, example_table
-from tablehand.prompts.feedback import MAX_REFUSALS, History, describe_result
+from tablehand.prompts.feedback import MAX_REFUSALS, History
 from tablehand.prompts.geometry import camera_on_grid, sizes_line
 from tablehand.prompts.names import Naming, by_kind, by_number, input_line
 from tablehand.prompts.references import DESCRIBE, MAX_DESCRIPTION
@@ -65,9 +66,15 @@ class Prompter:
     """
 
     def __init__(
-        self, config: PromptingConfig, suite: Suite | None = None, blank_images: bool = False, is_sorted: bool = True
+        self,
+        config: PromptingConfig,
+        action_format: ActionFormat,
+        suite: Suite | None = None,
+        blank_images: bool = False,
+        is_sorted: bool = True,
     ) -> None:
-        self.config, self._blank_images, self._is_sorted = config, blank_images, is_sorted
+        self.config, self.action_format = config, action_format
+        self._blank_images, self._is_sorted = blank_images, is_sorted
         name, template, system = config.prompt.name, config.prompt.template, config.prompt.system
         self.names: Naming = by_kind if name == "sip" else by_number
         self._has_close_ups, self._has_sizes = name == "op_closeups", name == "gr3d"
@@ -76,17 +83,19 @@ class Prompter:
         self.asks_first = self.describes or (config.prompt.ask_first and self._has_close_ups)
         self._has_images = config.images and not self.describes
         self._path = Path(template).expanduser() if template else BUILT_IN / f"{name}.j2"
-        self._template = Template(self._path)
+        self._template = Template(self._path, action_format.template)
         self.system = system and read_text(Path(system).expanduser(), "system prompt").strip()
         if system and not self.system:
             raise InputError(f"The system prompt {system} is empty. Write it, or leave out prompt.system.")
-        self.examples = [example(self.suite, index, self.names, self._has_sizes) for index in range(config.n_shots)]
+        self.examples = [
+            example(self.suite, index, action_format, self.names, self._has_sizes) for index in range(config.n_shots)
+        ]
         self._check_template()
 
     @property
     def fingerprint(self) -> str:
         """A hash that changes when the template, the examples or the system prompt do."""
-        examples = [{key: value for key, value in each._asdict().items() if value} for each in self.examples]
+        examples = [{key: value for key, value in shot._asdict().items() if value} for shot in self.examples]
         return fingerprint([self._template.sources, examples, *filter(None, [self.system])])
 
     def questions(self, observation: Observation) -> list[Prompt | None]:
@@ -96,7 +105,7 @@ class Prompter:
         shown = self.shown(observation)
         if self.describes:
             return [Prompt((shown.image, *shown.views, f"\n{DESCRIBE}"))]
-        return [close_up_question(each) if each else None for each in shown.close_ups()]
+        return [close_up_question(close_up) if close_up else None for close_up in shown.close_ups()]
 
     def build(
         self, instruction: str, observation: Observation, history: History, answers: Sequence[str] | None = None
@@ -131,9 +140,9 @@ class Prompter:
         close_ups: list[dict[str, str | None]] = []
         front = slot(seen.image)
         if self._has_close_ups and answers is None:
-            close_ups = [{"image": slot(each), "description": None} for each in seen.close_ups()]
+            close_ups = [{"image": slot(close_up), "description": None} for close_up in seen.close_ups()]
         elif self._has_close_ups and answers is not None:
-            close_ups = [{"image": "", "description": _answer(each, _MAX_CLOSE_UP_ANSWER)} for each in answers]
+            close_ups = [{"image": "", "description": _answer(answer, _MAX_CLOSE_UP_ANSWER)} for answer in answers]
         variables: dict[str, Any] = {
             "instruction": instruction.replace(_RESERVED, ""),
             "input": input_line(names, [entry.cell for entry in objects]),
@@ -150,7 +159,7 @@ class Prompter:
             "cameras": list(map(camera_on_grid, seen.cameras)) if self.config.shown_marks == "cameras" else [],
             "description": _answer(answers[0], MAX_DESCRIPTION) if self.describes and answers else "",
             "examples": [
-                {**each._asdict(), "image": slot(self._example_image(n))} for n, each in enumerate(self.examples)
+                {**shot._asdict(), "image": slot(self._example_image(n))} for n, shot in enumerate(self.examples)
             ],
             "is_sorted": self._is_sorted,
             "viewpoint": self.suite.viewpoint,
@@ -159,8 +168,9 @@ class Prompter:
             "is_stored": self._is_stored,
             "is_follow_up": is_follow_up,
             "history": [
-                {"number": number, "action": list(result.action), "result": describe_result(result, names)}
-                for number, result in enumerate(history.results[told:], start=told + 1)
+                {"number": number, "action": action, "result": self.action_format.describe_result(result, names)}
+                for number, (action, result) in enumerate(zip(history.actions, history.results, strict=True), start=1)
+                if number > told
             ],
             "refusal": history.refusals[-1] if history.refusals else "",
             "tries_left": MAX_REFUSALS - len(history.refusals),
@@ -204,9 +214,9 @@ class Prompter:
     def _check_shown(self, variables: dict[str, Any], text: str) -> None:
         """Refuse a template that leaves out what a setting adds, which would be measured as having no effect."""
         wanted = {key: variables[key] for key in ("wrist_image", "earlier_images", "cameras", "description")}
-        wanted["the image of each of examples"] = [each["image"] for each in variables["examples"]]
+        wanted["the image of each of examples"] = [shot["image"] for shot in variables["examples"]]
         for name, value in wanted.items():
-            if any(each not in text for each in ([value] if isinstance(value, str) else value)):
+            if any(piece not in text for piece in ([value] if isinstance(value, str) else value)):
                 raise InputError(f"{self._path} never shows {name}, which the settings ask for. Add it.")
 
 

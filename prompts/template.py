@@ -14,6 +14,8 @@ from tablehand.storage.documents import read_text
 
 BUILT_IN = Path(__file__).with_name("templates")
 _BUILT_IN_FILES = {path.name: path for path in sorted(BUILT_IN.glob("*.j2"))}
+# The name under which an action format's template is loaded.
+_ACTION_FORMAT = "<action format>"
 
 
 def own_files(main: Path) -> dict[str, str]:
@@ -26,7 +28,7 @@ def own_files(main: Path) -> dict[str, str]:
             names = meta.find_referenced_templates(jinja2.Environment().parse(files[file]))
         except jinja2.TemplateSyntaxError as error:
             raise InputError(f"{main.parent / file}, line {error.lineno}: {error.message}") from None
-        for name in (_resolved(each, parent) for each in names if each):
+        for name in (_resolved(written, parent) for written in names if written):
             path = main.parent / name
             # A template can come with a stranger's checkpoint, and what it includes is sent to a server.
             is_beside = name.startswith("./") and ".." not in Path(name).parts
@@ -45,17 +47,22 @@ def _resolved(name: str, parent: str) -> str:
 
 class _Environment(ImmutableSandboxedEnvironment):
     def join_path(self, template: str, parent: str) -> str:
+        if template == "base.j2":
+            return template if parent == _ACTION_FORMAT else _ACTION_FORMAT
         return _resolved(template, parent)
 
 
 class Template:
-    """A Jinja template, which may extend or include the built-in ones and the user's files beside it."""
+    """A Jinja template, which may extend or include the built-in ones and the user's files beside it.
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._own = {f"./{name}": text for name, text in own_files(path).items()}
-        self._sources = {str(path.parent / name): text for name, text in self._own.items()}
-        self._own_paths = set(self._sources)
+    `action_format` is the text of a template that extends base.j2, and that all others extend in its place.
+    """
+
+    def __init__(self, path: Path, action_format: str = '{% extends "base.j2" %}') -> None:
+        self._path, self._action_format = path, action_format
+        self._user_files = {f"./{name}": text for name, text in own_files(path).items()}
+        self._sources = {str(path.parent / name): text for name, text in self._user_files.items()}
+        self._user_paths = set(self._sources)
         loader, strict = jinja2.FunctionLoader(self._load), jinja2.StrictUndefined
         self._environment = _Environment(loader=loader, undefined=strict, trim_blocks=True, lstrip_blocks=True)
 
@@ -72,7 +79,9 @@ class Template:
         except jinja2.TemplateSyntaxError as error:
             raise InputError(f"{error.filename or self._path}, line {error.lineno}: {error.message}") from None
         except Exception as error:  # A template is a small program, and can raise anything.
-            frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in self._own_paths]
+            frames = [
+                frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in self._user_paths
+            ]
             place = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else self._path
             hint = f" The variables are: {', '.join(variables)}." if isinstance(error, jinja2.UndefinedError) else ""
             raise InputError(f"{place}: {str(error).rstrip('.')}.{hint}") from None
@@ -96,9 +105,12 @@ class Template:
         """A template's text and its file. The main one has the empty name."""
         if name == "":
             return self._sources[str(self._path)], str(self._path), None
-        if name in self._own:
+        if name == _ACTION_FORMAT:
+            self._sources[name] = self._action_format
+            return self._action_format, name, None
+        if name in self._user_files:
             # Jinja drops a file's last line break, and the one after the tag, which would join two lines.
-            return self._own[name] + "\n", str(self._path.parent / name), None
+            return self._user_files[name] + "\n", str(self._path.parent / name), None
         if (path := _BUILT_IN_FILES.get(name)) is None:
             problem = f"No file of that name, written out in quotes, is in {self._path.absolute().parent} or below it."
             choices = unknown("built-in template", name.removeprefix("./"), _BUILT_IN_FILES)

@@ -28,6 +28,7 @@ class PlayConfig(PromptingConfig, CommandConfig):
 
     model: SerializeAsAny[ModelConfig] = setting(..., "who plays (default: tuned, or none for an agent)")
     agent: ChosenAgent = optional("module.Class, with act(observation) or act(observation, model)")
+    interface: str = optional("the format of actions: waypoints, or any other in agent/actions", default="waypoints")
     suite: str = setting(
         "spatial", "base, common_sense, complex, visual, precise, household, varied, a task's FILE.py, or for eval all"
     )

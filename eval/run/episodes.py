@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from tablehand.agent.actions import codec_named
 from tablehand.envs.scene.relations import relations_in
 from tablehand.envs.scene.variation import Variation
 from tablehand.envs.scene_file import checked_instruction, load_scene
@@ -31,7 +32,7 @@ def make_prompter(config: PlayConfig) -> Prompter:
     suite = make_suite(config)
     if isinstance(config, EpisodeConfig) and config.scene and suite.name == "spatial":
         suite = replace(suite, name=suite_like(load_scene(Path(config.scene).expanduser())))
-    return Prompter(config, suite, controls.blank_images, not controls.shuffled_list)
+    return Prompter(config, codec_named(config.interface), suite, controls.blank_images, not controls.shuffled_list)
 
 
 def make_episode(config: PlayConfig, index: int) -> EpisodeSpec:

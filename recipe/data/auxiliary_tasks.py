@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
+from tablehand.agent.actions.waypoints import WAYPOINTS
 from tablehand.envs.scene.layout import Rng
 from tablehand.envs.scene.naming import look_of, references_of
 from tablehand.envs.suites.suite import Suite
@@ -32,7 +33,7 @@ class AuxiliaryTask:
 def directions(suite: Suite) -> str:
     """What the prompt says that left and front mean. No sample that compares can do without it."""
     with suite.episode(0).tabletop() as table:
-        text = Prompter(PromptingConfig(n_shots=0), suite).build("", observe(table), History()).text
+        text = Prompter(PromptingConfig(n_shots=0), WAYPOINTS, suite).build("", observe(table), History()).text
     return str(re.findall(r"## Directions\n.*\n", text)[0])
 
 

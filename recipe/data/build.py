@@ -6,6 +6,7 @@ from itertools import count, islice
 from pathlib import Path
 from typing import IO, cast
 
+from tablehand.agent.actions.waypoints import WAYPOINTS
 from tablehand.agent.models.cache import REPLIES_FILE, ReplyCache
 from tablehand.agent.models.training_record import PromptRecord
 from tablehand.errors import InputError
@@ -88,7 +89,9 @@ class DataBuilder:
         self._source = OwnScenes(config.scenes, config.split) if config.scenes else SimulatedScenes(config)
         self._writer = EntryWriter(config, self._source)
         self.samples = config.wanted_samples
-        prompter = Prompter(config.prompting(config.prompt.name), config.make_suite()) if config.actions else None
+        prompter = None
+        if config.actions:
+            prompter = Prompter(config.prompting(config.prompt.name), WAYPOINTS, config.make_suite())
         fingerprints = {"scenes": self._source.identity, "prompt": prompter.fingerprint if prompter else None}
         fingerprints |= source_fingerprint(config.model.target) if config.reasoning == "model" else {}
         self._runs = RunSamples(config) if config.runs else None

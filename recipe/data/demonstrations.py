@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from PIL import Image
 
+from tablehand.agent.actions.waypoints import WAYPOINTS
 from tablehand.agent.reply import parse_reply
 from tablehand.envs.expert import planner
 from tablehand.envs.scene.colors import ORIGINAL_COLORS, are_alike
@@ -86,7 +87,7 @@ def _expert_turn(
     config: DataConfig, suite: Suite, name: str, table: Tabletop, rng: Rng
 ) -> tuple[str, Prompt, str] | None:
     """The kind, prompt and reply of a turn, perhaps after failed plans. Those are in the history, and never a reply."""
-    prompter = _prompter(config.prompting(name), suite)
+    prompter = _prompter(config.prompting(name), WAYPOINTS, suite)
     plan = planner.brief_plan if config.replies == "brief" else planner.plan
     failure, results, latest = None, list[ActionResult](), list[ActionResult]()
     # A reply is for one goal. Where there are several, the turn is that of any one.

@@ -66,6 +66,7 @@ _ASSETS = Assets(("hexagon", "cube"), (), ("brown", "red", "blue", "white"))
 EXTRA = SuiteSpec("extra", ("between", "pick"), _ASSETS, spatial.draw, has_directions=True)
 """
 RELEASED = """
+from tablehand.agent.actions.waypoints import WAYPOINTS
 from tablehand.envs.suites.suite import ORIGINAL_SUITES, Suite
 from tablehand.perception.observation import observe
 from tablehand.prompts.config import PromptingConfig
@@ -76,7 +77,7 @@ with Suite().episode(0).tabletop() as table:
     seen = observe(table)
 for suite in map(Suite, (*ORIGINAL_SUITES, "precise")):
     print([suite.episode(index).scene.to_dict() for index in range(12)])
-    print(Prompter(PromptingConfig(n_shots=1), suite).build("Go.", seen, History()).text)
+    print(Prompter(PromptingConfig(n_shots=1), WAYPOINTS, suite).build("Go.", seen, History()).text)
 """
 PLAY = """
 import json

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from tablehand.agent.actions.waypoints import WAYPOINTS
 from tablehand.agent.interface import VlmAgent
 from tablehand.agent.loop import play
 from tablehand.agent.models.config import choose_model
@@ -56,7 +57,7 @@ class Replies:
 
 def prompter_for(name="op", n_shots=4, template=None, ask_first=False, suite=None, **settings):
     prompt = {"name": name, "template": template, "ask_first": ask_first}
-    return Prompter(PromptingConfig(prompt=prompt, n_shots=n_shots, **settings), suite)
+    return Prompter(PromptingConfig(prompt=prompt, n_shots=n_shots, **settings), WAYPOINTS, suite)
 
 
 def vlm_policy(model, prompter, **settings):

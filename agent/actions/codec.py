@@ -1,0 +1,26 @@
+"""The interface of an action format."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+from tablehand.agent.models import Completion
+from tablehand.agent.reply import ParsedReply
+from tablehand.perception.observation import Observation
+from tablehand.prompts.action_format import ActionFormat
+
+
+class Codec(ActionFormat):
+    """An action format: its prompt text and feedback, its schema, and the way from a reply to the arm's actions.
+
+    One codec serves all the episodes of a run, also in worker processes, so it keeps no state.
+    """
+
+    # What `interface=` calls it.
+    name: str
+    # The JSON schema to which model.constrained holds a reply.
+    schema: Mapping[str, Any]
+
+    @abstractmethod
+    def parse(self, reply: Completion, observation: Observation) -> ParsedReply:
+        """The arm's actions for a reply to `observation`, or why it is refused. `reply.find_plan` reads loose JSON."""

@@ -1,0 +1,23 @@
+"""What a prompt needs of an action format. The formats themselves are the codecs of `agent/actions/`."""
+
+from abc import ABC, abstractmethod
+
+from tablehand.envs.sim.action import ActionResult
+from tablehand.envs.tabletop import Tabletop
+from tablehand.prompts.names import Names
+
+
+class ActionFormat(ABC):
+    """How a prompt explains a format's actions, shows examples of them, and reports what they did."""
+
+    # Jinja that extends base.j2, and lies between it and every other template that does. It fills the blocks
+    # `action_format` and `reply_format`, and may replace any other.
+    template: str
+
+    @abstractmethod
+    def expert_reply(self, table: Tabletop, names: Names, viewpoint: str) -> str:
+        """The expert's next plan as a reply, for the prompt's examples and for model=expert."""
+
+    @abstractmethod
+    def describe_result(self, result: ActionResult, names: Names) -> str:
+        """What the model is told of one action of the arm. It must not learn whether it chose the right object."""
