@@ -97,8 +97,9 @@ def test_an_empty_or_cut_reply_is_the_models_own(server, answer, text, cut_off):
         *(HANG, CUT, HALF, DRIP, failure(500, headers={"Content-Length": 999})),
     ],
 )
-def test_a_passing_fault_is_retried(server, fault):
+def test_a_passing_fault_is_retried(server, waits, fault):
     assert ask(server, fault, completion("at last"), timeout=1).text == "at last"
+    assert 1 <= waits[0] <= 1.5
 
 
 def test_only_tenacity_retries_and_then_it_is_an_outage(server):
@@ -106,11 +107,10 @@ def test_only_tenacity_retries_and_then_it_is_an_outage(server):
     assert len(server.bodies) == 3
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("header", [lambda: "2", lambda: formatdate(time.time() + 3.5, usegmt=True)])
-def test_retry_after_is_obeyed(server, header):
+@pytest.mark.parametrize("header", [lambda: "200", lambda: formatdate(time.time() + 200, usegmt=True)])
+def test_retry_after_is_obeyed(server, waits, header):
     ask(server, failure(429, headers={"Retry-After": header()}), completion("ok"))
-    assert server.times[1] - server.times[0] >= 1.9
+    assert len(waits) == 1 and 100 < waits[0] <= 200
 
 
 def test_a_wait_of_hours_is_an_outage(server):

@@ -45,13 +45,6 @@ def gemini_limit(period, delay, ending=""):
     )
 
 
-@pytest.fixture
-def waits(monkeypatch):
-    """The seconds between tries, which are not really waited."""
-    monkeypatch.setattr("tenacity.nap.time", type("Clock", (), {"sleep": (slept := []).append}))
-    return slept
-
-
 @pytest.mark.parametrize(
     ("refusal", "wait"),
     [(gemini_limit("Minute", "39s"), 39), (gemini_limit("Minute", "45s", "\nPlease retry in 45.5s."), 45.5)],

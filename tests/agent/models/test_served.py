@@ -38,7 +38,7 @@ def tiny(server, **settings):
     return TinyApi(choose_model({"base_url": server.url, "name": "tiny", **settings}))
 
 
-def test_it_is_retried_and_then_has_an_outage(server):
+def test_it_is_retried_and_then_has_an_outage(server, waits):
     server.script = [failure(429, headers=SOON), (200, {"of another": "shape"}, {}), said("Hi")]
     assert tiny(server).generate([HELLO]) == [Completion("Hi", 3000, 400)]
     assert server.bodies == [{"parts": ["Hello"], "temperature": 0, "most": 9}] * 3
