@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from captures import write_capture
 from chat_server import completion, failure, text_of
+from data_sets import read_lines, room, write_scenes
 from tables import read_json
 
 import tablehand
@@ -41,6 +42,17 @@ def test_a_releases_cut_off_reply_keeps_its_cost_under_a_higher_limit(cli, serve
     for _ in range(2):
         assert cli("qa", "q.jsonl", *server.settings, *PRICES, "model.max_tokens=9000", "out=qa-0.2.0")[0] == 0
         assert (len(server.bodies), read_json("qa-0.2.0/scores.json")["cost"]) == (2, pytest.approx(0.03048 + 184e-6))
+
+
+def test_a_releases_teacher_is_not_asked_again(cli, server, released):
+    write_scenes(room("a"), room("b"))
+    server.answer = lambda body: completion("Another thought.\nAnswer: A")
+    command = "data", "scenes=scenes.jsonl", "workers=1", "reasoning=model", *server.settings
+    assert cli(*command, "out=anew")[0] == 0
+    questions = len(server.bodies)
+    status, _, error = cli(*command, "out=traces-0.2.0")
+    assert (status, len(server.bodies) - questions) == (0, questions - 3), error
+    assert len(read_lines("traces-0.2.0/data.jsonl")) == len(read_lines("anew/data.jsonl"))
 
 
 def test_a_releases_run_counts_the_replies_of_its_unfinished_episode_and_is_not_written_over(cli, server, released):

@@ -1,0 +1,50 @@
+format_version: 1
+command: data
+fingerprints:
+  scenes: 0674b247a4a9653e
+  prompt: null
+out: traced
+samples: null
+split: train
+seed: 0
+scenes: scenes.jsonl
+image_size: null
+depth: false
+selection:
+  min_size: 0.003
+  min_visibility: 0.6
+  max_pitch: 65.0
+  max_yaw: 120.0
+  min_association: 0.03
+  max_association: 0.8
+  min_frames: 4
+  margin: 12.0
+  per_set: 16
+  per_scene: 40
+weights: {}
+reasoning: model
+model:
+  max_tokens: 2048
+  temperature: 0.0
+  _target_: tablehand.agent.models.openai_chat.OpenAIModel
+  batch_size: 2
+  constrained: false
+  base_url: http://127.0.0.1:35093/v1
+  name: scripted
+  timeout: 300.0
+  retries: 0
+  requests_per_minute: null
+actions: 0.0
+recoveries: 0.3
+rewordings: 0.0
+replies: full
+bare: false
+lessons: {}
+tasks: {}
+suite: spatial
+prompt:
+  name: op
+  template: null
+  ask_first: false
+n_shots: 0
+workers: 1
