@@ -132,7 +132,8 @@ def draw_faces(
                 share, paint = 1 / total, texture[0, 0]
                 if last_u or last_v:
                     u, v = (wi * ui + wj * uj + wk * uk) * share, (wi * vi + wj * vj + wk * vk) * share
-                    paint = texture[np.uint32(min(max(v, 0.0), last_v)), np.uint32(min(max(u, 0.0), last_u))]
+                    # With the bound first, a damaged mesh's NaN becomes 0, and not an index outside the texture.
+                    paint = texture[np.uint32(min(max(0.0, v), last_v)), np.uint32(min(max(0.0, u), last_u))]
                 lit = int(65536 * (ambient + diffuse * max((wi * li + wj * lj + wk * lk) * share, 0.0)))
                 sample = paint & 0xFF000000
                 for shift in range(0, 24, 8):

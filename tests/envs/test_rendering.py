@@ -13,10 +13,13 @@ from golden_images import PARKED, REACHING, SCENE, SIDE, digests
 from tables import CLOSE, go, table, thing
 
 from tablehand.envs.render.arm import link_hulls
+from tablehand.envs.render.canvas import Body, Canvas
+from tablehand.envs.render.parts import Part
 from tablehand.envs.render.renderer import arm_depth, render, rgb, rgbd, segmentation
 from tablehand.envs.robot.kinematics import link_frames
 from tablehand.envs.scene.camera import DAYLIGHT, FRONT, Camera
 from tablehand.envs.scene.grid import ROBOT_BASE, TABLE_Z, to_point
+from tablehand.envs.scene.meshes import Mesh
 from tablehand.envs.scene.placement import rotation_of
 from tablehand.envs.sim.connection import Connection
 from tablehand.envs.suites.suite import Suite
@@ -219,6 +222,15 @@ def test_the_table_hides_what_has_fallen_under_it():
         return render(SCENE, replace(PARKED, poses=poses), FRONT).tobytes()
 
     assert picture(0.0) == picture(9.0)
+
+
+@pytest.mark.parametrize("place", [np.nan, -1e30, 1e30])
+def test_a_place_outside_a_texture_gets_one_of_its_colours(place):
+    corners = np.array([[0, -1, TABLE_Z], [1, 0, TABLE_Z], [0, 1, TABLE_Z]])
+    mesh = Mesh(corners, np.tile([0.0, 0, 1], (3, 1)), np.full((3, 2), place))
+    canvas = Canvas(SIDE, replace(DAYLIGHT, ambient=1, diffuse=0))
+    canvas.draw(Body.of(Part(mesh, np.full((4, 4, 3), 77, np.uint8))))
+    assert set(canvas.picture().tobytes()) == {0, 77}
 
 
 def test_the_loops_are_compiled_even_where_no_cache_can_be_written():
