@@ -66,7 +66,7 @@ def visual_meshes(shape: Shape) -> tuple[Mesh, ...]:
     rest = [cap(shape.footprint, -half, facing_up=False)]
     rest += [walls(prism.outline, prism.bottom - half, prism.top - half) for prism in shape.prisms]
     rest += [cap(prism.outline, prism.top - half) for prism in lower[:1]]
-    vertices, normals = np.vstack([each.vertices for each in rest]), np.vstack([each.normals for each in rest])
+    vertices, normals = np.vstack([mesh.vertices for mesh in rest]), np.vstack([mesh.normals for mesh in rest])
     return cap(highest.outline, half), Mesh(vertices, normals)
 
 
@@ -102,4 +102,4 @@ def _nearly_convex(outline: Polygon) -> list[BaseGeometry]:
         if not joins:
             return [part.convex_hull.buffer(-_PART_GAP, join_style="mitre") for part in parts]
         first, second = min(joins, key=lambda pair: pair[0].area + pair[1].area)
-        parts = [*(each for each in parts if each not in (first, second)), first.union(second)]
+        parts = [*(part for part in parts if part not in (first, second)), first.union(second)]

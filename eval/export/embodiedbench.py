@@ -38,11 +38,11 @@ def _results(folders: Sequence[Path], out: Path) -> dict[Path, str]:
         number, episode = int(record.scene_id) + 1, _episode(record)
         errors.append(episode["planner_output_error"] > 0)
         files[results / f"episode_{number}_res.json"] = as_json(episode)
-        files[results / f"planner_output_episode_{number}.txt"] = "".join(f"{each.reply}\n" for each in record.turns)
+        files[results / f"planner_output_episode_{number}.txt"] = "".join(f"{turn.reply}\n" for turn in record.turns)
         return record
 
     records = map(read_record, folders)
-    summary = summarize(export(each) for each in records if each.task_success is not None)
+    summary = summarize(export(record) for record in records if record.task_success is not None)
     theirs = {"save_path": str(out), **summary.model_dump(include=_SUMMARY), "output_format_error": sum(errors)}
     ours = {"format_version": FORMAT_VERSION, "simulator": "tablehand", "played_by": summary.policy.label}
     return files | {results / "summary.json": as_json(theirs | ours | summary.model_dump(include=set(PROTOCOL)))}
@@ -51,7 +51,7 @@ def _results(folders: Sequence[Path], out: Path) -> dict[Path, str]:
 def _episode(record: EpisodeRecord) -> dict[str, Any]:
     """`episode_N_res.json`, under the original's names."""
     reached = [result.status != "unreachable" for result in record.results]
-    rewards = [0.0 if each else -1.0 for each in reached]
+    rewards = [0.0 if is_reached else -1.0 for is_reached in reached]
     if record.task_success and rewards:
         rewards[-1] = 1.0
     refused = sum(turn.reading == "refused" for turn in record.turns)

@@ -39,15 +39,16 @@ def write_dataset(
     root: Path, chosen: Sequence[Demonstration], frames: Iterable[Frames], action: ActionKind, resolution: int
 ) -> int:
     """Write the episodes, whose `frames` come in the same order, into a new folder. Returns the number of frames."""
-    tasks = {text: number for number, text in enumerate(dict.fromkeys(each.instruction for each in chosen))}
+    instructions = dict.fromkeys(demonstration.instruction for demonstration in chosen)
+    tasks = {text: number for number, text in enumerate(instructions)}
     rows: list[Columns] = []
     histograms = {key: np.zeros((3, 256), np.int64) for key in VIDEOS}
     for number, episodes in enumerate(_by_file(_numbered(chosen, frames, tasks))):
         _write_files(root, episodes, *divmod(number, FILES_PER_CHUNK))
-        rows += [each.columns for each in episodes]
+        rows += [episode.columns for episode in episodes]
         for key in VIDEOS:
-            histograms[key] += sum(each.clips[key].histogram for each in episodes)
-    columns = {key: np.concatenate([each[key] for each in rows]) for key in rows[0]}
+            histograms[key] += sum(episode.clips[key].histogram for episode in episodes)
+    columns = {key: np.concatenate([row[key] for row in rows]) for key in rows[0]}
     info = {
         "codebase_version": "v3.0",
         "robot_type": "panda",
@@ -73,11 +74,11 @@ def write_dataset(
 
 def _numbered(chosen: Sequence[Demonstration], frames: Iterable[Frames], tasks: dict[str, int]) -> Iterator[_Episode]:
     start = 0
-    for number, (demonstration, each) in enumerate(zip(chosen, frames, strict=True)):
-        index = start + each.columns["frame_index"]
+    for number, (demonstration, drawn) in enumerate(zip(chosen, frames, strict=True)):
+        index = start + drawn.columns["frame_index"]
         task = np.full_like(index, tasks[demonstration.instruction])
         numbers = {"episode_index": np.full_like(index, number), "index": index, "task_index": task}
-        yield _Episode(demonstration, each.columns | numbers, each.clips)
+        yield _Episode(demonstration, drawn.columns | numbers, drawn.clips)
         start += len(index)
 
 
@@ -85,12 +86,12 @@ def _by_file(episodes: Iterable[_Episode]) -> Iterator[list[_Episode]]:
     together: list[_Episode] = []
     size = 0
     for episode in episodes:
-        own = max(len(clip.stream) for clip in episode.clips.values())
-        if together and size + own > VIDEO_MEGABYTES * 2**20:
+        clip_size = max(len(clip.stream) for clip in episode.clips.values())
+        if together and size + clip_size > VIDEO_MEGABYTES * 2**20:
             yield together
             together, size = [], 0
         together.append(episode)
-        size += own
+        size += clip_size
     yield together
 
 
@@ -101,17 +102,17 @@ def _write_files(root: Path, episodes: Sequence[_Episode], chunk: int, file: int
         (made := root / pattern.format(**place, **more)).parent.mkdir(parents=True, exist_ok=True)
         return made
 
-    tables = [pa.table({key: _array(values) for key, values in each.columns.items()}) for each in episodes]
+    tables = [pa.table({key: _array(values) for key, values in episode.columns.items()}) for episode in episodes]
     # A row group for each episode, so that one can be read alone.
     with path(_DATA).open("wb") as data, pq.ParquetWriter(data, tables[0].schema) as writer:
         for table in tables:
             writer.write_table(table)
     for key in VIDEOS:
-        streams = (each.clips[key].stream for each in episodes)
+        streams = (episode.clips[key].stream for episode in episodes)
         write_mp4(streams, sum(map(len, tables)), FRAMES_PER_SECOND, path(_VIDEO, video_key=key))
     first = int(episodes[0].columns["index"][0])
     with path(_EPISODES).open("wb") as listing:
-        pq.write_table(pa.Table.from_pylist([_description(each, place, first) for each in episodes]), listing)
+        pq.write_table(pa.Table.from_pylist([_description(episode, place, first) for episode in episodes]), listing)
 
 
 def _array(values: NDArray[Any]) -> Any:
@@ -127,7 +128,7 @@ def _description(episode: _Episode, place: dict[str, int], first: int) -> dict[s
     groups: dict[str, Mapping[str, object]] = {
         "data": place,
         **{f"videos/{key}": video for key in VIDEOS},
-        **{f"stats/{key}": each for key, each in found.items()},
+        **{f"stats/{key}": figures for key, figures in found.items()},
         "meta/episodes": place,
         "tablehand": episode.demonstration.origin,
     }
@@ -142,7 +143,7 @@ def _description(episode: _Episode, place: dict[str, int], first: int) -> dict[s
 
 
 def _statistics(columns: Columns, histograms: dict[str, NDArray[np.int64]]) -> dict[str, statistics.Statistics]:
-    pictures = {key: statistics.of_pictures(each, len(columns["index"])) for key, each in histograms.items()}
+    pictures = {key: statistics.of_pictures(counts, len(columns["index"])) for key, counts in histograms.items()}
     return pictures | {key: statistics.of_rows(values) for key, values in columns.items()}
 
 

@@ -43,12 +43,12 @@ def select(runs: Sequence[Run], only_wins: bool) -> tuple[list[Demonstration], s
 def cautions(chosen: Sequence[Demonstration]) -> list[str]:
     """What would spoil a training on these episodes."""
     found = []
-    if tests := sum(each.origin["split"] == "test" for each in chosen):
+    if tests := sum(episode.origin["split"] == "test" for episode in chosen):
         found.append(
             f"Episodes of the test set: {tests}. A model that trains on them cannot be scored on it. "
             "For training, play the run with split=train."
         )
-    if len(viewpoints := sorted({str(each.origin["viewpoint"]) for each in chosen})) > 1:
+    if len(viewpoints := sorted({str(episode.origin["viewpoint"]) for episode in chosen})) > 1:
         found.append(f"The runs differ in their viewpoint ({', '.join(viewpoints)}), so a direction has two meanings.")
     return found
 

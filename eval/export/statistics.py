@@ -14,7 +14,7 @@ def of_rows(rows: NDArray[Any]) -> Statistics:
     values = rows.reshape(len(rows), -1).astype(float)
     found = dict(zip(_QUANTILES, np.quantile(values, list(_QUANTILES.values()), axis=0), strict=True))
     found |= {"mean": values.mean(axis=0), "std": values.std(axis=0)}
-    return {name: each.tolist() for name, each in found.items()} | {"count": [len(rows)]}
+    return {name: figure.tolist() for name, figure in found.items()} | {"count": [len(rows)]}
 
 
 def of_pictures(histogram: NDArray[np.int64], count: int) -> Statistics:
@@ -24,4 +24,4 @@ def of_pictures(histogram: NDArray[np.int64], count: int) -> Statistics:
     mean = np.average(levels, axis=1, weights=histogram)
     variance = np.average((levels - mean[:, None]) ** 2, axis=1, weights=histogram)
     found = dict(zip(_QUANTILES, quantiles, strict=True)) | {"mean": mean, "std": np.sqrt(variance)}
-    return {name: each.reshape(-1, 1, 1).tolist() for name, each in found.items()} | {"count": [count]}
+    return {name: figure.reshape(-1, 1, 1).tolist() for name, figure in found.items()} | {"count": [count]}

@@ -67,4 +67,4 @@ def _subject(scene: Scene, motion: Sequence[Snapshot]) -> Floats:
     for frame in [*motion[::3], motion[-1]]:
         tip, rotation = forward(frame.joints[:7])
         points += [tip + _HAND @ rotation.T, *map(world_hull, scene.objects, frame.poses)]
-    return np.vstack([each for each in points if each[:, 2].max() >= TABLE_Z])
+    return np.vstack([hull for hull in points if hull[:, 2].max() >= TABLE_Z])

@@ -69,5 +69,5 @@ def _original(path: Path, settings: MeshSettings) -> tuple[MeshAsset, list[str]]
 
 def _stamps(paths: Iterable[Path]) -> _Stamps:
     return {
-        each.absolute(): (each.stat().st_mtime_ns, each.stat().st_size) if each.exists() else None for each in paths
+        path.absolute(): (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None for path in paths
     }

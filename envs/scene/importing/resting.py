@@ -18,8 +18,8 @@ def resting_turn(points: Floats) -> Rotation:
     """The least turn that lays the body on a face of its hull that has the centre of mass above it."""
     planes = ConvexHull(points).equations
     # The point of a face's plane that is nearest the centre is on the hull only if it is within that face.
-    faces = (each for each in planes[np.argsort(planes[:, 2], kind="stable")])
-    stable = (each for each in faces if (planes @ [*each[:3] * -each[3], 1]).max() < 1e-9)
+    faces = planes[np.argsort(planes[:, 2], kind="stable")]
+    stable = (face for face in faces if (planes @ [*face[:3] * -face[3], 1]).max() < 1e-9)
     return Rotation.align_vectors([0, 0, -1], next(stable, planes[planes[:, 3].argmax()])[:3])[0]
 
 
