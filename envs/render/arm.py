@@ -25,7 +25,7 @@ _LINKS = (*(f"link{number}" for number in range(8)), "hand", "finger", "finger")
 @cache
 def link_bodies() -> list[Body]:
     with Image.open(_FOLDER / "visual" / "colors.png") as image:
-        colors, white = texture_of(image, ARM_LABEL), texture_of((255, 255, 255), ARM_LABEL)
+        colors, white = texture_of(np.asarray(image), ARM_LABEL), texture_of((255, 255, 255), ARM_LABEL)
     bodies = []
     for name in _LINKS:
         # Two links have no mesh but the one that collides.
