@@ -14,7 +14,7 @@ from tablehand.eval.export.frames import ActionKind, Frames, episode_frames
 from tablehand.eval.export.selection import cautions, select
 from tablehand.eval.run.saved import RunsConfig, find_runs
 from tablehand.runtime.workers import MAX_WORKERS, Pool, default_workers
-from tablehand.storage.files import write_text
+from tablehand.storage.files import write_texts
 from tablehand.storage.folders import OutputFolder, read_config
 from tablehand.storage.own_files import remove_own
 from tablehand.text.terminal import Bar, note, say
@@ -60,7 +60,7 @@ def _prepare_dataset(config: ExportConfig) -> Callable[[], None]:
         workers = min(config.workers or default_workers(), len(chosen))
         bar = Bar("Episodes", len(chosen))
         with folder, folder.writing(), folder.replacing() as root, Pool(workers) as pool, bar:
-            frames = _counted(pool.map(draw, (each.folder for each in chosen), ahead=2), bar)
+            frames = _counted(pool.map(draw, (episode.folder for episode in chosen), ahead=2), bar)
             count = write_dataset(root, chosen, frames, config.action, config.resolution)
         remark = f", and left out {left_out}" if left_out else ""
         say(f"Saved {len(chosen)} episodes with {count} frames in {folder.path}{remark}")
@@ -69,9 +69,9 @@ def _prepare_dataset(config: ExportConfig) -> Callable[[], None]:
 
 
 def _counted(episodes: Iterable[Frames], bar: Bar) -> Iterator[Frames]:
-    for each in episodes:
+    for frames in episodes:
         bar.advance()
-        yield each
+        yield frames
 
 
 def _prepare_results(config: ExportConfig) -> Callable[[], None]:
@@ -99,8 +99,7 @@ def _prepare_results(config: ExportConfig) -> Callable[[], None]:
             for run, (out, files) in zip(runs, exports.items(), strict=True):
                 for results in (folders := {path.parent for path in files}):
                     results.mkdir(parents=True, exist_ok=True)
-                for path, text in files.items():
-                    write_text(path, text)
+                write_texts(files)
                 count = sum(path.name.endswith("_res.json") for path in files)
                 left_out = len(run.episode_folders) - count
                 remark = f", and left out {left_out} with no verdict" if left_out else ""

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -54,6 +55,12 @@ def write_text(path: Path, text: str) -> None:
     """Write a text file whole or not at all, with any secret in it hidden."""
     with replacing(path) as partial:
         partial.write_text(scrub(text), encoding="utf-8")
+
+
+def write_texts(texts: Mapping[Path, str]) -> None:
+    """Write many text files. Several at once share their wait for the disk, which is most of the time."""
+    with ThreadPoolExecutor(16) as threads:
+        list(threads.map(write_text, texts.keys(), texts.values()))
 
 
 def as_json(document: object) -> str:
