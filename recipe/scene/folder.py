@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
-from tablehand.perception.gr3d.analysis import (
-    Description,
-)
+from tablehand.agent.models.png import png_bytes
+from tablehand.perception.gr3d.analysis import Description
 from tablehand.perception.gr3d.view import View
 from tablehand.prompts import references
 from tablehand.prompts.prompter import Prompt
@@ -69,7 +68,7 @@ class SceneFolder(OutputFolder):
             write_text(self.path / "scene.json", as_json(SceneFile(surface=surface, poses=poses)))
             for view, picture in zip(scene.views, prompt.images, strict=True):
                 with replacing(self.path / _PICTURE.format(view.name)) as partial:
-                    picture.save(partial)
+                    partial.write_bytes(png_bytes(picture))
 
     def write_answer(self, answer: AnswerFile, prompt: Prompt) -> None:
         with self.writing():

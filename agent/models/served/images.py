@@ -34,10 +34,8 @@ def data_urls(request: Request, request_bytes: int) -> list[str]:
 
 def _fitted(image: Image.Image, most_bytes: int) -> tuple[str, bytes]:
     """A PNG if that is small, and else a JPEG that is shrunk as far as it must be."""
-    if max(image.size) <= _MAX_SIDE:
-        image.save(png := io.BytesIO(), "PNG", compress_level=3)
-        if png.tell() <= min(_PNG_BYTES, most_bytes):
-            return "png", png.getvalue()
+    if max(image.size) <= _MAX_SIDE and len(png := png_bytes(image)) <= min(_PNG_BYTES, most_bytes):
+        return "png", png
     side = min(max(image.size), _MAX_SIDE)
     while len(jpeg := _jpeg(image, side)) > most_bytes and side > _MIN_SIDE:
         side = side * 3 // 4
