@@ -134,7 +134,7 @@ def _round_fit(points: Floats, tolerance: float) -> tuple[Floats, float, Floats]
     rows = np.concatenate([2 * picks, np.ones((_TRIES, size + 1, 1))], axis=2)
     centers = (np.linalg.pinv(rows) @ (picks**2).sum(axis=2, keepdims=True))[:, :size, 0]
     radii = np.linalg.norm(picks - centers[:, None], axis=2).mean(axis=1)
-    misses = np.abs(np.linalg.norm(local - centers[:, None], axis=2) - radii[:, None])
+    misses = np.abs(scipy.spatial.distance.cdist(centers, local) - radii[:, None])
     best = np.minimum(misses, tolerance).sum(axis=1).argmin()
 
     def errors(guess: Floats, chosen: Floats) -> Floats:

@@ -75,7 +75,8 @@ class View:
         """Each point's column and row, its depth, and whether it is in the picture."""
         exact, depths = project(np.atleast_2d(points), self.pose, self.intrinsics, near=1e-6)
         pixels = np.rint(exact).astype(np.int64)
-        return pixels, depths, (depths > 0) & ((pixels >= 0) & (pixels < self.image.size)).all(axis=1)
+        (columns, rows), (width, height) = pixels.T, self.image.size
+        return pixels, depths, (depths > 0) & (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
 
     def moved(self, transform: Floats) -> "View":
         return replace(self, pose=transform @ self.pose)

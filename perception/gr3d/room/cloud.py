@@ -85,11 +85,15 @@ def _seen_through(points: Floats, views: Sequence[View], voxel: float) -> Mask:
 
 def _voxels(view: View, room: RoomShell, voxel: float) -> tuple[Ints, Floats, NDArray[np.int32]]:
     """A view's voxels; the sums of 1, depth, point, normal and colour in each; and each pixel's voxel."""
-    normals, heights = normals_of(view), view.points[..., 2]
-    is_raised = view.usable & (heights > np.where(normals[..., 2] > 0.9, 1.6, 1) * room.slack(view))
-    points, normals = view.points[is_raised], normals[is_raised]
+    heights, slack = view.points[..., 2], room.slack(view)
+    is_raised = view.usable & (heights > slack)
+    normals = normals_of(view, is_raised)
+    # What faces up may be the floor for a little higher.
+    is_floor = (normals[:, 2] > 0.9) & (heights[is_raised] <= 1.6 * slack[is_raised])
+    is_raised[is_raised] = ~is_floor
+    points, normals = view.points[is_raised], normals[~is_floor]
     # A shelf across the room is only a few pixels tall.
-    normals = np.where(normals.any(axis=1, keepdims=True), normals, normals_of(view, 0.3)[is_raised])
+    normals = np.where(normals.any(axis=1, keepdims=True), normals, normals_of(view, is_raised, 0.3))
     keys, own = np.unique(keys_of(np.floor(points / voxel).astype(np.int64)), return_inverse=True)
     colours = np.asarray(view.image)[is_raised]
     values = np.vstack([np.ones(len(own)), view.depth[is_raised], points.T, normals.T, colours.T])

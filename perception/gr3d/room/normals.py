@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from tablehand.perception.gr3d.view import View
+from tablehand.perception.gr3d.view import Mask, View
 from tablehand.projection import Floats
 
 # In radians, how far to each side a slope is measured. Nearer pixels would give a sensor's steps.
@@ -15,8 +15,8 @@ _REACH = 0.007
 _BEND = 0.02
 
 
-def normals_of(view: View, scale: float = 1) -> NDArray[np.float32]:
-    """A unit vector toward the camera's side at each pixel, in the world's axes. It is zero at edges and holes."""
+def normals_of(view: View, wanted: Mask, scale: float = 1) -> NDArray[np.float32]:
+    """A unit vector toward the camera's side at each wanted pixel, in the world's axes. Edges and holes get zero."""
     reach = max(1, round(scale * _REACH * view.intrinsics[0, 0]))
     size, is_known = reach // 2 * 2 + 1, view.usable
     share = ndimage.uniform_filter(is_known.astype(np.float32), size)
@@ -24,26 +24,28 @@ def normals_of(view: View, scale: float = 1) -> NDArray[np.float32]:
     inverse = ndimage.uniform_filter(np.where(is_known, 1 / view.depth, 0), size)
     inverse = np.where(share > 0.8, inverse / np.maximum(share, 0.8), np.nan)
     padded, (height, width) = np.pad(inverse, reach, constant_values=np.nan), inverse.shape
-    left, right = (padded[reach:-reach, start : start + width] for start in (0, 2 * reach))
-    above, below = (padded[start : start + height, reach:-reach] for start in (0, 2 * reach))
-    across, down = (right - left) / (2 * reach), (below - above) / (2 * reach)
-    rows, columns = (np.arange(length, dtype=np.float32) for length in inverse.shape)
-    plane = np.dstack([across, down, inverse - across * columns - down * rows[:, None]])
-    normals = plane @ (-view.intrinsics @ view.pose[:3, :3].T).astype(np.float32)
-    normals /= np.sqrt(np.einsum("ijk,ijk->ij", normals, normals))[..., None]
-    bend = np.maximum(np.abs(left + right - 2 * inverse), np.abs(above + below - 2 * inverse))
-    return np.where((bend < _BEND * inverse)[..., None], normals, np.float32(0))
+    left, right = (padded[reach:-reach, start : start + width][wanted] for start in (0, 2 * reach))
+    above, below = (padded[start : start + height, reach:-reach][wanted] for start in (0, 2 * reach))
+    middle, across, down = inverse[wanted], (right - left) / (2 * reach), (below - above) / (2 * reach)
+    rows, columns = np.array(np.nonzero(wanted), np.float32)
+    plane = np.array([across, down, middle - across * columns - down * rows])
+    normals = (-view.pose[:3, :3] @ view.intrinsics.T).astype(np.float32) @ plane
+    normals /= np.linalg.norm(normals, axis=0)
+    bend = np.maximum(np.abs(left + right - 2 * middle), np.abs(above + below - 2 * middle))
+    return np.where(bend < _BEND * middle, normals, np.float32(0)).T
 
 
-def facing_points(views: Sequence[View], each: int) -> tuple[Floats, Floats]:
-    """About `each` points of every view, and their normals."""
+def facing_points(views: Sequence[View], per_view: int) -> tuple[Floats, Floats]:
+    """About this many points of every view, and their normals."""
     points, normals = [], []
     for view in views:
-        stride = max(1, round((view.depth.size / each) ** 0.5))
-        own = normals_of(view)[::stride, ::stride]
-        is_kept = own.any(axis=2) & view.usable[::stride, ::stride]
-        points.append(view.points[::stride, ::stride][is_kept])
-        normals.append(own[is_kept])
+        stride = max(1, round((view.depth.size / per_view) ** 0.5))
+        is_sampled = np.zeros(view.depth.shape, bool)
+        is_sampled[::stride, ::stride] = view.usable[::stride, ::stride]
+        sampled_normals = normals_of(view, is_sampled)
+        has_normal = sampled_normals.any(axis=1)
+        points.append(view.points[is_sampled][has_normal])
+        normals.append(sampled_normals[has_normal])
     return np.vstack(points).astype(float), np.vstack(normals).astype(float)
 
 

@@ -21,6 +21,8 @@ _NONE_FACES_UP = "there is no floor: no large surface faces the top of the pictu
 _MIN_FLOOR, _LAYER, _BELOW_FLOOR = 0.25, 0.04, 0.04
 # A window or a closed door lies up to this far behind its wall's face.
 _RECESS = 0.3
+# Walls bow, in a reconstruction at least, so what faces their way belongs to them up to this many times as far.
+_BOW = 1.6
 _LOWEST_CEILING, _FARTHEST, _HIDDEN = 1.9, 10.0, 0.7
 # A sensor's error in metres at one metre. It grows with the square of the distance.
 _DEPTH_ERROR = 0.003
@@ -36,13 +38,15 @@ class RoomShell:
 
     def without_shell(self, view: View) -> View:
         """The view, which is in the floor's axes, with its walls and ceiling ignored."""
-        points, normals, slack = view.points, normals_of(view), self.slack(view)
+        points, slack = view.points, self.slack(view)
         is_shell = (points[..., 2] > self.ceiling - 2 * slack) | (view.depth > _FARTHEST)
         for wall in self.walls:
-            # Walls bow, in a reconstruction at least.
-            reach = np.where(normals[..., :2] @ wall.normal > 0.9, 1.6, 1) * slack
             distances, behind = wall.distances(points), _RECESS if wall.distances(view.position) > 0 else slack
-            is_shell |= (distances < reach) & (distances > -behind) & wall.spans(points)
+            is_near = (distances < _BOW * slack) & (distances > -behind)
+            is_near[is_near] = wall.spans(points[is_near])
+            is_shell |= is_near & (distances < slack)
+            if (may_bow := is_near & ~is_shell).any():
+                is_shell[may_bow] = normals_of(view, may_bow)[:, :2] @ wall.normal > 0.9
         return replace(view, ignored=is_shell if view.ignored is None else is_shell | view.ignored)
 
     def slack(self, view: View) -> Floats:

@@ -36,6 +36,10 @@ class Wall:
         direction = self.normal[::-1] * [-1, 1]
         return np.asarray(points[..., :2] @ direction - self.origin @ direction)
 
+    def holds(self, points: Floats, normals: Floats, thickness: float = _THICKNESS) -> Mask:
+        """Which points lie in its plane and face its way. `normals` have only X and Y."""
+        return (np.abs(self.distances(points)) < thickness) & (normals @ self.normal > _PARALLEL)
+
     def behind(self, depth: float) -> shapely.Polygon:
         start, end = self.origin + np.outer(self.span, self.normal[::-1] * [-1, 1])
         return shapely.Polygon([start, end, end - depth * self.normal, start - depth * self.normal])
@@ -74,22 +78,19 @@ def _upright_planes(points: Floats, normals: Floats) -> Iterator[tuple[Wall, Flo
     is_upright, random = np.abs(normals[:, 2]) < 0.4, np.random.default_rng(0)
     points, normals = points[is_upright], normals[is_upright, :2]
     normals = normals / np.linalg.norm(normals, axis=1, keepdims=True)
-
-    def holds(plane: Wall, chosen: NDArray[np.int64] | slice = slice(None), thickness: float = _THICKNESS) -> Mask:
-        return (np.abs(plane.distances(points[chosen])) < thickness) & (normals[chosen] @ plane.normal > _PARALLEL)
-
     for _ in range(_MAX_PLANES):
         if len(points) * CELL**2 < _MIN_AREA:
             return
         sample = random.integers(len(points), size=_SAMPLE)
         tries = [Wall(points[n, :2], normals[n]) for n in sample[:_TRIES]]
-        plane = tries[np.argmax([holds(each, sample).sum() for each in tries])]
+        sampled = points[sample], normals[sample]
+        plane = tries[np.argmax([tried.holds(*sampled).sum() for tried in tries])]
         for _ in range(4):
-            if len(own := points[holds(plane), :2]) > 2:
-                normal = np.linalg.eigh(np.cov(own.T))[1][:, 0]
+            if len(held := points[plane.holds(points, normals), :2]) > 2:
+                normal = np.linalg.eigh(np.cov(held.T))[1][:, 0]
                 if abs(agreement := normal @ plane.normal) > _PARALLEL:
-                    plane = Wall(own.mean(axis=0), normal * np.sign(agreement))
-        is_own = holds(plane, thickness=1.5 * _THICKNESS)
-        if is_own.sum() * CELL**2 >= _MIN_AREA:
-            yield plane, points[is_own]
-        points, normals = points[~is_own], normals[~is_own]
+                    plane = Wall(held.mean(axis=0), normal * np.sign(agreement))
+        is_held = plane.holds(points, normals, 1.5 * _THICKNESS)
+        if is_held.sum() * CELL**2 >= _MIN_AREA:
+            yield plane, points[is_held]
+        points, normals = points[~is_held], normals[~is_held]
