@@ -167,7 +167,7 @@ def test_ctrl_c_stops_cleanly_while_a_server_hangs_and_a_video_is_drawn(server):
     # A shell's background job ignores Ctrl-C, and its children would inherit that.
     as_in_a_terminal = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
     process = start(*server.settings, "video=all", "workers=2", "out=run", **as_in_a_terminal)
-    wait_until(lambda: any(Path("run").rglob(".partial-*.mp4")), process)
+    wait_until(lambda: any(Path("run").glob("episodes/[0-9]*/.partial-*.mp4")), process)
     children = psutil.Process(process.pid).children(recursive=True)
     os.killpg(process.pid, signal.SIGINT)
     output = process.communicate(timeout=60)[0]
