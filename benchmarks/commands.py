@@ -223,6 +223,8 @@ def main() -> None:
         root = (arguments.inputs or Path(scratch)).absolute()
         root.mkdir(parents=True, exist_ok=True)
         inputs = Inputs(root, server, arguments.code)
+        # Once after an install, Python and numba compile.
+        run_python(["-m", "tablehand", "run", "model=expert"], arguments.code)
         print("| | Small input | Seconds | CPU seconds | Large input | Seconds | CPU seconds |")
         print("|---|---|--:|--:|---|--:|--:|")
         for name in arguments.rows or ROWS:
