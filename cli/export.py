@@ -13,7 +13,8 @@ from tablehand.eval.export.embodiedbench import RESULT_FILES, exported_files
 from tablehand.eval.export.frames import ActionKind, Frames, episode_frames
 from tablehand.eval.export.selection import cautions, select
 from tablehand.eval.run.saved import RunsConfig, find_runs
-from tablehand.runtime.workers import MAX_WORKERS, Pool, default_workers
+from tablehand.limits import MAX_WORKERS
+from tablehand.runtime.workers import Pool, default_workers
 from tablehand.storage.files import write_texts
 from tablehand.storage.folders import OutputFolder, read_config
 from tablehand.storage.own_files import remove_own

@@ -18,7 +18,8 @@ from tablehand.eval.run.saved import LabelledRunsConfig, Run
 from tablehand.eval.video.film import VideoStyle
 from tablehand.eval.video.montage import MAX_TILES, Tile, video_layout, write_montage
 from tablehand.eval.video.strip import STILL_FORMATS, strip_layout, write_strip
-from tablehand.runtime.workers import MAX_WORKERS, default_workers
+from tablehand.limits import MAX_WORKERS
+from tablehand.runtime.workers import default_workers
 from tablehand.storage.older_outputs import take_over_video
 from tablehand.storage.own_files import check_replaceable, put
 from tablehand.text.escaping import one_line

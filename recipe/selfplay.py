@@ -9,12 +9,11 @@ from tablehand.agent.models.config import HfConfig, choose_model
 from tablehand.config import JOINED, CommandConfig, optional, setting
 from tablehand.errors import InputError
 from tablehand.eval.run.config import RunConfig
-from tablehand.limits import MAX_EPISODES
+from tablehand.limits import MAX_EPISODES, MAX_WORKERS
 from tablehand.recipe.data.build import DataFolder
 from tablehand.recipe.data.config import DataConfig
 from tablehand.recipe.training.config import TrainConfig
 from tablehand.recipe.training.folder import TrainingFolder
-from tablehand.runtime.workers import MAX_WORKERS
 
 
 def _local(given: Any) -> HfConfig:

@@ -9,9 +9,8 @@ from tablehand.agent.models.config import NO_MODEL, HfConfig, ModelConfig, Scrip
 from tablehand.agent.models.training_record import folder_of, template_files, training_record
 from tablehand.config import JOINED, CommandConfig, optional, setting
 from tablehand.errors import InputError, check_range
-from tablehand.limits import MAX_ACTIONS, MAX_EPISODES, MAX_REPEATS, MAX_VARY_STRENGTH, MOST_STEPS
+from tablehand.limits import MAX_ACTIONS, MAX_EPISODES, MAX_REPEATS, MAX_VARY_STRENGTH, MAX_WORKERS, MOST_STEPS
 from tablehand.prompts.config import PromptingConfig, prompt_group
-from tablehand.runtime.workers import MAX_WORKERS
 from tablehand.text.escaping import one_line
 
 MAX_LABEL = 80

@@ -13,12 +13,11 @@ from tablehand.envs.scene.relations import VIEWPOINTS
 from tablehand.envs.scene.variation import Variation
 from tablehand.envs.suites.suite import SUITES, Suite
 from tablehand.errors import InputError, check_range, unknown
-from tablehand.limits import MAX_VARY_STRENGTH
+from tablehand.limits import MAX_VARY_STRENGTH, MAX_WORKERS
 from tablehand.prompts.config import MAX_SHOTS, PromptConfig, PromptingConfig, PromptName, prompt_group
 from tablehand.recipe.data.auxiliary_tasks import AUXILIARY_TASKS
 from tablehand.recipe.questions import KINDS
 from tablehand.recipe.samples import CAPABILITIES
-from tablehand.runtime.workers import MAX_WORKERS
 
 MAX_SAMPLES = 100_000_000
 _SIMULATED_SAMPLES = 2000

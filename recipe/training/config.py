@@ -1,6 +1,7 @@
 """The settings of `tablehand train`."""
 
 import math
+import os
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
@@ -8,8 +9,8 @@ from pydantic import BeforeValidator, model_validator
 from tablehand.agent.models.config import HfConfig, choose_model, model_for_questions
 from tablehand.config import CommandConfig, optional, setting
 from tablehand.errors import InputError, unknown
+from tablehand.limits import MAX_WORKERS
 from tablehand.recipe.samples import ACTION, CAPABILITIES, GENERAL
-from tablehand.runtime.workers import MAX_WORKERS, launched_processes
 
 # What preset=published changes. The fields' own defaults are those of preset=cpu.
 _PUBLISHED = {
@@ -25,6 +26,12 @@ _PUBLISHED = {
     "validations": 20,
     "save_every": 200,
 }
+
+
+def launched_processes() -> int:
+    """How many copies of this program `accelerate launch` or torchrun has started."""
+    count = os.environ.get("WORLD_SIZE", "")
+    return int(count) if count.isdecimal() else 1
 
 
 class TrainConfig(CommandConfig):

@@ -4,8 +4,7 @@ from typing import Any
 
 import torch
 
-from tablehand.recipe.training.config import TrainConfig
-from tablehand.runtime.workers import launched_processes
+from tablehand.recipe.training.config import TrainConfig, launched_processes
 
 # A CPU is about as fast with passes this small, and they need little memory.
 _LEAST_TOKENS = 288

@@ -30,7 +30,6 @@ from tablehand.errors import TablehandError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MAX_WORKERS = 256
 _ATTEMPTS = 3
 # Each takes about 400 MB, and a laptop must have room for the model too.
 _MOST_BY_DEFAULT = 4
@@ -56,12 +55,6 @@ def default_workers() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     threads = os.environ.get("OMP_NUM_THREADS", "")
     return max(1, min(cores, int(threads) if threads.isdecimal() else cores, _MOST_BY_DEFAULT))
-
-
-def launched_processes() -> int:
-    """How many copies of this program `accelerate launch` or torchrun has started."""
-    count = os.environ.get("WORLD_SIZE", "")
-    return int(count) if count.isdecimal() else 1
 
 
 class Worker:
