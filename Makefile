@@ -87,6 +87,4 @@ pictures: install
 	$(BIN)/python docs/pictures.py
 	$(BIN)/tablehand eval suite=base video=none out=runs/rollouts
 	$(BIN)/python docs/rollouts.py runs/rollouts
-	$(BIN)/tablehand eval -m prompt=op,op_closeups episodes=192 video=none out=runs/study
-	$(BIN)/tablehand compare runs/study out=runs/report
-	$(BIN)/python docs/screenshots.py runs/report 0001
+	$(BIN)/python docs/screenshots.py
