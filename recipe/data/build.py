@@ -30,6 +30,7 @@ from tablehand.storage.code_fingerprint import source_fingerprint
 from tablehand.storage.files import as_json, replacing, write_text
 from tablehand.storage.folders import FREE_MODEL_SETTINGS, OutputFolder, read_config
 from tablehand.storage.json_lines import as_line
+from tablehand.storage.weights_fingerprint import weights_fingerprint
 
 CONTACT_SHEET, _SCENES_FILE = "contact-sheet.jpg", "scenes.jsonl"
 # After this many simulated scenes in a row have given nothing, more are not going to.
@@ -93,7 +94,8 @@ class DataBuilder:
         if config.actions:
             prompter = Prompter(config.prompting(config.prompt.name), WAYPOINTS, config.make_suite())
         fingerprints = {"scenes": self._source.identity, "prompt": prompter.fingerprint if prompter else None}
-        fingerprints |= source_fingerprint(config.model.target) if config.reasoning == "model" else {}
+        if config.reasoning == "model":
+            fingerprints |= source_fingerprint(config.model.target) | weights_fingerprint(config.model.model_extra)
         self._runs = RunSamples(config) if config.runs else None
         fingerprints |= {"runs": self._runs.fingerprint} if self._runs else {}
         if not config.runs and (config.actions or not config.scenes):

@@ -10,6 +10,7 @@ from tablehand.recipe.scene.config import SceneConfig
 from tablehand.recipe.scene.folder import AnswerFile, SceneFolder
 from tablehand.storage.code_fingerprint import source_fingerprint
 from tablehand.storage.files import fingerprint
+from tablehand.storage.weights_fingerprint import weights_fingerprint
 from tablehand.text.redaction import without_secrets
 from tablehand.text.terminal import note
 from tablehand.text.thinking import without_thinking
@@ -39,7 +40,8 @@ def _ask(model: Model, config: SceneConfig, cache: ReplyCache, prompt: Prompt) -
     request = config.model.request(prompt.parts, config.seed, "")
     # Other settings may write over this folder, so the key says whose reply it is.
     settings = without_secrets(config.model.model_dump(exclude={"timeout", "retries"}, fallback=str))
-    player = [settings, source_fingerprint(config.model.target), info_of(model).get("weights")]
+    files = source_fingerprint(config.model.target) | weights_fingerprint(config.model.model_extra)
+    player = [settings, files, info_of(model).get("weights")]
     key = fingerprint([player, request_fingerprint(request)])
     (reply,) = Meter(cache, Budget(config.model)).generate(model, [request], [key])
     if isinstance(reply, Outage):

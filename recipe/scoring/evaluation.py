@@ -36,6 +36,7 @@ from tablehand.storage.folders import FREE_MODEL_SETTINGS, OutputFolder, read_co
 from tablehand.storage.json_lines import as_line
 from tablehand.storage.own_files import clear
 from tablehand.storage.records import Record, omitted_if_none
+from tablehand.storage.weights_fingerprint import weights_fingerprint
 from tablehand.text.thinking import without_thinking
 
 T = TypeVar("T")
@@ -120,7 +121,8 @@ class QaEvaluation:
         # Replies that are all in need no model, so a folder that was trained anew would otherwise go unnoticed.
         name = config.model.label
         training = file_fingerprint(folder_of(name) / RECORD_FILE) if training_record(name) else None
-        fingerprints = {"data": self._data.fingerprint, "training": training, **source_fingerprint(config.model.target)}
+        fingerprints = {"data": self._data.fingerprint, "training": training}
+        fingerprints |= source_fingerprint(config.model.target) | weights_fingerprint(config.model.model_extra)
         self.folder = QaFolder(config, fingerprints)
         if isinstance(self._data, BenchmarkFiles):
             self.folder.will_write(self._data.prediction_files(config.path))

@@ -94,6 +94,31 @@ def test_an_array_among_the_settings_counts_whole():
         tablehand.evaluate(agent={"_target_": "mine.Mine", "table": table}, **QUICK)
 
 
+NAMING = """
+class Mine:
+    def __init__(self, checkpoint, log, note): self.checkpoint, self.log = checkpoint, log
+    def act(self, seen): return []
+    def generate(self, requests): return ['{"executable_plan": []}'] * len(requests)
+"""
+
+
+@pytest.mark.parametrize("group", ["model", "agent"])
+@pytest.mark.parametrize("named", ["best", "best/model.PT", ["best"], "as an object"])
+def test_a_checkpoint_that_was_written_over_is_refused_and_a_longer_log_is_not(group, named):
+    Path("naming.py").write_text(NAMING)
+    Path("best").mkdir()
+    Path("best/model.PT").write_bytes(b"first")
+    player = {"_target_": "naming.Mine", "checkpoint": named, "log": "best/log.txt", "note": "no path\0" * 99}
+    if named == "as an object":
+        player = Holding(Path("best"))
+    tablehand.evaluate(**{group: player}, **QUICK)
+    Path("best/log.txt").write_text("played")
+    assert len(tablehand.evaluate(**{group: player}, **QUICK | {"episodes": 2}).episodes) == 2
+    Path("best/model.PT").write_bytes(b"later")
+    with pytest.raises(InputError, match=f"{group}_weights"):
+        tablehand.evaluate(**{group: player}, **QUICK)
+
+
 class Learning:
     def __init__(self, memory, temperature=1.0, api_key="first"):
         self.memory, self.temperature, self.api_key, self.turns = memory, temperature, api_key, 0

@@ -220,7 +220,8 @@ class OutputFolder:
         self._check_format(stored.format_version)
         old, new = stored.flat(), self._stored.flat()
         # A file can be held to its fingerprint only where both sides have taken one.
-        free = self.free_settings | {key for key in old.keys() ^ new.keys() if key == "fingerprints.model_source"}
+        of_files = {"fingerprints.model_source", "fingerprints.model_weights", "fingerprints.agent_weights"}
+        free = self.free_settings | (of_files & (old.keys() ^ new.keys()))
         # To a user's class, an argument of null is not the same as none.
         for key in old.keys() ^ new.keys():
             group = key.partition(".")[0]

@@ -15,6 +15,7 @@ from tablehand.runtime.user_code import target_of
 from tablehand.storage.code_fingerprint import source_fingerprint
 from tablehand.storage.files import fingerprint
 from tablehand.storage.object_parts import is_in_script, parts_of
+from tablehand.storage.weights_fingerprint import weights_fingerprint
 from tablehand.text.redaction import without_logins
 from tablehand.text.secret_settings import secrecy
 
@@ -49,13 +50,16 @@ def instance_fingerprint(instance: object, group: str) -> dict[str, str]:
     definition = parts.pop("(class)", None)
     # For a class of an installed package, which otherwise counts only by its name.
     files = {} if is_in_script(type(instance)) else source_fingerprint(target_of(instance))
-    return {f"{group}_source": fingerprint([definition, files])} | _as_arguments(parts, group)
+    # Only its own texts and paths: a list may be the history of all that it has played.
+    names = {name: value for name, value in getattr(instance, "__dict__", {}).items() if isinstance(value, _PLAIN)}
+    source = {f"{group}_source": fingerprint([definition, files])}
+    return source | _as_arguments(parts, group) | weights_fingerprint(names, group)
 
 
 def arguments_fingerprint(arguments: Mapping[str, object], group: str) -> dict[str, str]:
-    """Hashes of those of a class's settings that `config.yaml` cannot hold, such as arrays."""
+    """Hashes of those of a class's settings that `config.yaml` cannot hold, such as arrays and checkpoints."""
     unsaved = {name: value for name, value in arguments.items() if not _is_plain_data(value)}
-    return _as_arguments(_Hasher().named(unsaved), group)
+    return _as_arguments(_Hasher().named(unsaved), group) | weights_fingerprint(arguments, group)
 
 
 def _as_arguments(parts: _Parts, group: str) -> dict[str, str]:
