@@ -124,12 +124,13 @@ def _report_suites(runs: Sequence[Variant[RunConfig]], root: Path) -> None:
         others = ",".join(part for part in run.name.split(",") if not part.startswith("suite="))
         if (summary := run.config.path / "summary.json").exists():
             groups[others][run.config.suite] = RunRate.model_validate_json(summary.read_bytes())
-    table = SuiteTable(groups=[SuiteGroup(name=name, suites=own, average=average(own)) for name, own in groups.items()])
+    averaged = [SuiteGroup(name=name, suites=rates, average=average(rates)) for name, rates in groups.items()]
+    table = SuiteTable(groups=averaged)
     write_text(root / "suites.json", as_json(table))
     for group in table.groups:
         say(f"\n=== By suite{': ' * bool(group.name)}{group.name} ===")
         last = [rate_row("average of the original's five", group.average)] if group.average else []
-        say_table(["", "Won", "Rate", "95% interval"], [rate_row(*each) for each in group.suites.items()], last)
+        say_table(["", "Won", "Rate", "95% interval"], [rate_row(*suite) for suite in group.suites.items()], last)
         for name, row in [*group.suites.items(), ("the average", group.average)]:
             if row and row.possible_range:
                 say(f"With the missing episodes, {name} could be {range_text(row.possible_range)}.")

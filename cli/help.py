@@ -71,8 +71,11 @@ def _models(config: "type[Config]") -> Iterator[str]:
 
     yield from ["", "Every model:", *_settings(ModelConfig, presets=[defaults for _, defaults in MODELS.values()])]
     kinds = dict.fromkeys(kind for kind, _ in MODELS.values() if config.model_fields["model"].annotation in kind.mro())
-    for kind in (each for each in kinds if "agent" in config.model_fields or each is not ScriptConfig):
-        yield f"\nmodel={', '.join(name for name, (own, _) in MODELS.items() if own is kind)}: {kind.__doc__}"
+    for kind in kinds:
+        if kind is ScriptConfig and "agent" not in config.model_fields:
+            continue
+        names = [name for name, (model_kind, _) in MODELS.items() if model_kind is kind]
+        yield f"\nmodel={', '.join(names)}: {kind.__doc__}"
         yield from _settings(kind, besides=ModelConfig)
 
 
@@ -80,15 +83,15 @@ def _settings(config: "type[Config]", besides: "type[Config] | None" = None, pre
     """A line of help for each setting. A class's own come before those that it inherits."""
     from tablehand.config import Config, choices_of
 
-    names = dict.fromkeys(name for each in config.__mro__ for name in vars(each).get("__annotations__", ()))
-    for name in (each for each in names if each in config.model_fields.keys() - getattr(besides, "model_fields", ())):
+    names = dict.fromkeys(name for base in config.__mro__ for name in vars(base).get("__annotations__", ()))
+    for name in (key for key in names if key in config.model_fields.keys() - getattr(besides, "model_fields", ())):
         field = config.model_fields[name]
         if isinstance(field.default, Config):
             yield from _settings(type(field.default))
         elif field.description:
-            is_unset = field.is_required() or field.default is None or any(name in each for each in presets)
+            is_unset = field.is_required() or field.default is None or any(name in preset for preset in presets)
             value = ".NAME=" if field.default == {} else "=" if is_unset else f"={field.default}".lower()
             value = f"={field.default}" if isinstance(field.default, str) else value
             key = f"{config.prefix}{name}".replace("prompt.name", "prompt")
-            choices = f" [{', '.join(each)}]" if (each := choices_of(field.annotation)) else ""
+            choices = f" [{', '.join(listed)}]" if (listed := choices_of(field.annotation)) else ""
             yield f"  {key + value:<29} {field.description}{choices}"

@@ -97,15 +97,15 @@ def _by_position(
     """Takes out the paths that are given without a key. A sweep's run may be named like a setting: prompt=op."""
     key, example = POSITIONAL.get(command, ("", ""))
     paths = [
-        each
-        for each in arguments
-        if key and ("=" not in each or each.partition("=")[0] not in kind.model_fields)
-        if (key == "runs" and os.path.isdir(each)) or not (each[:1] == "-" or _SETTING.match(each))  # noqa: PTH112
+        argument
+        for argument in arguments
+        if key and ("=" not in argument or argument.partition("=")[0] not in kind.model_fields)
+        if (key == "runs" and os.path.isdir(argument)) or not (argument[:1] == "-" or _SETTING.match(argument))  # noqa: PTH112
     ]
-    rest = [each for each in arguments if each not in paths]
+    rest = [argument for argument in arguments if argument not in paths]
     if key == "runs" and sweep:
         raise InputError(f"{command} takes several runs as they are. Leave out -m.")
-    if key and not paths and key not in stored and not any(each.startswith(f"{key}=") for each in rest):
+    if key and not paths and key not in stored and not any(argument.startswith(f"{key}=") for argument in rest):
         raise InputError(f"Name the {key}, as in: tablehand {command} {example}")
     if key != "runs" and len(paths) > 1:
         given = one_line(" and ".join(paths), 200)
@@ -156,9 +156,10 @@ def _all_suites(command: str, choices: dict[str, list[str]], fixed: dict[str, ob
         raise InputError("Only `tablehand eval` takes suite=all. Name one suite.")
     first = fixed | _resolved({key: values[0] for key, values in choices.items()}, Config)
     is_robots = first.get("viewpoint") == "robot" or quoted("robot") in choices.get("viewpoint", ())
-    suites: Collection[str] = [each for each in BENCHMARKS if each in SPATIAL_SUITES or not is_robots]
+    suites: Collection[str] = [name for name in BENCHMARKS if name in SPATIAL_SUITES or not is_robots]
     if first.get("original"):
         suites = subsets_in(str(first["original"]))
-        if lacking := [each for each in ORIGINAL_SUITES if each not in suites]:
+        if lacking := [name for name in ORIGINAL_SUITES if name not in suites]:
             note(f"The stored episodes have no {', '.join(lacking)}. Playing {', '.join(suites)}.")
-    return list(dict.fromkeys([*map(quoted, suites), *(each for each in choices["suite"] if each != quoted("all"))]))
+    others = [choice for choice in choices["suite"] if choice != quoted("all")]
+    return list(dict.fromkeys([*map(quoted, suites), *others]))

@@ -31,7 +31,7 @@ def prepare(config: PromptCommandConfig) -> Callable[[], None]:
         with spec.tabletop() as table:
             seen = observe_episode(table, spec, config)
         questions = prompter.questions(seen)
-        answers = [_STAND_IN if each else "" for each in questions] if prompter.asks_first else None
+        answers = [_STAND_IN if asked else "" for asked in questions] if prompter.asks_first else None
         prompt = prompter.build(spec.scene.instruction, seen, History(), answers)
         images = named_images(prompt, 1)
         for call, question in enumerate(filter(None, questions), start=1):

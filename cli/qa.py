@@ -74,14 +74,16 @@ def report(study: Study, root: Path) -> None:
 def _say_benchmark(scores: headline.BenchmarkScores) -> None:
     name = headline.MEASURES[scores.measure]
     sections = ({"all": scores.headline}, scores.by_category if len(scores.by_category) > 1 else {})
-    rows = [[[key, str(each.count), percent(each)] for key, each in section.items()] for section in sections]
+    rows = [[[key, str(measure.count), percent(measure)] for key, measure in section.items()] for section in sections]
     say_table([scores.label, "Questions", name], *filter(None, rows))
     others = (
-        f" {headline.MEASURES[key]}: {percent(each)}." for key, each in scores.measures.items() if key != scores.measure
+        f" {headline.MEASURES[key]}: {percent(measure)}."
+        for key, measure in scores.measures.items()
+        if key != scores.measure
     )
     say("In percent, with 95% intervals." + "".join(others))
-    for each in scores.notes:
-        say(each)
+    for remark in scores.notes:
+        say(remark)
 
 
 def _say_measures(scores: Scores) -> None:

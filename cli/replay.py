@@ -25,11 +25,11 @@ _DISPLACES = {
 
 def stored_settings(command: str, arguments: Sequence[str]) -> tuple[dict[str, object], list[str]]:
     """The stored settings that the other arguments leave standing, and those arguments."""
-    path, own = _config_path(arguments)
+    path, overrides = _config_path(arguments)
     if path is None:
-        return {}, own
-    given = dict(each.lstrip("+").partition("=")[::2] for each in own)
-    dropped = [*_NOT_REPLAYED, *given, *(key for each in given for key in _DISPLACES.get(each, ()))]
+        return {}, overrides
+    given = dict(override.lstrip("+").partition("=")[::2] for override in overrides)
+    dropped = [*_NOT_REPLAYED, *given, *(key for name in given for key in _DISPLACES.get(name, ()))]
     stored = _read(command, path, given.get("out"))
     kept = _without(stored.model_dump(), dropped)
     if hidden := [key for key, value in flatten(kept).items() if PLACEHOLDER.search(str(value))]:
@@ -43,7 +43,7 @@ def stored_settings(command: str, arguments: Sequence[str]) -> tuple[dict[str, o
             )
     if isinstance(scene := kept.get("scene"), str):
         kept["scene"] = _playable(scene, path.parent)
-    return kept, own
+    return kept, overrides
 
 
 def _playable(scene: str, run: Path) -> str:
@@ -65,14 +65,14 @@ def _config_path(arguments: Sequence[str]) -> tuple[Path | None, list[str]]:
     parser.add_argument("--config-dir", "-cd", "--config-path", "-cp")
     parser.add_argument("--config-name", "-cn")
     try:
-        flags, own = parser.parse_known_args(arguments)
+        flags, overrides = parser.parse_known_args(arguments)
     except argparse.ArgumentError:
         raise InputError("Name a stored run, as in: --config-dir runs/a --config-name config") from None
     if flags.config_dir is None and flags.config_name is None:
         return None, list(arguments)
     name = flags.config_name or "config"
     file = name if name.endswith((".yaml", ".yml")) else f"{name}.yaml"
-    return Path(flags.config_dir or ".").expanduser() / file, own
+    return Path(flags.config_dir or ".").expanduser() / file, overrides
 
 
 def _read(command: str, path: Path, out: str | None) -> StoredConfig:

@@ -63,7 +63,7 @@ def observe(table: Tabletop, config: ObservationConfig = _PLAIN, memory: Tracker
     memory, views = perceive(table, config, memory) if config.perception == "rgbd" else (None, [])
     objects = memory.listed(table) if memory else table.listed_objects()
     is_seen = [track.is_seen for track in memory.tracks] if memory else [True] * len(objects)
-    boxes = tuple(box_round(camera, each.hull) if seen else None for each, seen in zip(objects, is_seen, strict=True))
+    boxes = tuple(box_round(camera, item.hull) if seen else None for item, seen in zip(objects, is_seen, strict=True))
     unmarked, views = render(table.scene, now, camera), views if config.shows_views else []
     pictures = [mark(unmarked, camera, boxes if config.shown_marks == "boxes" else ()), *(view.image for view in views)]
     if config.shown_marks in ("ids", "description"):
@@ -91,14 +91,14 @@ def observe(table: Tabletop, config: ObservationConfig = _PLAIN, memory: Tracker
 def observe_episode(
     table: Tabletop, spec: EpisodeSpec, config: ObservationConfig = _PLAIN, memory: TrackerState | None = None
 ) -> Observation:
-    own = observe(table, config, memory)
+    unswapped = observe(table, config, memory)
     if spec.pictured is None:
-        return own
+        return unswapped
     with Tabletop(spec.pictured, spec.listing) as other:
         seen = observe(other, config)
-    boxes = (*seen.boxes, *[None] * len(own.objects))[: len(own.objects)]
-    earlier = (seen.unmarked,) * len(own.earlier)
-    return replace(seen, objects=own.objects, boxes=boxes, earlier=earlier, memory=own.memory)
+    boxes = (*seen.boxes, *[None] * len(unswapped.objects))[: len(unswapped.objects)]
+    earlier = (seen.unmarked,) * len(unswapped.earlier)
+    return replace(seen, objects=unswapped.objects, boxes=boxes, earlier=earlier, memory=unswapped.memory)
 
 
 def _close_up(image: Image.Image, box: Box) -> Image.Image:

@@ -67,7 +67,7 @@ def follow(tracks: Sequence[Track], scene: Description) -> list[Track]:
     found = _unexplained(scene, transformed(np.vstack([np.empty((0, 3)), *still]), scene.surface.from_world))
     followed = [replace(track, is_seen=not is_gone) for track, is_gone in zip(tracks, has_left, strict=True)]
     sought = [n for n, is_gone in enumerate(has_left) if is_gone]
-    costs = np.array([[_match_cost(tracks[n], each, scene) for each in found] for n in sought])
+    costs = np.array([[_match_cost(tracks[n], candidate, scene) for candidate in found] for n in sought])
     for row, column in zip(*scipy.optimize.linear_sum_assignment(costs.reshape(len(sought), len(found))), strict=True):
         if costs[row, column] < _SAME_COLOUR:
             followed[sought[row]] = _placed(tracks[sought[row]], found[column], scene)

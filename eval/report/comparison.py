@@ -97,7 +97,7 @@ def _corrected(pairs: list[Pair]) -> list[Pair]:
 
 
 def _is_variation(plain: ScoredRun, other: ScoredRun) -> bool:
-    a, b = (each.run.config.flat() if each.run.config else {} for each in (plain, other))
+    a, b = (run.run.config.flat() if run.run.config else {} for run in (plain, other))
     differing = {key for key in a.keys() | b.keys() if a.get(key) != b.get(key)} - _UNSHOWN - _SHOWN
     return "vary" in b and "vary" not in a and differing <= {"vary", "vary_strength"}
 
@@ -130,18 +130,18 @@ def _pair(a: ScoredRun, b: ScoredRun) -> Pair:
 def _protocol_notes(runs: Sequence[ScoredRun]) -> Iterator[str]:
     for key, (what, consequence) in _PROTOCOL_NOTES.items():
         names = defaultdict[str, list[str]](list)
-        for run in (each for each in runs if getattr(each.summary, key)):
+        for run in (scored for scored in runs if getattr(scored.summary, key)):
             value = getattr(run.summary, key)
             names[f"version {value}" if key == "judge_version" else str(value)].append(run.run.name)
         if len(names) > 1:
-            listed = "; ".join(f"{value} in {_some(own)}" for value, own in names.items())
+            listed = "; ".join(f"{value} in {_some(run_names)}" for value, run_names in names.items())
             yield f"The runs differ in {what}: {listed}. {consequence}"
 
 
 def _run_notes(run: ScoredRun) -> list[str]:
     summary = run.summary
     pending, errors, unjudged = summary.num_pending, summary.num_errors, summary.num_unjudged
-    records, poses = ([each for each in summary.damaged if each.endswith(end)] for end in (".json", ".npz"))
+    records, poses = ([file for file in summary.damaged if file.endswith(end)] for end in (".json", ".npz"))
     repeats, uncounted = summary.repeats, summary.uncounted_replies
     is_uneven = repeats and repeats.count * (summary.num_scenes or 0) != summary.total_num_tasks
     servers = [summary.policy.get(key) for key in ("server", "served_as")]
@@ -189,12 +189,12 @@ def _differences(runs: Sequence[ScoredRun]) -> dict[str, list[object]]:
         | flatten({"dtype": run.summary.policy.get("dtype"), "versions": run.summary.versions})
         for run in runs
     ]
-    facts = [{"repeats": 1} | each for each in facts]
-    keys = dict.fromkeys(key for each in facts for key in each if key not in _UNSHOWN)
-    values = {key: [each.get(key) for each in facts] for key in keys}
-    differing = {key: own for key, own in values.items() if any(value != own[0] for value in own)}
+    facts = [{"repeats": 1} | run_facts for run_facts in facts]
+    keys = dict.fromkeys(key for run_facts in facts for key in run_facts if key not in _UNSHOWN)
+    values = {key: [run_facts.get(key) for run_facts in facts] for key in keys}
+    differing = {key: by_run for key, by_run in values.items() if any(value != by_run[0] for value in by_run)}
     # The text's hash is news only where a template was edited under the same settings.
-    named = [[value for key, value in each.items() if key.startswith(_PROMPT_SETTINGS)] for each in facts]
+    named = [[value for key, value in run_facts.items() if key.startswith(_PROMPT_SETTINGS)] for run_facts in facts]
     texts = values.get(_PROMPT_TEXT, [None] * len(runs))
     if all(x[1] == y[1] for x, y in combinations(zip(named, texts, strict=True), 2) if x[0] == y[0]):
         differing.pop(_PROMPT_TEXT, None)

@@ -31,9 +31,9 @@ class ShapeList:
             self._numbers[key], middle = len(self.prisms), item.geometry.height / 2
             self.prisms.append(
                 [
-                    {"rings": _rings(each.outline), "heights": [each.bottom - middle, each.top - middle]}
-                    for each in item.geometry.prisms
-                    if not each.outline.is_empty
+                    {"rings": _rings(prism.outline), "heights": [prism.bottom - middle, prism.top - middle]}
+                    for prism in item.geometry.prisms
+                    if not prism.outline.is_empty
                 ]
             )
         return self._numbers[key]

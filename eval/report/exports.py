@@ -46,8 +46,9 @@ def episode_frame(runs: Sequence[Run]) -> "DataFrame":
     from pandas import DataFrame  # Late, since it takes half a second.
 
     scored = list(map(ScoredRun, runs))
-    for each in (each for each in scored if each.summary.damaged):
-        warnings.warn(f"{each.run.path} has damaged files: {', '.join(each.summary.damaged[:5])}", stacklevel=3)
+    for run in scored:
+        if damaged := run.summary.damaged:
+            warnings.warn(f"{run.run.path} has damaged files: {', '.join(damaged[:5])}", stacklevel=3)
     return DataFrame(list(_episode_rows(scored)), columns=_episode_columns(scored))
 
 
@@ -76,22 +77,22 @@ def _rates(runs: Sequence[RunScores]) -> str:
             won = rate.total_num_tasks, rate.num_success, rate.success_rate
             scenes = [rate.num_scenes or rate.total_num_tasks] * has_repeats
             rows.append([run.name, run.policy.label, group, *won, *rate.ci95, *possible, *scenes])
-        for each in run.repeats.pass_at_k if run.repeats else ():
-            estimate = None, None, each.rate, *each.ci95, None, None
-            rows.append([run.name, run.policy.label, f"pass@{each.k}", *estimate, each.scenes])
+        for at_k in run.repeats.pass_at_k if run.repeats else ():
+            estimate = None, None, at_k.rate, *at_k.ci95, None, None
+            rows.append([run.name, run.policy.label, f"pass@{at_k.k}", *estimate, at_k.scenes])
     figures = ["episodes", "won", "rate", "ci95_low", "ci95_high", "possible_low", "possible_high"]
     return as_csv(["run", "played_by", "group", *figures, *["scenes"] * has_repeats], rows)
 
 
 def _pairs(pairs: Sequence[Pair]) -> str:
     counts, tests = attrgetter(*_PAIR_COUNTS), attrgetter(*_PAIR_TESTS)
-    rows = [[*counts(each), *(each.ci95 or (None, None)), *tests(each)] for each in pairs]
+    rows = [[*counts(pair), *(pair.ci95 or (None, None)), *tests(pair)] for pair in pairs]
     return as_csv([*_PAIR_COUNTS, "ci95_low", "ci95_high", *_PAIR_TESTS], rows)
 
 
 def _further_columns(runs: Sequence[ScoredRun]) -> dict[str, str]:
     """The columns that only repeats and prices bring, with the attribute of an episode that each shows."""
-    has_repeats = any(each.repeat > 1 for run in runs for each in run.played.values())
+    has_repeats = any(played.repeat > 1 for run in runs for played in run.played.values())
     repeats = {"scene": "scene_id", "repeat": "repeat"} if has_repeats else {}
     return repeats | ({"cost": "cost"} if any(run.run.prices for run in runs) else {})
 

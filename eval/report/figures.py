@@ -60,7 +60,7 @@ def _charts(comparison: Comparison) -> dict[str, Callable[[], RowChart]]:
     if pairs:
         charts["pairs"] = lambda: _pairs(pairs)
     if variations := comparison.variations:
-        charts["variations"] = lambda: _pairs(variations, most=0 if len({each.a for each in variations}) == 1 else None)
+        charts["variations"] = lambda: _pairs(variations, most=0 if len({pair.a for pair in variations}) == 1 else None)
     return charts
 
 
@@ -72,9 +72,9 @@ def write_figures(comparison: Comparison, out: Path) -> list[str]:
     (out / _FOLDER).mkdir(exist_ok=True)
     names = "".join(run.name for run in runs)
     # TrueType (42) where possible, since publishers refuse matplotlib's usual Type 3.
-    own: Any = _STYLE | {"font.family": chart_families(names), "pdf.fonttype": 42 if is_truetype(names) else 3}
+    settings: Any = _STYLE | {"font.family": chart_families(names), "pdf.fonttype": 42 if is_truetype(names) else 3}
     # `chart_families` has told of any missing glyph, and a user's own style must not change the layout.
-    with style.context(own, after_reset=True), catch_warnings(action="ignore"):
+    with style.context(settings, after_reset=True), catch_warnings(action="ignore"):
         for name, draw in charts.items():
             figure = draw().figure
             for kind in _FORMATS:
@@ -86,7 +86,7 @@ def write_figures(comparison: Comparison, out: Path) -> list[str]:
 def widest_pass(run: RunScores) -> PassAtK | None:
     """pass@k for the largest k that all its scenes have, if that is above 1."""
     passes = run.repeats.pass_at_k[1:] if run.repeats else ()
-    return next((each for each in reversed(passes) if each.scenes == run.num_scenes), None)
+    return next((estimate for estimate in reversed(passes) if estimate.scenes == run.num_scenes), None)
 
 
 def _rates(runs: Sequence[RunScores]) -> RowChart:
@@ -135,7 +135,7 @@ def _causes(runs: Sequence[RunScores]) -> RowChart:
     chart.set_scale(0, end, range(0, end + 1, step))
     for number, (run, y) in enumerate(zip(runs, chart.places, strict=True)):
         left = 0.0
-        for group, count in ((group, each[number]) for group, each in counts.items() if each[number]):
+        for group, count in ((group, by_run[number]) for group, by_run in counts.items() if by_run[number]):
             share, (fill, ink) = 100 * count / run.total_num_tasks, _FILLS[group]
             chart.axes.barh(y, share, 9, left, color=fill, edgecolor="black", linewidth=0.4, clip_on=False)
             if share / end * chart.axes.bbox.width > chart.width_of(str(count)) + 2:

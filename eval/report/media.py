@@ -73,10 +73,16 @@ def _write_episode(played: Played, shows_the_scene: bool, shapes: ShapeList, out
         files.add(folder / name)
         return f"{place}/{name}"
 
-    def exchange(each: Exchange) -> dict[str, object]:
-        images = list(filter(None, map(carried, each.images)))
+    def exchange(asked: Exchange) -> dict[str, object]:
+        images = list(filter(None, map(carried, asked.images)))
         view = next(filter(_FRONT_VIEW.search, images), None)
-        return {"prompt": each.prompt, "reply": each.reply, "reasoning": each.reasoning, "images": images, "view": view}
+        return {
+            "prompt": asked.prompt,
+            "reply": asked.reply,
+            "reasoning": asked.reasoning,
+            "images": images,
+            "view": view,
+        }
 
     turns = [
         {

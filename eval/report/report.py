@@ -41,7 +41,7 @@ def write_report(comparison: Comparison, runs: Sequence[ScoredRun], out: Path) -
     data = {
         "runs": [run.name for run in comparison.runs],
         "groupOf": GROUP_OF,
-        "wording": {code: each._asdict() for code, each in WORDING.items()},
+        "wording": {code: words._asdict() for code, words in WORDING.items()},
         "shapes": shapes.prisms,
         "table": TABLE,
         "rows": _rows(runs),
@@ -49,7 +49,7 @@ def write_report(comparison: Comparison, runs: Sequence[ScoredRun], out: Path) -
     jinja = jinja2.Environment(loader=jinja2.FileSystemLoader(_PAGE), autoescape=True, undefined=jinja2.StrictUndefined)
     jinja.filters |= {"cost_text": cost_text, "rate_text": rate_text, "range_text": range_text, "address": _address}
     jinja.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    jinja.globals["has_repeats"] = any(each.repeat > 1 for run in runs for each in run.played.values())
+    jinja.globals["has_repeats"] = any(played.repeat > 1 for run in runs for played in run.played.values())
     jinja.globals["widest_pass"] = widest_pass
     page = jinja.get_template("index.html.j2").render(
         dict(comparison), tables=tables(comparison), groups=GROUPS, wording=WORDING, figures=figures, data=data
@@ -70,12 +70,12 @@ def _rows(runs: Sequence[ScoredRun]) -> list[list[object]]:
     rows: list[list[object]] = []
     for by_run in scenes.values():
         firsts = [attempts[0] for attempts in by_run if attempts]
-        instructions = list(dict.fromkeys(each.instruction for each in firsts))
+        instructions = list(dict.fromkeys(first.instruction for first in firsts))
         cells = [_cell(attempts, instructions) if attempts else None for attempts in by_run]
         rows.append([firsts[0].scene_id, firsts[0].task, instructions, cells])
     return sorted(rows, key=lambda row: int(str(row[0])))
 
 
 def _cell(attempts: Sequence[Played], instructions: Sequence[str]) -> list[object]:
-    verdicts = [[each.id, each.repeat, each.success, each.cause] for each in attempts]
+    verdicts = [[attempt.id, attempt.repeat, attempt.success, attempt.cause] for attempt in attempts]
     return [instructions.index(attempts[0].instruction), verdicts]

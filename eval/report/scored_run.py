@@ -38,7 +38,7 @@ class Played:
 
 
 def tally(episodes: Collection[Played]) -> Tally:
-    return Tally(sum(each.success == 1 for each in episodes), len(episodes))
+    return Tally(sum(episode.success == 1 for episode in episodes), len(episodes))
 
 
 class ScoredRun:
@@ -51,8 +51,8 @@ class ScoredRun:
         summary = summarize(self._read(tasks), run.count_pending(), None, run.prices, unfinished).with_changes(
             label=run.label
         )
-        causes = Counter(each.cause for each in self.played.values())
-        seconds = [wait for each in self.played.values() for wait in each.seconds]
+        causes = Counter(played.cause for played in self.played.values())
+        seconds = [wait for played in self.played.values() for wait in played.seconds]
         missing = summary.num_pending + summary.num_errors + sum(name.endswith(".json") for name in self._damaged)
         self.summary = RunScores(
             **dict(
@@ -70,9 +70,9 @@ class ScoredRun:
     def scenes(self) -> dict[tuple[str, str], list[Played]]:
         """The episodes that have a verdict, by `scene_key`."""
         scenes = defaultdict(list)
-        for each in self.played.values():
-            if each.success is not None:
-                scenes[each.scene_key].append(each)
+        for played in self.played.values():
+            if played.success is not None:
+                scenes[played.scene_key].append(played)
         return dict(scenes)
 
     def _read(self, tasks: Collection[str] | None) -> Iterator[EpisodeRecord]:

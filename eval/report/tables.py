@@ -67,9 +67,10 @@ def _repeats(runs: Sequence[RunScores]) -> Table:
     ks, rows = shown_ks({repeats.count for _, repeats in repeated}), []
     for run, repeats in repeated:
         passes = dict.fromkeys(ks, "-")
-        for each in (each for each in repeats.pass_at_k if each.k in ks):
-            fewer = f", on {each.scenes}" * (each.scenes != run.num_scenes)
-            passes[each.k] = f"{each.rate:.1%} ({100 * each.ci95[0]:.1f} to {100 * each.ci95[1]:.1f}){fewer}"
+        for estimate in (at_k for at_k in repeats.pass_at_k if at_k.k in ks):
+            fewer = f", on {estimate.scenes}" * (estimate.scenes != run.num_scenes)
+            low, high = estimate.ci95
+            passes[estimate.k] = f"{estimate.rate:.1%} ({100 * low:.1f} to {100 * high:.1f}){fewer}"
         flips = f"{repeats.flipped}/{repeats.scenes}", f"{repeats.flip_rate:.1%}"
         rows.append([run.name, str(run.num_scenes), str(repeats.count), *passes.values(), *flips])
     headings = ["Run", "Scenes", "Repeats", *(f"pass@{k}" for k in ks), "Both won and lost", "Flip rate"]

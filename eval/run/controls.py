@@ -61,7 +61,7 @@ class Controls:
         return replace(spec, listing=tuple(Rng(f"listing/{key}").shuffled(range(len(spec.scene.objects)))))
 
 
-CONTROLS = tuple(each.name for each in fields(Controls))
+CONTROLS = tuple(field.name for field in fields(Controls))
 
 
 def _next_of_task(suite: Suite, spec: EpisodeSpec) -> int:
@@ -79,5 +79,5 @@ def _opposite(spec: EpisodeSpec) -> EpisodeSpec:
     instruction = worded_for(scene.instruction, "robot")  # That viewpoint swaps every relation for its opposite.
     other = {index: (*scene.twins(index), index)[0] for index in scene.named}
     goals = tuple(goal.renumbered(other) for goal in scene.goals)
-    relations = tuple(OPPOSITES[each] for each in spec.relations)
+    relations = tuple(OPPOSITES[relation] for relation in spec.relations)
     return replace(spec, scene=replace(scene, instruction=instruction, goals=goals), relations=relations)

@@ -124,14 +124,14 @@ class Evaluation:
         if self.first.suite == "own":
             fingerprints["task"] = fingerprint(source_of(self.config.suite))
         if episodes := self.suite.stored:
-            fingerprints["stored"] = fingerprint([each.scene.to_dict() for each in episodes])
+            fingerprints["stored"] = fingerprint([episode.scene.to_dict() for episode in episodes])
             # A control that one of them cannot take must show before any is played.
-            list(map(self._scene, dict.fromkeys(each.scene for each in self.ids)))
+            list(map(self._scene, dict.fromkeys(id.scene for id in self.ids)))
         return fingerprints
 
     def _resume(self, callbacks: Callbacks, videos: VideoQueue) -> list[EpisodeId]:
         """Report the episodes that are already played, and return the rest."""
-        remaining = {str(each): each for each in self.ids}
+        remaining = {str(id): id for id in self.ids}
         for record in self.folder.records():
             if (id := remaining.pop(record.id, None)) is None:
                 continue
@@ -162,7 +162,7 @@ class Evaluation:
                 callbacks.turn_ended(episode)
 
             try:
-                if any(each.repeat > 1 for each in ids) and (warning := self._loader.why_repeats_agree(policy)):
+                if any(id.repeat > 1 for id in ids) and (warning := self._loader.why_repeats_agree(policy)):
                     callbacks.warned(warning)
                 if meter and self._prices:
                     callbacks.spent(meter.budget.spent)
@@ -203,7 +203,7 @@ class Evaluation:
         return Meter(self.folder.replies, budget, elsewhere)
 
     def _write_summary(self, player: ModelInfo | None) -> Summary:
-        pending = sum(not self.folder.has_episode(str(each)) for each in self.ids)
+        pending = sum(not self.folder.has_episode(str(id)) for id in self.ids)
         summary = summarize(self.folder.records(), pending, player, self._prices, self.folder.replies.usages())
         summary.label = self.config.label
         self.folder.write_summary(summary)

@@ -110,8 +110,8 @@ class RunFolder(OutputFolder):
                 folder.mkdir(parents=True)
                 for number, turn in enumerate(episode.turns, start=1):
                     save_images(named_images(turn.answer.prompt, number), folder)
-                    for call, each in enumerate(turn.answer.calls, start=1):
-                        save_images(named_images(each.prompt, number, call), folder)
+                    for call, asked in enumerate(turn.answer.calls, start=1):
+                        save_images(named_images(asked.prompt, number, call), folder)
                 save_motion(folder / "motion.npz", episode.frames)
                 for mesh in {item.mesh for item in record.scene.objects if item.mesh}:
                     (folder / mesh.file_name).write_bytes(mesh.data)

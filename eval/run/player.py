@@ -30,8 +30,8 @@ class PolicyLoader:
             self.fingerprints |= imports_fingerprint(Path(config.suite).expanduser(), "task")
         if config.agent:
             self._check_agent(import_target(config.agent.target, "agent") if agent is None else agent)
-            own = None if agent is None else instance_fingerprint(agent, "agent")
-            self.fingerprints |= own or source_fingerprint(config.agent.target, "agent")
+            of_object = None if agent is None else instance_fingerprint(agent, "agent")
+            self.fingerprints |= of_object or source_fingerprint(config.agent.target, "agent")
             self.fingerprints |= arguments_fingerprint(config.agent.model_extra or {}, "agent")
         elif isinstance(config.model, ScriptConfig):
             if first.judge and target not in (SCRIPTS["random"], SCRIPTS["copy"]):

@@ -70,7 +70,7 @@ class Run:
         """The episodes' folders by ID, in order. Shards that are not yet merged count too."""
         folders = [*self.path.glob("episodes/*"), *sorted(self.path.glob("shards/*/episodes/*"))]
         # A shard holds only what the whole run lacked, or its second try at an outage.
-        found = {each.name: each for each in folders if ID_PATTERN.fullmatch(each.name) and each.is_dir()}
+        found = {folder.name: folder for folder in folders if ID_PATTERN.fullmatch(folder.name) and folder.is_dir()}
         return {name: found[name] for name in sorted(found, key=EpisodeId.parse)}
 
     def folder_of(self, episode_id: str) -> Path:
@@ -94,7 +94,7 @@ class Run:
         keys = "episodes", "indexes", "task", "repeats"
         asked, named, task, repeats = (self.config and self.config.get(key) for key in keys)
         repeats = repeats if isinstance(repeats, int) else 1
-        played = [each.scene for each in map(EpisodeId.parse, self.episode_folders) if each.repeat <= repeats]
+        played = [id.scene for id in map(EpisodeId.parse, self.episode_folders) if id.repeat <= repeats]
         if isinstance(named, str):
             with suppress(InputError):
                 indexes = set(parse_indexes(named, "indexes", MAX_EPISODES))
@@ -155,13 +155,13 @@ class LabelledRunsConfig(RunsConfig):
 
 def find_runs(paths: Sequence[Path | str]) -> list[Run]:
     """The runs in these folders of runs or sweeps. No two have the same name."""
-    folders = [Path(os.path.abspath(each)) for path in paths for each in _runs_in(Path(path).expanduser())]  # noqa: PTH100
+    folders = [Path(os.path.abspath(folder)) for path in paths for folder in _runs_in(Path(path).expanduser())]  # noqa: PTH100
     if len(folders) > MAX_RUNS:
         raise InputError(f"That is {len(folders)} runs, and the limit is {MAX_RUNS}. Name fewer.")
-    real = [each.resolve() for each in folders]
-    if twice := next((each for each, place in zip(folders, real, strict=True) if real.count(place) > 1), None):
+    real = [folder.resolve() for folder in folders]
+    if twice := next((folder for folder, place in zip(folders, real, strict=True) if real.count(place) > 1), None):
         raise InputError(f"The run {twice} is named twice. Name it once.")
-    configs, places = list(map(_config, folders)), [_name(each, folders) for each in folders]
+    configs, places = list(map(_config, folders)), [_name(folder, folders) for folder in folders]
     labels = [one_line(str((config and config.get("label")) or ""), MAX_LABEL) for config in configs]
     wanted = [label or place for label, place in zip(labels, places, strict=True)]
     # The runs of a sweep share their label.
@@ -176,7 +176,7 @@ def _runs_in(path: Path) -> list[Path]:
     if not path.is_dir():
         cause = "is a file" if path.exists() else "does not exist"
         raise InputError(f"{path} {cause}. Name the folder of a run or of a sweep.")
-    runs = [path] if _is_run(path) else [each for each in sorted(path.iterdir()) if _is_run(each)]
+    runs = [path] if _is_run(path) else [inner for inner in sorted(path.iterdir()) if _is_run(inner)]
     if not runs:
         raise InputError(f"{path} holds no run of `tablehand eval` or `tablehand run`, and nor does a folder in it.")
     return runs
@@ -197,8 +197,9 @@ def _config(path: Path) -> StoredConfig | None:
 
 def _name(folder: Path, folders: Sequence[Path]) -> str:
     # The runs of one sweep are named alike, or one of them would seem to be from elsewhere.
-    siblings = [each for each in folders if each.parent == folder.parent]
+    siblings = [other for other in folders if other.parent == folder.parent]
     for depth in range(1, len(folder.parts) + 1):
-        if sum(other.parts[-depth:] == each.parts[-depth:] for other in folders for each in siblings) == len(siblings):
+        ends = [other.parts[-depth:] for other in folders]
+        if all(ends.count(sibling.parts[-depth:]) == 1 for sibling in siblings):
             break
     return one_line("/".join(folder.parts[-depth:]), 4096)

@@ -12,7 +12,7 @@ from tablehand.eval.stats.summary import paid_for
 
 def share_of(ids: Sequence[EpisodeId], shard: int, shards: int) -> list[EpisodeId]:
     """A shard's episodes, by round robin. Each round starts one further on, or each of four would get one task."""
-    return [each for each in ids if (each.scene + each.scene // shards + each.repeat - 1) % shards == shard]
+    return [id for id in ids if (id.scene + id.scene // shards + id.repeat - 1) % shards == shard]
 
 
 def shard_folder(whole: RunFolder, shard: int, shards: int) -> RunFolder:
@@ -23,7 +23,7 @@ def unmerged(whole: RunFolder, ids: Sequence[EpisodeId]) -> list[EpisodeId]:
     """Those of `ids` that the whole run lacks. Raises InputError if it or any of its shards is another run."""
     for folder in whole, *stored_shards(whole):
         folder.check()
-    return [each for each in ids if not whole.is_finished(str(each))]
+    return [id for id in ids if not whole.is_finished(str(id))]
 
 
 def spent_in(folder: RunFolder) -> float:

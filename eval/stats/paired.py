@@ -51,9 +51,9 @@ def scenes_needed(scenes: Scenes) -> int | None:
 def _leads(scenes: Scenes) -> tuple[float, float, float]:
     """The sums of A's leads in a scene's share of wins and of B's, and the dispersion of the differences."""
     counts = [(b.share - a.share, count) for (a, b), count in Counter(scenes).items()]
-    only_a = float(sum(-each * count for each, count in counts if each < 0))
-    only_b = float(sum(each * count for each, count in counts if each > 0))
-    spread = dispersion([float(each) for each, count in counts for _ in range(count)])
+    only_a = float(sum(-lead * count for lead, count in counts if lead < 0))
+    only_b = float(sum(lead * count for lead, count in counts if lead > 0))
+    spread = dispersion([float(lead) for lead, count in counts for _ in range(count)])
     least = _variance_if_uneven(scenes) / (only_a + only_b) if only_a or only_b else 0
     return only_a, only_b, min(max(spread, least), 1)
 
@@ -72,18 +72,18 @@ def _variance_if_uneven(scenes: Scenes) -> float:
 
 def sign_flip_p(differences: Sequence[Fraction]) -> float:
     """The exact two-sided permutation test: the chance of such a sum, if each scene could have gone to either run."""
-    steps = min(math.lcm(*(each.denominator for each in differences)), _MOST_STEPS)
-    whole = [size for each in differences if (size := round(each * steps))]
+    steps = min(math.lcm(*(difference.denominator for difference in differences)), _MOST_STEPS)
+    whole = [size for difference in differences if (size := round(difference * steps))]
     sizes = Counter(map(abs, whole))
     if len(sizes) < 2:
-        return mcnemar_p(sum(each < 0 for each in whole), sum(each > 0 for each in whole))
+        return mcnemar_p(sum(lead < 0 for lead in whole), sum(lead > 0 for lead in whole))
     # The chances of each sum of the sizes that go to one run.
     chances = np.ones(1)
     for size, count in sizes.items():
-        own = np.zeros(size * count + 1)
-        own[::size] = binom.pmf(np.arange(count + 1), count, 0.5)
-        chances = convolve(chances, own)
-    lesser = min(sum(each for each in whole if each > 0), -sum(each for each in whole if each < 0))
+        of_size = np.zeros(size * count + 1)
+        of_size[::size] = binom.pmf(np.arange(count + 1), count, 0.5)
+        chances = convolve(chances, of_size)
+    lesser = min(sum(lead for lead in whole if lead > 0), -sum(lead for lead in whole if lead < 0))
     return min(1.0, 2 * max(float(chances[: lesser + 1].sum()), 0.5 ** len(whole)))
 
 

@@ -73,32 +73,32 @@ def dispersion(values: Sequence[float]) -> float:
 
 def rate_of(scenes: Collection[Tally]) -> Rate:
     """Each scene weighs the same, however many verdicts it has."""
-    won, played = sum(each.won for each in scenes), sum(each.played for each in scenes)
+    won, played = sum(scene.won for scene in scenes), sum(scene.played for scene in scenes)
     if played == len(scenes):
         rate, interval = won / played if played else None, list(wilson_interval(won, played))
         return Rate(total_num_tasks=played, num_success=won, success_rate=rate, ci95=interval)
-    rate = float(sum(each.share * count for each, count in Counter(scenes).items()) / len(scenes))
-    interval = _interval([each.won / each.played for each in scenes], played)
+    rate = float(sum(scene.share * count for scene, count in Counter(scenes).items()) / len(scenes))
+    interval = _interval([scene.won / scene.played for scene in scenes], played)
     return Rate(total_num_tasks=played, num_success=won, success_rate=rate, ci95=interval, num_scenes=len(scenes))
 
 
 def repeats_of(scenes: Collection[Tally]) -> Repeats | None:
-    if not (again := [each for each in scenes if each.played > 1]):
+    if not (again := [scene for scene in scenes if scene.played > 1]):
         return None
-    count = max(each.played for each in again)
+    count = max(scene.played for scene in again)
     return Repeats(
         count=count,
         scenes=len(again),
         flipped=sum(0 < won < played for won, played in again),
         flip_rate=fmean(won * (played - won) / comb(played, 2) for won, played in again),
-        pass_at_k=[_pass_at(k, [each for each in scenes if each.played >= k]) for k in range(1, count + 1)],
+        pass_at_k=[_pass_at(k, [scene for scene in scenes if scene.played >= k]) for k in range(1, count + 1)],
     )
 
 
 def _pass_at(k: int, scenes: Sequence[Tally]) -> PassAtK:
     # Over all ways to choose k of a scene's plays, which is unbiased where 1 - (1 - rate)^k is not.
     chances = [1 - comb(played - won, k) / comb(played, k) for won, played in scenes]
-    interval = _interval(chances, sum(each.played for each in scenes) / k)
+    interval = _interval(chances, sum(scene.played for scene in scenes) / k)
     return PassAtK(k=k, scenes=len(scenes), rate=fmean(chances), ci95=interval)
 
 

@@ -98,7 +98,7 @@ def summarize(
             counts["errors" if record.outcome == "error" else "unjudged"] += 1
             continue
         won, readings = bool(record.task_success), [turn.reading for turn in record.turns]
-        for group in wins["all"], by_task[record.task], *(by_relation[each] for each in set(record.relations)):
+        for group in wins["all"], by_task[record.task], *(by_relation[relation] for relation in set(record.relations)):
             group[record.scene_id].append(won)
         wins["first_plan"][record.scene_id].append(won and len(readings) - readings.count("refused") == 1)
         if record.strict_success is not None:
@@ -156,7 +156,7 @@ def possible_range(won: int, judged: int, missing: int) -> list[float] | None:
 
 
 def _tallies(verdicts: _Verdicts) -> list[Tally]:
-    return [Tally(sum(own), len(own)) for own in verdicts.values()]
+    return [Tally(sum(of_scene), len(of_scene)) for of_scene in verdicts.values()]
 
 
 def _rate(verdicts: _Verdicts) -> Rate:
@@ -180,8 +180,8 @@ class _Agreement:
 
     def as_player(self) -> ModelInfo | None:
         labels, are_models = self._values.get("label"), self._values.get("is_model", ())
-        own = {"label": ", ".join(labels or ()), "is_model": all(are_models)}
-        return ModelInfo.model_validate(self.merged() | own) if labels else None
+        combined = {"label": ", ".join(labels or ()), "is_model": all(are_models)}
+        return ModelInfo.model_validate(self.merged() | combined) if labels else None
 
     def merged(self) -> dict[str, JsonValue]:
         merged = {}

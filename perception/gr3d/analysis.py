@@ -102,7 +102,7 @@ def _on_table(views: Sequence[View], surface: Surface, is_segmented: bool) -> De
     found = clusters.on_surface(found, surface)
     found = found if is_labelled else clusters.merge_fragments(found, surface)
     found = [replace(thing, stands=thing.stands or _hides_its_foot(thing, found, views, surface)) for thing in found]
-    fitted = [(fit_solid(each.points, *extent(each, surface), surface.roughness), each) for each in found]
+    fitted = [(fit_solid(cluster.points, *extent(cluster, surface), surface.roughness), cluster) for cluster in found]
     fitted.sort(key=lambda pair: pair[0].center)
     solids, ordered = tuple(solid for solid, _ in fitted), tuple(cluster for _, cluster in fitted)
     views = with_owners(views, ordered, resolution) if is_labelled else views
@@ -119,7 +119,7 @@ def _hides_its_foot(cluster: Cluster, others: Sequence[Cluster], views: Sequence
 
 def _in_room(views: Sequence[View], room: RoomShell, is_segmented: bool) -> Description:
     fitted, ids = room_objects(views, room, are_masks=views[0].labels is not None and not is_segmented)
-    views = [replace(view, labels=each) for view, each in zip(views, ids, strict=True)]
+    views = [replace(view, labels=labels) for view, labels in zip(views, ids, strict=True)]
     solids, found = tuple(solid for solid, _ in fitted), tuple(cluster for _, cluster in fitted)
     return Description(tuple(views), room.floor, Resolution.of(views, room.floor), found, solids)
 
@@ -175,11 +175,11 @@ def remembering(segmenter: Segmenter) -> Segmenter:
 
 
 def _reference(description: Description, pixel: tuple[int, int] | None) -> Solid:
-    solids = [each for each in description.solids if each.lengths[2] > description.surface.clearance]
+    solids = [solid for solid in description.solids if solid.lengths[2] > description.surface.clearance]
     if not solids:
         raise InputError("nothing stands on the surface, so known_height has no object to belong to")
     if pixel is None:
-        return max(solids, key=lambda each: each.lengths[2])
+        return max(solids, key=lambda solid: solid.lengths[2])
     first = description.views[0]
     width, height = first.image.size
     if not (0 <= pixel[0] < width and 0 <= pixel[1] < height):

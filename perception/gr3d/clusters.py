@@ -70,14 +70,14 @@ class Resolution:
 def voted_clusters(views: Sequence[View], labels: Sequence[Labels], resolution: Resolution) -> list[Cluster]:
     """Clusters of voxels that touch and have one label. A voxel takes the label of most of its points."""
     points = np.vstack([view.points[view.usable] for view in views])
-    own = np.concatenate([each[view.usable] for view, each in zip(views, labels, strict=True)])
+    point_labels = np.concatenate([view_labels[view.usable] for view, view_labels in zip(views, labels, strict=True)])
     cells = _cells(points, resolution.voxel)
     keys = keys_of(cells)
-    (voters,) = np.nonzero(np.isin(keys, np.unique(keys[own > 0])))
-    won = majority(cells[voters], own[voters])
-    kept = voters[(won > 0) & (won == own[voters])]
+    (voters,) = np.nonzero(np.isin(keys, np.unique(keys[point_labels > 0])))
+    won = majority(cells[voters], point_labels[voters])
+    kept = voters[(won > 0) & (won == point_labels[voters])]
     colours = np.vstack([np.asarray(view.image)[view.usable] for view in views])[kept]
-    return split(Cluster(points[kept].astype(float), colours), resolution, own[kept])
+    return split(Cluster(points[kept].astype(float), colours), resolution, point_labels[kept])
 
 
 def split(cloud: Cluster, resolution: Resolution, labels: Ints | None = None) -> list[Cluster]:
@@ -85,7 +85,7 @@ def split(cloud: Cluster, resolution: Resolution, labels: Ints | None = None) ->
         return []
     parts = value_indices(components(_cells(cloud.points, resolution.voxel), labels)).values()
     clusters = (Cluster(cloud.points[n], cloud.colours[n]) for (n,) in parts if len(n) >= resolution.min_points)
-    return [each for each in clusters if np.sort(np.ptp(each.points, axis=0))[1] >= _MIN_LENGTH]
+    return [cluster for cluster in clusters if np.sort(np.ptp(cluster.points, axis=0))[1] >= _MIN_LENGTH]
 
 
 def _cells(points: Floats | NDArray[np.float32], voxel: float) -> Ints:
@@ -104,12 +104,12 @@ def given_labels(views: Sequence[View], surface: Surface, resolution: Resolution
         is_object = (values != 0) & ~_is_surfaces(view, labels, len(values), surface)
         chosen = view.usable & is_object[labels]
         keys, first = np.unique(keys_of(_cells(view.points[chosen], 2 * resolution.voxel)), return_index=True)
-        own = labels[chosen][first]
+        cell_labels = labels[chosen][first]
         new = np.array([numbers.setdefault(int(value), len(numbers) + 1) for value in values]) * is_object
         _, here, there = np.intersect1d(keys, known_keys, return_indices=True)
         shared = np.zeros((len(values), int(known_labels.max(initial=0)) + 1))
-        np.add.at(shared, (own[here], known_labels[there]), 1)
-        sizes = np.bincount(own, minlength=len(values))
+        np.add.at(shared, (cell_labels[here], known_labels[there]), 1)
+        sizes = np.bincount(cell_labels, minlength=len(values))
         pairs = np.transpose(scipy.optimize.linear_sum_assignment(shared, maximize=True)).tolist()
         matched = {label: known for label, known in pairs if shared[label, known] > _SAME_OBJECT * sizes[label]}
         for label in range(len(values)):
@@ -117,7 +117,7 @@ def given_labels(views: Sequence[View], surface: Surface, resolution: Resolution
                 new[label] = numbers.setdefault(-len(numbers) - 2**40, len(numbers) + 1)
         new[list(matched)] = list(matched.values())
         renumbered.append(new[labels])
-        known_keys, known_labels = np.append(known_keys, keys), np.append(known_labels, new[own])
+        known_keys, known_labels = np.append(known_keys, keys), np.append(known_labels, new[cell_labels])
     return renumbered
 
 
@@ -141,21 +141,23 @@ def one_object_each(view: View, labels: Labels, surface: Surface) -> Labels:
 def on_surface(clusters: Sequence[Cluster], surface: Surface) -> list[Cluster]:
     """The clusters that are over the surface. The chair behind a table, and the floor below it, are not."""
     reach = surface.outline.buffer(_OVERHANG)
-    return [each for each in clusters if each.heights[1] > -surface.clearance and each.share_over(reach) > 0.5]
+    return [
+        cluster for cluster in clusters if cluster.heights[1] > -surface.clearance and cluster.share_over(reach) > 0.5
+    ]
 
 
 def merge_fragments(clusters: Sequence[Cluster], surface: Surface) -> list[Cluster]:
     """Joins what the built-in labels split: a part in mid-air, a sliver of a low rim, and the inside of a container."""
-    flats = [each for each in clusters if is_flat(each, surface)]
-    raised = sorted((each for each in clusters if each not in flats), key=lambda each: -len(each.points))
+    flats = [cluster for cluster in clusters if is_flat(cluster, surface)]
+    raised = sorted((cluster for cluster in clusters if cluster not in flats), key=lambda cluster: -len(cluster.points))
     parts = [
-        each
-        for n, each in enumerate(raised)
-        if floats(each, surface)
-        or each.heights[1] < _SLIVER * surface.clearance
-        or any(_is_under(each, larger) for larger in raised[:n])
+        cluster
+        for n, cluster in enumerate(raised)
+        if floats(cluster, surface)
+        or cluster.heights[1] < _SLIVER * surface.clearance
+        or any(_is_under(cluster, larger) for larger in raised[:n])
     ]
-    solids = [each for each in raised if each not in parts]
+    solids = [cluster for cluster in raised if cluster not in parts]
     for cluster in parts:
         near = [n for n, other in enumerate(solids) if other.footprint.distance(cluster.footprint) < _FRAGMENT_GAP]
         gaps = {n: float(np.min(KDTree(solids[n].points).query(cluster.points)[0])) for n in near}
@@ -164,8 +166,8 @@ def merge_fragments(clusters: Sequence[Cluster], surface: Surface) -> list[Clust
             solids[nearest] = solids[nearest].joined(cluster)
         else:
             solids.append(cluster)
-    covered = shapely.union_all([each.footprint for each in solids]).buffer(surface.clearance)
-    return solids + [each for each in flats if each.share_over(covered) < _MOSTLY]
+    covered = shapely.union_all([solid.footprint for solid in solids]).buffer(surface.clearance)
+    return solids + [flat for flat in flats if flat.share_over(covered) < _MOSTLY]
 
 
 def _is_under(cluster: Cluster, other: Cluster) -> bool:

@@ -128,8 +128,8 @@ def axes_on(origin: Floats, up: Floats, right: Floats) -> Floats:
 def _outline(points: Floats, weights: Floats) -> shapely.Polygon:
     """The surface's outline: convex, since objects hide its edge, and without other furniture in the same plane."""
     parts = components(np.floor(points / _OUTLINE_CELL).astype(np.int64))
-    own = points[parts == np.bincount(parts, weights).argmax()]
-    hull = outline_of(own).simplify(0.004)
+    largest = points[parts == np.bincount(parts, weights).argmax()]
+    hull = outline_of(largest).simplify(0.004)
     if not isinstance(hull, shapely.Polygon):
         raise NoSurface("there is no supporting plane: the points lie along a line")
     return hull

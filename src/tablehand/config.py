@@ -61,7 +61,7 @@ class Config(Record):
 
     @classmethod
     def _explained(cls, error: ValidationError) -> InputError:
-        problems = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         kind, value, place = problems[0]["type"], problems[0]["input"], list(map(str, problems[0]["loc"]))
         if isinstance(cause := problems[0].get("ctx", {}).get("error"), InputError):
             return cause
@@ -71,7 +71,7 @@ class Config(Record):
         if kind == "extra_forbidden":
             return unknown("setting", key, (cls.prefix + name for name in fields if name != "_target_"))
         if kind == "missing":
-            missing = (f"{cls.prefix}{each['loc'][0]}=..." for each in problems if each["type"] == kind)
+            missing = (f"{cls.prefix}{problem['loc'][0]}=..." for problem in problems if problem["type"] == kind)
             return InputError(f"This command also needs {' and '.join(missing)}")
         field, shown = fields[place[0]], "that" if is_secret(key) else reprlib.repr(scrub(str(value))).strip("'")
         if choices := choices_of(field.annotation):
@@ -109,13 +109,13 @@ def types_of(annotation: Any) -> tuple[Any, ...]:
 
 
 def choices_of(annotation: Any) -> tuple[str, ...]:
-    return next((get_args(each) for each in types_of(annotation) if get_origin(each) is Literal), ())
+    return next((get_args(option) for option in types_of(annotation) if get_origin(option) is Literal), ())
 
 
 def as_group(value: Any, choice: str = CHOICE) -> dict[str, Any]:
     """The settings under one key, as a dict. A lone value, as in `prompt=sip`, goes under `choice`."""
     group = value if isinstance(value, Mapping) else {} if value is None else {CHOICE: value}
-    return {choice if key == CHOICE else key: each for key, each in group.items()}
+    return {choice if key == CHOICE else key: item for key, item in group.items()}
 
 
 def nest(settings: Mapping[str, object]) -> dict[str, Any]:

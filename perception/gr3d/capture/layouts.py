@@ -46,10 +46,10 @@ def folder_of(path: Path) -> Path:
         return path.resolve().parents[1] if is_nested and not _LONE.fullmatch(path.name) else path.parent
     if Layout(path).images:
         return path
-    folders = (each for each in _listed(path).values() if each.is_dir())
-    inner = list(islice((each for each in folders if Layout(each).images), 5))
+    folders = (entry for entry in _listed(path).values() if entry.is_dir())
+    inner = list(islice((folder for folder in folders if Layout(folder).images), 5))
     if len(inner) > 1:
-        names = one_line(", ".join(each.name for each in inner[:4]), 200) + " and more" * (len(inner) > 4)
+        names = one_line(", ".join(capture.name for capture in inner[:4]), 200) + " and more" * (len(inner) > 4)
         raise InputError(f"{path} holds several captures: {names}. Name one, such as {inner[0]}")
     return inner[0] if inner else path
 
@@ -61,7 +61,7 @@ def _listed(folder: Path) -> dict[str, Path]:
         raise InputError(f"Cannot read the capture {folder}: {error.strerror}. Check the path.") from None
     if len(entries) > MAX_FILES:
         raise InputError(f"{folder} has more than the limit of {MAX_FILES:,} files.")
-    return {each.name.lower(): each for each in sorted(entries, key=str) if each.name[0] != "."}
+    return {entry.name.lower(): entry for entry in sorted(entries, key=str) if entry.name[0] != "."}
 
 
 class Layout:
@@ -71,7 +71,7 @@ class Layout:
         self.path, self._files = path, _listed(path)
         for name in sorted(_FOLDERS & self._files.keys()):
             if self._files[name].is_dir():
-                self._files |= {f"{name}/{key}": each for key, each in _listed(self._files[name]).items()}
+                self._files |= {f"{name}/{key}": file for key, file in _listed(self._files[name]).items()}
 
     @cached_property
     def images(self) -> dict[str, Path]:

@@ -48,7 +48,7 @@ def read_views(path: Path, selection: Selection, unit: float | None, needs_unit:
         views = read_reconstruction(path)
         if needs_unit and not unit:
             raise InputError(f"A reconstruction has no scale, so {path} needs known_height=CM, or else depth_unit.")
-        return selection.of({view: view.pose for view in (each.scaled(unit or 1) for each in views)})
+        return selection.of({view: view.pose for view in (unscaled.scaled(unit or 1) for unscaled in views)})
     folder = Folder(folder_of(path), unit, needs_unit)
     frames = folder.frames([frame_name(path)] if path.is_file() else selection.names)
     poses = folder.poses(frames)

@@ -63,7 +63,9 @@ def _arrays(path: Path) -> dict[str, NDArray[Any]]:
         stored = {}
         for key in keys.keys() & {"images", "depth", "intrinsic", "extrinsic", "poses", "valid"}:
             assert archive.zip
-            sizes = (each.file_size for each in archive.zip.infolist() if each.filename.startswith(f"{keys[key]}."))
+            sizes = (
+                member.file_size for member in archive.zip.infolist() if member.filename.startswith(f"{keys[key]}.")
+            )
             if max(sizes, default=0) > _MAX_ARRAY_BYTES:
                 raise InputError(f"{path}: {key} is larger than the limit of {arrays.MAX_TOTAL_MEGAPIXELS} megapixels.")
             stored[key] = np.asarray(archive[keys[key]])

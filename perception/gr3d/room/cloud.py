@@ -45,14 +45,14 @@ def fused(views: Sequence[View], room: RoomShell) -> Cloud:
     voxel = max(_FINEST_VOXEL, _PIXELS_PER_VOXEL * pixel, 1.3 * room.floor.roughness)
     keys, sums, pixels = zip(*(_voxels(view, room, voxel) for view in views), strict=True)
     rows = np.vstack(sums)
-    _, own = np.unique(np.concatenate(keys), return_inverse=True)
+    _, voxel_of_row = np.unique(np.concatenate(keys), return_inverse=True)
     depths = rows[:, 1] / rows[:, 0]
     _, place = np.unique(keys_of(np.floor(rows[:, 2:5] / rows[:, :1] / _PLACE).astype(np.int64)), return_inverse=True)
     nearest = np.full(len(rows), np.inf)
     np.minimum.at(nearest, place, depths)
     # Each pixel counts by its area, so that a near view does not outweigh the rest.
     rows *= (depths**2 * (depths < _FARTHER * np.maximum(nearest[place], 1.5)))[:, None]
-    totals = np.column_stack([np.bincount(own, column) for column in rows.T])
+    totals = np.column_stack([np.bincount(voxel_of_row, column) for column in rows.T])
     (kept,) = np.nonzero(totals[:, 0])
     weights, means = totals[kept, 0], totals[kept, 2:] / totals[kept, :1]
     pairs = KDTree(np.floor(means[:, :3] / voxel)).query_pairs(1, p=np.inf, output_type="ndarray")
@@ -62,8 +62,8 @@ def fused(views: Sequence[View], room: RoomShell) -> Cloud:
     pairs, means = (np.cumsum(is_solid) - 1)[pairs[is_solid[pairs].all(axis=1)]], means[is_solid]
     numbers = np.full(len(totals), -1, np.int32)
     numbers[kept[is_solid]] = np.arange(len(means))
-    of_views = np.split(numbers[own], np.cumsum([len(each) for each in keys[:-1]], dtype=int))
-    maps = (np.append(voxels, np.int32(-1))[each] for voxels, each in zip(of_views, pixels, strict=True))
+    of_views = np.split(numbers[voxel_of_row], np.cumsum([len(view_keys) for view_keys in keys[:-1]], dtype=int))
+    maps = (np.append(voxels, np.int32(-1))[view_pixels] for voxels, view_pixels in zip(of_views, pixels, strict=True))
     normals = means[:, 3:6] / np.maximum(np.linalg.norm(means[:, 3:6], axis=1, keepdims=True), 1e-9)
     return Cloud(voxel, means[:, :3], normals, means[:, 6:].astype(np.uint8), pairs, tuple(maps))
 
@@ -94,9 +94,9 @@ def _voxels(view: View, room: RoomShell, voxel: float) -> tuple[Ints, Floats, ND
     points, normals = view.points[is_raised], normals[~is_floor]
     # A shelf across the room is only a few pixels tall.
     normals = np.where(normals.any(axis=1, keepdims=True), normals, normals_of(view, is_raised, 0.3))
-    keys, own = np.unique(keys_of(np.floor(points / voxel).astype(np.int64)), return_inverse=True)
+    keys, voxel_of_point = np.unique(keys_of(np.floor(points / voxel).astype(np.int64)), return_inverse=True)
     colours = np.asarray(view.image)[is_raised]
-    values = np.vstack([np.ones(len(own)), view.depth[is_raised], points.T, normals.T, colours.T])
+    values = np.vstack([np.ones(len(voxel_of_point)), view.depth[is_raised], points.T, normals.T, colours.T])
     pixels = np.full(view.depth.shape, -1, np.int32)
-    pixels[is_raised] = own
-    return keys, np.column_stack([np.bincount(own, each) for each in values]).astype(float), pixels
+    pixels[is_raised] = voxel_of_point
+    return keys, np.column_stack([np.bincount(voxel_of_point, value) for value in values]).astype(float), pixels

@@ -67,7 +67,11 @@ def room_objects(
     if views[0].labels is not None and len(groups):
         groups = parted_by_labels(cloud, groups, views, are_masks)
     found = value_indices(groups, ignore_value=0).values() if len(groups) else ()
-    parts = [_standing(own, cloud, supports, room.floor.clearance) for (own,) in found if len(own) >= _MIN_VOXELS // 2]
+    parts = [
+        _standing(members, cloud, supports, room.floor.clearance)
+        for (members,) in found
+        if len(members) >= _MIN_VOXELS // 2
+    ]
     inside = room.floor.outline.buffer(_GAP)
     parts = [part for part in _whole(parts, cloud.voxel * are_masks) if _is_object(part, inside)]
     fitted = sorted(((_solid(part, cloud), part) for part in parts), key=lambda pair: pair[0].center)
@@ -97,21 +101,21 @@ def _whole(parts: Sequence[_Part], touching: float) -> list[_Part]:
     Parts that are nearer than `touching` stay apart.
     """
     for _ in range(_ROUNDS if parts else 0):
-        parts = sorted(parts, key=lambda each: -each.footprint.area)
+        parts = sorted(parts, key=lambda part: -part.footprint.area)
         tree, owners = shapely.STRtree([part.footprint for part in parts]), np.arange(len(parts))
         for number, part in enumerate(parts):
             near = ((n, _gap(part, parts[n])) for n in tree.query(part.footprint, "dwithin", _GAP) if n < number)
             if gaps := {n: gap for n, gap in near if gap is not None and gap >= touching}:
                 owners[number] = owners[min(gaps, key=gaps.__getitem__)]
-        parts = [_joined([parts[n] for n in own]) for (own,) in value_indices(owners).values()]
+        parts = [_joined([parts[n] for n in members]) for (members,) in value_indices(owners).values()]
     return list(parts)
 
 
 def _joined(parts: Sequence[_Part]) -> _Part:
     if len(parts) == 1:
         return parts[0]
-    base = min((each.base for each in parts if each.base is not None), default=None)
-    return _Part(np.concatenate([each.voxels for each in parts]), np.vstack([each.points for each in parts]), base)
+    base = min((part.base for part in parts if part.base is not None), default=None)
+    return _Part(np.concatenate([part.voxels for part in parts]), np.vstack([part.points for part in parts]), base)
 
 
 def _gap(part: _Part, whole: _Part) -> float | None:

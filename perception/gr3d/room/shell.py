@@ -71,7 +71,7 @@ def find_room(views: Sequence[View]) -> RoomShell:
     turn = axes_on(middle, np.array([0.0, 0.0, 1.0]), np.array([np.cos(angle), np.sin(angle), 0.0]))
     corners = transformed(shapely.get_coordinates(shapely.force_3d(outline), include_z=True), turn)
     rotation = turn[:2, :2]
-    walls = [Wall(rotation @ each.origin + turn[:2, 3], rotation @ each.normal, each.span) for each in walls]
+    walls = [Wall(rotation @ wall.origin + turn[:2, 3], rotation @ wall.normal, wall.span) for wall in walls]
     overhead = points[(normals[:, 2] < -_LEVEL) & (points[:, 2] > _LOWEST_CEILING), 2]
     ceiling = float(np.median(overhead)) if len(overhead) * CELL**2 > 2 * _MIN_FLOOR else np.inf
     return RoomShell(
@@ -128,16 +128,17 @@ def _outline(views: Sequence[View], walls: Sequence[Wall]) -> shapely.Polygon:
         stride = max(1, max(view.depth.shape) // 80)
         points = view.points[::stride, ::stride][view.usable[::stride, ::stride]]
         points = points[np.linalg.norm(points - view.position, axis=1) < _FARTHEST, :2].astype(float)
-        for wall in (each for each in walls if each.distances(view.position) > 0):
-            distances, own = wall.distances(points), wall.distances(view.position)
+        for wall in (wall for wall in walls if wall.distances(view.position) > 0):
+            distances, camera_distance = wall.distances(points), wall.distances(view.position)
             crossings = (
-                points + (view.position[:2] - points) * (distances / np.minimum(distances - own, -1e-6))[:, None]
+                points
+                + (view.position[:2] - points) * (distances / np.minimum(distances - camera_distance, -1e-6))[:, None]
             )
             points = np.where(((distances < 0) & wall.spans(crossings, 0))[:, None], crossings, points)
         # In slices, since one hull would cut across a corner that juts into the room.
         away, ahead = points - view.position[:2], view.pose[:2, 2]
         slices = np.arctan2(away @ (ahead[::-1] * [-1, 1]), away @ ahead) // 0.1
-        fans += [outline_of(np.vstack([view.position[:2], points[slices == each]])) for each in np.unique(slices)]
+        fans += [outline_of(np.vstack([view.position[:2], points[slices == number]])) for number in np.unique(slices)]
     seen = shapely.union_all(shapely.buffer(fans, 0.3, quad_segs=6)).buffer(-0.3, join_style="mitre")
     # Furniture hides the floor between itself and the walls.
     hidden = seen.convex_hull & seen.buffer(_HIDDEN)

@@ -47,16 +47,16 @@ def find_supports(cloud: Cloud) -> list[Support]:
         return []
     # Wider cells, since a surface that is seen at a slant has gaps.
     cells = np.floor(level / (cloud.voxel * np.array([2, 2, 1]))).astype(np.int64)
-    for (own,) in value_indices(components(cells)).values():
-        if len(np.unique(cells[own, :2], axis=0)) * (2 * cloud.voxel) ** 2 < _MIN_AREA:
+    for (members,) in value_indices(components(cells)).values():
+        if len(np.unique(cells[members, :2], axis=0)) * (2 * cloud.voxel) ** 2 < _MIN_AREA:
             continue
-        height = float(np.median(level[own, 2]))
-        offsets = np.abs(level[own, 2] - height)
+        height = float(np.median(level[members, 2]))
+        offsets = np.abs(level[members, 2] - height)
         clearance = max(_MIN_CLEARANCE, 3.5 * float(np.median(offsets)))
-        outline = outline_of(level[own][offsets <= clearance])
+        outline = outline_of(level[members][offsets <= clearance])
         if not outline.buffer(-_MIN_WIDTH / 2).is_empty:
             supports.append(Support(height, clearance, outline))
-    return sorted(supports, key=lambda each: -each.height)
+    return sorted(supports, key=lambda support: -support.height)
 
 
 def resting(cloud: Cloud, supports: list[Support]) -> Ints:
@@ -71,7 +71,7 @@ def resting(cloud: Cloud, supports: list[Support]) -> Ints:
         if not len(above := np.flatnonzero(is_above)):
             continue
         parts = linked(cloud.pairs[is_above[cloud.pairs[:, 0]] & is_above[cloud.pairs[:, 1]]], len(things))
-        for (own,) in value_indices(parts[above]).values():
-            if support.carries(cloud.points[above[own]]):
-                things[above[own]] = count = count + 1
+        for (members,) in value_indices(parts[above]).values():
+            if support.carries(cloud.points[above[members]]):
+                things[above[members]] = count = count + 1
     return things

@@ -35,9 +35,9 @@ def _labelled(view: View, pixels: NDArray[np.int32]) -> tuple[Ints, Ints]:
     """The voxels to which a view gives a label, and those labels, numbered from 0."""
     assert view.labels is not None
     is_labelled = (pixels >= 0) & (view.labels != 0)
-    voxels, own = np.unique(pixels[is_labelled], return_inverse=True)
+    voxels, voxel_of_pixel = np.unique(pixels[is_labelled], return_inverse=True)
     labels = np.unique(view.labels[is_labelled], return_inverse=True)[1]
-    return voxels, _commonest(own, labels, len(voxels))[0]
+    return voxels, _commonest(voxel_of_pixel, labels, len(voxels))[0]
 
 
 def _commonest(rows: Ints, values: Ints, count: int) -> tuple[Ints, Ints]:

@@ -52,10 +52,10 @@ class Wall:
 def find_walls(points: Floats, normals: Floats) -> list[Wall]:
     """The walls among points that are in the floor's axes."""
     walls = []
-    for plane, own in _upright_planes(points, normals):
-        behind, along = -plane.distances(points), plane.along(own)
+    for plane, on_plane in _upright_planes(points, normals):
+        behind, along = -plane.distances(points), plane.along(on_plane)
         is_behind = behind > 2.5 * _THICKNESS
-        if is_behind.sum() < 0.1 * len(own):
+        if is_behind.sum() < 0.1 * len(on_plane):
             # The room ends here, however little of the wall was seen.
             if np.ptp(along) > _MIN_LENGTH:
                 walls.append(Wall(plane.origin, plane.normal, (along.min() - _GAP, along.max() + _GAP)))
@@ -63,7 +63,7 @@ def find_walls(points: Floats, normals: Floats) -> list[Wall]:
         is_parallel, order = is_behind & (normals[:, :2] @ plane.normal > _PARALLEL), np.argsort(along)
         for run in np.split(order, np.flatnonzero(np.diff(along[order]) > _GAP) + 1):
             low, high = np.quantile(along[run], [0.005, 0.995])
-            wall, top = Wall(plane.origin, plane.normal, (low, high)), np.quantile(own[run, 2], 0.99)
+            wall, top = Wall(plane.origin, plane.normal, (low, high)), np.quantile(on_plane[run, 2], 0.99)
             # Beside a wardrobe is its wall, and a camera can see round one that stands free.
             is_backing = is_parallel & (behind < _FURNITURE_DEPTH) & wall.spans(points, 0.5)
             backing = (is_backing | (is_behind & wall.spans(points, -_CORNER) & (high - low < _FURNITURE_LENGTH))).sum()

@@ -56,10 +56,10 @@ def cut_up(encode: Encoder, view: View, surface: Surface) -> tuple[View, Cues, l
     if not boxes:
         return None
     part = _cropped(view, *boxes[0])
-    cues = Cues(*(resampled(each, view.intrinsics, part.intrinsics, part.image.size, False) for each in cues))
+    cues = Cues(*(resampled(cue, view.intrinsics, part.intrinsics, part.image.size, False) for cue in cues))
     proposals = propose(encode(part.image), cues.raised | cues.flat, cues.bare)
-    proposals = [each for each in proposals if _may_be_object(each, cues, part)]
-    masks = [each.mask for each in proposals]
+    proposals = [proposal for proposal in proposals if _may_be_object(proposal, cues, part)]
+    masks = [proposal.mask for proposal in proposals]
     return part, cues, proposals, pieces_of([*masks, _missed(masks, cues, part, surface)], part.depth.shape)
 
 
@@ -107,25 +107,25 @@ def _best_fits(labels: Labels, proposals: list[Proposal]) -> Floats:
     """For each label, the highest product of a mask's confidence and its IoU with that region."""
     sizes = np.bincount(labels.ravel())
     fits = np.zeros(len(sizes))
-    for each in proposals:
-        shared = np.bincount(labels[each.mask], minlength=len(sizes))
-        fits = np.maximum(fits, each.confidence * shared / (sizes + shared.sum() - shared))
+    for proposal in proposals:
+        shared = np.bincount(labels[proposal.mask], minlength=len(sizes))
+        fits = np.maximum(fits, proposal.confidence * shared / (sizes + shared.sum() - shared))
     return fits
 
 
-def _is_object(own: Mask, is_sure: bool, labels: Labels, cues: Cues, view: View, surface: Surface) -> bool:
+def _is_object(mask: Mask, is_sure: bool, labels: Labels, cues: Cues, view: View, surface: Surface) -> bool:
     """Whether a region is more than a ripple, a shadow, a glint or the table's edge."""
-    heights, measured = view.points[..., 2], own & view.usable
-    if np.count_nonzero(own) < _MIN_PIXELS or not measured.any():
+    heights, measured = view.points[..., 2], mask & view.usable
+    if np.count_nonzero(mask) < _MIN_PIXELS or not measured.any():
         return False
     if np.quantile(heights[measured], 0.25) > (low := _LOW * surface.clearance):
         return True
-    is_near = ndimage.maximum_filter(own, 2 * _RING + 1) & ~ndimage.maximum_filter(own, _RING + 1) & (labels == 0)
+    is_near = ndimage.maximum_filter(mask, 2 * _RING + 1) & ~ndimage.maximum_filter(mask, _RING + 1) & (labels == 0)
     ring, colours = is_near & view.usable & (np.abs(heights) < low), np.asarray(view.image, np.float32)
-    is_beside = ndimage.maximum_filter((labels > 0) & ~own, 2 * _SPILL + 1)
+    is_beside = ndimage.maximum_filter((labels > 0) & ~mask, 2 * _SPILL + 1)
     # Beside an object, a darker shade of the table is its shadow, however dark.
-    contrast = partial(contrast_with, darkest=0) if (is_beside & own).any() else contrast_with
-    is_distinct = is_sure and (not ring.any() or np.quantile(contrast(colours[own], colours[ring]), 0.6) > PAINT)
+    contrast = partial(contrast_with, darkest=0) if (is_beside & mask).any() else contrast_with
+    is_distinct = is_sure and (not ring.any() or np.quantile(contrast(colours[mask], colours[ring]), 0.6) > PAINT)
     if not is_distinct:
         # The depth of a neighbour spills over the table beside it.
         measured &= ~is_beside
@@ -135,5 +135,5 @@ def _is_object(own: Mask, is_sure: bool, labels: Labels, cues: Cues, view: View,
     if relief > (_COLOURED_RELIEF if is_distinct else _PLAIN_RELIEF) * surface.clearance:
         return True
     # A plank or a runner reaches the edge of the table or of the picture, and a sheet of paper has table all round.
-    is_framed = not (own[[0, -1]].any() or own[:, [0, -1]].any()) and ring.sum() > _MOSTLY * is_near.sum()
+    is_framed = not (mask[[0, -1]].any() or mask[:, [0, -1]].any()) and ring.sum() > _MOSTLY * is_near.sum()
     return bool(is_distinct and is_framed and (cues.flat | cues.raised)[measured].mean() > _MOSTLY)

@@ -28,14 +28,14 @@ _SUPPORT = 0.03
 
 @dataclass(frozen=True)
 class _Sightings:
-    """One view's points on objects. `labels` and `own` count on from those of the views before it."""
+    """One view's points on objects. `labels` count on from those of the views before it."""
 
     view: View
     labels: Labels
     kept: Mask
 
     @property
-    def own(self) -> Ints:
+    def kept_labels(self) -> Ints:
         return self.labels[self.kept]
 
     def labels_at(self, points: Floats) -> Ints:
@@ -56,32 +56,34 @@ def instance_clusters(views: Sequence[View], resolution: Resolution) -> list[Clu
         sightings.append(_Sightings(view, labels, _trusted(view, labels, resolution)))
         homes += [number] * len(values)
     # For each view's points: its own label, and then those that its neighbours give them.
-    ballots = [_ballots(each, sightings) for each in sightings]
+    ballots = [_ballots(seen, sightings) for seen in sightings]
     groups = _grouped(ballots, np.array(homes))
     parts: list[list[Cluster]] = [[] for _ in homes]
-    for each, ballot in zip(sightings, ballots, strict=True):
-        winners, colours = _winners(groups[ballot]), np.asarray(each.view.image)[each.kept]
-        points = each.view.points[each.kept].astype(float)
+    for seen, ballot in zip(sightings, ballots, strict=True):
+        winners, colours = _winners(groups[ballot]), np.asarray(seen.view.image)[seen.kept]
+        points = seen.view.points[seen.kept].astype(float)
         for group, (chosen,) in ndimage.value_indices(winners).items():
             parts[group].append(Cluster(points[chosen], colours[chosen]))
-    claimed = np.bincount(groups[np.concatenate([each.own for each in sightings])], minlength=len(homes))
+    claimed = np.bincount(groups[np.concatenate([seen.kept_labels for seen in sightings])], minlength=len(homes))
     backing = np.bincount(np.unique([groups, homes], axis=1)[0], minlength=len(homes))
     in_doubt = (backing <= max(1, len(views) // _FEW_VIEWS)) & (len(views) >= _ENOUGH_VIEWS)
     found: dict[Cluster, bool] = {}
-    for own, size, is_in_doubt in zip(parts, claimed, in_doubt, strict=True):
+    for pieces, size, is_in_doubt in zip(parts, claimed, in_doubt, strict=True):
         # A part that one view took for an object has lost its points to the whole.
-        if sum(len(each.points) for each in own) >= max(resolution.min_points, size / 2):
-            whole = Cluster(np.vstack([each.points for each in own]), np.vstack([each.colours for each in own]))
+        if sum(len(piece.points) for piece in pieces) >= max(resolution.min_points, size / 2):
+            whole = Cluster(
+                np.vstack([piece.points for piece in pieces]), np.vstack([piece.colours for piece in pieces])
+            )
             is_kept = _in_main_parts(whole.points, resolution)
             found[Cluster(whole.points[is_kept], whole.colours[is_kept])] = is_in_doubt
-    clusters = [each for each in found if not (found[each] and _is_scrap(each, list(found), resolution))]
-    return [replace(each, stands=not may_rest_on(each, clusters)) for each in clusters]
+    clusters = [cluster for cluster in found if not (found[cluster] and _is_scrap(cluster, list(found), resolution))]
+    return [replace(cluster, stands=not may_rest_on(cluster, clusters)) for cluster in clusters]
 
 
 def with_owners(views: Sequence[View], clusters: Sequence[Cluster], resolution: Resolution) -> list[View]:
     """The views, with their labels replaced by the number of the cluster at each labelled pixel, from 1."""
-    points = np.vstack([np.empty((0, 3)), *(each.points for each in clusters)])
-    numbers = np.repeat(np.arange(1, len(clusters) + 1), [len(each.points) for each in clusters])
+    points = np.vstack([np.empty((0, 3)), *(cluster.points for cluster in clusters)])
+    numbers = np.repeat(np.arange(1, len(clusters) + 1), [len(cluster.points) for cluster in clusters])
     _, few = np.unique(keys_of(np.rint(3 * points / resolution.voxel).astype(np.int64)), return_index=True)
     tree, numbers, owned = KDTree(points[few]), np.append(numbers[few], 0), []
     for view in views:
@@ -97,32 +99,32 @@ def with_owners(views: Sequence[View], clusters: Sequence[Cluster], resolution: 
 def _is_scrap(cluster: Cluster, clusters: Sequence[Cluster], resolution: Resolution) -> bool:
     """Whether it touches something far larger. Each view adds such scraps, where it alone sees into a gap."""
     reach = 2 * resolution.voxel
-    larger = (each for each in clusters if _SCRAP * len(each.points) > len(cluster.points))
-    near = (each for each in larger if each.footprint.distance(cluster.footprint) < reach)
-    gaps = (KDTree(cluster.points).query(each.points, distance_upper_bound=reach)[0] for each in near)
-    return any(np.isfinite(each).any() for each in gaps)
+    larger = (other for other in clusters if _SCRAP * len(other.points) > len(cluster.points))
+    near = (other for other in larger if other.footprint.distance(cluster.footprint) < reach)
+    gaps = (KDTree(cluster.points).query(other.points, distance_upper_bound=reach)[0] for other in near)
+    return any(np.isfinite(gap).any() for gap in gaps)
 
 
 def may_rest_on(cluster: Cluster, clusters: Sequence[Cluster]) -> bool:
     """Whether another object is under this one, or round its foot. If none is, its foot is only hidden."""
     low, reach = cluster.heights[0], cluster.footprint.buffer(_SUPPORT / 3)
-    under = (each for each in clusters if each is not cluster and each.footprint.intersects(reach))
-    return any(each.heights[0] < low - _SUPPORT / 3 and each.heights[1] > low - _SUPPORT for each in under)
+    under = (other for other in clusters if other is not cluster and other.footprint.intersects(reach))
+    return any(other.heights[0] < low - _SUPPORT / 3 and other.heights[1] > low - _SUPPORT for other in under)
 
 
 def _trusted(view: View, labels: Labels, resolution: Resolution) -> Mask:
     """The labelled pixels, less those at a rim whose depth is that of something before or behind."""
     kept = np.zeros(labels.shape, bool)
     for number, box in enumerate(ndimage.find_objects(labels), start=1):
-        if box is None or not (own := (labels[box] == number) & view.usable[box]).any():
+        if box is None or not (mask := (labels[box] == number) & view.usable[box]).any():
             continue
         inward = distances_inward(labels[box] == number)
-        core = own & (inward >= min(_RIM + 1, np.median(inward[own])))
+        core = mask & (inward >= min(_RIM + 1, np.median(inward[mask])))
         distances, nearest = ndimage.distance_transform_edt(~core, return_indices=True)
         depth = view.depth[box]
-        own &= np.abs(depth - depth[tuple(nearest)]) <= (2 * distances + 2) * depth / view.intrinsics[0, 0]
-        own[own] = _in_main_parts(view.points[box][own].astype(float), resolution)
-        kept[box] |= own
+        mask &= np.abs(depth - depth[tuple(nearest)]) <= (2 * distances + 2) * depth / view.intrinsics[0, 0]
+        mask[mask] = _in_main_parts(view.points[box][mask].astype(float), resolution)
+        kept[box] |= mask
     return kept
 
 
@@ -133,20 +135,20 @@ def _in_main_parts(points: Floats, resolution: Resolution) -> Mask:
     return np.asarray(sizes[parts] >= _STRAY * sizes.max())
 
 
-def _ballots(own: _Sightings, sightings: Sequence[_Sightings]) -> Ints:
-    others = [each for each in sightings if each is not own]
-    others.sort(key=lambda each: float(np.linalg.norm(each.view.position - own.view.position)))
-    points = own.view.points[own.kept].astype(float)
-    return np.array([own.own, *(each.labels_at(points) for each in others[:_NEIGHBOURS])], np.int32)
+def _ballots(voter: _Sightings, sightings: Sequence[_Sightings]) -> Ints:
+    others = [other for other in sightings if other is not voter]
+    others.sort(key=lambda other: float(np.linalg.norm(other.view.position - voter.view.position)))
+    points = voter.view.points[voter.kept].astype(float)
+    return np.array([voter.kept_labels, *(other.labels_at(points) for other in others[:_NEIGHBOURS])], np.int32)
 
 
 def _grouped(ballots: Sequence[Ints], homes: Ints) -> Ints:
     """For each label, the lowest of those that show the same object. Label 0 stays 0."""
     count = len(homes)
     landed = np.zeros((count, count))
-    for own, *others in ballots:
+    for first_labels, *others in ballots:
         for other in others:
-            np.add.at(landed, (own[other > 0], other[other > 0]), 1)
+            np.add.at(landed, (first_labels[other > 0], other[other > 0]), 1)
     views = (homes[:, None] == np.arange(homes.max() + 1)).astype(float)
     # Sums over each group: the points that it shares with another, and those that each view sees on any object.
     shared, chances, groups = landed + landed.T, landed @ views, np.arange(count)

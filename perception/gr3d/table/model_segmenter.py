@@ -54,5 +54,5 @@ def _explained(name: str) -> Iterator[None]:
 
 
 def _segments(pipeline: Any, view: View, surface: Surface) -> Labels:
-    masks = [np.asarray(each["mask"]) > 0 for each in pipeline(view.image)]
+    masks = [np.asarray(segment["mask"]) > 0 for segment in pipeline(view.image)]
     return one_object_each(view, layered(masks, view.depth.shape), surface)

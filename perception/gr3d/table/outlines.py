@@ -31,9 +31,11 @@ class Outline(NamedTuple):
 
 def outline(mask: Mask, view: View) -> Outline:
     (box,) = ndimage.find_objects(mask.astype(np.uint8))
-    own = np.pad(mask[box], _NEAR)
-    is_edge = own & ~ndimage.binary_erosion(own)
-    outward = -np.array([ndimage.gaussian_filter(own.astype(float), 2, order)[is_edge] for order in ((1, 0), (0, 1))])
+    padded = np.pad(mask[box], _NEAR)
+    is_edge = padded & ~ndimage.binary_erosion(padded)
+    outward = -np.array(
+        [ndimage.gaussian_filter(padded.astype(float), 2, order)[is_edge] for order in ((1, 0), (0, 1))]
+    )
     outward /= np.maximum(np.hypot(*outward), 1e-9)
     edge = np.array(np.nonzero(is_edge)) + np.array([[side.start - _NEAR] for side in box]) + outward / 2
     last = np.array(mask.shape)[:, None] - 1

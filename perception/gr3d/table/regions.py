@@ -51,19 +51,19 @@ class Regions:
     def __init__(self, pieces: Labels, proposals: Sequence[Proposal], view: View) -> None:
         count = int(pieces.max()) + 1
         self.members = np.arange(count)
-        overlaps = [np.bincount(pieces[each.mask], minlength=count) for each in proposals]
+        overlaps = [np.bincount(pieces[proposal.mask], minlength=count) for proposal in proposals]
         self._overlaps = np.reshape(overlaps, (-1, count)).T.astype(float)
-        self._confidence = np.array([each.confidence for each in proposals])
-        self._votes = self._confidence * [each.agreement for each in proposals] * self._overlaps[1:].sum(axis=0)
+        self._confidence = np.array([proposal.confidence for proposal in proposals])
+        self._votes = self._confidence * [proposal.agreement for proposal in proposals] * self._overlaps[1:].sum(axis=0)
         self._colours = _histograms(pieces, view)
         borders, self._moments, self._tops = np.zeros((count, count, 3)), np.zeros((count, 7, 7)), np.zeros(count)
         is_inner = view.usable & (ndimage.morphological_gradient(pieces, size=(5, 5)) == 0)
         for number in range(1, count):
-            edge = outline(own := pieces == number, view)
+            edge = outline(mask := pieces == number, view)
             shares = np.ones(len(edge.contrast)), edge.is_seamless, edge.is_parted * edge.contrast
             np.add.at(borders[number], pieces[edge.beyond], np.column_stack(shares))
-            self._moments[number] = _moments(own & is_inner, view)
-            self._tops[number] = np.quantile(np.append(view.points[own & view.usable][:, 2], 0), 0.97)
+            self._moments[number] = _moments(mask & is_inner, view)
+            self._tops[number] = np.quantile(np.append(view.points[mask & view.usable][:, 2], 0), 0.97)
         self._borders = borders + borders.transpose(1, 0, 2)
 
     def pairs(self) -> tuple[Ints, Ints, Evidence]:
@@ -72,7 +72,7 @@ class Regions:
         alive, held = alive[np.argsort(sizes[alive], kind="stable")], self._overlaps / sizes[:, None]
         holds = (held[alive] > _HOLDS).astype(np.float32)
         is_pair = (self._borders[np.ix_(alive, alive)][..., 0] > _TOUCHING) | (holds @ holds.T > 0)
-        small, large = (alive[each] for each in np.nonzero(np.triu(is_pair, 1)))
+        small, large = (alive[indexes] for indexes in np.nonzero(np.triu(is_pair, 1)))
         first, second, colours = held[small], held[large], np.sqrt(self._colours / sizes[:, None])
         both, hollows, tops = np.minimum(first, second), _hollowness(self._moments, sizes), self._tops
         length, seamless, parted = self._borders[small, large].T
@@ -108,10 +108,10 @@ def _histograms(pieces: Labels, view: View) -> Ints:
     return np.bincount(cells.ravel(), minlength=np.prod(shape)).reshape(shape[0], -1)
 
 
-def _moments(own: Mask, view: View) -> Floats:
+def _moments(mask: Mask, view: View) -> Floats:
     """What it takes to fit a quadric to the depth, with all three axes in hundreds of pixels."""
-    down, across = np.array(np.nonzero(own)) / 100
-    depth = np.log(view.depth[own]) * view.intrinsics[0, 0] / 100
+    down, across = np.array(np.nonzero(mask)) / 100
+    depth = np.log(view.depth[mask]) * view.intrinsics[0, 0] / 100
     terms = np.array([across**2, down**2, across * down, across, down, np.ones_like(down), depth])
     return np.asarray(terms @ terms.T)
 

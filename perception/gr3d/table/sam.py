@@ -29,7 +29,7 @@ class Sam:
         self._model, self._encoder = model.eval(), model.vision_encoder
         self._patch, self._side = model.config.vision_config.patch_size, self._encoder.pos_embed.shape[1]
         attentions = (layer.attn for layer in self._encoder.layers if not layer.window_size)
-        self._offsets = [(each, each.rel_pos_h.data, each.rel_pos_w.data) for each in attentions]
+        self._offsets = [(attention, attention.rel_pos_h.data, attention.rel_pos_w.data) for attention in attentions]
 
     @torch.inference_mode()
     def prompter(self, image: Image.Image) -> Prompter:
@@ -50,7 +50,7 @@ class Sam:
             outputs = [
                 self._model.mask_decoder(embedding, places, few, blank, True) for few in prompts.split(_BATCH, 1)
             ]
-            logits, scores = (torch.cat(each, 1).flatten(0, 2).numpy() for each in zip(*outputs, strict=True))
+            logits, scores = (torch.cat(batches, 1).flatten(0, 2).numpy() for batches in zip(*outputs, strict=True))
             return logits, scores
 
         return masks

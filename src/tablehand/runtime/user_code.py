@@ -74,7 +74,7 @@ def construct(target: str, group: str, arguments: Mapping[str, object], offered:
     factory = import_target(target, group)
     try:
         signature = inspect.signature(factory)
-        takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
+        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.parameters.values())
         taken = {k: v for k, v in offered.items() if v is not None and (takes_any or k in signature.parameters)}
         signature.bind(**arguments, **taken)
     except TypeError as error:

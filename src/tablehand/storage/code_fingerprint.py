@@ -65,7 +65,7 @@ def _imports(path: Path, package: tuple[str, ...]) -> Iterator[str]:
         return
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            yield from (each.name for each in node.names)
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             start = package[: len(package) + 1 - node.level] if node.level else ()
-            yield from (".".join(filter(None, [*start, node.module, each.name])) for each in node.names)
+            yield from (".".join(filter(None, [*start, node.module, alias.name])) for alias in node.names)

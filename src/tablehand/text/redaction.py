@@ -100,7 +100,7 @@ def scrub(text: str, is_echo: bool = False) -> str:
 def scrub_echoes(value: Any) -> Any:
     """Scrub every string in what a model says of itself, in any nesting."""
     if isinstance(value, Mapping):
-        return {key: scrub_echoes(each) for key, each in value.items()}
+        return {key: scrub_echoes(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return list(map(scrub_echoes, value))
     if isinstance(value, str):
