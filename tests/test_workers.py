@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -73,14 +74,14 @@ def test_a_script_runs_once_and_leaves_nothing_behind():
     assert (process.communicate()[0], list(Path("tmp").iterdir())) == ("[1, 2, 3]\n", [])
 
 
-def test_a_busy_worker_ends_with_its_parent():
-    process = run_script(
-        "pool = Pool(2); print(pool.submit(os.getpid).result()); pool.submit(time.sleep, 600).result()"
-    )
+@pytest.mark.parametrize(("send", "number"), [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGTERM)])
+def test_a_busy_worker_ends_with_its_parent_and_leaves_no_file_or_message(send, number):
+    script = "pool = Pool(2); print(pool.submit(os.getpid).result()); pool.submit(time.sleep, 600).result()"
+    process = run_script(script, start_new_session=True)
     worker = psutil.Process(int(process.stdout.readline()))
-    process.kill()
+    send(process.pid, number)
     # The worker holds the pipe open for as long as it lives.
-    process.communicate(timeout=60)
+    assert process.communicate(timeout=60)[0] == ""
     assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
     assert list(Path("tmp").iterdir()) == []
 

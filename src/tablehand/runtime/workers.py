@@ -182,14 +182,25 @@ def _start_trackers() -> None:
     Each starts with its library's first lock. If that were a worker's, they would import modules from the working
     folder, and their start would let Ctrl-C through to the worker.
     """
-    is_set_by_user = "PYTHONSAFEPATH" in os.environ
-    os.environ.setdefault("PYTHONSAFEPATH", "1")
-    try:
-        ProcessPoolExecutor(1).shutdown()
+    with _with_variable("PYTHONSAFEPATH", "1"):
+        # After a kill, loky's would call the locks that it removes a leak.
+        with _with_variable("PYTHONWARNINGS", "ignore"):
+            ProcessPoolExecutor(1).shutdown()
         multiprocessing.get_context("spawn").Lock()
+
+
+@contextmanager
+def _with_variable(name: str, value: str) -> Iterator[None]:
+    """Set an environment variable for the processes that the block starts."""
+    before = os.environ.get(name)
+    os.environ[name] = value
+    try:
+        yield
     finally:
-        if not is_set_by_user:
-            del os.environ["PYTHONSAFEPATH"]
+        if before is None:
+            del os.environ[name]
+        else:
+            os.environ[name] = before
 
 
 @contextmanager
@@ -209,6 +220,9 @@ def _set_up(parent: int, result_file: Path, in_background: bool) -> None:
     """Prepare a new worker process."""
     # What a library prints must not mix with the command's results.
     os.dup2(2, 1)
+    # A signal to the parent's whole group, as from a closed terminal, must leave it time to remove its file.
+    if hasattr(os, "setpgrp"):
+        os.setpgrp()
     # As in the command: loading the libraries would set off hundreds of collections.
     gc.set_threshold(50_000)
     if in_background and hasattr(os, "nice"):
