@@ -1,6 +1,7 @@
 """Checks decoding and training on a GPU against plain transformers, and prints their speed and memory.
 
 It needs no network and no simulator. Without a GPU it runs a GPU's code on tiny models. It exits with 1 on a failure.
+Constrained decoding needs llguidance, and is skipped without it.
 """
 
 import json
@@ -13,6 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -25,11 +27,12 @@ import transformers
 from PIL import Image
 from random_models import SPECIAL, Architecture, qwen3_vl, smolvlm
 
-from tablehand.agent.models import Request
+from tablehand.agent.models import Completion, Request
 from tablehand.agent.models.config import choose_model
 from tablehand.agent.models.local.hf import HfModel
 from tablehand.agent.models.local.hf_device import release_memory
 from tablehand.agent.models.local.hf_loading import Checkpoint
+from tablehand.limits import MAX_ACTIONS
 from tablehand.recipe.images import image_size
 from tablehand.recipe.samples import DataSet
 from tablehand.recipe.training.config import TrainConfig
@@ -40,8 +43,8 @@ from tablehand.recipe.training.sharding import shard
 
 HAS_GPU = torch.cuda.is_available()
 DEVICE = torch.device("cuda" if HAS_GPU else "cpu")
-# Requests in a batch, words in a prompt, tokens in a reply, and pixels on an image's side.
-BATCH, WORDS, TOKENS, SIDE = (24, 600, 64, 500) if HAS_GPU else (4, 24, 12, 128)
+# Requests in a batch, tokens in a prompt and in a reply, and pixels on an image's side.
+BATCH, PROMPT, TOKENS, SIDE = (24, 600, 64, 500) if HAS_GPU else (4, 24, 12, 128)
 # How many replies are compared, and the samples and steps of a training.
 COMPARED, SAMPLES, STEPS = 4, 8 if HAS_GPU else 4, 5
 # A real run's requests, in SmolVLM's tokens: the fixed text of the default prompt with its worked examples, the least
@@ -50,6 +53,28 @@ REAL_PROMPT, REAL_ENDING, REAL_QUESTION = 2285, 64, 19
 REAL_SIDE, REAL_CLOSE_UP = 500, 256
 # The tokens of a plan and of a close-up's name, and by how much all these are divided for the tiny models.
 REAL_PLAN, REAL_NAME, SHRINKING = 256, 4, 1 if HAS_GPU else 16
+# A constrained plan's limit. It cannot shrink much, as the made-up vocabulary spells each key letter by letter.
+CONSTRAINED_PLAN = 512 if HAS_GPU else 256
+# What `model.constrained` holds a plan to. The package's own copy comes with the simulator.
+TEXT_FIELDS = "visual_state_description", "reasoning_and_reflection", "language_plan"
+ACTION_LIMITS = 100, 100, 100, 120, 120, 120, 1
+ACTION_SCHEMA = {
+    "type": "array",
+    "minItems": len(ACTION_LIMITS),
+    "maxItems": len(ACTION_LIMITS),
+    "prefixItems": [{"type": "integer", "minimum": 0, "maximum": limit} for limit in ACTION_LIMITS],
+}
+PLAN_SCHEMA = {
+    "type": "object",
+    "properties": {
+        **{name: {"type": "string", "maxLength": 500} for name in TEXT_FIELDS},
+        "executable_plan": {"type": "array", "maxItems": MAX_ACTIONS, "items": ACTION_SCHEMA},
+    },
+    "required": [*TEXT_FIELDS, "executable_plan"],
+    "additionalProperties": False,
+}
+CLOSE_UPS, PLANS, WITH_CLOSE_UPS = "close-up questions", "plans", "plans with close-ups"
+CONSTRAINED = "constrained plans with close-ups"
 # Random weights give near-ties, which rounding decides. So a token need not be the best, but only this close to it,
 # in standard deviations of the scores. A token chosen blindly is 3 to 5 away.
 TOLERANCE = {"float32": 0.005, "bfloat16": 0.5}
@@ -57,12 +82,18 @@ TOLERANCE = {"float32": 0.005, "bfloat16": 0.5}
 LOSS_TOLERANCE = 0.2
 
 failures: list[str] = []
+skipped: list[str] = []
 
 
 def check(name: str, passed: bool, detail: str = "") -> None:
     print(f"  {'ok    ' if passed else 'FAILED'} {name}{detail and ': '}{detail}", flush=True)
     if not passed:
         failures.append(name)
+
+
+def skip(reason: str) -> None:
+    print(f"  skipped: {reason}", flush=True)
+    skipped.append(reason)
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -90,8 +121,14 @@ def report(unit: str, ours: float, plain: float, our_peak: int, plain_peak: int)
 
 
 def words(model: Architecture, count: int, seed: int) -> str:
+    """A text of this many random tokens."""
     vocabulary = range(len(SPECIAL), model.config.text_config.vocab_size)
-    return " ".join(f"w{number}" for number in random.Random(seed).choices(vocabulary, k=count))
+    return model.processor.tokenizer.decode(random.Random(seed).choices(vocabulary, k=count))
+
+
+def tokens_of(model: Architecture, reply: str) -> list[int]:
+    # A reply comes stripped, and two tokens end in a space.
+    return model.processor.tokenizer.encode(f"{reply} " if reply.endswith((",", ":")) else reply)
 
 
 def picture(seed: int, side: int = SIDE) -> Image.Image:
@@ -114,8 +151,8 @@ def plain_inputs(model: Architecture, requests: Sequence[Request], answers: Sequ
 
 def requests_for(model: Architecture, count: int) -> list[Request]:
     """No two are as long, so that they need padding."""
-    parts = ((words(model, WORDS + 3 * n, n), picture(n), words(model, 4, 100 + n)) for n in range(count))
-    return [Request(each, TOKENS - n % 4, seed=n) for n, each in enumerate(parts)]
+    prompts = ((words(model, PROMPT + 3 * n, n), picture(n), words(model, 4, 100 + n)) for n in range(count))
+    return [Request(parts, TOKENS - n % 4, seed=n) for n, parts in enumerate(prompts)]
 
 
 def real_requests(model: Architecture, kind: str, count: int) -> list[Request]:
@@ -124,30 +161,51 @@ def real_requests(model: Architecture, kind: str, count: int) -> list[Request]:
     requests = []
     for n in range(count):
         close_ups = [picture(1000 + 10 * n + index, REAL_CLOSE_UP // SHRINKING) for index in range(3 + n % 3)]
-        if kind == "close-up questions":
+        if kind == CLOSE_UPS:
             requests.append(Request((words(model, REAL_QUESTION, 0), close_ups[0]), REAL_NAME, seed=n))
             continue
         parts = [fixed_text, picture(n, REAL_SIDE // SHRINKING)]
-        if kind == "plans with close-ups":
+        if kind != PLANS:
             for index, close_up in enumerate(close_ups):
                 parts += [words(model, 4, index), close_up]
         parts.append(words(model, REAL_ENDING // SHRINKING + 2 * n, 100 + n))
-        requests.append(Request(tuple(parts), REAL_PLAN // SHRINKING, seed=n))
+        if kind == CONSTRAINED:
+            requests.append(Request(tuple(parts), CONSTRAINED_PLAN, seed=n, schema=PLAN_SCHEMA))
+        else:
+            requests.append(Request(tuple(parts), REAL_PLAN // SHRINKING, seed=n))
     return requests
+
+
+def choices(model: Architecture, request: Request, tokens: Sequence[int]) -> Iterator[Any]:
+    """For each token of a reply, an index of those that could have stood in its place."""
+    if not request.schema:
+        yield from [slice(len(SPECIAL), None)] * len(tokens)
+        return
+    from tablehand.agent.models.local.constraint import Constraints
+
+    tokenizer, place = model.processor.tokenizer, 0
+    constraints = Constraints(tokenizer, len(tokenizer), [tokenizer.eos_token_id])
+    constraint = constraints.new(request.schema, request.max_tokens)
+    while place < len(tokens):
+        yield torch.from_numpy(constraint.in_time(constraint.allowed()))
+        _, *forced = constraint.take(tokens[place])
+        yield from ([token] for token in forced)
+        place += 1 + len(forced)
 
 
 def shortfall(model: Architecture, plain: Any, requests: Sequence[Request], replies: Sequence[str]) -> float:
     """How far the worst token lies below the best, when `generate` is led through each reply, alone and unpadded."""
     gaps: list[torch.Tensor] = []
 
-    def lead(tokens: Iterator[int], _: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-        token, usable = next(tokens), scores[0, len(SPECIAL) :]
-        gaps.append((usable.max() - scores[0, token]) / usable.std())
+    def lead(steps: Iterator[tuple[int, Any]], _: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+        token, allowed = next(steps)
+        gaps.append((scores[0][allowed].max() - scores[0, token]) / scores[0, len(SPECIAL) :].std())
         return torch.full_like(scores, -torch.inf).index_fill(1, torch.tensor([token], device=DEVICE), 0)
 
     for request, reply in zip(requests, replies, strict=True):
-        tokens, inputs = model.processor.tokenizer.encode(reply), plain_inputs(model, [request]).to(plain.dtype)
-        plain.generate(**inputs, max_new_tokens=len(tokens), logits_processor=[partial(lead, iter(tokens))])
+        tokens, inputs = tokens_of(model, reply), plain_inputs(model, [request]).to(plain.dtype)
+        steps = zip(tokens, choices(model, request, tokens), strict=True)
+        plain.generate(**inputs, max_new_tokens=len(tokens), logits_processor=[partial(lead, steps)])
     return float(torch.stack(gaps).max())
 
 
@@ -155,9 +213,9 @@ def check_decoding(model: Architecture, folder: Path, dtype: str) -> None:
     is_exact = dtype == "float32"
     requests = requests_for(model, COMPARED if is_exact else BATCH)
     ours = HfModel(choose_model({"name": str(folder), "dtype": dtype, "device": DEVICE.type}))
-    check("the decoder is the plain one", ours.info["decoder"] == "plain", ours._model.config._attn_implementation)
+    check("the decoder is the plain one", ours.info["decoder"] == "plain")
     replies = texts(ours, requests)
-    lengths = [len(reply.split()) for reply in replies]
+    lengths = [len(tokens_of(model, reply)) for reply in replies]
     check("each reply ends at its own limit", lengths == [request.max_tokens for request in requests])
     if is_exact:
         check_sampling(ours, requests, replies)
@@ -182,25 +240,48 @@ def check_decoding(model: Architecture, folder: Path, dtype: str) -> None:
 
 
 def check_real_run(model: Architecture, folder: Path, kind: str) -> None:
-    """One full batch, with every setting at its default."""
+    """One full batch, with every setting at its default. Plain `generate` writes as many tokens, with no schema."""
+    if kind == CONSTRAINED and not find_spec("llguidance"):
+        skip("it needs llguidance")
+        return
     config = choose_model({"name": str(folder)})
     ours, requests = HfModel(config), real_requests(model, kind, config.batch_size)
     # The first call of a process loads kernels.
-    ours.generate(requests_for(model, 1))
+    ours.generate([replace(requests_for(model, 1)[0], max_tokens=2, schema=requests[0].schema)])
     started = time.perf_counter()
     replies = ours.generate(requests)
     seconds = time.perf_counter() - started
-    lengths, dtype, limit = [reply.prompt_tokens for reply in replies], str(ours.info["dtype"]), requests[0].max_tokens
+    lengths, dtype = [reply.prompt_tokens for reply in replies], str(ours.info["dtype"])
     sizes = f"{len(requests)} prompts of {min(lengths)} to {max(lengths)} tokens, in {dtype}"
     check("the default batch fits", "halved_batch_to" not in ours.info, sizes)
-    check("each reply ends at its limit", all(reply.completion_tokens == limit for reply in replies))
+    if kind == CONSTRAINED:
+        check("each reply fits the schema", all(map(is_plan, replies)))
+    else:
+        check(
+            "each reply ends at its limit", {reply.completion_tokens for reply in replies} == {requests[0].max_tokens}
+        )
     del ours
     peak, plain = take_peak(), reference(model, folder, getattr(torch, dtype))
     # The first has the most padding, and the last the least.
     gap = shortfall(model, plain, [requests[0], requests[-1]], [replies[0].text, replies[-1].text])
     check("replies are generate's", gap <= TOLERANCE[dtype], f"{gap:.4f}, of at most {TOLERANCE[dtype]}")
-    plain_seconds = timed(lambda: plain.generate(**plain_inputs(model, requests).to(plain.dtype), max_new_tokens=limit))
+    most = max(reply.completion_tokens for reply in replies)
+    plain_seconds = timed(lambda: plain.generate(**plain_inputs(model, requests).to(plain.dtype), max_new_tokens=most))
     report("requests", len(requests) / seconds, len(requests) / plain_seconds, peak, take_peak())
+
+
+def is_plan(reply: Completion) -> bool:
+    try:
+        fields = json.loads(reply.text)
+    except ValueError:
+        return False
+    return list(fields) == PLAN_SCHEMA["required"] and all(map(is_action, fields["executable_plan"]))
+
+
+def is_action(values: list[int]) -> bool:
+    return len(values) == len(ACTION_LIMITS) and all(
+        0 <= value <= limit for value, limit in zip(values, ACTION_LIMITS, strict=True)
+    )
 
 
 def check_sampling(ours: HfModel, requests: Sequence[Request], greedy: list[str]) -> None:
@@ -221,7 +302,7 @@ def check_training(model: Architecture, folder: Path, method: str, sharded: bool
     # The weights, their gradients and AdamW's two moments in fp32, and a copy in bf16.
     needed = 18 * model.parameters()
     if HAS_GPU and method == "full" and needed > 0.8 * torch.cuda.get_device_properties(DEVICE).total_memory:
-        print(f"  skipped: it needs {needed / 2**30:.0f} GiB before any activations")
+        skip(f"it needs {needed / 2**30:.0f} GiB before any activations")
         return
     requests, answers = requests_for(model, SAMPLES), [words(model, TOKENS, 200 + n) for n in range(SAMPLES)]
     data = write_samples(folder, requests, answers)
@@ -345,7 +426,7 @@ def main() -> int:
     started, device = time.perf_counter(), torch.cuda.get_device_name() if HAS_GPU else "CPU, with tiny models"
     print(f"{device}; torch {torch.__version__}, transformers {transformers.__version__}, peft {peft.__version__}")
     parts = {f"decoding in {dtype}": partial(check_decoding, dtype=dtype) for dtype in TOLERANCE}
-    kinds = "close-up questions", "plans", "plans with close-ups"
+    kinds = CLOSE_UPS, PLANS, WITH_CLOSE_UPS, CONSTRAINED
     parts |= {f"a real run's {kind}": partial(check_real_run, kind=kind) for kind in kinds}
     parts |= {f"training, {method}": partial(check_training, method=method) for method in ("lora", "full")}
     parts["training, lora with FSDP"] = partial(check_training, method="lora", sharded=True)
@@ -360,7 +441,7 @@ def main() -> int:
                     part(model, folder)
                 except Exception:
                     check("it runs", False, traceback.format_exc())
-    print(f"{len(failures)} failed, in {time.perf_counter() - started:.0f} s.")
+    print(f"{len(failures)} failed and {len(skipped)} skipped, in {time.perf_counter() - started:.0f} s.")
     return 1 if failures else 0
 
 

@@ -1,5 +1,6 @@
 """SmolVLM-256M and Qwen3-VL-8B with random weights and a made-up vocabulary, at their real size or a tiny one."""
 
+import string
 from copy import deepcopy
 from typing import Any, NamedTuple
 
@@ -7,9 +8,12 @@ import tokenizers
 import torch
 import transformers
 
-# The first tokens of the vocabulary. Each of the others is a word, such as w123.
+# The first tokens of the vocabulary.
 SPECIAL = ["<pad>", "<end>", "<user>", "<assistant>", "<image>", "<video>", "<start_image>", "<end_image>"]
 SPECIAL += ["<fake_token_around_image>", "<global-img>", "<end_of_utterance>"]
+# Next come those that spell a plan. Each of the rest is one character from far up in Unicode.
+_JSON = [*string.ascii_lowercase, *string.digits, *'_"{}[]', ", ", ": "]
+_FIRST_CHARACTER = 0x20000
 _TINY_TEXT = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "vocab_size": 512}
 _TINY_TEXT |= {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 16, "initializer_range": 0.15}
 _TINY_VISION = {"hidden_size": 32, "intermediate_size": 64, "initializer_range": 0.15}
@@ -89,9 +93,12 @@ class _Qwen3VLWithoutVideo(transformers.Qwen3VLProcessor):
 
 def _tokenizer(size: int, **roles: str) -> Any:
     """Any tokens make a text that gives those tokens back."""
-    words = [*SPECIAL, *(f"w{number}" for number in range(len(SPECIAL), size))]
-    core = tokenizers.Tokenizer(tokenizers.models.WordLevel({word: n for n, word in enumerate(words)}, "<pad>"))
-    core.pre_tokenizer = tokenizers.pre_tokenizers.WhitespaceSplit()
+    tokens = [*SPECIAL, *_JSON]
+    tokens += [chr(_FIRST_CHARACTER + number) for number in range(size - len(tokens))]
+    core = tokenizers.Tokenizer(tokenizers.models.WordLevel({token: n for n, token in enumerate(tokens)}, "<pad>"))
+    core.pre_tokenizer = tokenizers.pre_tokenizers.Split(tokenizers.Regex("[,:] |."), "isolated")
+    # llguidance reads from the decoder how tokens spell bytes.
+    core.decoder = tokenizers.decoders.Sequence([tokenizers.decoders.ByteFallback(), tokenizers.decoders.Fuse()])
     core.add_special_tokens(SPECIAL)
     return transformers.PreTrainedTokenizerFast(
         tokenizer_object=core, eos_token="<end>", pad_token="<pad>", padding_side="left", **roles

@@ -1,8 +1,12 @@
 """`make gpu-check`, at its size for a CPU."""
 
+import json
 import os
+import re
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 
 import gpu_check
 import pytest
@@ -12,24 +16,64 @@ import transformers
 from tables import ROOT
 from tiny_models import SMOLVLM
 
+from tablehand.agent.models import Completion
 from tablehand.agent.models.local.hf import HfModel
+from tablehand.agent.reply import CONSTRAINED_SCHEMA
 from tablehand.recipe.training.config import TrainConfig
 from tablehand.recipe.training.model import TrainableModel
 from tablehand.recipe.training.pass_size import default_tokens_per_pass
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(torch.cuda.is_available(), reason="run make gpu-check instead")]
-ABSENT = "pybullet gymnasium shapely hydra omegaconf imageio_ffmpeg matplotlib llguidance openai pandas torchvision"
+# The six packages that the check needs, and those that come with them.
+NEEDED = "accelerate peft pillow pydantic torch transformers"
+NEEDED += " filelock httpx2 huggingface-hub jinja2 numpy psutil pydantic-core pyyaml regex rich safetensors"
 
 
-@pytest.mark.slow
+def modules_not_needed():
+    """Those of all our other dependencies."""
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    others = {re.match(r"[\w-]+", line)[0] for line in declared} - set(NEEDED.split())
+    owners = packages_distributions().items()
+    return [module for module, names in owners if names[0].lower().replace("_", "-") in others]
+
+
+def without_notes(schema):
+    def drop(fields):
+        return {key: value for key, value in fields.items() if key not in ("title", "description")}
+
+    return json.loads(json.dumps(schema), object_hook=drop)
+
+
 def test_it_passes_without_the_network_the_simulator_or_torchvision(tmp_path):
-    code = f"import sys; sys.modules |= dict.fromkeys({ABSENT.split()}); import gpu_check; sys.exit(gpu_check.main())"
+    absent = [*modules_not_needed(), "torchvision"]
+    assert {"pybullet", "gymnasium", "hydra", "llguidance", "loky"} < set(absent)
+    code = f"import sys; sys.modules |= dict.fromkeys({absent}); import gpu_check; sys.exit(gpu_check.main())"
     path = os.pathsep.join(str(ROOT / folder) for folder in ("src", "benchmarks"))
     environment = os.environ | {"PYTHONPATH": path, "HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path)}
     result = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout + result.stderr
     assert result.stdout.count("replies are generate's") + result.stdout.count("the loss falls") == 16
     assert result.stdout.count("the default batch fits: 24 prompts") == 6
+    assert result.stdout.count("skipped: it needs llguidance") == 2 and "0 failed and 2 skipped" in result.stdout
+
+
+@pytest.mark.parametrize("architecture", [random_models.smolvlm, random_models.qwen3_vl])
+def test_its_constrained_plans_pass(architecture, capsys):
+    model = architecture(tiny=True)
+    with gpu_check.stored(model) as folder:
+        gpu_check.check_real_run(model, folder, gpu_check.CONSTRAINED)
+    shown = capsys.readouterr().out
+    assert (shown.count("  ok "), "FAILED" in shown) == (3, False), shown
+
+
+def test_its_plans_are_held_to_the_schema_of_a_runs():
+    assert without_notes(CONSTRAINED_SCHEMA) == gpu_check.PLAN_SCHEMA
+    texts = dict.fromkeys(gpu_check.TEXT_FIELDS, "")
+    right, short, beyond = (
+        json.dumps(texts | {"executable_plan": [action]}) for action in ([1] * 7, [1] * 6, [1] * 6 + [2])
+    )
+    verdicts = [gpu_check.is_plan(Completion(text)) for text in (right, right[:-1], short, beyond, json.dumps(texts))]
+    assert verdicts == [True, False, False, False, False]
 
 
 def test_its_real_requests_have_the_sizes_of_a_runs(cli):
@@ -59,11 +103,10 @@ def test_the_reference_takes_no_kernels_from_the_hub():
 
 
 def test_the_architectures_have_the_real_models_sizes():
-    sizes = [each(tiny=False).parameters() for each in (random_models.smolvlm, random_models.qwen3_vl)]
+    sizes = [architecture(tiny=False).parameters() for architecture in (random_models.smolvlm, random_models.qwen3_vl)]
     assert sizes == [256_484_928, 8_767_123_696]
 
 
-@pytest.mark.slow
 def test_it_fails_if_padding_is_attended_to_or_answers_are_not_hidden(monkeypatch):
     padded, create = HfModel._padded, TrainableModel.__init__
 
@@ -83,7 +126,8 @@ def test_it_fails_if_padding_is_attended_to_or_answers_are_not_hidden(monkeypatc
     with gpu_check.stored(model) as folder:
         for dtype in gpu_check.TOLERANCE:
             gpu_check.check_decoding(model, folder, dtype)
-        gpu_check.check_real_run(model, folder, "plans with close-ups")
+        gpu_check.check_real_run(model, folder, gpu_check.WITH_CLOSE_UPS)
+        gpu_check.check_real_run(model, folder, gpu_check.CONSTRAINED)
         gpu_check.check_training(model, folder, "lora")
-    assert gpu_check.failures.count("replies are generate's") == 3
+    assert gpu_check.failures.count("replies are generate's") == 4
     assert "the tokens' losses are transformers'" in gpu_check.failures
