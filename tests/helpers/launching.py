@@ -1,6 +1,5 @@
 """Training in two CPU processes on loopback, and comparing the result with one process's."""
 
-import os
 import socket
 import subprocess
 import sys
@@ -12,14 +11,13 @@ from data_sets import color_set, read_lines, sample, write_lines
 from safetensors.torch import load_file
 
 
-def launch(*arguments, how="--use_fsdp", **environment):
+def launch(*arguments, how="--use_fsdp"):
     """Returns what was printed. With no `how`, it is one process and no launcher."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = "--main_process_ip=127.0.0.1", f"--main_process_port={free.getsockname()[1]}"
     launcher = ["-m", "accelerate.commands.launch", how, "--num_processes=2", *address] if how else []
     result = subprocess.run(
         [sys.executable, *launcher, Path(__file__).with_name("measured_training.py"), *arguments],
-        env=os.environ | environment,
         capture_output=True,
         text=True,
         check=False,

@@ -9,6 +9,7 @@ _TEXT |= {"num_key_value_heads": 2, "max_position_embeddings": 16384}
 # With the usual small weights attention is nearly even, and a mistake in it would not show.
 _TEXT |= {"initializer_range": 0.3}
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
+_FEW_WORDS = "User: Which colour? Which hue is it?\nA. red\nB. blue\nWhat follows one and two?\nAssistant: three word"
 
 
 def _tokenizer(**roles):
@@ -38,9 +39,23 @@ def _save(folder, config, processor, dtype=torch.float32, **generation):
     return str(folder)
 
 
-def save_smolvlm(folder, kind=transformers.Idefics3Config, text=None, tie_word_embeddings=False, depth=1, **generation):
+def save_smolvlm(
+    folder,
+    kind=transformers.Idefics3Config,
+    text=None,
+    tie_word_embeddings=False,
+    depth=1,
+    few_words=False,
+    **generation,
+):
+    """With `few_words` it loads and trains faster, but spells most words letter by letter."""
     sizes = {"size": {"longest_edge": 64}, "max_image_size": {"longest_edge": 64}, "image_seq_len": 4}
     processor = transformers.AutoProcessor.from_pretrained(SMOLVLM, do_image_splitting=False, **sizes)
+    if few_words:
+        tokenizer = processor.tokenizer.train_new_from_iterator([_FEW_WORDS], 1000, show_progress=False)
+        processor = type(processor)(
+            processor.image_processor, tokenizer, image_seq_len=4, chat_template=processor.chat_template
+        )
     vision = {"hidden_size": 32, "intermediate_size": 64, "num_hidden_layers": depth, "num_attention_heads": 2}
     # Like Qwen's, it has more scores than its tokenizer has tokens.
     config = kind(

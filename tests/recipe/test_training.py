@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import threading
+from contextlib import chdir
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -22,6 +23,7 @@ from tables import hf_model, read_json
 from tiny_models import save_smolvlm
 
 from tablehand.agent.models import Request
+from tablehand.cli.main import run_command
 from tablehand.cli.overrides import compose_variants
 from tablehand.errors import TablehandError
 from tablehand.recipe.training.config import TrainConfig
@@ -31,13 +33,25 @@ from tablehand.recipe.training.muon import Muon
 
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):
-    return save_smolvlm(tmp_path_factory.mktemp("tiny"))
+    return save_smolvlm(tmp_path_factory.mktemp("tiny"), few_words=True)
+
+
+def quick_training(model):
+    color_set("data")
+    return ["train", "data=data", f"model.name={model}", "model.dtype=float32", "batch_size=4", "validation=4"]
 
 
 @pytest.fixture
 def quick(tiny):
-    color_set("data")
-    return ["train", "data=data", f"model.name={tiny}", "model.dtype=float32", "batch_size=4", "validation=4"]
+    return quick_training(tiny)
+
+
+@pytest.fixture(scope="module")
+def trained(tiny, tmp_path_factory):
+    """What `quick` trains. Copy it to change it."""
+    with chdir(folder := tmp_path_factory.mktemp("trained")):
+        assert run_command([*quick_training(tiny), "out=model"]) == 0
+    return folder / "model"
 
 
 def weights(folder):
@@ -171,13 +185,12 @@ def test_a_state_of_format_1_resumes(cli, quick, monkeypatch, method):
 
 
 @pytest.mark.slow
-def test_accumulation_and_gradient_checkpointing_change_only_rounding(cli, quick):
-    assert cli(*quick, "out=plain")[0] == 0
+def test_accumulation_and_gradient_checkpointing_change_only_rounding(cli, quick, trained):
     assert cli(*quick, "tokens_per_pass=1", "gradient_checkpointing=true", "out=frugal")[0] == 0
-    plain, frugal = read_lines("plain/log.jsonl"), read_lines("frugal/log.jsonl")
+    plain, frugal = read_lines(trained / "log.jsonl"), read_lines("frugal/log.jsonl")
     assert frugal[0]["tokens"] > plain[0]["tokens"]
     assert [each["loss"] for each in frugal] == pytest.approx([each["loss"] for each in plain], rel=1e-4)
-    assert_same_weights("plain", "frugal", tolerance=1e-4)
+    assert_same_weights(trained, "frugal", tolerance=1e-4)
 
 
 @pytest.mark.slow
@@ -221,7 +234,7 @@ def test_only_the_chosen_weights_learn(cli, quick, tiny, method, dtype, train_vi
 @pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_vision_layers_adapts_the_towers_last_layers_alone(cli, quick, dtype):
-    model = f"model.name={save_smolvlm('deep', depth=3)}", f"model.dtype={dtype}"
+    model = f"model.name={save_smolvlm('deep', depth=3, few_words=True)}", f"model.dtype={dtype}"
     assert cli(*quick, *model, "vision_layers=1", "samples=8", "out=model")[0] == 0
     learnt = [name for name, each in weights("model").items() if "lora_B" in name and "vision" in name and each.any()]
     assert len(learnt) == 6 and all(".layers.2." in name for name in learnt)
@@ -260,8 +273,8 @@ def test_what_several_processes_cannot_do_is_refused(cli, monkeypatch, settings,
 
 
 @pytest.mark.slow
-def test_an_older_record_means_the_cameras_viewpoint_and_is_copied_as_it_is(cli, quick):
-    assert cli(*quick, "samples=4", "out=first")[0] == 0
+def test_an_older_record_means_the_cameras_viewpoint_and_is_copied_as_it_is(cli, quick, trained):
+    shutil.copytree(trained, "first")
     older = read_json("first/training.json") | {"prompt": {"name": "sip", "n_shots": 0, "template": None}}
     del older["earlier_training"]
     Path("first/training.json").write_text(json.dumps(older))
@@ -297,8 +310,8 @@ def test_an_adapter_trains_on_from_where_it_stopped(cli, quick):
 
 
 @pytest.mark.slow
-def test_an_adapter_grows_into_the_tower_without_losing_what_it_learnt(cli, quick):
-    assert cli(*quick, "out=first")[0] == 0
+def test_an_adapter_grows_into_the_tower_without_losing_what_it_learnt(cli, quick, trained):
+    shutil.copytree(trained, "first")
     for out, rate in ("still", 0), ("seeing", 0.01):
         assert cli(*quick, "model.name=first", "vision_layers=1", f"learning_rate={rate}", f"out={out}")[0] == 0
     first, still, seeing = map(weights, ("first", "still", "seeing"))
@@ -310,7 +323,8 @@ def test_an_adapter_grows_into_the_tower_without_losing_what_it_learnt(cli, quic
 
 
 @pytest.mark.slow
-def test_a_checkpoint_brings_its_prompt_settings_and_the_users_win(cli, tiny):
+def test_a_checkpoint_brings_its_prompt_settings_and_the_users_win(cli):
+    tiny = save_smolvlm(Path("tiny").absolute())
     Path("mine.j2").write_text("Do it: {{ instruction }} {{ input }} {{ examples | length }}")
     prompt = "prompt=sip", "n_shots=1", "prompt.template=mine.j2"
     assert cli("data", "samples=2", "actions=1", "recoveries=0", *prompt, "workers=1", "out=data")[0] == 0
