@@ -1,6 +1,8 @@
 """Plays seeded sloppy plans, and holds each verdict against a second opinion. Any disagreement gives status 1.
 
 python benchmarks/judge_check.py [PLANS] [FIRST]
+
+It plays PLANS of the four original tasks, and a quarter as many pushes.
 """
 
 import math
@@ -8,6 +10,7 @@ import random
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from itertools import chain, product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +18,8 @@ import numpy as np
 from tablehand.envs.expert import planner
 from tablehand.envs.scene.data import Goal
 from tablehand.envs.scene.dirt import scatter
-from tablehand.envs.sim.action import ACTION_MAXIMA, CLOSE, Action
+from tablehand.envs.scene.grid import to_cell
+from tablehand.envs.sim.action import ACTION_MAXIMA, CLOSE, OPEN, Action
 from tablehand.envs.suites.suite import Suite
 
 # After the package, which keeps PyBullet's banner quiet.
@@ -26,6 +30,7 @@ SUITES = ("spatial", "base", "spatial", "varied", "precise", "spatial", "househo
 # Cells by which a release may miss: about as many as lose half of the plans.
 _MISS = {"container": 9, "piece": 2, "sorter": 6}
 _MARGIN = 0.004
+_ZONE_SIDE = 0.13
 
 
 class Checked(NamedTuple):
@@ -42,6 +47,50 @@ def check(number):
         problem = disagreement(table)
         where = f"Plan {number}, episode {index} of {suite}"
         return Checked(table.scene.task, table.is_won(), problem and f"{where}: {problem}. {list(map(list, actions))}")
+
+
+def check_push(number):
+    """Play a sloppy push or two, or carry the piece. The judge finds a grasp in frames, and this in contacts."""
+    rng, actions, was_grasped = random.Random(number), [], False
+    with Suite("push", "dev").episode(number).tabletop() as table:
+        scene, (goal,) = table.scene, table.scene.goals
+        for _ in range(2):
+            for action in _sloppy_push(table, goal, rng):
+                if not table.is_over():
+                    actions.append(list(action))
+                    is_held = table.execute(action).holding == goal.move
+                    was_grasped |= is_held and table.world.panda.joints()[7] > 0.002
+        # It takes the robot out of the episode's own engine, and waits.
+        kinds = [item.geometry.kind for item in scene.objects]
+        Onlooker(table.world.physics.client, kinds, [item.xy for item in scene.objects], False)
+        pairs = product(scene.indexes_of("piece"), scene.indexes_of("zone"))
+        placed = {pair for pair in pairs if _is_in_square(table.world.pose(pair[0]), scene.objects[pair[1]])}
+        is_won, is_lost = placed == {goal.objects} and not was_grasped, bool(placed - {goal.objects}) or was_grasped
+        problem = (
+            f"Push {number}: in zones are {placed}, grasped is {was_grasped}, and won is {table.is_won()}. {actions}"
+        )
+        agrees = (is_won, is_lost) == (table.is_won(), table.is_lost())
+        return Checked(scene.task, table.is_won(), None if agrees else problem)
+
+
+def _sloppy_push(table, goal, rng):
+    if rng.random() < 0.1:
+        goal = Goal(tuple(rng.choice([index, *table.scene.twins(index)]) for index in goal.objects))
+    *approach, push = (step.action for step in planner.plan(table, goal))
+    x, y, z = rng.randint(-1, 1), rng.randint(-1, 1), rng.choice((0, 0, 1, 2))
+    turn, push = rng.choice((0, 0, 10, -20, 30)), _moved(push, rng.randint(-7, 7), rng.randint(-7, 7))
+    if rng.random() < 0.2:
+        grasp = Action(*to_cell(table.world.pose(goal.move)[:3]), 0, 60, 60, CLOSE)
+        plan = [grasp._replace(z=27, gripper=OPEN), grasp, push._replace(z=rng.choice((17, 25)), gripper=OPEN)]
+        return [_moved(action, x, y, z) for action in plan]
+    gripper = rng.choice((CLOSE, CLOSE, CLOSE, OPEN))
+    return [_moved(action, x, y, z, yaw=turn)._replace(gripper=gripper) for action in (*approach, push)]
+
+
+def _is_in_square(pose, zone):
+    (x, y), turn = pose[:2] - zone.xy, math.radians(zone.yaw)
+    along, across = x * math.cos(turn) + y * math.sin(turn), y * math.cos(turn) - x * math.sin(turn)
+    return max(abs(along), abs(across)) <= _ZONE_SIDE / 2
 
 
 def play_sloppily(table, rng):
@@ -137,7 +186,8 @@ if __name__ == "__main__":
     plans, first = (int(value) for value in [*sys.argv[1:], *("2000", "0")[len(sys.argv) - 1 :]])
     played, won, differing = Counter(), Counter(), Counter()
     with ProcessPoolExecutor() as pool:
-        for result in pool.map(check, range(first, first + plans), chunksize=10):
+        originals = pool.map(check, range(first, first + plans), chunksize=10)
+        for result in chain(originals, pool.map(check_push, range(first, first + plans // 4), chunksize=10)):
             played[result.task] += 1
             won[result.task] += result.is_won
             if result.disagreement:

@@ -94,6 +94,9 @@ class Tabletop(AbstractContextManager["Tabletop"]):
         self.state = replace(self.state, history=(*self.world.frames, *self.closing_frames))
         if self.scene.goals and not self._judge and not self.wrong_placement:
             self.wrong_placement = wrong_placement(self.state, self.scene, self._placed_at_start)
+        hides_result = any(task_for(self.scene, goal).hand_hides_result for goal in self.scene.goals)
+        if hides_result and not self.closing_frames and result.holding is None and self.is_over():
+            self.closing_frames = self.world.without_arm()[1]
         return result
 
     def is_met(self, goal: Goal) -> bool:

@@ -159,11 +159,16 @@ def _table(scene: Scene, draws: _Draws) -> Scene:
 def _clutter(scene: Scene, draws: _Draws) -> Scene:
     """As many as there is room for. They come last, so that the goals' indexes hold."""
     items, wanted = list(scene.objects), len(scene.objects) + math.ceil(4 * draws.strength)
+    taken: list[tuple[shapely.Geometry, float]] = [(item.footprint, _CLEARANCES[item.geometry.kind]) for item in items]
+    # A piece slides to a zone, and so cannot pass over what is in the way.
+    for piece, zone in product(scene.indexes_of("piece"), scene.indexes_of("zone")):
+        taken.append((shapely.LineString([items[piece].xy, items[zone].xy]), _CLEARANCES["piece"]))
     for _ in range(4 * _TRIES):
         at = draws.choice(range(26, 80)), draws.choice(range(14, 86))
         new = SceneObject(draws.choice(_CLUTTER), draws.choice(list(ORIGINAL_COLORS)), at, any_yaw(draws))
-        if all(new.footprint.distance(each.footprint) >= _CLEARANCES[each.geometry.kind] for each in items):
+        if all(new.footprint.distance(outline) >= clearance for outline, clearance in taken):
             items.append(new)
+            taken.append((new.footprint, _CLEARANCES["clutter"]))
         if len(items) == wanted:
             break
     return replace(scene, objects=tuple(items))

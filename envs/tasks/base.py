@@ -28,6 +28,8 @@ class Task(ABC):
     num_relations: ClassVar[int] = 2
     # Whether the expert can grasp an object again that it has left at a wrong destination.
     can_be_undone: ClassVar[bool] = False
+    # Whether the hand ends right beside what it has moved. A video then closes with the arm rising.
+    hand_hides_result: ClassVar[bool] = False
     # The causes of loss that only this task gives.
     causes: ClassVar[tuple[Cause, ...]] = ()
 
