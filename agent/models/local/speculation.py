@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 # The contexts that are looked up, longest first, and how likely the token that last followed one is to follow again.
-_CONTEXTS = {6: 0.8, 3: 0.6, 2: 0.4}
+_CONTEXTS = {6: 0.8, 3: 0.6, 2: 0.4, 1: 0.25}
 # A wrong guess costs a row of each matrix product, and a right one saves a share of a pass. By the replies in a pass:
 # the least chance that is worth checking, and the most guesses.
 _FEW_REPLIES, _AMONG_FEW, _AMONG_MANY = 4, (0.1, 8), (0.45, 4)
@@ -26,8 +26,12 @@ class NgramTable:
                 last, chance = self._next.get(context, (None, prior))
                 self._next[context] = tokens[end], prior if last is None else (chance + (last == tokens[end])) / 2
 
-    def get(self, context: tuple[int, ...]) -> tuple[int, float] | None:
-        return self._next.get(context)
+    def predict(self, tokens: Sequence[int]) -> tuple[int, float]:
+        """The next token and its chance, by the longest known run that these end with. With none, the chance is 0."""
+        for size in _CONTEXTS:
+            if match := self._next.get(tuple(tokens[-size:])):
+                return match
+        return 0, 0.0
 
 
 def guess(tokens: Sequence[int], tables: Sequence[NgramTable], replies: int) -> list[int]:
@@ -35,9 +39,9 @@ def guess(tokens: Sequence[int], tables: Sequence[NgramTable], replies: int) -> 
     recent, guesses, chance = list(tokens[-max(_CONTEXTS) :]), list[int](), 1.0
     least, most = _AMONG_FEW if replies <= _FEW_REPLIES else _AMONG_MANY
     while len(guesses) < most:
-        matches = (next(filter(None, (each.get(tuple(recent[-n:])) for n in _CONTEXTS)), (0, 0.0)) for each in tables)
-        token, own = max(matches, key=lambda match: match[1])
-        if (chance := chance * own) < least:
+        token, token_chance = max((table.predict(recent) for table in tables), key=lambda match: match[1])
+        chance *= token_chance
+        if chance < least:
             break
         recent.append(token)
         guesses.append(token)
