@@ -3,7 +3,9 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from tablehand.agent.models.interface import Request
 
@@ -48,13 +50,14 @@ class Generation:
     def _choose(self, scores: torch.Tensor, constraint: "Constraint") -> int:
         values = scores.nan_to_num().cpu().numpy()
         allowed = constraint.allowed()
-        wanted, token = (
-            int(among[values[among].argmax()])
-            for mask in (allowed, constraint.in_time(allowed))
-            for among in mask.nonzero()
-        )
+        wanted, token = _best(values, allowed), _best(values, constraint.in_time(allowed))
         self.cut_off |= token != wanted
         return token
+
+
+def _best(scores: NDArray[np.float32], allowed: NDArray[np.bool_]) -> int:
+    tokens = np.flatnonzero(allowed)
+    return int(tokens[scores[tokens].argmax()])
 
 
 def _nucleus(scores: torch.Tensor, temperature: float, top_p: float) -> torch.Tensor:

@@ -122,9 +122,9 @@ class Encoder:
         if not images:
             return {}
         if self.is_smol:
-            pooled: Any = [each.flatten(0, 1) for each in _batched(model, model.model.connector, images)]
+            pooled: Any = [tiles.flatten(0, 1) for tiles in _batched(model, model.model.connector, images)]
             return {"mm_encoder_outputs": {"image": BaseModelOutputWithPooling(pooler_output=pooled)}}
-        joined = {key: torch.cat([each[key] for each in images]).to(model.device) for key in images[0]}
+        joined = {key: torch.cat([pixels[key] for pixels in images]).to(model.device) for key in images[0]}
         return {key: value.to(model.dtype) if value.is_floating_point() else value for key, value in joined.items()}
 
     def positions(self, model: Any, tokens: Sequence[int], sizes: Sequence[Size]) -> Tensor:

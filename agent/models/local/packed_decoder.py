@@ -102,15 +102,15 @@ class PackedDecoder:
         """The text that all prompts start with. What the last batch had in common with it is not read again."""
         image = self._model.config.image_token_id
         # Different images have the same tokens. And each prompt needs a token of its own, to give the first scores.
-        shared = _common_start(*(each[: each.index(image) if image in each else -1] for each in prompts))
+        shared = _common_start(*(tokens[: tokens.index(image) if image in tokens else -1] for tokens in prompts))
         kept = len(_common_start(shared, self._prefix_tokens))
-        prefix = [KeyValues(*(each[:, :kept] for each in layer)) for layer in self._prefix] if kept else []
+        prefix = [layer.part(0, kept) for layer in self._prefix] if kept else []
         if kept < len(shared):
             reader = PrefillAttention(prefix, [len(shared) - kept])
             self._forward(reader, shared[kept:], torch.arange(kept, len(shared))[None], [0])
             prefix = list(map(KeyValues.followed_by, prefix, reader.prompts[0])) if kept else reader.prompts[0]
         self._prefix_tokens = shared
-        self._prefix = [KeyValues(*(each.contiguous() for each in layer)) for layer in prefix]
+        self._prefix = [KeyValues(keys.contiguous(), values.contiguous()) for keys, values in prefix]
 
     def _read_prompts(self, prompts: Sequence[EncodedPrompt], batch: DecodeAttention) -> Tensor:
         """In one pass. Returns the scores of each one's first token."""
@@ -131,16 +131,19 @@ class PackedDecoder:
     def _step(self, rows: Sequence[_Row], batch: DecodeAttention) -> None:
         """One pass over each row's unread tokens and a guess at the next. A guess stands if it is chosen anyway."""
         guesses = [guess(row.tokens, (row.ngrams, self._replies), len(rows)) for row in rows]
-        inputs = [row.tokens[-row.unread :] + own for row, own in zip(rows, guesses, strict=True)]
-        batch.expect(list(map(len, inputs)))
-        positions = [row.position + n for row, own in zip(rows, inputs, strict=True) for n in range(len(own))]
-        ends = zip(accumulate(map(len, inputs)), guesses, strict=True)
-        wanted = [place for end, own in ends for place in range(end - len(own) - 1, end)]
-        scores = self._forward(batch, [token for own in inputs for token in own], torch.tensor([positions]), wanted)
-        for number, own in enumerate(scores.split([len(each) + 1 for each in guesses])):
+        tokens, positions, wanted, counts = list[int](), list[int](), list[int](), list[int]()
+        for row, guessed in zip(rows, guesses, strict=True):
+            counts.append(row.unread + len(guessed))
+            tokens += row.tokens[-row.unread :] + guessed
+            positions += range(row.position, row.position + counts[-1])
+            # The scores after the last sure token, and after each guessed one.
+            wanted += range(len(tokens) - len(guessed) - 1, len(tokens))
+        batch.expect(counts)
+        scores = self._forward(batch, tokens, torch.tensor([positions]), wanted)
+        for number, row_scores in enumerate(scores.split([len(guessed) + 1 for guessed in guesses])):
             row, guessed = rows[number], guesses[number]
-            for right, each in enumerate(own):
-                if self._extend(row, each) != guessed[right : right + 1] or row.generation.is_done:
+            for right, token_scores in enumerate(row_scores):
+                if self._extend(row, token_scores) != guessed[right : right + 1] or row.generation.is_done:
                     batch.forget(number, len(guessed) - right)
                     break
 

@@ -56,8 +56,13 @@ class _Steering(LogitsProcessor):
 
     def __init__(self, generations: Sequence[Generation], stop: int) -> None:
         self._stop = stop
-        self._sampled = [(row, each) for row, each in enumerate(generations) if each.samples and not each.constraint]
-        self._constrained = [(row, each, deque[int]()) for row, each in enumerate(generations) if each.constraint]
+        self._sampled: list[tuple[int, Generation]] = []
+        self._constrained: list[tuple[int, Generation, deque[int]]] = []
+        for row, generation in enumerate(generations):
+            if generation.constraint:
+                self._constrained.append((row, generation, deque()))
+            elif generation.samples:
+                self._sampled.append((row, generation))
 
     def __call__(self, input_ids: torch.LongTensor, scores: torch.FloatTensor) -> torch.FloatTensor:
         for row, generation in self._sampled:

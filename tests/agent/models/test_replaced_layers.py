@@ -4,7 +4,8 @@ import pytest
 import torch
 from torch import nn
 
-from tablehand.agent.models.local.cpu_layers import OneDnnLinear, SigmoidGelu, tower_attention
+from tablehand.agent.models.local.onednn_linear import OneDnnLinear
+from tablehand.agent.models.local.smol_tower import SigmoidGelu, tower_attention
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="This build of torch has no oneDNN")
