@@ -1,12 +1,14 @@
 """`model.dtype=int16`, which 0.2.0 had: it is refused, and what was stored with it opens."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 import yaml
 from tiny_models import save_smolvlm
 
+import tablehand
 from tablehand.agent.models.training_record import RECORD_FILE, TUNED, folder_of, training_record
 from tablehand.storage.folders import read_config
 
@@ -32,14 +34,24 @@ def test_a_checkpoint_still_says_how_it_was_trained():
     assert training_record(".").dtype == "int16"
 
 
+@pytest.fixture
+def old():
+    """A run of the shipped model as 0.2.0 wrote it, less its prompts' images."""
+    return shutil.copytree(Path(__file__).with_name("int16-0.2.0"), "old")
+
+
 @pytest.mark.slow
-def test_a_stored_run_opens_and_its_settings_play_again(cli):
-    model = f"model.name={save_smolvlm('model')}", "model.max_tokens=2", "model.dtype=float32"
-    assert cli("eval", *model, "n_shots=0", "video=none", "workers=1", "episodes=1", "max_steps=1", "out=old")[0] == 0
-    for path in (*Path("old").rglob("*.json"), *Path("old").rglob("*.yaml")):
-        path.write_text(path.read_text().replace("float32", "int16").replace("models.local.hf", "models.hf"))
-    assert OLD_MODEL.items() <= yaml.safe_load(Path("old/config.yaml").read_text())["model"].items()
-    assert cli("eval", "--config-dir", "old", "--config-name", "config", "out=new")[0] == 0
+def test_a_stored_run_loads_and_is_reported_and_drawn(cli, old):
+    assert len(tablehand.to_pandas(old)) == len(tablehand.load(old).episodes) == 1
+    assert cli("compare", old, "out=report")[0] == 0
+    assert "int16" in Path("report/comparison.json").read_text()
+    assert cli("video", old, "episode=1", "frames=2", "out=frames.png")[0] == 0
+
+
+@pytest.mark.slow
+def test_a_stored_runs_settings_play_again_in_float32(cli, old):
+    smaller = f"model.name={save_smolvlm('model')}", "model.max_tokens=2", "workers=1", "max_steps=1"
+    assert cli("eval", "--config-dir", old, "--config-name", "config", *smaller, "out=new")[0] == 0
     assert json.loads(Path("new/summary.json").read_text())["policy"]["dtype"] == "float32"
-    status, output, _ = cli("compare", "old", "new", "out=both")
+    status, output, _ = cli("compare", old, "new", "out=both")
     assert (status, "int16" in output) == (0, True)

@@ -1,0 +1,51 @@
+format_version: 2
+command: eval
+fingerprints:
+  prompt: e354c28f3b3fa95b
+  first_scene: f036fae83c3e1543
+out: int16
+perception: state
+views: 4
+noise: 0.0
+marks: null
+resolution: 500
+wrist_view: false
+earlier_images: 0
+prompt:
+  name: op_closeups
+  template: null
+  ask_first: true
+n_shots: 0
+example_images: false
+images: true
+chat_history: false
+actions_per_turn: null
+model:
+  max_tokens: 512
+  temperature: 0.0
+  _target_: tablehand.agent.models.hf.HfModel
+  batch_size: 24
+  constrained: false
+  name: SmolVLM-256M (tuned)
+  revision: null
+  device: auto
+  dtype: int16
+  image_splitting: null
+  enlarge_images: null
+  max_image_size: null
+  trust_remote_code: false
+suite: spatial
+original: null
+task: stack
+viewpoint: original
+rules: strict
+max_steps: 15
+split: dev
+seed: 0
+control: none
+video: none
+workers: null
+episodes: 1
+indexes: null
+shards: 1
+shard: null
