@@ -7,9 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.signal import convolve
-from scipy.stats import binom, norm
+import scipy  # Its parts load on first use. They take half a second, and one run alone needs none.
 
 from tablehand.eval.stats.rates import Tally, dispersion
 
@@ -17,7 +15,7 @@ ALPHA, POWER = 0.05, 0.8
 MOST_EPISODES = 1_000_000
 # With fewer, p cannot fall below ALPHA.
 _FEWEST_SCENES = 6
-_Z = float(norm.ppf(1 - ALPHA / 2))
+_Z = float(scipy.special.ndtri(1 - ALPHA / 2))
 # Differences are rounded to this many steps where theirs are finer, as between runs that were stopped halfway.
 _MOST_STEPS = 420
 
@@ -37,7 +35,7 @@ def paired_test(scenes: Scenes) -> PairedTest:
     interval = difference_interval(only_a / spread, only_b / spread, len(scenes) / spread)
     p_value = sign_flip_p([b.share - a.share for a, b in scenes])
     if variance := _variance_if_uneven(scenes):
-        p_value = max(p_value, 2 * float(norm.sf(abs(only_b - only_a) / math.sqrt(variance))))
+        p_value = max(p_value, 2 * float(scipy.stats.norm.sf(abs(only_b - only_a) / math.sqrt(variance))))
     return PairedTest((only_b - only_a) / len(scenes), list(interval), p_value)
 
 
@@ -81,15 +79,15 @@ def sign_flip_p(differences: Sequence[Fraction]) -> float:
     chances = np.ones(1)
     for size, count in sizes.items():
         of_size = np.zeros(size * count + 1)
-        of_size[::size] = binom.pmf(np.arange(count + 1), count, 0.5)
-        chances = convolve(chances, of_size)
+        of_size[::size] = scipy.stats.binom.pmf(np.arange(count + 1), count, 0.5)
+        chances = scipy.signal.convolve(chances, of_size)
     lesser = min(sum(lead for lead in whole if lead > 0), -sum(lead for lead in whole if lead < 0))
     return min(1.0, 2 * max(float(chances[: lesser + 1].sum()), 0.5 ** len(whole)))
 
 
 def mcnemar_p(only_a: int, only_b: int) -> float:
     """The exact two-sided test."""
-    return min(1.0, 2 * float(binom.cdf(min(only_a, only_b), only_a + only_b, 0.5)))
+    return min(1.0, 2 * float(scipy.stats.binom.cdf(min(only_a, only_b), only_a + only_b, 0.5)))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -113,13 +111,15 @@ def _upper_bound(only_a: float, only_b: float, episodes: float) -> float:
         variance = episodes * (2 * share + difference * (1 - difference))
         return episodes * difference - (only_b - only_a) - _Z * math.sqrt(max(variance, 0))
 
+    if only_b == episodes:
+        return 1.0
     # The variance can be 0 at the estimate, which would make that a root too.
-    return 1.0 if only_b == episodes else float(brentq(excess, (only_b - only_a + 1e-6) / episodes, 1))
+    return float(scipy.optimize.brentq(excess, (only_b - only_a + 1e-6) / episodes, 1))
 
 
 def power(share_a: float, share_b: float, episodes: int) -> float:
     """The chance that the exact test rejects, if these shares of all episodes are won by A alone and by B alone."""
-    differing = min(share_a + share_b, 1.0)
+    binom, differing = scipy.stats.binom, min(share_a + share_b, 1.0)
     reach = 8 * math.sqrt(episodes * differing * (1 - differing)) + 8
     counts = np.arange(max(1, int(episodes * differing - reach)), min(episodes, int(episodes * differing + reach)) + 1)
     # The most that the weaker run may win of each count.
