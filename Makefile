@@ -10,7 +10,7 @@ ifeq ($(shell uname),Darwin)
 export CFLAGS += -Dfdopen=fdopen
 endif
 
-.PHONY: install demo test quick lint test-vision test-lerobot checks benchmarks gpu-check model pictures
+.PHONY: install demo test quick lint test-vision test-lerobot checks benchmarks peers gpu-check model pictures
 install: $(INSTALLED)
 
 .venv/pyvenv.cfg:
@@ -74,6 +74,16 @@ checks: install
 
 benchmarks: install
 	$(BIN)/python benchmarks/speed.py
+
+peers: install .venv-peers/installed
+	$(BIN)/python benchmarks/peers.py
+
+# OpenVINO needs an older transformers. It runs without its telemetry, and without torchvision, which may not fit its torch.
+.venv-peers/installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet -r benchmarks/peers.txt
+	.venv-peers/bin/python -m pip uninstall --quiet --yes openvino-telemetry torchvision
+	@touch $@
 
 # Without an install it takes the Python on the path, as a GPU machine has a PyTorch of its own.
 gpu-check:
