@@ -16,6 +16,9 @@ FINGER_TRAVEL = 0.04
 HOME_JOINTS = (*HOME, FINGER_TRAVEL, FINGER_TRAVEL)
 
 _TORQUES = (87, 87, 87, 87, 12, 12, 12)
+# Each geared motor's inertia in kg m², as Drake's model of the Panda gives it. PyBullet's model has none, and its
+# wrist is then so light that the solver often ends a step of a carry unfinished.
+_MOTOR_INERTIAS = (0.61, 0.61, 0.46, 0.46, 0.21, 0.21, 0.21)
 _GRIP_FORCE = 20.0
 _FINGER_FRICTION = 1.5
 _FINGER_SPEED = 0.12
@@ -31,6 +34,8 @@ class Panda:
         self.physics = physics
         self.body = physics.load_panda(visible=False)
         physics.set_joint_positions(self.body, ARM_JOINTS + FINGERS, (*start, FINGER_TRAVEL, FINGER_TRAVEL))
+        for joint, inertia in zip(ARM_JOINTS, _MOTOR_INERTIAS, strict=True):
+            physics.add_inertia(self.body, joint, about_z=inertia)
         physics.gear(self.body, *FINGERS, force=50.0)
         for finger in FINGERS:
             physics.set_dynamics(self.body, finger, lateralFriction=_FINGER_FRICTION)

@@ -36,6 +36,8 @@ class Physics(Connection):
             "setPhysicsEngineParameter",
             fixedTimeStep=1 / STEPS_PER_SECOND,
             numSolverIterations=100,
+            # The motors are slower to agree than the contacts, so each iteration goes over them twice.
+            numNonContactInnerIterations=2,
             deterministicOverlappingPairs=1,
             # The cache never lets go of a file, and each compound body has a new one.
             enableFileCaching=0,
@@ -66,6 +68,10 @@ class Physics(Connection):
 
     def set_dynamics(self, body: int, link: int = -1, **properties: float) -> None:
         self._call("changeDynamics", body, link, **properties)
+
+    def add_inertia(self, body: int, link: int, about_z: float) -> None:
+        x, y, z = self._call("getDynamicsInfo", body, link)[2]
+        self._call("changeDynamics", body, link, localInertiaDiagonal=(x, y, z + about_z))
 
     def contacts(self, body: int) -> list[Contact]:
         """What presses on a body; normals point toward it."""

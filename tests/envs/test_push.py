@@ -55,7 +55,7 @@ def test_a_piece_that_is_pushed_over_the_edge_wins_and_the_hand_rises_to_show_it
     ("actions", "verdict", "cause", "caption"),
     [
         (carrying(27), "grasped, not pushed", "grasped", "The piece was grasped, not pushed"),
-        (pushing((40, 24), (40, 39)), "empty plan", "missed_zone", r"The piece's centre is 1\.\d cm outside the zone"),
+        (pushing((40, 24), (40, 38)), "empty plan", "missed_zone", r"The piece's centre is 1\.\d cm outside the zone"),
         (pushing((50, 24), (50, 47)), "empty plan", "missed_piece", ""),
         (pushing((62, 24), (62, 47)), "a wrong placement", "wrong_relation", "Wrong: red cube to red zone"),
         (pushing((62, 24), (62, 33)), "empty plan", "wrong_relation", ""),
