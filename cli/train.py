@@ -98,7 +98,8 @@ class _Progress(Callbacks):
 
     def on_step(self, log: Log) -> None:
         recent = [entry.loss for entry in log[-_RECENT_STEPS:]]
-        validation = next((each.validation_loss for each in reversed(log) if each.validation_loss is not None), None)
+        losses = (entry.validation_loss for entry in reversed(log))
+        validation = next((loss for loss in losses if loss is not None), None)
         validated = "" if validation is None else f", validation {validation:.3f}"
         self._bar.advance(f"(loss {sum(recent) / len(recent):.3f}{validated})")
 

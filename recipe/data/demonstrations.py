@@ -51,7 +51,7 @@ def demonstrate(config: DataConfig, number: int) -> list[Demonstration]:
     """The samples of one episode: an auxiliary task's few, or a turn of the expert unless it is seen to fail."""
     rng = Rng(f"lesson/{config.split}/{config.seed}/{number}")
     lesson = _weighted(rng, config.lessons or {config.prompt.name: 1})
-    name, viewpoint = (_weighted(rng, each) if each else None for each in (config.suites, config.viewpoints))
+    name, viewpoint = (_weighted(rng, mix) if mix else None for mix in (config.suites, config.viewpoints))
     name = config.taught_in.get(lesson, name)
     # The robot's viewpoint is for suites that name directions.
     suite = config.make_suite(name, viewpoint if (name or config.suite) in SPATIAL_SUITES else None)
@@ -66,7 +66,7 @@ def demonstrate(config: DataConfig, number: int) -> list[Demonstration]:
         spec = replace(spec, scene=wordings("train").reword(spec.scene, rng, suite.viewpoint))
     with spec.tabletop() as table:
         if auxiliary:
-            return [Demonstration(index, lesson, *each) for each in auxiliary.write(table, rng, suite)]
+            return [Demonstration(index, lesson, *exchange) for exchange in auxiliary.write(table, rng, suite)]
         turn = _expert_turn(config, suite, lesson, table, rng)
         return [Demonstration(index, *turn)] if turn else []
 
@@ -103,7 +103,7 @@ def _expert_turn(
     has_image = not config.bare or not (prompter.asks_first or (name == "sip" and not needs_look(table.scene)))
     seen = observe(table, prompter.config) if has_image else _unseen(table)
     looks = {entry.index: _as_answered(table.scene.objects[entry.index], rng) for entry in seen.objects}
-    answers = [each.look for each in looks.values()] if prompter.asks_first else None
+    answers = [reference.look for reference in looks.values()] if prompter.asks_first else None
     prompt = prompter.build(table.scene.instruction, seen, History(tuple(results)), answers)
     if config.bare:
         parts = prompt.parts[prompt.parts.index(seen.image) + (not has_image) :]
@@ -136,5 +136,5 @@ def _as_answered(item: SceneObject, rng: Rng) -> Reference:
     look = look_of(item)
     if item.shape in ORIGINAL_PIECES and rng.uniform() < _MISNAMED_KIND:
         return replace(look, noun=rng.choice(ORIGINAL_PIECES))
-    alike = [each for each in ORIGINAL_COLORS if are_alike(each, item.color) and item.geometry.kind != "sponge"]
+    alike = [color for color in ORIGINAL_COLORS if are_alike(color, item.color) and item.geometry.kind != "sponge"]
     return replace(look, color=rng.choice(alike)) if alike and rng.uniform() < _MISNAMED_COLOR else look

@@ -51,10 +51,13 @@ class _Episode:
 class RunSamples:
     def __init__(self, config: DataConfig) -> None:
         self._config, runs = config, find_runs([str(config.runs)])
-        self._episodes = [each for number, run in enumerate(runs) for each in _episodes(number, run, config.split)]
+        self._episodes = [
+            episode for number, run in enumerate(runs) for episode in _episodes(number, run, config.split)
+        ]
         if not self._episodes:
             raise InputError(f"{config.runs} has no episodes yet.")
-        self.fingerprint = fingerprint([(each.folder / "episode.json").read_text("utf-8") for each in self._episodes])
+        records = [(episode.folder / "episode.json").read_text("utf-8") for episode in self._episodes]
+        self.fingerprint = fingerprint(records)
         self.player, self.prompt = read_record(self._episodes[0].folder).policy, _prompt_of(runs, config)
 
     def entries(self, pool: Pool, filters: FilterCounts) -> Iterator[Entry]:
@@ -88,7 +91,7 @@ def _episodes(number: int, run: Run, split: str) -> Iterator[_Episode]:
 def _prompt_of(runs: list[Run], config: DataConfig) -> PromptRecord | None:
     """The default for a model that learns from them: of the runs' prompts, `prompt` if it is one, or else the first."""
     settings = [run.config.flat() for run in runs if run.config]
-    chosen = next((each for each in settings if each["prompt.name"] == config.prompt.name), settings[0])
+    chosen = next((stored for stored in settings if stored["prompt.name"] == config.prompt.name), settings[0])
     if chosen.get("prompt.template"):
         return None
     fields = {"name": "prompt.name", "ask_first": "prompt.ask_first", "n_shots": "n_shots", "viewpoint": "viewpoint"}
@@ -128,7 +131,7 @@ class _Writer:
         """The expert's reply in place of each of the first `failed`, and the right names if a close-up was misnamed."""
         with spec.tabletop() as table:
             order = [entry.index for entry in table.listed_objects()]
-        calls = [each for each in record.turns[0].calls if each.prompt.startswith(CLOSE_UP_QUESTION)]
+        calls = [call for call in record.turns[0].calls if call.prompt.startswith(CLOSE_UP_QUESTION)]
         answers = dict(zip(order, calls, strict=True)) if len(calls) == len(order) else {}
         looks = {index: look_of(spec.scene.objects[index]) for index in answers}
         if self.config.replies == "brief" and any(answers[index].reply != look.look for index, look in looks.items()):
@@ -182,10 +185,10 @@ def _replayed(table: Tabletop, turns: list[TurnRecord]) -> list[ActionResult]:
     """Carry out these turns again. Returns the results of the last that moved the arm."""
     latest: list[ActionResult] = []
     for turn in turns:
-        latest = executed(table, [Action(*each.action) for each in turn.results]) or latest
+        latest = executed(table, [Action(*result.action) for result in turn.results]) or latest
     return latest
 
 
 def _is_same(reply: str, turn: TurnRecord) -> bool:
     """A plan of several steps needs several turns, and its first is then no mistake."""
-    return [list(each) for each in parse_reply(reply).plan or ()] == turn.plan
+    return [list(action) for action in parse_reply(reply).plan or ()] == turn.plan
