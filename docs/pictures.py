@@ -1,6 +1,7 @@
 """Draws the manual's pictures and videos again: `make pictures`."""
 
 import shutil
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,18 +15,22 @@ from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
 from tablehand.eval.video import VIDEO_NAME
 from tablehand.eval.video.film import Film, VideoStyle
+from tablehand.perception.gr3d.analysis import analyse
+from tablehand.perception.gr3d.ids import id_pixels, with_ids
+from tablehand.perception.gr3d.table.model_segmenter import named_segmenter
 from tablehand.perception.observation import observe
 from tablehand.prompts.config import PromptingConfig
 
 ROOT = Path(__file__).parents[1]
-EPISODES = {"pick": "0004", "stack": "0005", "sort": "0006", "wipe": "0007"}
+EPISODES = {"pick": "0004", "stack": "0005", "sort": "0006", "wipe": "0007", "push": "0001"}
 
 
-def main() -> None:
+def draw_tasks() -> None:
+    """For each task, the model's first image beside the end of the expert's plan, and the video."""
     with tempfile.TemporaryDirectory() as scratch:
         for task, episode in EPISODES.items():
             out = Path(scratch) / task
-            if run_command(["run", "model=expert", f"episode={episode}", f"out={out}"]):
+            if run_command(["run", "model=expert", f"task={task}", f"episode={episode}", f"out={out}"]):
                 raise SystemExit(1)
             folder = out / "episodes" / episode
             film = Film(folder, VideoStyle())
@@ -61,14 +66,26 @@ def draw_variations() -> None:
     _save_row(images, "vary.jpg")
 
 
+def draw_heap() -> None:
+    """Four views of objects that touch, with the IDs that the default segmenter gives them."""
+    sys.path.append(str(ROOT / "benchmarks"))
+    from clutter_scenes import cluttered
+
+    views = [view for view, _ in cluttered("dev", 0, views=4)]
+    scene = analyse(views, named_segmenter("auto", has_masks=False))
+    _save_row([with_ids(view.image, id_pixels(view, scene.solids)) for view in scene.views], "clutter.jpg")
+
+
 def _save_row(images: Sequence[Image.Image], name: str) -> None:
-    sheet = Image.new("RGB", (510 * len(images) - 10, 500), "white")
+    width, height = images[0].size
+    sheet = Image.new("RGB", ((width + 10) * len(images) - 10, height), "white")
     for place, image in enumerate(images):
-        sheet.paste(image, (510 * place, 0))
+        sheet.paste(image, ((width + 10) * place, 0))
     sheet.save(ROOT / "docs" / "images" / name, quality=85, subsampling=0)
 
 
 if __name__ == "__main__":
-    main()
+    draw_tasks()
     draw_sheets()
     draw_variations()
+    draw_heap()

@@ -1,7 +1,8 @@
-"""The README and the manual: their Python examples, their links, and the page of settings."""
+"""The README and the manual: their examples and commands, their links, and the page of settings."""
 
 import re
 import runpy
+import shlex
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ from tables import ROOT
 from tiny_models import save_smolvlm
 
 import tablehand
+from tablehand.cli.overrides import compose_variants
+from tablehand.errors import InputError
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -47,6 +50,35 @@ def test_an_example_runs(name, server):
         assert run.summary.total_num_tasks == 1
 
 
+def refused_commands(page):
+    """The commands in a page's code blocks whose settings are refused."""
+    refused = []
+    text = page.read_text(encoding="utf-8").replace("\\\n", "")
+    code = "".join(re.findall(r"^```sh\n(.*?)^```", text, re.DOTALL | re.MULTILINE))
+    for line in re.findall(r"^tablehand (.*)", code, re.MULTILINE):
+        # These two need the reader's own folders.
+        if "original=" in line or "--config-dir" in line:
+            continue
+        command, *words = shlex.split(line, comments=True)
+        settings = [word for word in words if not word.startswith(("-m", "$", "hydra", "+hydra"))]
+        try:
+            compose_variants(command, settings, sweep="-m" in words)
+        except InputError:
+            refused.append(line)
+    return refused
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_command_has_valid_settings(page):
+    assert refused_commands(page) == []
+
+
+def test_a_wrong_setting_is_noticed(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("```sh\ntablehand eval -m prompt=op,sip\ntablehand eval \\\nepisode=4\n```")
+    assert refused_commands(page) == ["eval episode=4"]
+
+
 def prose(page):
     return re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL | re.MULTILINE)
 
@@ -82,6 +114,16 @@ def test_a_broken_link_anchor_or_picture_is_noticed(tmp_path):
     page = tmp_path / "page.md"
     page.write_text('# A run\'s `out`\n[a](#a-runs-out) [b](page.md#gone) [c](gone.md) <img src="gone.png">')
     assert broken_links(page) == ["page.md#gone", "gone.md", "gone.png"]
+
+
+def test_every_page_that_the_code_names_exists():
+    folders = "agent benchmarks cli envs eval examples perception prompts recipe scripts src tests"
+    files = [ROOT / "Makefile", *(path for folder in folders.split() for path in (ROOT / folder).rglob("*.py"))]
+    named = {link for path in files for link in re.findall(r"docs/[\w/-]+\.md(?:#[\w-]+)?", path.read_text("utf-8"))}
+    assert "docs/evidence/speed.md" in named
+    for link in named:
+        path, _, anchor = link.partition("#")
+        assert ROOT / path in PAGES and (not anchor or anchor in anchors(ROOT / path)), link
 
 
 def test_the_readme_lists_every_page():
