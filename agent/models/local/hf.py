@@ -16,7 +16,7 @@ from tablehand.agent.models.local.generation import Generation
 from tablehand.agent.models.local.hf_device import choose_device, choose_dtype, is_out_of_memory, release_memory
 from tablehand.agent.models.local.hf_encoder import Encoder, Message, image_key
 from tablehand.agent.models.local.hf_loading import load_checkpoint
-from tablehand.agent.models.local.onednn_linear import use_onednn
+from tablehand.agent.models.local.linear_layout import lay_out_linear_layers
 from tablehand.agent.models.local.packed_decoder import EncodedPrompt, PackedDecoder, can_pack
 from tablehand.agent.models.local.plain_decoder import prefer_flash_attention, write_plainly
 from tablehand.agent.models.local.smol_tower import speed_up_tower
@@ -48,7 +48,7 @@ class HfModel:
             )
             self._packed = PackedDecoder(self._model, self._image_inputs) if can_pack(self._model) else None
             if self._packed:
-                use_onednn(self._model)
+                lay_out_linear_layers(self._model)
                 speed_up_tower(self._model)
         prefer_flash_attention(self._model)
         images = config.image_settings(self._model.config.model_type)

@@ -1,20 +1,23 @@
-"""Linear layers on oneDNN, which comes with torch. torch's own float32 layers use MKL, which is slow on AMD's CPUs."""
-
-import platform
+"""The weights of float32 linear layers, laid out as torch multiplies them fastest on an x86 CPU."""
 
 import torch
 from torch import Tensor, nn
 
 
-def use_onednn(model: nn.Module) -> None:
-    """Replace a model's float32 linear layers, where torch can. It can no longer be trained."""
-    if platform.machine() not in ("x86_64", "AMD64") or not torch.backends.mkldnn.is_available():
-        return
+def lay_out_linear_layers(model: nn.Module) -> None:
+    """The model computes what it did, but can no longer be trained."""
+    vectors = torch.backends.cpu.get_cpu_capability()
     # By name, so that each old layer is freed before the next is copied.
     for name in [name for name, module in model.named_modules() if type(module) is nn.Linear]:
         linear = model.get_submodule(name)
-        if isinstance(linear, nn.Linear) and linear.weight.dtype == torch.float32:
+        if not isinstance(linear, nn.Linear) or linear.weight.dtype != torch.float32:
+            continue
+        if vectors == "AVX512" and torch.backends.mkldnn.is_available():
+            # torch's own layers use MKL, which leaves the AVX-512 of AMD's processors unused.
             model.set_submodule(name, OneDnnLinear(linear))
+        elif vectors == "AVX2":
+            # Here MKL is the faster, and more so with weights that are stored column by column.
+            linear.weight = nn.Parameter(linear.weight.detach().T.contiguous().T, requires_grad=False)
 
 
 class OneDnnLinear(nn.Module):
