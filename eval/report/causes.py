@@ -7,7 +7,7 @@ from tablehand.envs.scene.data import Goal
 from tablehand.envs.sim.motion import Snapshot
 from tablehand.envs.suites.by_appearance import SUITES as BY_APPEARANCE
 from tablehand.envs.tasks import TASK_CAUSES, task_for
-from tablehand.envs.tasks.common.attempt import Attempt, Cause, Mistake
+from tablehand.envs.tasks.common.attempt import Attempt, Mistake
 from tablehand.eval.record import EpisodeRecord
 
 
@@ -16,65 +16,38 @@ class Wording(NamedTuple):
     meaning: str
 
 
-_GROUPS = {
+_SHARED = {
+    "format": ("invalid_reply", "gave_up"),
+    "recognition": ("wrong_kind",),
+    "spatial_reasoning": ("wrong_relation", "wrong_destination"),
+    "precision": ("unreachable_pose", "missed_grasp", "dropped", "missed_placement", "out_of_steps", "out_of_plans"),
+}
+GROUPS = {
+    group: (*codes, *(code for code, cause in TASK_CAUSES.items() if cause.group == group))
+    for group, codes in _SHARED.items()
+}
+GROUP_OF = {code: group for group, codes in GROUPS.items() for code in codes}
+# For people. Files keep the codes.
+WORDING = {
     "format": Wording("No usable plan", "The replies ended the episode, and the arm made no mistake."),
     "recognition": Wording("Recognition", "It took one kind of object for another."),
     "spatial_reasoning": Wording("Spatial reasoning", "It knew the kind of object, and chose the wrong one of them."),
     "precision": Wording("Precision", "It chose no wrong object, and its moves did not do the job."),
+    "invalid_reply": Wording("Unusable reply", "Three replies in a row were refused, or a limit or filter stopped it."),
+    "gave_up": Wording("Gave up", "It sent an empty plan before the goal was met."),
+    "wrong_kind": Wording("Wrong kind of object", "It went for, or delivered to, something of another shape or look."),
+    "wrong_relation": Wording("Wrong one picked", "It went for an object of the right shape, but not the one named."),
+    "wrong_destination": Wording(
+        "Wrong destination", "It chose a destination of the right kind, but not the one named."
+    ),
+    "unreachable_pose": Wording("Out of reach", "The arm could not reach the pose of the grasp or of the delivery."),
+    "missed_grasp": Wording("Missed grasp", "It closed on the right object, or on the bare table, and never held it."),
+    "dropped": Wording("Dropped", "The object slipped, or was let go short of any destination."),
+    "missed_placement": Wording("Missed placement", "It let go or wiped at the right place, and the goal was not met."),
+    "out_of_steps": Wording("Out of actions", "It used all its actions, with no other mistake."),
+    "out_of_plans": Wording("Out of plans", "It used all its plans, with no other mistake."),
+    **{code: Wording(cause.label, cause.meaning) for code, cause in TASK_CAUSES.items()},
 }
-_CAUSES = (
-    Cause(
-        "invalid_reply",
-        "format",
-        "Unusable reply",
-        "Three replies in a row were refused, or a limit or filter stopped it.",
-    ),
-    Cause("gave_up", "format", "Gave up", "It sent an empty plan before the goal was met."),
-    Cause(
-        "wrong_kind",
-        "recognition",
-        "Wrong kind of object",
-        "It went for, or delivered to, something of another shape or look.",
-    ),
-    Cause(
-        "wrong_relation",
-        "spatial_reasoning",
-        "Wrong one picked",
-        "It went for an object of the right shape, but not the one named.",
-    ),
-    Cause(
-        "wrong_destination",
-        "spatial_reasoning",
-        "Wrong destination",
-        "It chose a destination of the right kind, but not the one named.",
-    ),
-    Cause(
-        "unreachable_pose",
-        "precision",
-        "Out of reach",
-        "The arm could not reach the pose of the grasp or of the delivery.",
-    ),
-    Cause(
-        "missed_grasp",
-        "precision",
-        "Missed grasp",
-        "It closed on the right object, or on the bare table, and never held it.",
-    ),
-    Cause("dropped", "precision", "Dropped", "The object slipped, or was let go short of any destination."),
-    Cause(
-        "missed_placement",
-        "precision",
-        "Missed placement",
-        "It let go or wiped at the right place, and the goal was not met.",
-    ),
-    Cause("out_of_steps", "precision", "Out of actions", "It used all its actions, with no other mistake."),
-    Cause("out_of_plans", "precision", "Out of plans", "It used all its plans, with no other mistake."),
-    *TASK_CAUSES.values(),
-)
-GROUP_OF: dict[str, str] = {cause.code: cause.group for cause in _CAUSES}
-GROUPS = {group: tuple(code for code in GROUP_OF if GROUP_OF[code] == group) for group in _GROUPS}
-# For people. Files keep the codes.
-WORDING = _GROUPS | {cause.code: Wording(cause.label, cause.meaning) for cause in _CAUSES}
 
 # By outcome, the cause of an episode that ended before the arm made a mistake.
 _ENDINGS = {
