@@ -90,9 +90,10 @@ def _expert_turn(
     prompter = _prompter(config.prompting(name), WAYPOINTS, suite)
     plan = planner.brief_plan if config.replies == "brief" else planner.plan
     failure, results, latest = None, list[ActionResult](), list[ActionResult]()
-    # A reply is for one goal. Where there are several, the turn is that of any one.
-    for _ in range(rng.choice(range(len(table.scene.goals))) if table.scene.goals[1:] else 0):
-        results += executed(table, (step.action for step in plan(table, _next_goal(table))))
+    if config.replies == "brief" and len(table.scene.goals) > 1:
+        # A reply is for one goal, and a small model must be shown the later ones too.
+        for _ in range(rng.choice(range(len(table.scene.goals)))):
+            results += executed(table, (step.action for step in plan(table, _next_goal(table))))
     goal = _next_goal(table)
     for _ in range(rng.choice(_FAILED_TURNS) if rng.uniform() < config.recoveries else 0):
         failure, actions = failed_plan(plan(table, goal), table, rng, suite.rules)
