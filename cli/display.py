@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from tablehand.agent.episode import Episode
 from tablehand.agent.policy import Policy
-from tablehand.cli import served_text
+from tablehand.cli.served_text import say_cost, say_servers
 from tablehand.envs.sim.motion import Snapshot
 from tablehand.eval.record import EpisodeRecord, TurnRecord, turn_record
 from tablehand.eval.run.evaluation import Callbacks
@@ -33,9 +33,6 @@ class Transcript(Callbacks):
 
     def started(self, policy: Policy) -> None:
         say(f"Played by: {policy.label}")
-
-    def warned(self, warning: str) -> None:
-        note(warning)
 
     def turn_ended(self, episode: Episode) -> None:
         _say_turn(turn_record(episode.turns[-1], len(episode.turns)), len(episode.turns))
@@ -75,7 +72,7 @@ def say_summary(summary: Summary) -> None:
     say(f"Played by: {one_line(summary.policy.label, 200)}")
     if summary.source:
         say(f"Episodes: {summary.source}. Rules: {summary.rules}. Viewpoint: {summary.viewpoint}.")
-    served_text.say_servers(summary.policy)
+    say_servers(summary.policy)
     if summary.num_pending:
         say(f"Unfinished: {summary.num_pending} episodes are not played.")
     say_table(["", "Won", "Rate", "95% interval"], *sections)
@@ -88,11 +85,7 @@ def say_summary(summary: Summary) -> None:
     say(f"Replies: {replies['strict']} strict JSON, {replies['helped']} helped, {replies['refused']} refused.{cut_off}")
     if counts := [f"{count:,} {kind}" for kind, count in summary.tokens.items() if count is not None]:
         say(f"Tokens: {', '.join(counts)}.")
-    say_cost(summary)
-
-
-def say_cost(summary: Summary) -> None:
-    served_text.say_cost(summary.cost, summary.uncounted_replies, summary.unanswered_cost)
+    say_cost(summary.cost, summary.uncounted_replies, summary.unanswered_cost)
 
 
 def _say_repeats(summary: Summary, repeats: Repeats) -> None:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from tablehand.agent.models.png import png_bytes
 from tablehand.errors import InputError
 from tablehand.eval.record import named_images
 from tablehand.eval.run.config import EpisodeConfig
 from tablehand.eval.run.episodes import chosen_episode, make_prompter
-from tablehand.eval.run.folder import save_image
 from tablehand.perception.observation import observe_episode
 from tablehand.prompts.feedback import History
 from tablehand.storage.files import replacing, write_text
@@ -42,7 +42,7 @@ def prepare(config: PromptCommandConfig) -> Callable[[], None]:
             write_text(out / "prompt.txt", prompt.text + "\n")
             for name, image in images.items():
                 with replacing(out / name) as partial:
-                    save_image(image, partial)
+                    partial.write_bytes(png_bytes(image))
         except OSError as error:
             raise InputError(f"Cannot write to {out}: {error.strerror}. Choose another out.") from None
         for question in list(filter(None, questions))[:1]:

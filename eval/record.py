@@ -13,6 +13,7 @@ from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, mod
 from tablehand.agent.episode import Episode, Outcome, Turn
 from tablehand.agent.models import Completion
 from tablehand.agent.models.cost import Usage
+from tablehand.agent.models.interface import servers_of
 from tablehand.agent.models.training_record import ModelInfo
 from tablehand.agent.policy import Policy
 from tablehand.agent.repeats import EpisodeId, repeat_of
@@ -159,15 +160,16 @@ class EpisodeRecord(Record):
 
     @property
     def exchanges(self) -> list[Exchange]:
-        return [each for turn in self.turns for each in (turn, *turn.calls)]
+        return [exchange for turn in self.turns for exchange in (turn, *turn.calls)]
 
     @property
     def usage(self) -> Usage:
         if self.paid:
             return self.paid
+        calls = [call for turn in self.turns for call in turn.calls]
         # An agent's own reply has no tokens, beside the calls that it was made from.
-        asked = [each for turn in self.turns for each in (*turn.calls, turn) if each is not turn or _is_asked(turn)]
-        return Usage.total(Usage.of_reply(each.prompt_tokens, each.completion_tokens) for each in asked)
+        calls += [turn for turn in self.turns if turn.prompt_tokens is not None or not turn.calls]
+        return Usage.total(Usage.of_reply(call.prompt_tokens, call.completion_tokens) for call in calls)
 
     @property
     def results(self) -> list[ResultRecord]:
@@ -192,7 +194,7 @@ class EpisodeRecord(Record):
     @model_validator(mode="after")
     def _check_consistent(self) -> Self:
         wrong = self.wrong_placement
-        named = {each.holding for each in self.results} | ({wrong.move, wrong.to} if wrong else set())
+        named = {result.holding for result in self.results} | ({wrong.move, wrong.to} if wrong else set())
         if not (
             (self.task_success == 1) == (self.outcome == "success")
             and (self.outcome != "wrong_placement" or wrong)
@@ -203,10 +205,6 @@ class EpisodeRecord(Record):
         ):
             raise ValueError("its fields contradict each other")
         return self
-
-
-def _is_asked(turn: TurnRecord) -> bool:
-    return turn.prompt_tokens is not None or not turn.calls
 
 
 def named_images(prompt: Prompt, turn: int, call: int | None = None) -> dict[str, Image.Image]:
@@ -230,10 +228,13 @@ def episode_record(episode: Episode, policy: Policy) -> EpisodeRecord:
     coordinates = "rgbd" if prompter.config.perception == "rgbd" else "simulator"
     matched = "simulator, by nearest match" if coordinates == "rgbd" else "simulator"
     names = matched if prompter.names is by_kind else None
+    replies = [turn.answer.completion for turn in episode.turns]
+    replies += [call.completion for turn in episode.turns for call in turn.answer.calls]
     return EpisodeRecord(
         **{key: getattr(spec, key) for key in ("id", "suite", "source", "stored_as", "rules", "relations", "scene")},
         repeat=repeat_of(spec),
-        policy=player_of(policy),
+        # The servers that its own replies came from. Saved replies may be from an earlier one.
+        policy=player_of(policy).with_changes(**servers_of(replies)),
         viewpoint=prompter.suite.viewpoint,
         perception=Provenance(coordinates=coordinates, names=names, feedback=matched),
         system_prompt=prompter.system,
@@ -256,7 +257,7 @@ def turn_record(turn: Turn, number: int) -> TurnRecord:
     answer, plan = turn.answer, turn.parsed.plan
     return TurnRecord(
         **dict(_exchange(answer.prompt, answer.completion, number)),
-        calls=[_exchange(each.prompt, each.completion, number, n) for n, each in enumerate(answer.calls, start=1)],
+        calls=[_exchange(call.prompt, call.completion, number, n) for n, call in enumerate(answer.calls, start=1)],
         reading=turn.parsed.reading,
         refusal=turn.parsed.refusal,
         plan=None if plan is None else list(map(list, plan)),

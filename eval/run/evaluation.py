@@ -10,7 +10,6 @@ from tablehand.agent.models import Model
 from tablehand.agent.models.budget import Budget, Cap, SharedCap, common_cap
 from tablehand.agent.models.cache import Meter, replies_in
 from tablehand.agent.models.cost import Prices, dollars
-from tablehand.agent.models.interface import servers_of
 from tablehand.agent.models.token_limit import TokenLimitWatch
 from tablehand.agent.models.training_record import ModelInfo
 from tablehand.agent.policy import Policy
@@ -38,6 +37,7 @@ from tablehand.eval.stats.summary import Summary, summarize
 from tablehand.eval.video.queue import VideoQueue
 from tablehand.runtime.workers import default_workers
 from tablehand.storage.files import fingerprint
+from tablehand.text.terminal import note
 
 
 class Callbacks:
@@ -46,8 +46,6 @@ class Callbacks:
     def resumed(self, record: EpisodeRecord) -> None: ...
 
     def started(self, policy: Policy) -> None: ...
-
-    def warned(self, warning: str) -> None: ...
 
     def spent(self, cost: float) -> None:
         """The cost so far, in a run with prices."""
@@ -83,9 +81,8 @@ class Evaluation:
             self.first = chosen_episode(config)
             self.ids, self._scene = [EpisodeId(self.first.index, config.repeat)], lambda index: self.first
             # However the episode was named, the same one resumes the same folder.
-            stored = (
-                config if config.scene else config.with_changes(task=self.first.scene.task, episode=self.first.index)
-            )
+            named = config.with_changes(task=self.first.scene.task, episode=self.first.index)
+            stored = config if config.scene else named
         self._prices = Prices.of(config.model.input_price, config.model.output_price)
         self._loader = PolicyLoader(config, self.first, model, agent)
         self.folder = self.whole = RunFolder(stored.with_changes(rules=self.first.rules), self._fingerprints())
@@ -163,12 +160,12 @@ class Evaluation:
 
             try:
                 if any(id.repeat > 1 for id in ids) and (warning := self._loader.why_repeats_agree(policy)):
-                    callbacks.warned(warning)
+                    note(warning)
                 if meter and self._prices:
                     callbacks.spent(meter.budget.spent)
                 callbacks.started(policy)
                 for episode in play(map(self._episode, ids), policy, simulator, turn_ended, watch):
-                    record = _with_servers(episode_record(episode, policy), episode)
+                    record = episode_record(episode, policy)
                     if meter:
                         record = record.with_changes(paid=meter.settle(record.id))
                     self.folder.write_episode(episode, record)
@@ -221,12 +218,3 @@ def shared_cap(runs: Sequence[Evaluation]) -> SharedCap | None:
     earlier = sum(spent_with_shards(run.whole, except_of=cut) for run, cut in zip(runs, cuts, strict=True))
     part = Cap(max(max_cost - earlier, 0) / max(cuts), is_part=True)
     return SharedCap(part, {run.folder.path: partial(spent_in, run.folder) for run in runs})
-
-
-def _with_servers(record: EpisodeRecord, episode: Episode) -> EpisodeRecord:
-    """The record with the servers that its own replies came from. Saved replies may be from an earlier one."""
-    answers = [turn.answer for turn in episode.turns]
-    replies = [answer.completion for answer in answers] + [
-        call.completion for answer in answers for call in answer.calls
-    ]
-    return record.with_changes(policy=record.policy.with_changes(**servers_of(replies)))

@@ -192,8 +192,4 @@ def _is_played_again(folder: Path) -> bool:
 
 def save_images(images: Mapping[str, Image.Image], folder: Path) -> None:
     for name, image in images.items():
-        save_image(image, folder / name)
-
-
-def save_image(image: Image.Image, path: Path) -> None:
-    path.write_bytes(png_bytes(image))
+        (folder / name).write_bytes(png_bytes(image))

@@ -54,9 +54,6 @@ class ProgressBar(Callbacks):
         self._bar, self._is_started = Bar(self._score + self._cost, self._total, self._ended), True
         self._draw(self._ended)
 
-    def warned(self, warning: str) -> None:
-        note(warning)
-
     def spent(self, cost: float) -> None:
         self._cost = f", {dollars(cost)} spent"
         if self._is_started:

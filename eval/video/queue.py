@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from tablehand.errors import TablehandError
@@ -11,16 +12,13 @@ from tablehand.eval.video.film import write_video
 from tablehand.runtime.workers import Pool, WorkerLost
 
 
-class VideoQueue:
+class VideoQueue(AbstractContextManager["VideoQueue"]):
     """Its workers take only the time that the episodes leave. With one worker, the videos are drawn in `finish`."""
 
     def __init__(self, workers: int, wanted: str, title: str = "") -> None:
         self._pool, self._wanted = Pool(workers, in_background=True) if workers > 1 else None, wanted
         self._title = title
         self._jobs: list[tuple[Path, Future[None] | None]] = []
-
-    def __enter__(self) -> "VideoQueue":
-        return self
 
     def __exit__(self, *exception: object) -> None:
         if self._pool:
