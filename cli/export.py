@@ -34,12 +34,10 @@ class ExportConfig(RunsConfig):
 
 def prepare(config: ExportConfig) -> Callable[[], None]:
     stored = read_config(config.path / "config.yaml")
-    if (
-        stored
-        and stored.command == config.command
-        and (held := stored.get("format") or "embodiedbench") != config.format
-    ):
-        raise InputError(f"{config.path} holds an export with format={held}. Choose another out.")
+    if stored and stored.command == config.command:
+        held = stored.get("format") or "embodiedbench"
+        if held != config.format:
+            raise InputError(f"{config.path} holds an export with format={held}. Choose another out.")
     return _prepare_dataset(config) if config.format == "lerobot" else _prepare_results(config)
 
 

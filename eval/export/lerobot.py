@@ -19,11 +19,9 @@ from tablehand.eval.export.h264 import write_mp4
 from tablehand.eval.export.selection import Demonstration
 
 _FILE = "chunk-{chunk_index:03d}/file-{file_index:03d}"
-_DATA, _VIDEO, _EPISODES = (
-    f"data/{_FILE}.parquet",
-    f"videos/{{video_key}}/{_FILE}.mp4",
-    f"meta/episodes/{_FILE}.parquet",
-)
+_DATA = f"data/{_FILE}.parquet"
+_VIDEO = f"videos/{{video_key}}/{_FILE}.mp4"
+_EPISODES = f"meta/episodes/{_FILE}.parquet"
 # LeRobot's defaults. The rows of a video's episodes are far smaller than it, so all files end with the same episode.
 FILES_PER_CHUNK, VIDEO_MEGABYTES, _DATA_MEGABYTES = 1000, 200, 100
 

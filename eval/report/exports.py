@@ -35,7 +35,7 @@ def write_exports(comparison: Comparison, runs: Sequence[ScoredRun], out: Path) 
         "comparison.tex": "\n".join(_latex(comparison)),
         "rates.csv": _rates(comparison.runs),
         "pairs.csv": _pairs(comparison.pairs),
-        "episodes.csv": as_csv(_episode_columns(runs), _episode_rows(runs)),
+        "episodes.csv": as_csv(*_episode_table(runs)),
     }
     for name, text in files.items():
         write_text(out / name, text)
@@ -49,7 +49,8 @@ def episode_frame(runs: Sequence[Run]) -> "DataFrame":
     for run in scored:
         if damaged := run.summary.damaged:
             warnings.warn(f"{run.run.path} has damaged files: {', '.join(damaged[:5])}", stacklevel=3)
-    return DataFrame(list(_episode_rows(scored)), columns=_episode_columns(scored))
+    headings, rows = _episode_table(scored)
+    return DataFrame(rows, columns=headings)
 
 
 def _markdown(comparison: Comparison) -> Iterator[str]:
@@ -90,22 +91,19 @@ def _pairs(pairs: Sequence[Pair]) -> str:
     return as_csv([*_PAIR_COUNTS, "ci95_low", "ci95_high", *_PAIR_TESTS], rows)
 
 
-def _further_columns(runs: Sequence[ScoredRun]) -> dict[str, str]:
-    """The columns that only repeats and prices bring, with the attribute of an episode that each shows."""
-    has_repeats = any(played.repeat > 1 for run in runs for played in run.played.values())
-    repeats = {"scene": "scene_id", "repeat": "repeat"} if has_repeats else {}
-    return repeats | ({"cost": "cost"} if any(run.run.prices for run in runs) else {})
-
-
-def _episode_columns(runs: Sequence[ScoredRun]) -> list[str]:
-    return [*_EPISODE_COLUMNS, *_further_columns(runs)]
-
-
-def _episode_rows(runs: Sequence[ScoredRun]) -> Iterator[list[object]]:
-    further = _further_columns(runs).values()
+def _episode_table(runs: Sequence[ScoredRun]) -> tuple[list[str], list[list[object]]]:
+    """The headings and the rows of `episodes.csv`."""
+    # The columns that only repeats and prices bring, with the attribute of an episode that each shows.
+    further: dict[str, str] = {}
+    if any(played.repeat > 1 for run in runs for played in run.played.values()):
+        further |= {"scene": "scene_id", "repeat": "repeat"}
+    if any(run.run.prices for run in runs):
+        further["cost"] = "cost"
+    rows = []
     for run in runs:
         for played in run.played.values():
             standing = played.success, played.outcome, played.cause, GROUP_OF.get(played.cause or "")
             effort = played.actions, len(played.seconds), round(sum(played.seconds), 3)
-            more = (getattr(played, name) for name in further)
-            yield [run.run.name, played.id, played.task, played.instruction, *standing, *effort, *more]
+            more = (getattr(played, name) for name in further.values())
+            rows.append([run.run.name, played.id, played.task, played.instruction, *standing, *effort, *more])
+    return [*_EPISODE_COLUMNS, *further], rows

@@ -48,18 +48,13 @@ class ScoredRun:
         self.run, self.played, self._damaged = run, dict[str, Played](), list[str]()
         # An unfinished episode's task is not known.
         unfinished = run.unfinished() if tasks is None else {}
-        summary = summarize(self._read(tasks), run.count_pending(), None, run.prices, unfinished).with_changes(
-            label=run.label
-        )
+        summary = summarize(self._read(tasks), run.count_pending(), None, run.prices, unfinished, run.label)
         causes = Counter(played.cause for played in self.played.values())
         seconds = [wait for played in self.played.values() for wait in played.seconds]
         missing = summary.num_pending + summary.num_errors + sum(name.endswith(".json") for name in self._damaged)
+        summary.possible_range = possible_range(summary.num_success, summary.total_num_tasks, missing)
         self.summary = RunScores(
-            **dict(
-                summary.with_changes(
-                    possible_range=possible_range(summary.num_success, summary.total_num_tasks, missing)
-                )
-            ),
+            **dict(summary),
             name=run.name,
             damaged=self._damaged,
             causes={cause: causes[cause] for cause in GROUP_OF},

@@ -201,8 +201,8 @@ class Evaluation:
 
     def _write_summary(self, player: ModelInfo | None) -> Summary:
         pending = sum(not self.folder.has_episode(str(id)) for id in self.ids)
-        summary = summarize(self.folder.records(), pending, player, self._prices, self.folder.replies.usages())
-        summary.label = self.config.label
+        unfinished = self.folder.replies.usages()
+        summary = summarize(self.folder.records(), pending, player, self._prices, unfinished, self.config.label)
         self.folder.write_summary(summary)
         return summary
 

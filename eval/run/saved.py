@@ -45,9 +45,7 @@ class Run:
     def summary(self) -> Summary:
         """The scores, from the episodes themselves, so that they are whole for a killed run or an older format."""
         records = map(read_record, self.episode_folders.values())
-        return summarize(records, self.count_pending(), None, self.prices, self.unfinished()).with_changes(
-            label=self.label
-        )
+        return summarize(records, self.count_pending(), None, self.prices, self.unfinished(), self.label)
 
     @property
     def label(self) -> str | None:

@@ -74,6 +74,7 @@ def summarize(
     player: ModelInfo | None = None,
     prices: Prices | None = None,
     unfinished: Mapping[str, Usage] | None = None,
+    label: str | None = None,
 ) -> Summary:
     """A run's summary. Only episodes with a verdict count in rates and averages. `pending` are yet to be played.
 
@@ -114,6 +115,7 @@ def summarize(
     return Summary(
         **dict(overall),
         **protocol,
+        label=label,
         policy=player,
         possible_range=possible_range(overall.num_success, judged, counts["errors"] + pending),
         avg_planner_steps=counts["turns"] / judged if judged else None,

@@ -52,10 +52,8 @@ def write_strip(
         face.write(draw, place, wrap(text, face, width - 4, 1)[0], _INK if bold else _FAINT)
 
     for row, tile in enumerate(tiles):
-        film, corners = (
-            Film(tile.folder, replace(style, size=layout.picture)),
-            layout.corners[row * count : (row + 1) * count],
-        )
+        film = Film(tile.folder, replace(style, size=layout.picture))
+        corners = layout.corners[row * count : (row + 1) * count]
         record, numbers = film.record, key_frames(film.record, film.motion, count)
         shots = [(film.motion[n], film.cameras.at(n / len(film.motion))) for n in numbers]
         for number, corner, picture in zip(numbers, corners, film.pictures(shots), strict=True):

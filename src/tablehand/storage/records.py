@@ -16,6 +16,6 @@ class Record(BaseModel):
         return self.model_copy(update=changes)
 
 
-def omitted_if_none(**options: Any) -> Any:
+def omitted_if_none() -> Any:
     """A field that a document has only where it has a value."""
-    return Field(None, exclude_if=lambda value: value is None, **options)
+    return Field(None, exclude_if=lambda value: value is None)
