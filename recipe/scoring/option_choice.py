@@ -1,7 +1,7 @@
 """Telling which of the options that a reply mentions is its choice. The texts here are marked by `with_mentions`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from tablehand.recipe.answer_key import LETTERS
 from tablehand.recipe.scoring.other_answers import OTHER
@@ -48,7 +48,12 @@ _ABOUT_IT = re.compile(r"(?:it|that|they|i)\b", re.I)
 
 def chosen_options(sentences: list[str], asked: frozenset[str]) -> set[int]:
     """The one option that the sentences choose, or else all that came up. `asked` is the topic of the question."""
-    return _first_single(_choices(sentences, asked))
+    seen: set[int] = set()
+    for found in _choices(sentences, asked):
+        if len(found) == 1:
+            return found
+        seen |= found
+    return seen
 
 
 def opening_choice(sentence: str) -> set[int]:
@@ -123,13 +128,3 @@ def _chosen(sentence: str) -> set[int]:
     by_words = {LETTERS.index(letter.upper()) for letter in found if letter.islower()}
     by_words |= {NO_OPTION} if OTHER in sentence else set()
     return by_letter if by_letter and by_letter <= by_words else by_letter | by_words
-
-
-def _first_single(candidates: Iterable[set[int]]) -> set[int]:
-    """The first candidate that has one option, or else all the options that came up."""
-    seen: set[int] = set()
-    for found in candidates:
-        if len(found) == 1:
-            return found
-        seen |= found
-    return seen

@@ -47,7 +47,17 @@ def listed_options(text: str) -> Listing | None:
 
 def found_options(text: str, options: Sequence[str]) -> Listing | None:
     """The text cut at these options, if it lists them with their letters."""
-    return _cut(text, spans) if (spans := _spans_of(text, options)) else None
+    spans, end = list[Span](), len(text)
+    for letter, option in reversed(list(zip(LETTERS, options, strict=False))):
+        pattern = rf"{marker(letter)}({re.escape(option)})(?![\w+#])"
+        if not (found := list(re.finditer(pattern, text[:end], re.IGNORECASE))):
+            return None
+        # More words before the next letter would stay behind when the options are rotated.
+        if spans and normalised(text[found[-1].end() : end].partition("\n")[0]) not in ("", "or"):
+            return None
+        spans.append(found[-1].span(1))
+        end = found[-1].start()
+    return _cut(text, spans[::-1])
 
 
 def with_options(text: str, options: Sequence[str]) -> Listing:
@@ -108,20 +118,6 @@ def _option_spans(text: str, markers: list[re.Match[str]]) -> list[Span] | None:
     if not all(options):
         return None
     return [(found.end(), found.end() + len(option)) for found, option in zip(markers, options, strict=True)]
-
-
-def _spans_of(text: str, options: Sequence[str]) -> list[Span] | None:
-    spans, end = list[Span](), len(text)
-    for letter, option in reversed(list(zip(LETTERS, options, strict=False))):
-        pattern = rf"{marker(letter)}({re.escape(option)})(?![\w+#])"
-        if not (found := list(re.finditer(pattern, text[:end], re.IGNORECASE))):
-            return None
-        # More words before the next letter would stay behind when the options are rotated.
-        if spans and normalised(text[found[-1].end() : end].partition("\n")[0]) not in ("", "or"):
-            return None
-        spans.append(found[-1].span(1))
-        end = found[-1].start()
-    return spans[::-1]
 
 
 def _cut(text: str, spans: list[Span]) -> Listing:

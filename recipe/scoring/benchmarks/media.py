@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -26,7 +26,8 @@ class Media:
     """
 
     def __init__(self, file: Path, folder: Path | None, frames: int, frame_size: int, source: str) -> None:
-        self._count, self._source, self._checked = frames, source, set[object]()
+        self._count, self._source, self._checked_digests = frames, source, set[str]()
+        self._check_video, self._check_image = cache(count_frames), cache(checked_image_size)
         self._bases = [*filter(None, [folder]), file.parent]
         # Where the benchmarks' archives unpack to, and where VLMEvalKit keeps images.
         inner = "", "data", "video", "videos", "images", f"images/{file.stem.removesuffix('_local')}"
@@ -38,9 +39,7 @@ class Media:
 
     def frames(self, video: str) -> list[Picture]:
         path = self._found("video", video, f"{video}.mp4")
-        if path not in self._checked:
-            count_frames(path)
-            self._checked.add(path)
+        self._check_video(path)
         return [partial(self._frame, path, number) for number in range(self._count)]
 
     def _frame(self, video: Path, number: int) -> Image.Image:
@@ -50,15 +49,14 @@ class Media:
         def encoded() -> Encoded:
             return Encoded(image.read(), f"on line {image.line}")
 
-        if image.digest not in self._checked:
+        if image.digest not in self._checked_digests:
             decoded_size(encoded())
-            self._checked.add(image.digest)
+            self._checked_digests.add(image.digest)
         return lambda: load_image(encoded())
 
     def _linked(self, name: str) -> Picture:
-        if (path := self._found("image", name)) not in self._checked:
-            checked_image_size(path)
-            self._checked.add(path)
+        path = self._found("image", name)
+        self._check_image(path)
         return partial(load_image, path)
 
     def _found(self, what: str, *names: str) -> Path:
