@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, permutations
+from itertools import permutations
 
 from tablehand.envs.scene.layout import Rng
 from tablehand.recipe.annotation import AnnotatedScene
@@ -156,4 +156,4 @@ def _draws(kind: Kind, images: ImageSet, rng: Rng) -> list[tuple[int, ...]]:
     else:
         # A room has too many objects to list every way to choose four.
         ways = list(permutations(subjects[: _TRIES_PER_KIND if kind.arity < 3 else 6], kind.arity))
-    return list(islice(rng.shuffled(ways), _TRIES_PER_KIND))
+    return rng.shuffled(ways)[:_TRIES_PER_KIND]

@@ -10,9 +10,7 @@ from tablehand.agent.models.config import QuestionModel
 from tablehand.config import CommandConfig, optional, setting
 from tablehand.envs.scene_file import MAX_INSTRUCTION_CHARS
 from tablehand.errors import InputError
-from tablehand.perception.gr3d.analysis import (
-    SurfaceKind,
-)
+from tablehand.perception.gr3d.analysis import SurfaceKind
 from tablehand.perception.gr3d.capture.arrays import MAX_VIEWS
 from tablehand.perception.gr3d.capture.poses import Convention
 from tablehand.perception.gr3d.capture.reading import USUAL_VIEWS

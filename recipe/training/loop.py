@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from itertools import islice
 from pathlib import Path
+from statistics import fmean
 
 import torch
 from accelerate import PartialState
@@ -82,9 +83,7 @@ class Loop:
             batches = feed.batches(rows[start : start + size] for start in range(0, len(rows), size))
             results = [self._run_batch(batch, learn=False) for batch in batches]
         self._model.train()
-        return sum(entry.loss * entry.answer_tokens for entry in results) / sum(
-            entry.answer_tokens for entry in results
-        )
+        return fmean([entry.loss for entry in results], weights=[entry.answer_tokens for entry in results])
 
     def _run_batch(self, batch: Batch, learn: bool) -> LogEntry:
         """One batch, in as many passes as it takes. The loss is the mean over all its answer tokens."""
