@@ -48,8 +48,9 @@ class Cluster:
     def share_over(self, region: BaseGeometry) -> float:
         return float(shapely.contains_xy(region, self.points[:, :2]).mean())
 
-    def joined(self, other: "Cluster") -> "Cluster":
-        return Cluster(np.vstack([self.points, other.points]), np.vstack([self.colours, other.colours]))
+
+def joined(clusters: Sequence[Cluster]) -> Cluster:
+    return Cluster(np.vstack([part.points for part in clusters]), np.vstack([part.colours for part in clusters]))
 
 
 @dataclass(frozen=True)
@@ -163,7 +164,7 @@ def merge_fragments(clusters: Sequence[Cluster], surface: Surface) -> list[Clust
         gaps = {n: float(np.min(KDTree(solids[n].points).query(cluster.points)[0])) for n in near}
         if gaps and min(gaps.values()) < _FRAGMENT_GAP:
             nearest = min(gaps, key=gaps.__getitem__)
-            solids[nearest] = solids[nearest].joined(cluster)
+            solids[nearest] = joined([solids[nearest], cluster])
         else:
             solids.append(cluster)
     covered = shapely.union_all([solid.footprint for solid in solids]).buffer(surface.clearance)

@@ -19,15 +19,20 @@ def keys_of(cells: Ints) -> Ints:
     return np.asarray((np.clip(cells, -_REACH, _REACH) + _REACH + 1) @ (1 << _BITS * np.arange(cells.shape[1])))
 
 
+def commonest(rows: Ints, values: Ints, count: int) -> tuple[Ints, Ints]:
+    """For each of `count` rows, the value that comes with it most often, and how often."""
+    base = int(values.max(initial=0)) + 1
+    pairs, votes = np.unique(rows * base + values, return_counts=True)
+    # A score that orders by votes, and of two with as many by value.
+    best = np.zeros(count, np.int64)
+    np.maximum.at(best, pairs // base, votes * base + pairs % base)
+    return best % base, best // base
+
+
 def majority(cells: Ints, labels: Ints) -> Ints:
     """For each point, the label that most points of its cell have."""
     _, cell = np.unique(keys_of(cells), return_inverse=True)
-    base = int(labels.max(initial=0)) + 1
-    pairs, votes = np.unique(cell * base + labels, return_counts=True)
-    # A score that orders by votes, and of two with as many by label.
-    best = np.zeros(len(cells), np.int64)
-    np.maximum.at(best, pairs // base, votes * base + pairs % base)
-    return best[cell] % base
+    return commonest(cell, labels, len(cells))[0][cell]
 
 
 def components(cells: Ints, labels: Ints | None = None) -> Ints:

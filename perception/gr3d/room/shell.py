@@ -130,10 +130,8 @@ def _outline(views: Sequence[View], walls: Sequence[Wall]) -> shapely.Polygon:
         points = points[np.linalg.norm(points - view.position, axis=1) < _FARTHEST, :2].astype(float)
         for wall in (wall for wall in walls if wall.distances(view.position) > 0):
             distances, camera_distance = wall.distances(points), wall.distances(view.position)
-            crossings = (
-                points
-                + (view.position[:2] - points) * (distances / np.minimum(distances - camera_distance, -1e-6))[:, None]
-            )
+            shares = distances / np.minimum(distances - camera_distance, -1e-6)
+            crossings = points + (view.position[:2] - points) * shares[:, None]
             points = np.where(((distances < 0) & wall.spans(crossings, 0))[:, None], crossings, points)
         # In slices, since one hull would cut across a corner that juts into the room.
         away, ahead = points - view.position[:2], view.pose[:2, 2]

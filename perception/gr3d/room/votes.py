@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
 
 from tablehand.perception.gr3d.room.cloud import Cloud
 from tablehand.perception.gr3d.view import View
-from tablehand.perception.gr3d.voxels import Ints, linked
+from tablehand.perception.gr3d.voxels import Ints, commonest, linked
 
 _SAME_SEGMENT = 0.4
 # A view has a say on a part if it labels this many of its voxels, and this share of them alike.
@@ -37,16 +36,7 @@ def _labelled(view: View, pixels: NDArray[np.int32]) -> tuple[Ints, Ints]:
     is_labelled = (pixels >= 0) & (view.labels != 0)
     voxels, voxel_of_pixel = np.unique(pixels[is_labelled], return_inverse=True)
     labels = np.unique(view.labels[is_labelled], return_inverse=True)[1]
-    return voxels, _commonest(voxel_of_pixel, labels, len(voxels))[0]
-
-
-def _commonest(rows: Ints, values: Ints, count: int) -> tuple[Ints, Ints]:
-    """For each of `count` rows, the value that comes with it most often, and how often."""
-    table = coo_array((np.ones(len(rows), np.int64), (rows, values)), shape=(count, values.max(initial=0) + 1))
-    table.sum_duplicates()
-    best = np.zeros(count, np.int64)
-    np.maximum.at(best, table.row, table.data * table.shape[1] + table.col)
-    return best % table.shape[1], best // table.shape[1]
+    return voxels, commonest(voxel_of_pixel, labels, len(voxels))[0]
 
 
 def _segments(seen: Sequence[tuple[Ints, Ints]], count: int) -> Ints:
@@ -55,7 +45,7 @@ def _segments(seen: Sequence[tuple[Ints, Ints]], count: int) -> Ints:
     for voxels, labels in seen:
         before, total = segments[voxels], labels.max(initial=-1) + 1
         is_known = before > 0
-        match, shared = _commonest(labels[is_known], before[is_known], total)
+        match, shared = commonest(labels[is_known], before[is_known], total)
         either = np.bincount(labels[is_known], minlength=total) + np.bincount(before, minlength=known)[match] - shared
         votes = np.where(shared > _SAME_SEGMENT * either, match, known + np.arange(total))[labels]
         segments[voxels] = np.where(leads[voxels] == 0, votes, before)
@@ -72,7 +62,7 @@ def _joins(parts: Ints, pairs: Ints, seen: Sequence[tuple[Ints, Ints]]) -> Ints:
     keys, contact = np.unique(ends[:, 0] * len(sizes) + ends[:, 1], return_counts=True)
     small, large, balance = keys // len(sizes), keys % len(sizes), np.zeros(len(keys))
     for voxels, labels in seen:
-        label, votes = _commonest(parts[voxels], labels, len(sizes))
+        label, votes = commonest(parts[voxels], labels, len(sizes))
         has_say = (votes >= _MIN_VOXELS) & (votes >= _ALIKE * np.bincount(parts[voxels], minlength=len(sizes)))
         balance += (has_say[small] & has_say[large]) * np.where(label[small] == label[large], 1, -1)
     order = np.lexsort((-contact, -balance, small))

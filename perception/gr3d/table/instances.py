@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from tablehand.perception.gr3d.clusters import Cluster, Resolution
+from tablehand.perception.gr3d.clusters import Cluster, Resolution, joined
 from tablehand.perception.gr3d.masks import distances_inward
 from tablehand.perception.gr3d.view import Labels, Mask, View
 from tablehand.perception.gr3d.voxels import Ints, components, keys_of
@@ -71,9 +71,7 @@ def instance_clusters(views: Sequence[View], resolution: Resolution) -> list[Clu
     for pieces, size, is_in_doubt in zip(parts, claimed, in_doubt, strict=True):
         # A part that one view took for an object has lost its points to the whole.
         if sum(len(piece.points) for piece in pieces) >= max(resolution.min_points, size / 2):
-            whole = Cluster(
-                np.vstack([piece.points for piece in pieces]), np.vstack([piece.colours for piece in pieces])
-            )
+            whole = joined(pieces)
             is_kept = _in_main_parts(whole.points, resolution)
             found[Cluster(whole.points[is_kept], whole.colours[is_kept])] = is_in_doubt
     clusters = [cluster for cluster in found if not (found[cluster] and _is_scrap(cluster, list(found), resolution))]
