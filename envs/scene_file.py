@@ -20,16 +20,7 @@ from tablehand.envs.scene.grasps import OPENING, can_be_gripped
 from tablehand.envs.scene.grid import TABLE_MIDDLE
 from tablehand.envs.scene.importing.loading import is_copy, load_mesh
 from tablehand.envs.scene.importing.main_color import main_color
-from tablehand.envs.scene.importing.settings import (
-    MAX_LIFTED_MASS,
-    MAX_MASS,
-    MAX_SIZE,
-    MIN_MASS,
-    MIN_SIZE,
-    UNITS,
-    UPS,
-    MeshSettings,
-)
+from tablehand.envs.scene.importing.settings import MAX_LIFTED_MASS
 from tablehand.envs.scene.placement import describe, starting_poses
 from tablehand.envs.scene.shapes import ORIGINAL_SHAPES, SHAPES
 from tablehand.envs.scene_values import (
@@ -38,12 +29,13 @@ from tablehand.envs.scene_values import (
     read_flag,
     read_list,
     read_mapping,
+    read_mesh_settings,
     read_number,
     read_rgb,
 )
 from tablehand.envs.sim.action import ACTION_MAXIMA
 from tablehand.envs.tasks import TASKS, task_for
-from tablehand.errors import InputError, check_range, unknown
+from tablehand.errors import InputError, check_range
 from tablehand.storage.documents import read_document
 from tablehand.text.escaping import one_line
 
@@ -144,7 +136,7 @@ def _mesh_object(entry: dict[object, object], where: str, folder: Path) -> Scene
         raise InputError(f"{where}.name must be text of 1 to {MAX_NAME_CHARS} characters, not {reprlib.repr(name)}.")
     is_container = read_choice(fields.get("kind", "piece"), f"kind in {where}:", ("piece", "container")) == "container"
     try:
-        mesh = load_mesh(path, _mesh_settings(fields, where), has_color=bool({"color", "rgb"} & fields.keys()))
+        mesh = load_mesh(path, read_mesh_settings(fields, where), has_color=bool({"color", "rgb"} & fields.keys()))
     except MeshError as error:
         raise MeshError(f"{where}.mesh: {error}") from None
     color, rgb = _mesh_color(mesh, fields, where)
@@ -162,19 +154,6 @@ def _mesh_color(mesh: MeshAsset, fields: dict[str, Any], where: str) -> tuple[st
         return (everyday_name(rgb), rgb) if rgb else (main_color(mesh), mesh.look.rgb)
     color = read_choice(fields["color"], f"color in {where}:", MESH_COLORS)
     return color, rgb if rgb or color in COLORS else MESH_COLORS[color]
-
-
-def _mesh_settings(fields: dict[str, Any], where: str) -> MeshSettings:
-    if "units" in fields and "size" in fields:
-        raise InputError(f"{where} has both units and a size. Keep one.")
-    units = read_choice(fields["units"], f"units in {where}:", UNITS) if "units" in fields else None
-    if (size := read_number(fields["size"], f"{where}.size") if "size" in fields else None) is not None:
-        check_range(f"{where}.size, in cm,", size, MIN_SIZE, MAX_SIZE)
-    if (up := str(fields["up"]).strip().lower().removeprefix("+") if "up" in fields else None) not in (None, *UPS):
-        raise unknown(f"up in {where}:", fields["up"], UPS)
-    if (mass := read_number(fields["mass"], f"{where}.mass") if "mass" in fields else None) is not None:
-        check_range(f"{where}.mass, in kg,", mass, MIN_MASS, MAX_MASS)
-    return MeshSettings(units, size, up, mass)
 
 
 def _in_their_roles(

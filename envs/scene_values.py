@@ -6,7 +6,8 @@ from collections.abc import Collection
 from typing import Any
 
 from tablehand.envs.scene.colors import Rgb
-from tablehand.errors import InputError, unknown
+from tablehand.envs.scene.importing.settings import MAX_MASS, MAX_SIZE, MIN_MASS, MIN_SIZE, UNITS, UPS, MeshSettings
+from tablehand.errors import InputError, check_range, unknown
 
 _SYNONYMS = {"shape sorter": "sorter", "grey": "gray", "colour": "color"}
 
@@ -68,3 +69,16 @@ def read_rgb(value: object, where: str) -> Rgb:
     if not all(each in range(256) for each in channels):
         raise InputError(f"{where} must be three whole numbers from 0 to 255, not {reprlib.repr(value)}.")
     return int(red), int(green), int(blue)
+
+
+def read_mesh_settings(fields: dict[str, Any], where: str) -> MeshSettings:
+    if "units" in fields and "size" in fields:
+        raise InputError(f"{where} has both units and a size. Keep one.")
+    units = read_choice(fields["units"], f"units in {where}:", UNITS) if "units" in fields else None
+    if (size := read_number(fields["size"], f"{where}.size") if "size" in fields else None) is not None:
+        check_range(f"{where}.size, in cm,", size, MIN_SIZE, MAX_SIZE)
+    if (up := str(fields["up"]).strip().lower().removeprefix("+") if "up" in fields else None) not in (None, *UPS):
+        raise unknown(f"up in {where}:", fields["up"], UPS)
+    if (mass := read_number(fields["mass"], f"{where}.mass") if "mass" in fields else None) is not None:
+        check_range(f"{where}.mass, in kg,", mass, MIN_MASS, MAX_MASS)
+    return MeshSettings(units, size, up, mass)

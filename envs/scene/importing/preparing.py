@@ -16,15 +16,7 @@ from tablehand.envs.scene.importing.collision import convex_parts_of
 from tablehand.envs.scene.importing.formats import read_mesh_file
 from tablehand.envs.scene.importing.reading import Sources, Surface
 from tablehand.envs.scene.importing.resting import resting_turn
-from tablehand.envs.scene.importing.settings import (
-    MAX_LIFTED_MASS,
-    MAX_SIZE,
-    MIN_MASS,
-    MIN_SIZE,
-    UNITS,
-    UPS,
-    MeshSettings,
-)
+from tablehand.envs.scene.importing.settings import MAX_LIFTED_MASS, MIN_MASS, UPS, MeshSettings, metres_per_unit
 from tablehand.envs.scene.importing.upright import choose_up
 from tablehand.envs.scene.importing.urdf import read_urdf
 from tablehand.storage.cache import cache_folder, keep
@@ -42,7 +34,7 @@ def prepare(path: Path, settings: MeshSettings, sources: Sources) -> MeshAsset:
         if mass > MAX_LIFTED_MASS and not settings.mass:
             sources.notes.append(f"{path} weighs {mass:g} kg, which is too heavy to lift. To change that, set mass.")
     try:
-        metres = _metres_per_unit(float(np.ptp(triangles, axis=(0, 1)).max()), body.unit, settings)
+        metres = metres_per_unit(float(np.ptp(triangles, axis=(0, 1)).max()), body.unit, settings)
         _check_solid(triangles * metres)
         up, doubt = (settings.up, None) if settings.up else choose_up(triangles * metres, body.up, path)
         sources.notes += [doubt] if doubt else []
@@ -57,28 +49,6 @@ def prepare(path: Path, settings: MeshSettings, sources: Sources) -> MeshAsset:
         raise MeshError(f"{path} {error}") from None
     keep(cached, data)
     return read_asset(data)
-
-
-def _metres_per_unit(longest: float, named_unit: float, settings: MeshSettings) -> float:
-    """`named_unit` is the one that the file gives, in metres, or else 1."""
-    if not longest:
-        raise MeshError("has all its points in one place. Export it again.")
-    if settings.size:
-        return settings.size / 100 / longest
-    # Between what fits as metres and as millimetres, a number could as well be centimetres or inches.
-    guess = UNITS["mm"] if longest * named_unit > MAX_SIZE else named_unit
-    metres = UNITS[settings.units] if settings.units else guess
-    if MIN_SIZE <= round(100 * longest * metres, 3) <= MAX_SIZE:
-        return metres
-    fitting = [name for name, metres in UNITS.items() if MIN_SIZE <= 100 * longest * metres <= MAX_SIZE]
-    choices = "".join(f"units: {name} (for {100 * longest * UNITS[name]:.3g} cm), or " for name in fitting)
-    length = f"{longest:.4g} {settings.units or 'units'}"
-    if named_unit != 1 and not settings.units:
-        length = f"{100 * longest * named_unit:.4g} cm"
-    raise MeshError(
-        f"is {length} long, and a thing on the table must be {MIN_SIZE} to {MAX_SIZE} cm. "
-        f"Set {choices}size: its longest side in cm."
-    )
 
 
 def _check_solid(triangles: Floats) -> None:
