@@ -21,11 +21,9 @@ _ROOM_RADIUS = 3.2
 def room_parts(room: Room) -> list[Part]:
     top = cap(_TABLE_OUTLINE, TABLE_Z)
     top = Mesh(top.vertices, top.normals, (top.vertices[:, :2] - TABLE_MIN) / np.subtract(TABLE_MAX, TABLE_MIN))
-    return [
-        *_edge_and_legs(),
-        Part(top, _wood(room), is_flat=True),
-        Part(_floor_and_wall(), snapped(_gradient(room)).astype(np.uint8)),
-    ]
+    wood = np.clip(_grain(room.planks) * room.table, 0, 255).astype(np.uint8)
+    backdrop = snapped(_gradient(room)).astype(np.uint8)
+    return [*_edge_and_legs(), Part(top, wood, is_flat=True), Part(_floor_and_wall(), backdrop)]
 
 
 @cache
@@ -66,11 +64,6 @@ def _blurred_downward(image: Floats, sigma: float) -> Floats:
     mirrored = np.vstack([image, image[::-1]])
     kernel = gaussian_filter1d(np.eye(1, len(mirrored))[0], sigma, mode="wrap")
     return np.fft.irfft(np.fft.rfft(mirrored, axis=0) * np.fft.rfft(kernel)[:, None], axis=0)[: len(image)]
-
-
-def _wood(room: Room) -> NDArray[np.uint8]:
-    """The table top's texture."""
-    return np.asarray(np.clip(_grain(room.planks) * room.table, 0, 255), np.uint8)
 
 
 # Varied tables have eight numbers of planks between them.

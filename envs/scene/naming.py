@@ -7,12 +7,12 @@ from tablehand.envs.scene.reference import Reference
 from tablehand.envs.scene.relations import relation_of
 
 
-def lying_of(item: SceneObject, yaw: float | None = None) -> str | None:
+def lying_of(item: SceneObject) -> str | None:
     """Which way a sponge or a long area runs in the front image, where Y is across."""
     if item.geometry.kind != "sponge" and not is_long(item.geometry):
         return None
     _, _, length, width = item.geometry.footprint.bounds
-    heading = (item.yaw if yaw is None else yaw) + 90 * (width > length)
+    heading = item.yaw + 90 * (width > length)
     return "horizontal" if 45 <= heading % 180 < 135 else "vertical"
 
 

@@ -23,10 +23,8 @@ def draw(spec: SuiteSpec, key: str, task: str, cycle: int) -> tuple[Scene, tuple
     rng = Rng(f"{'visual' if spec.name == 'visual' else 'base'}/{key}")
     if task == "wipe":
         lying = list(_LYING)[cycle % 2]
-        objects, goal = (
-            _wiping(rng, spec.assets, lying),
-            Goal((2, 0), (Reference("sponge"), Reference("area", lying=lying))),
-        )
+        objects = _wiping(rng, spec.assets, lying)
+        goal = Goal((2, 0), (Reference("sponge"), Reference("area", lying=lying)))
     else:
         objects, (move, to) = _placing(rng, spec.assets, task, spec.name == "visual")
         goal = Goal((move, to), (_reference(objects[move], objects), _reference(objects[to], objects)))

@@ -47,21 +47,17 @@ def draw(suite: SuiteSpec, key: str, task: str, cycle: int) -> tuple[Scene, tupl
     target, noun = len(others) + chosen, alikes[chosen].geometry.noun
     to, second = (*rng.shuffled(range(len(others))), 0)[:2]
     there = _by_color(others[to]) if others[1:] else Reference(others[to].geometry.noun)
-    named, place, goals = (
-        f"the {noun} that is {_in_words(which)}",
-        f"the {there.look}",
-        [Goal((target, to), (which, there))],
-    )
+    named, place = f"the {noun} that is {_in_words(which)}", f"the {there.look}"
     instruction = {
         "pick": f"Take {named}, and put it into {place}.",
         "stack": f"Take {named}, and stand it on {place}.",
         "sort": f"Take {named}, and turn it so that it drops through the hole of the shape sorter.",
         "wipe": f"Wipe {named}.",
     }[task]
+    goals = [Goal((to, target), (there, which)) if task == "wipe" else Goal((target, to), (which, there))]
     if is_two_steps:
         instruction += f" Then stand the {others[second].description} on the {noun} that you moved."
         goals.append(Goal((second, target), (_by_color(others[second]), Reference("it"))))
-    goals = [Goal((to, target), (there, which))] if task == "wipe" else goals
     scene = scene_of(task, instruction, [*others, *alikes], *goals)
     return scene, (relation, *["two_steps"] * is_two_steps)
 

@@ -96,9 +96,8 @@ def _references(item: SceneObject, objects: Sequence[SceneObject]) -> Iterator[R
     nouns = [seen.noun, *["object"] * (item.geometry.kind == "piece")]
     areas = [each for each in objects if each.geometry.kind == "area"]
     is_square = item in areas and all(abs((each.yaw + 45) % 90 - 45) <= _ASKEW for each in areas)
-    for noun, color, lying in product(
-        nouns, (None, seen.color), dict.fromkeys((None, seen.lying if is_square else None))
-    ):
+    lyings = [None, seen.lying] if is_square and seen.lying else [None]
+    for noun, color, lying in product(nouns, (None, seen.color), lyings):
         look = Reference(noun, color, lying)
         rivals = [each for each in objects if each is not item and fits(look, each)]
         if not rivals:

@@ -12,8 +12,6 @@ from tablehand.envs.scene.naming import references_of
 from tablehand.envs.scene.reference import Reference
 from tablehand.envs.scene.relations import DISTANCES, RELATIONS, word_for
 
-# Each but the first is the name of the suite that speaks so.
-STYLES = ("plain", "common_sense", "visual", "complex")
 _Table = dict[str, list[str]]
 
 
