@@ -7,17 +7,17 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
-import pybullet_data
 from PIL import Image
 
 from tablehand.envs.render.canvas import MAX_LABEL, Body, texture_of
 from tablehand.envs.scene.grid import Floats
 from tablehand.envs.scene.meshes import Mesh
+from tablehand.envs.sim.panda_files import FOLDER
 from tablehand.storage.cache import cache_folder, keep
 from tablehand.storage.files import file_fingerprint
 
 ARM_LABEL = MAX_LABEL
-_FOLDER = Path(pybullet_data.getDataPath()) / "franka_panda" / "meshes"
+_FOLDER = FOLDER / "meshes"
 # In the order of `kinematics.link_frames`.
 _LINKS = (*(f"link{number}" for number in range(8)), "hand", "finger", "finger")
 

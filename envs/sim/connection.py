@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tablehand.envs.scene.grid import ROBOT_BASE
+from tablehand.envs.sim.panda_files import URDF, urdf_for_physics
 
 # A second thread would save the null device as the output to go back to.
 _silencing = threading.RLock()
@@ -37,7 +38,6 @@ def _silenced() -> Iterator[None]:
 
 with _silenced():
     import pybullet as pybullet  # Exported, since importing it anywhere else would print its banner.
-    import pybullet_data
 
 
 class Connection:
@@ -53,10 +53,10 @@ class Connection:
         return getattr(pybullet, name)(*args, physicsClientId=self.client, **kwargs)
 
     def load_panda(self, visible: bool) -> int:
-        urdf = Path(pybullet_data.getDataPath()) / "franka_panda" / "panda.urdf"
         # The visual meshes take ten times as long to load as all the rest.
         flags = 0 if visible else pybullet.URDF_IGNORE_VISUAL_SHAPES
-        return int(self._call("loadURDF", str(urdf), ROBOT_BASE, useFixedBase=True, flags=flags))
+        with nullcontext(URDF) if visible else urdf_for_physics() as urdf:
+            return int(self._call("loadURDF", str(urdf), ROBOT_BASE, useFixedBase=True, flags=flags))
 
     def pose(self, body: int, link: int = -1) -> tuple[float, ...]:
         """The pose of the centre of mass of a body's base, or of one of its links."""

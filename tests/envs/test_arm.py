@@ -1,4 +1,5 @@
 import random
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -33,6 +34,15 @@ def test_forward_kinematics_agree_with_pybullet():
         pose, (position, rotation) = np.array(physics.pose(panda, 11)), forward(joints)
         assert position == pytest.approx(pose[:3], abs=1e-5)
         assert rotation == pytest.approx(rotation_of(pose), abs=1e-5)
+
+
+def test_the_arm_that_loads_quickly_has_the_originals_shapes_and_masses():
+    with closing(Physics()) as physics:
+        quick, original = physics.load_panda(visible=False), physics.load_panda(visible=True)
+        for link in -1, 0, 1, 2, 3, 4, 5, 6, 8, 9, 10:
+            corners = [set(physics._call("getMeshData", body, link)[1]) for body in (quick, original)]
+            assert corners[0] == corners[1] and len(corners[0]) > 10
+            assert physics._call("getDynamicsInfo", quick, link) == physics._call("getDynamicsInfo", original, link)
 
 
 @given(st.tuples(*[st.sampled_from(range(-180, 181, 30))] * 3))
