@@ -4,11 +4,12 @@
 Playing uses only documented names, so that any release can be timed on the same actions.
 """
 
+import io
 import json
 import sys
 import tempfile
 import time
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 
 import gymnasium
 import numpy as np
@@ -19,7 +20,7 @@ ID = "tablehand.envs:Tablehand/Spatial-v0"
 
 
 def plan(episodes: int) -> dict[str, list]:
-    with tempfile.TemporaryDirectory() as out, redirect_stdout(sys.stderr):
+    with tempfile.TemporaryDirectory() as out, redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
         run = tablehand.evaluate(model="expert", split="dev", episodes=episodes, video="none", out=out)
         experts = [[action for turn in episode.turns for action in turn.plan] for episode in run.episodes]
     with gymnasium.make(ID) as env:

@@ -69,5 +69,5 @@ def test_an_installed_copy_runs_beside_a_users_own_modules(source):
     assert shipped and all(filecmp.cmp(each, site / "tablehand" / each.relative_to(ROOT), False) for each in shipped)
     played = run(binaries / "tablehand", "run", "split=dev", "episode=1", "video=none", "out=by-the-model")
     assert "Success." in played
-    assert read_json("by-the-model/summary.json")["policy"]["label"] == "tuned"
+    assert read_json("by-the-model/summary.json")["policy"]["label"] == "SmolVLM-256M (tuned)"
     assert "Open report/index.html" in run(binaries / "tablehand", "compare", "run", "out=report")

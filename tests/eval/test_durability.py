@@ -38,10 +38,17 @@ def resume(cli, *settings):
 @pytest.mark.slow
 def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(cli, unbroken):
     rng, progress = random.Random(0), set()
+
+    def answer(body):
+        # However fast the machine is, the first command must not finish the run before it is killed.
+        if not progress and finished("run"):
+            return HANG
+        return random.choice(FAULTS[:2]) if random.random() < 0.2 else in_steps(body)
+
     for workers in 1, 2, 3:
         before = finished("run")
         with ChatServer() as server:
-            server.answer = lambda body: random.choice(FAULTS[:2]) if random.random() < 0.2 else in_steps(body)
+            server.answer = answer
             process = start(*server.settings, f"workers={workers}", "model.batch_size=2", "out=run")
             # The first kill may come at any time after the folder is made; the others, once an episode has ended.
             wait_until(lambda: len(finished("run")) > len(before) if progress else Path("run").exists(), process)  # noqa: B023
