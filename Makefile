@@ -64,7 +64,7 @@ checks: install
 	$(BIN)/tablehand eval -m model=random,copy episodes=96 video=none out=runs/checks/baselines
 	$(BIN)/tablehand eval -m suite=spatial,base,visual,precise model=expert,exhaustive episodes=400 video=none \
 		out=runs/checks/suites
-	$(BIN)/tablehand eval -m suite=common_sense,complex,varied,household model=expert episodes=400 video=none \
+	$(BIN)/tablehand eval -m suite=common_sense,complex,varied,household,push model=expert episodes=400 video=none \
 		out=runs/checks/more-suites
 	$(BIN)/tablehand eval -m model=guess,central episodes=400 video=none out=runs/checks/blind
 	$(BIN)/tablehand eval model=exhaustive rules=original episodes=96 video=none out=runs/checks/undone
