@@ -1,7 +1,7 @@
 """PyBullet's model of the Panda, and a copy of it that loads in less than half the time."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,11 +14,15 @@ URDF = FOLDER / "panda.urdf"
 
 @contextmanager
 def urdf_for_physics() -> Iterator[Path]:
-    """A URDF with the same collision shapes, and no looks of its own."""
-    with TemporaryDirectory() as folder:
-        for name, text in _texts().items():
-            Path(folder, name).write_text(text)
-        yield Path(folder, URDF.name)
+    """A URDF with the same collision shapes. On a full disk, it is the original."""
+    with ExitStack() as cleanup:
+        try:
+            folder = Path(cleanup.enter_context(TemporaryDirectory()))
+            for name, text in _texts().items():
+                (folder / name).write_text(text)
+        except OSError:
+            folder = FOLDER
+        yield folder / URDF.name
 
 
 @cache
