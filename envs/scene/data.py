@@ -88,6 +88,10 @@ class Goal:
     references: tuple[Reference, ...] | None = field(default=None, compare=False)
     roles: tuple[str, ...] = USUAL_ROLES
 
+    def __repr__(self) -> str:
+        arguments = "".join(f"{role}={index}, " for role, index in self.by_role.items())
+        return f"Goal({arguments}references={self.references})"
+
     @property
     def by_role(self) -> dict[str, int]:
         """The form of a scene file."""
