@@ -1,6 +1,7 @@
 """Runs a recipe file's steps in order, and copies the last one's adapter into the package. It is `make model`."""
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -20,6 +21,8 @@ from tablehand.storage.own_files import check_replaceable, is_listed
 PACKAGED = Path(__file__).parents[1] / "agent" / "models" / "tuned"
 WEIGHTS = "adapter_model.safetensors"
 COPIED = "adapter_config.json", RECORD_FILE
+# glibc otherwise hands each large tensor back to the system, and a third of a step goes into asking for it again.
+ENVIRONMENT = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34), **os.environ}
 
 
 def run_steps(steps: dict, out: Path, scale: float, training: Sequence[str] = (), data: Sequence[str] = ()) -> None:
@@ -39,7 +42,7 @@ def run_steps(steps: dict, out: Path, scale: float, training: Sequence[str] = ()
             check_replaceable([finished])
             print(f"\n$ tablehand {line}", flush=True)
             arguments += {"train": training, "data": data}.get(command, ())
-            if status := subprocess.run([sys.executable, "-m", "tablehand", *arguments]).returncode:
+            if status := subprocess.run([sys.executable, "-m", "tablehand", *arguments], env=ENVIRONMENT).returncode:
                 sys.exit(status)
             write_text(finished, line)
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from PIL import Image
 from pydantic import Field
 
+from tablehand.errors import TablehandError
 from tablehand.perception.marks import Box, draw_boxes
 from tablehand.recipe.annotation import AnnotatedScene, AnnotatedView
 from tablehand.recipe.answer_key import LETTERS
@@ -107,6 +108,8 @@ class EntryWriter:
     def _demonstrations(self, number: int) -> list[Demonstration]:
         try:
             return demonstrate(self.config, number)
+        except (TablehandError, OSError, MemoryError):
+            raise
         except Exception as error:
             # Shared episodes go astray at random by the ten thousand, and one odd table must not end the build.
             if not self.config.share_episodes:

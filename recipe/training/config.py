@@ -51,6 +51,7 @@ class TrainConfig(CommandConfig):
     epochs: int = setting(1, "passes over the data", 1, 1000)
     tokens_per_pass: int | None = setting(None, "in one forward pass (default: 288, or what fits a GPU)", 1, 10**6)
     gradient_checkpointing: bool = setting(False, "true saves memory, and costs time")
+    compile: bool = optional("true speeds up a long training on a CPU, and needs a C++ compiler", default=False)
     samples: int | None = setting(None, "train on the first N only", 1, 10**9)
     capabilities: str = setting("all", f"or some of {'+'.join([*CAPABILITIES, ACTION, GENERAL])}")
     images: bool = setting(True, "false trains on the text alone")

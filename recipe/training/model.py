@@ -66,6 +66,12 @@ class TrainableModel(nn.Module):
             model.activation_checkpointing_enable({"use_reentrant": False})
             # Only the reentrant kind needs these, and they would send a backward pass through a frozen tower.
             model.disable_input_require_grads()
+        self._scored = _scored
+        if config.compile:
+            # Layer by layer, since they are alike and so are compiled only once.
+            for layer in model.get_decoder().layers:
+                layer.compile(dynamic=True)
+            self._scored = torch.compile(_scored, dynamic=True)
         self._tokens_per_pass = config.tokens_per_pass or default_tokens_per_pass(model, config, device, to_shard)
 
         self._cache = None
@@ -102,7 +108,7 @@ class TrainableModel(nn.Module):
         if self._cache:
             distinct = list(map(self._cache.features, distinct))
         elif self._encoder.is_smol:
-            distinct = self._encoder.towers(model, [pixels["pixel_values"] for pixels in distinct])
+            distinct = self._encoder.towers(model, [pixels["pixel_values"] for pixels in distinct], together=True)
         by_path = dict(zip(images, distinct, strict=True))
         return self._encoder.joined(model, [by_path[path] for path in pack.images])
 
@@ -126,4 +132,9 @@ class TrainableModel(nn.Module):
             inputs["tree"] = Tree(pack.branches, model.device)
         with torch.autocast(model.device.type, torch.bfloat16, enabled=self.precision == torch.bfloat16):
             logits = model(**inputs, **self._image_inputs(pack, images), use_cache=False).logits.flatten(0, -2)
-        return nn.functional.cross_entropy(logits.float(), labels, reduction="none"), logits.argmax(dim=-1) == labels
+        return self._scored(logits, labels)
+
+
+def _scored(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    is_first_choice = logits.gather(1, labels[:, None])[:, 0] == logits.amax(dim=-1)
+    return nn.functional.cross_entropy(logits.float(), labels, reduction="none"), is_first_choice

@@ -14,7 +14,7 @@ from tablehand.recipe.training.packing import Branch
 
 _NAME = "tablehand_tree"
 # Plain attention keeps every score for the backward pass. The most in float32, and in bf16.
-_MOST_PLAIN_SCORES = 160**2, 512**2
+_MOST_PLAIN_SCORES = 160**2, 1024**2
 
 
 def use_tree_attention(model: Any) -> None:
@@ -35,6 +35,8 @@ class Tree:
             for counts in (self._added, self._lengths)
         )
 
+    # Compiled, it would be compiled again for each pack's branches.
+    @torch.compiler.disable
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None, dropout: float) -> Tensor:
         """Attention within each branch. All tensors are shaped (1, heads, nodes, head size)."""
         scale = scale or query.shape[-1] ** -0.5

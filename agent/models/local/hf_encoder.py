@@ -37,11 +37,11 @@ def tool_options(tools: Sequence[Tool]) -> dict[str, Any]:
     return {"tools": [tool.definition for tool in tools]} if tools else {}
 
 
-def _batched(model: Any, layers: Callable[[Tensor], Tensor], images: Sequence[Tensor]) -> list[Tensor]:
-    """Each image's output. A GPU takes those of one size together, by which a CPU gains nothing."""
+def _batched(model: Any, layers: Callable[[Tensor], Tensor], images: Sequence[Tensor], together: bool) -> list[Tensor]:
+    """Each image's output. A GPU takes those of one size at once, and so does a CPU with `together`."""
     groups, outputs = defaultdict(list), dict[int, Tensor]()
     for number, image in enumerate(images):
-        groups[image.shape[1:] if hf_device.wants_batches(model.device) else number].append(number)
+        groups[image.shape[1:] if together or hf_device.wants_batches(model.device) else number].append(number)
     for numbers in groups.values():
         inputs = [images[number].to(model.device, model.dtype) for number in numbers]
         outputs.update(zip(numbers, layers(torch.cat(inputs)).split(list(map(len, inputs))), strict=True))
@@ -142,16 +142,18 @@ class Encoder:
         """What SmolVLM's vision tower makes of an image, before the connector."""
         return self.towers(model, [(image if isinstance(image, dict) else self.pixels(image))["pixel_values"][0]])[0]
 
-    def towers(self, model: Any, images: Sequence[Tensor]) -> list[Tensor]:
+    def towers(self, model: Any, images: Sequence[Tensor], together: bool = False) -> list[Tensor]:
         """The same for several images, from the pixel values of each one's tiles."""
-        return _batched(model, lambda tiles: model.model.vision_model(pixel_values=tiles).last_hidden_state, images)
+        tower = model.model.vision_model
+        return _batched(model, lambda tiles: tower(pixel_values=tiles).last_hidden_state, images, together)
 
     def joined(self, model: Any, images: Sequence[Any]) -> dict[str, Any]:
         """The model's arguments, from what `tower` gave for each image if it is SmolVLM, and `pixels` if not."""
         if not images:
             return {}
         if self.is_smol:
-            pooled: Any = [tiles.flatten(0, 1) for tiles in _batched(model, model.model.connector, images)]
+            connected = _batched(model, model.model.connector, images, together=False)
+            pooled: Any = [tiles.flatten(0, 1) for tiles in connected]
             return {"mm_encoder_outputs": {"image": BaseModelOutputWithPooling(pooler_output=pooled)}}
         joined = {key: torch.cat([pixels[key] for pixels in images]).to(model.device) for key in images[0]}
         return {key: value.to(model.dtype) if value.is_floating_point() else value for key, value in joined.items()}
