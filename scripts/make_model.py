@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
+from ctypes.util import find_library
 from pathlib import Path
 
 import yaml
@@ -21,8 +22,9 @@ from tablehand.storage.own_files import check_replaceable, is_listed
 PACKAGED = Path(__file__).parents[1] / "agent" / "models" / "tuned"
 WEIGHTS = "adapter_model.safetensors"
 COPIED = "adapter_config.json", RECORD_FILE
-# glibc otherwise hands each large tensor back to the system, and a third of a step goes into asking for it again.
-ENVIRONMENT = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34), **os.environ}
+# With glibc's own allocator, a third of a training step goes into finding memory for tensors.
+ALLOCATOR = find_library("tcmalloc_minimal") if sys.platform == "linux" else None
+ENVIRONMENT = {"LD_PRELOAD": ALLOCATOR, "TCMALLOC_RELEASE_RATE": "0", **os.environ} if ALLOCATOR else None
 
 
 def run_steps(steps: dict, out: Path, scale: float, training: Sequence[str] = (), data: Sequence[str] = ()) -> None:
