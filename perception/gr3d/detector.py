@@ -12,8 +12,10 @@ from PIL import Image
 from transformers import AutoTokenizer, OwlViTForObjectDetection
 
 from tablehand.perception.gr3d.masks import Detection, Kind, enlarged
-from tablehand.perception.gr3d.sam import whole_model
+from tablehand.perception.gr3d.sam import normalised, whole_model
 from tablehand.perception.gr3d.table.proposals import Prompter
+from tablehand.perception.gr3d.view import Mask
+from tablehand.projection import Floats
 
 IN_ROOMS: dict[Kind | None, str] = {
     "seat": "chair, wooden chair, back of a chair, armchair, office chair, stool, sofa",
@@ -49,18 +51,16 @@ class Detector:
         """The likeliest first, and one for each place. The `prompter`, of the same image, draws their masks."""
         kinds = [kind for kind, listed in names.items() for _ in listed.split(", ")]
         grid, queries = self._features(image), self._encoded(", ".join(names.values()))
-        middles, sides = self._model.box_predictor(grid.flatten(1, 2), grid)[0].numpy().reshape(-1, 2, 2).swapaxes(0, 1)
+        boxes = box_corners(self._model.box_predictor(grid.flatten(1, 2), grid)[0], image)
         scores = self._model.class_predictor(grid.flatten(1, 2), queries)[0][0].sigmoid().numpy()
-        low, high = ((middles + sign * sides / 2).clip(0, 1) * image.size for sign in (-1, 1))
+        low, high = boxes[:, :2], boxes[:, 2:]
         areas, best, chosen = (high - low).prod(axis=1), scores.max(axis=1), list[int]()
         while best[n := int(best.argmax())] >= least_score and len(chosen) < _MOST_BOXES:
             if kinds[scores[n].argmax()]:
                 chosen.append(n)
             shared = (np.minimum(high, high[n]) - np.maximum(low, low[n])).clip(0).prod(axis=1)
             best[shared >= _SAME_BOX * (areas + areas[n] - shared)] = 0
-        if not chosen:
-            return []
-        masks = (enlarged(logits, image.size[::-1]) for logits in prompter(np.hstack([low, high])[chosen])[0])
+        masks = masked(boxes[chosen], image, prompter)
         return [
             Detection(mask, scores[n].max(), kinds[scores[n].argmax()]) for n, mask in zip(chosen, masks, strict=True)
         ]
@@ -74,5 +74,14 @@ class Detector:
 
     def _features(self, image: Image.Image) -> Any:
         side = self._model.config.vision_config.image_size
-        pixels = (np.asarray(image.resize((side, side))) / 255 - _MEAN) / _DEVIATION
-        return self._model.image_embedder(torch.tensor(pixels, dtype=torch.float32).permute(2, 0, 1)[None])[0]
+        return self._model.image_embedder(normalised(image.resize((side, side)), _MEAN, _DEVIATION))[0]
+
+
+def box_corners(predicted: torch.Tensor, image: Image.Image) -> Floats:
+    """Left, top, right and bottom in pixels, from boxes' middles and sides as shares of the image."""
+    middles, sides = predicted.numpy().reshape(-1, 2, 2).swapaxes(0, 1)
+    return np.hstack([(middles + sign * sides / 2).clip(0, 1) * image.size for sign in (-1, 1)])
+
+
+def masked(boxes: Floats, image: Image.Image, prompter: Prompter) -> list[Mask]:
+    return [enlarged(logits, image.size[::-1]) for logits in prompter(boxes)[0]] if len(boxes) else []

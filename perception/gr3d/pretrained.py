@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,14 +14,17 @@ from tablehand.perception.gr3d.analysis import Segmenter, Segments
 from tablehand.perception.gr3d.clusters import one_object_each
 from tablehand.perception.gr3d.masks import layered
 from tablehand.perception.gr3d.surface import Surface
-from tablehand.perception.gr3d.table.guided import Detect, Encoder, guided_labels
+from tablehand.perception.gr3d.table.guided import Detect, guided_labels
 from tablehand.perception.gr3d.view import Labels, View
 from tablehand.text.escaping import one_line
 
 DEFAULT, DETECTOR = "facebook/sam-vit-base", "google/owlvit-base-patch32"
+SEAT_DETECTOR = "facebook/detr-resnet-50"
 
 
-def named_segmenter(name: str, has_masks: bool, detector: str = DETECTOR) -> Segmenter | None:
+def named_segmenter(
+    name: str, has_masks: bool, detector: str = DETECTOR, seat_detector: str = SEAT_DETECTOR
+) -> Segmenter | None:
     """What the setting `segmenter` stands for. None leaves it to the views' masks, or else to the built-in labels."""
     if has_masks or name == "builtin":
         return None
@@ -37,22 +40,31 @@ def named_segmenter(name: str, has_masks: bool, detector: str = DETECTOR) -> Seg
             return partial(_segments, transformers.pipeline("image-segmentation", source, trust_remote_code=False))
         from tablehand.perception.gr3d.detector import IN_ROOMS, ON_TABLES, Detector
         from tablehand.perception.gr3d.sam import Sam
+        from tablehand.perception.gr3d.seat_detector import SeatDetector
 
         sam = Sam(source)
     with _explained("detector", detector):
         detect = Detector(_source(detector)).detections
-    return partial(_prompted, sam.prompter, partial(detect, IN_ROOMS, 0.1), partial(detect, ON_TABLES, 0.08))
+
+    @cache
+    def find_seats() -> Detect:
+        """Loaded late, since a table needs no download of it."""
+        with _explained("seat detector", seat_detector):
+            return SeatDetector(_source(seat_detector)).detections
+
+    def prompted(view: View, surface: Surface) -> Segments:
+        """In a room, detectors prompt Segment Anything. On a table, which has things of any kind, the depth does."""
+        if not surface.is_floor:
+            return guided_labels(sam.prompter, view, surface, partial(detect, ON_TABLES, 0.08))
+        detectors, prompter = (partial(detect, IN_ROOMS, 0.1), find_seats()), sam.prompter(view.image)
+        found = [detection for find in detectors for detection in find(view.image, prompter)]
+        return sorted(found, key=lambda detection: -detection.score)
+
+    return prompted
 
 
 def _source(name: str) -> str:
     return str(folder) if (folder := Path(name).expanduser()).is_dir() else name
-
-
-def _prompted(encode: Encoder, in_room: Detect, on_table: Detect, view: View, surface: Surface) -> Segments:
-    """In a room the detector prompts Segment Anything. On a table, which has things of any kind, the depth does."""
-    return (
-        in_room(view.image, encode(view.image)) if surface.is_floor else guided_labels(encode, view, surface, on_table)
-    )
 
 
 @contextmanager

@@ -15,16 +15,22 @@ from tablehand.projection import Floats
 _PATCHES, _MOST_ZOOM = 1700, 2.0
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _BATCH = 4
+Colour = tuple[float, float, float]
 
 
-def whole_model(model_class: Any, source: str) -> Any:
+def whole_model(model_class: Any, source: str, **options: Any) -> Any:
     """The model with all its weights. transformers would go on with random values in the place of missing ones."""
     model, report = model_class.from_pretrained(
-        source, dtype=torch.float32, output_loading_info=True, use_kernels=False
+        source, dtype=torch.float32, output_loading_info=True, use_kernels=False, **options
     )
     if missing := sorted(report["missing_keys"]):
         raise ValueError(f"it lacks {len(missing)} of its weights, such as {missing[0]}")
     return model.eval()
+
+
+def normalised(image: Image.Image, mean: Colour = _MEAN, deviation: Colour = _DEVIATION) -> torch.Tensor:
+    """A batch of one image, as a network takes it. The defaults are ImageNet's."""
+    return torch.tensor((np.asarray(image) / 255 - mean) / deviation, dtype=torch.float32).permute(2, 0, 1)[None]
 
 
 class Sam:
@@ -66,8 +72,7 @@ class Sam:
 
     def _embedding(self, image: Image.Image) -> torch.Tensor:
         """The encoder's steps, with the image in the top left corner of the usual square, and no padding round it."""
-        pixels = torch.tensor((np.asarray(image) / 255 - _MEAN) / _DEVIATION, dtype=torch.float32)
-        hidden = self._encoder.patch_embed.projection(pixels.permute(2, 0, 1)[None]).permute(0, 2, 3, 1)
+        hidden = self._encoder.patch_embed.projection(normalised(image)).permute(0, 2, 3, 1)
         _, rows, columns, _ = hidden.shape
         hidden = hidden + self._encoder.pos_embed[:, :rows, :columns]
         for attention, down, across in self._offsets:

@@ -14,7 +14,7 @@ from tablehand.perception.gr3d.analysis import SurfaceKind
 from tablehand.perception.gr3d.capture.arrays import MAX_VIEWS
 from tablehand.perception.gr3d.capture.poses import Convention
 from tablehand.perception.gr3d.capture.reading import USUAL_VIEWS
-from tablehand.perception.gr3d.pretrained import DETECTOR
+from tablehand.perception.gr3d.pretrained import DETECTOR, SEAT_DETECTOR
 from tablehand.recipe.scoring.config import SceneMarks
 
 _PIXEL = re.compile(r"[\[(\s]*([0-9]{1,6})[\s,]+([0-9]{1,6})[\])\s]*")
@@ -32,6 +32,7 @@ class SceneConfig(CommandConfig):
     known_at: str | None = setting(None, "COLUMN,ROW in the first view: known_height is that of the object there")
     segmenter: str = setting("auto", "masks if any, or else Segment Anything; builtin; masks; or a model's ID")
     detector: str = optional("the OWL-ViT that helps Segment Anything: an ID or folder", default=DETECTOR)
+    seat_detector: str = optional("the DETR that finds a room's seats: an ID or folder", default=SEAT_DETECTOR)
     marks: SceneMarks = setting("ids", "what ties the description to the images")
     question: str | None = setting(None, "ask a model about the scene")
     model: QuestionModel = setting(None, "who answers it (default: hf)", validate_default=True)

@@ -41,7 +41,7 @@ def scene_prompt(scene: Description, config: SceneConfig) -> Prompt:
 
 def find_objects(views: Sequence[View], config: SceneConfig) -> Description:
     """The surface and the objects in these views. Views that disagree with the others are left out."""
-    segmenter = named_segmenter(config.segmenter, views[0].labels is not None, config.detector)
+    segmenter = named_segmenter(config.segmenter, views[0].labels is not None, config.detector, config.seat_detector)
     # The views may be analysed a second time, without some of them.
     segmenter = remembering(segmenter) if segmenter else None
     try:

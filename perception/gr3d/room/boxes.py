@@ -21,7 +21,7 @@ _FOOT, _DEEPEST, _LEAST_SEAT = 0.15, 0.9, 0.42
 _FRONT, _USUAL_DEPTH = 0.25, 0.55
 # How well the upright faces must agree, from 0 to 1, to give a box its yaw.
 _SQUARE = 0.4
-_ALL_BUT_STRAYS = [0.01, 0.99]
+_ALL_BUT_STRAYS = [0.02, 0.98]
 
 
 class Boxes:

@@ -29,7 +29,6 @@ class Claim(NamedTuple):
     voxels: Ints
     votes: Floats
     kind: Kind | None
-    views: frozenset[int] = frozenset()
 
 
 class Owners(NamedTuple):
@@ -117,15 +116,14 @@ def _pooled(group: Sequence[tuple[int, Claim]], in_sight: Mask, chances: Floats)
     kind = max(kinds, key=kinds.__getitem__)
     # A detector finds parts of small things as readily as whole ones.
     needed = max(_LEAST_TOTAL, _LEAST_MEAN * chances[voxels].mean()) * (1.35 if kind == "thing" else 1)
-    homes = frozenset(home for home, _ in group)
-    return Claim(voxels, totals[voxels].astype(float), kind, homes) if scores.sum() >= needed else None
+    return Claim(voxels, totals[voxels].astype(float), kind) if scores.sum() >= needed else None
 
 
 def _settled(claims: Sequence[Claim], cloud: Cloud) -> Owners:
     """The surest objects choose first. One that finds most of its voxels taken is a part of another, or several."""
     owners, is_thing = np.zeros(len(cloud.points), np.int64), np.zeros(len(cloud.points), bool)
     claims = sorted(claims, key=lambda claim: -claim.votes.max())
-    for number, (voxels, votes, kind, _) in enumerate(claims, start=1):
+    for number, (voxels, votes, kind) in enumerate(claims, start=1):
         is_free = owners[voxels] == 0
         if kind == "thing":
             # A table's mask often takes in what lies on it, and gives that up.
@@ -133,21 +131,4 @@ def _settled(claims: Sequence[Claim], cloud: Cloud) -> Owners:
         if is_free.mean() > 0.5:
             voxels = _main_parts(voxels[is_free], votes[is_free], kind, cloud)
             owners[voxels], is_thing[voxels] = number, kind == "thing"
-    owners = _sides_joined(owners, claims, cloud)
     return Owners(owners, [None, *(claim.kind for claim in claims)], [0, *(claim.votes.max() for claim in claims)])
-
-
-def _sides_joined(owners: Ints, claims: Sequence[Claim], cloud: Cloud) -> Ints:
-    """Furniture that touches, is as tall, and is two in no view, is one piece that was seen from two sides."""
-    tops, wholes = np.zeros(len(claims) + 1), np.arange(len(claims) + 1)
-    np.maximum.at(tops, owners, cloud.points[:, 2])
-    pairs = np.sort(owners[cloud.pairs], axis=1)
-    for first, second in np.unique(pairs[(pairs[:, 0] > 0) & (pairs[:, 0] < pairs[:, 1])], axis=0):
-        one, other = claims[first - 1], claims[second - 1]
-        if (
-            one.kind == other.kind == "furniture"
-            and not one.views & other.views
-            and abs(tops[first] - tops[second]) < 0.1
-        ):
-            wholes[wholes == wholes[second]] = wholes[first]
-    return wholes[owners]
