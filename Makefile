@@ -101,7 +101,8 @@ peers: install .venv-peers/installed
 gpu-check:
 	PYTHONPATH=src:$$PYTHONPATH $(if $(wildcard $(INSTALLED)),$(BIN)/python,python3) benchmarks/gpu_check.py
 
-# Run it again to resume. On a large GPU, add TRAINING="workers=8 tokens_per_pass=40000" DATA=workers=16.
+# Run it again to resume. On a large GPU, add TRAINING="workers=8 compile=false" DATA=workers=16.
+TRAINING ?= workers=1
 model: install
 	$(BIN)/python scripts/make_model.py recipe/model.yaml --training $(TRAINING) --data $(DATA)
 

@@ -15,7 +15,7 @@ from tablehand.agent.models.training_record import RECORD_FILE, TUNED, folder_of
 from tablehand.errors import InputError, TablehandError
 
 
-def merge(name: str, out: Path) -> None:
+def merge(name: str, out: Path, side: int | None = None) -> None:
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} is in use. Choose a new or empty folder.")
     # In float32, as bf16 would round away much of what the adapter adds.
@@ -24,7 +24,7 @@ def merge(name: str, out: Path) -> None:
     # A server has only the checkpoint's files to go by, and they give all images one size.
     if model.config.model_type in SMOL_FAMILIES:
         processor.image_processor.do_image_splitting = images["image_splitting"]
-        vision, side = model.config.vision_config, images["max_image_size"]
+        vision, side = model.config.vision_config, side or _side_of_close_ups(name) or images["max_image_size"]
         if not images["enlarge_images"]:
             if side and vision.image_size % side == 0 == side % (vision.patch_size * model.config.scale_factor):
                 shrink_tower(model, processor, side)
@@ -36,6 +36,14 @@ def merge(name: str, out: Path) -> None:
         for path, text in template_files(out, record.prompt).items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, "utf-8")
+
+
+def _side_of_close_ups(name: str) -> int | None:
+    """A model that names close-ups first sees no larger image under its own prompt."""
+    trained = (record := training_record(name)) and record.prompt
+    if not (trained and trained.ask_first and trained.close_up_size == trained.overview_size):
+        return None
+    return trained.close_up_size
 
 
 def shrink_tower(model: Any, processor: Any, side: int) -> None:
@@ -52,8 +60,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("adapter", help="tuned, or an adapter's folder or ID")
     parser.add_argument("out", type=Path)
+    parser.add_argument("--side", type=int, choices=(64, 128, 256, 512), help="of every image that SmolVLM will read")
     given = parser.parse_args()
     try:
-        merge(TUNED if given.adapter == "tuned" else given.adapter, given.out)
+        merge(TUNED if given.adapter == "tuned" else given.adapter, given.out, given.side)
     except TablehandError as error:
         sys.exit(str(error))

@@ -13,12 +13,15 @@ from simulated_rooms import FURNITURE, Thing, block, placed, recorded, save_as_s
 from tables import read_json
 
 from tablehand.envs.scene.camera import Camera
+from tablehand.errors import InputError
 from tablehand.perception.gr3d.analysis import analyse, analyse_to_scale
 from tablehand.perception.gr3d.arrangement import one_arrangement
 from tablehand.perception.gr3d.capture.poses import fitting_views
 from tablehand.perception.gr3d.capture.reading import Selection, read_views
 from tablehand.perception.gr3d.masks import Detection
-from tablehand.perception.gr3d.pretrained import named_segmenter
+from tablehand.perception.gr3d.pretrained import DEFAULT, SEAT_DETECTOR, named_segmenter
+from tablehand.perception.gr3d.sam import Sam
+from tablehand.perception.gr3d.seat_detector import SeatDetector
 
 pytestmark = pytest.mark.slow
 FLOOR = shapely.box(-2, -1.6, 2, 1.6)
@@ -158,6 +161,19 @@ def test_the_default_parts_a_chair_from_the_table_that_it_touches():
     assert len(matches(analyse(views, kind="floor"), things, world)[0]) < 2
     scene = analyse(views, named_segmenter("auto", has_masks=False), "floor")
     assert len(scene.solids) == len(matches(scene, things, world)[0]) == 2
+
+
+def test_the_seat_detector_is_named_when_it_cannot_load():
+    segmenter = named_segmenter("auto", has_masks=False, seat_detector=DEFAULT)
+    with pytest.raises(InputError, match=f"Cannot load the seat detector {DEFAULT}: it lacks"):
+        analyse(room()[0][:1], segmenter, "floor")
+
+
+def test_the_seat_detector_finds_a_chair_and_not_the_table_beside_it():
+    things = [furniture("table", 0.7, 0.6, np.pi / 2), furniture("chair", 0.3, -0.6, -1)]
+    (view,), _, (own,) = recorded(FLOOR, things, [Camera((-1.6, 0, 1.3), 0, 20, 50, 320, 240)], noise=0.5, seed=0)
+    (found,) = SeatDetector(SEAT_DETECTOR).detections(view.image, Sam(DEFAULT).prompter(view.image))
+    assert (found.mask & (own == 2)).sum() > 0.6 * (found.mask | (own == 2)).sum()
 
 
 def test_thinning_takes_the_sharp_frame_of_each_place(tmp_path):

@@ -2,6 +2,7 @@ import json
 import re
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from data_sets import read_lines
@@ -19,6 +20,7 @@ from tablehand.envs.scene.reference import Reference
 from tablehand.envs.sim.action import Action
 from tablehand.envs.suites.suite import Suite
 from tablehand.envs.tabletop import Tabletop
+from tablehand.errors import InputError
 from tablehand.perception.observation import observe
 from tablehand.prompts.looks import true_looks
 from tablehand.recipe.data.auxiliary_tasks import AUXILIARY_TASKS
@@ -232,6 +234,13 @@ def test_an_episode_that_raises_is_left_out_of_shared_episodes_alone(monkeypatch
         assert EntryWriter(shared, None).write_demonstrations(7) == []
     with pytest.raises(ZeroDivisionError):
         EntryWriter(DataConfig(), None).write_demonstrations(7)
+
+
+@pytest.mark.parametrize("error", [InputError("It needs the extra household."), OSError("No space left")])
+def test_a_fault_of_the_input_or_the_machine_ends_a_build_of_shared_episodes(monkeypatch, error):
+    monkeypatch.setattr("tablehand.recipe.data.entries.demonstrate", Mock(side_effect=error))
+    with pytest.raises(type(error)):
+        EntryWriter(DataConfig(share_episodes=True, replies="brief", verify=False), None).write_demonstrations(7)
 
 
 def test_a_task_file_with_goals_gives_demonstrations(cli):

@@ -15,7 +15,8 @@ from tablehand.eval.run.config import RunConfig
 from tablehand.recipe.data.build import DataBuilder
 from tablehand.recipe.data.config import DataConfig
 
-RECIPE = yaml.safe_load((Path(__file__).parents[2] / "recipe" / "model.yaml").read_text())["steps"]["data"]["data"]
+STEPS = yaml.safe_load((Path(__file__).parents[2] / "recipe" / "model.yaml").read_text())["steps"]
+RECIPE = STEPS["skills-data"]["data"]
 UNCHANGED = {"actions": 1, "bare": 0, "rewordings": 0, "crowded": 0, "recoveries": 0, "instructions": 1}
 
 

@@ -70,6 +70,14 @@ def test_a_pack_has_each_samples_own_loss_on_its_answers_alone(kind):
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("g++"), reason="torch.compile needs a C++ compiler")
+def test_compiled_layers_give_the_same_losses(cli, quick, trained):
+    assert cli(*quick, "compile=true", "out=model")[0] == 0
+    compiled, plain = ([step["loss"] for step in read_lines(each / "log.jsonl")] for each in (Path("model"), trained))
+    assert len(plain) > 1 and compiled == pytest.approx(plain, rel=1e-3)
+
+
+@pytest.mark.slow
 def test_the_real_model_learns_to_use_the_image_and_loads_as_it_was_trained(cli):
     entries = read_lines(color_set("data", 8) / "data.jsonl")[::2]
     for entry in entries:
