@@ -1,5 +1,5 @@
 # The recipe of the shipped model, for `make model`. Each step is a tablehand command, and writes to {out}/ITS-NAME.
-result: skills
+result: sight
 steps:
   # Nearly all plans come without the prompt's fixed text, which would take most of the time.
   skills-data:
@@ -37,14 +37,33 @@ steps:
          larger_object: 2, object_size: 0.4, object_distance: 0.4, camera_distance: 0.4, camera_motion: 0.3,
          camera_turn: 0.5, correspondence: 0.5, first_to_appear: 0.3, route: 0.3, imagined_view: 0.5}
   skills:
-    train: &training
+    train:
+      <<: &training {rank: 24, vision_layers: 4, tokens_per_pass: 8000, compile: true, validation: 0, cache: none}
       data: "{out}/skills-data"
       model: {max_image_size: 512}
-      rank: 24
-      vision_layers: 4
       batch_size: 20
-      tokens_per_pass: 8000
-      compile: true
-      validation: 0
-      cache: none
       learning_rate: 1.5e-3
+      # By then the form of a reply is learnt, and what the model sees is the weak part.
+      stop_after: 460
+  # Three quarters of these samples are close-ups, and more of the plans have the whole prompt.
+  sight-data:
+    data:
+      <<: *data
+      samples: 27000
+      seed: 1
+      actions: 0.98
+      bare: 0.85
+      recoveries: 0.2
+      tasks: {stack: 1.2, sort: 0.9, wipe: 1.4, place: 1.5, push: 1.2, decline: 1.6}
+      lessons: {close_up: 100, op_closeups: 16, restating: 13, comparing: 12, sip: 2.6, op: 2}
+      taught_in:
+        op: eb_spatial+spatial+varied
+        sip: eb_spatial+spatial+varied
+        comparing: precise+eb_spatial+spatial
+  sight:
+    train:
+      <<: *training
+      data: "{out}/sight-data"
+      model: {name: "{out}/skills"}
+      batch_size: 44
+      learning_rate: 1.2e-3

@@ -68,7 +68,8 @@ def demonstrate(config: DataConfig, number: int) -> list[Demonstration]:
         if table.has_own_expert:
             plans = _plans_of_own_expert(config, lessons[0], first)
             return [Demonstration(spec.index, f"{lessons[0]}_plan", *made) for made in plans]
-        for turn, after in [(first, "plan")] if auxiliary else _turns(config, first):
+        # Auxiliary tasks alone are not worth the physics of later turns.
+        for turn, after in [(first, "plan")] if AUXILIARY_TASKS.keys() >= set(lessons) else _turns(config, first):
             for lesson in lessons:
                 if lesson in AUXILIARY_TASKS:
                     samples += [

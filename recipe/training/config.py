@@ -49,6 +49,7 @@ class TrainConfig(CommandConfig):
     weight_decay: float = setting(0.0, "of the matrices", 0, 1)
     batch_size: int = setting(8, "samples in a step", 1, 10**6)
     epochs: int = setting(1, "passes over the data", 1, 1000)
+    stop_after: int | None = optional("end after this many steps, though the rate has not fallen to 0", 1, 10**9)
     tokens_per_pass: int | None = setting(None, "in one forward pass (default: 288, or what fits a GPU)", 1, 10**6)
     gradient_checkpointing: bool = setting(False, "true saves memory, and costs time")
     compile: bool = optional("true speeds up a long training on a CPU, and needs a C++ compiler", default=False)

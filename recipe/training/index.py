@@ -45,6 +45,10 @@ class SampleIndex:
                 yield self.training[batch]
 
     def steps(self, config: TrainConfig) -> int:
+        scheduled = self.scheduled_steps(config)
+        return min(scheduled, config.stop_after or scheduled)
+
+    def scheduled_steps(self, config: TrainConfig) -> int:
         return -(-len(self.training) // config.batch_size) * config.epochs
 
 

@@ -51,7 +51,7 @@ class Loop:
             batches = feed.batches(islice(index.batches(config), len(log), None))
             for step in range(len(log), steps):
                 started = time.perf_counter()
-                entry = self._step(next(batches), step, config.learning_rate_at(step, steps))
+                entry = self._step(next(batches), step, config.learning_rate_at(step, index.scheduled_steps(config)))
                 entry.seconds = time.perf_counter() - started
                 if step + 1 in validated and len(index.validation):
                     entry.validation_loss = self._validate(feed, index.validation)
