@@ -133,7 +133,7 @@ def _record(
         prompt=manifest.prompt if manifest and ACTION in index.mix else None,
         data=DataRecord(
             fingerprint=data.fingerprint,
-            samples=len(index.training),
+            samples=min(len(index.training), sum(entry.samples for entry in log)),
             validation_samples=len(index.validation),
             skipped_as_too_long=index.skipped,
             mix=index.mix,

@@ -70,6 +70,16 @@ def test_a_pack_has_each_samples_own_loss_on_its_answers_alone(kind):
 
 
 @pytest.mark.slow
+def test_a_training_that_stops_early_takes_the_first_steps_of_the_whole_one(cli, quick, trained):
+    assert "Trained on 8 samples" in cli(*quick, "stop_after=2", "out=model")[1]
+    short, whole = (
+        [(step["loss"], step["learning_rate"]) for step in read_lines(each / "log.jsonl")]
+        for each in (Path("model"), trained)
+    )
+    assert len(whole) > 2 and short == whole[:2]
+
+
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("g++"), reason="torch.compile needs a C++ compiler")
 def test_compiled_layers_give_the_same_losses(cli, quick, trained):
     assert cli(*quick, "compile=true", "out=model")[0] == 0
