@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, model_validator
 
 from tablehand.agent.models.config import HfConfig, choose_model, model_for_questions
+from tablehand.agent.models.training_record import training_record
 from tablehand.config import CommandConfig, optional, setting
 from tablehand.errors import InputError, unknown
 from tablehand.limits import MAX_WORKERS
@@ -40,7 +41,7 @@ class TrainConfig(CommandConfig):
     model: Annotated[HfConfig, BeforeValidator(model_for_questions)] = setting(..., "where to start (default: hf)")
     preset: Literal["cpu", "published"] = setting("cpu", "sets the defaults below; cpu does not enlarge images")
     method: Literal["lora", "full"] = setting("lora", "train an adapter, or the weights themselves")
-    rank: int = setting(16, "of the adapter", 1, 1024)
+    rank: int = setting(16, "of a new adapter; one that was trained here keeps its own", 1, 1024)
     train_vision: bool = setting(False, "true trains the vision tower too")
     vision_layers: int | None = optional("train only this many of the tower's last layers", 1, 1000)
     optimizer: Literal["auto", "muon", "adamw"] = setting("auto", "auto is muon for lora and adamw for full")
@@ -74,6 +75,8 @@ class TrainConfig(CommandConfig):
         if not isinstance(model := choose_model(given.get("model")), HfConfig):
             raise InputError("Only a local model can be trained. Use model=hf model.name=ID_OR_DIR.")
         given = {"train_vision": True} | given if given.get("vision_layers") else given
+        if (earlier := training_record(model.name)) and earlier.settings.get("method") == "lora":
+            given = {"rank": earlier.settings["rank"]} | given
         if given.get("preset") == "published":
             return _PUBLISHED | given | {"model": model}
         is_chosen = model.image_splitting or "enlarge_images" in model.model_fields_set

@@ -30,7 +30,8 @@ def test_plain_transformers_answers_from_the_merged_files_as_the_shipped_model_d
     assert training_record("merged") == training_record(TUNED)
     processor, model = AutoProcessor.from_pretrained("merged"), AutoModelForImageTextToText.from_pretrained("merged")
     tuned = hf_model(TUNED, dtype="float32")
-    images = [Image.effect_mandelbrot((side, side), (-2, -1, 1, 1), 30).convert("RGB") for side in (256, 500)]
+    # Under its own prompt, the model sees images of this size alone.
+    images = [Image.effect_mandelbrot((128, 128), (-2, -1, 1, 1), depth).convert("RGB") for depth in (5, 30)]
     for image in images:
         served = processor(text="<image>", images=[image], add_special_tokens=False, return_tensors="pt")
         assert served["input_ids"][0].tolist() == tuned._encoder.image_tokens(image.size)
@@ -38,11 +39,19 @@ def test_plain_transformers_answers_from_the_merged_files_as_the_shipped_model_d
         features = model.model.vision_model(served["pixel_values"][0]).last_hidden_state
         torch.testing.assert_close(features, tuned._encoder.tower(tuned._model, image), rtol=0, atol=1e-3)
     # vLLM refuses a tile of any other size.
-    assert served["pixel_values"].shape[-1] == model.config.vision_config.image_size == 256
+    assert served["pixel_values"].shape[-1] == model.config.vision_config.image_size == 128
     requests = [Request((CLOSE_UP_QUESTION, image), 6) for image in images]
     replies = [reply.removesuffix("<end_of_utterance>") for reply in one_at_a_time(processor, model, requests)]
     assert replies == [reply.text for reply in tuned.generate(requests)]
     assert hf_model("merged", dtype="float32").generate(requests) == tuned.generate(requests)
+
+
+@pytest.mark.slow
+def test_a_server_can_be_given_the_whole_picture_at_its_trained_size(monkeypatch):
+    merge(monkeypatch, "tuned", "merged", "--side", "512")
+    image = Image.effect_mandelbrot((500, 500), (-2, -1, 1, 1), 30).convert("RGB")
+    served = AutoProcessor.from_pretrained("merged")(text="<image>", images=[image], return_tensors="pt")
+    torch.testing.assert_close(served["pixel_values"], hf_model(TUNED)._encoder.pixels(image)["pixel_values"])
 
 
 def test_a_folder_in_use_is_refused(monkeypatch):
