@@ -30,7 +30,7 @@ class SeatDetector:
 
     def __init__(self, source: str) -> None:
         stored = {key: value for key, value in DetrConfig.get_config_dict(source)[0].items() if key != "backbone"}
-        config = DetrConfig.from_dict(stored | {"backbone_config": ResNetConfig(out_features=["stage4"])})
+        config = DetrConfig.from_dict(stored | {"backbone_config": ResNetConfig()})
         self._model = whole_model(DetrForObjectDetection, source, config=config, key_mapping=_RESNET_NAMES)
         self._labels = [self._model.config.label2id[name] for name in _SEATS]
 

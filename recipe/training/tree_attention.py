@@ -36,7 +36,7 @@ class Tree:
         )
 
     # Compiled, it would be compiled again for each pack's branches.
-    @torch.compiler.disable
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
     def attend(self, query: Tensor, key: Tensor, value: Tensor, scale: float | None, dropout: float) -> Tensor:
         """Attention within each branch. All tensors are shaped (1, heads, nodes, head size)."""
         scale = scale or query.shape[-1] ** -0.5
