@@ -71,7 +71,7 @@ def test_a_model_is_asked_first_and_plans_from_its_own_answers_on_every_turn(cli
             1,
         )
     assert read_json("run/summary.json")["tokens"] == {"prompt": 5 * 11, "completion": 5 * 7}
-    assert cli("prompt", *RUN[1:-1], "prompt.ask_first=true", "out=shown")[0] == 0
+    assert cli("prompt", *RUN[1:-1], *server.settings, "prompt.ask_first=true", "out=shown")[0] == 0
     assert Path("shown/turn-1-call-2.png").read_bytes() == (EPISODE / "turn-1-call-2.png").read_bytes()
 
 
