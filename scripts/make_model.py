@@ -22,7 +22,7 @@ from tablehand.storage.own_files import check_replaceable, is_listed
 PACKAGED = Path(__file__).parents[1] / "agent" / "models" / "tuned"
 WEIGHTS = "adapter_model.safetensors"
 COPIED = "adapter_config.json", RECORD_FILE
-# With glibc's own allocator, a third of a training step goes into finding memory for tensors.
+# With glibc's own allocator, much of a training step goes into finding memory for tensors.
 ALLOCATOR = find_library("tcmalloc_minimal") if sys.platform == "linux" else None
 ENVIRONMENT = {"LD_PRELOAD": ALLOCATOR, "TCMALLOC_RELEASE_RATE": "0", **os.environ} if ALLOCATOR else None
 

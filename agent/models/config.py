@@ -196,7 +196,7 @@ _RESPONSES = "tablehand.agent.models.served.openai_responses.ResponsesModel"
 NO_MODEL = "none"
 # What `model=NAME` chooses, with the defaults that it changes.
 MODELS: dict[str, tuple[type[ModelConfig], dict[str, Any]]] = {
-    # Its replies are brief. The longest recover a two-step plan among seven objects.
+    # Its replies are brief. The longest list ten objects with their places and yaws.
     "tuned": (HfConfig, _HF | {"name": TUNED, "max_tokens": 768}),
     "hf": (HfConfig, _HF),
     "sensenova": (HfConfig, _HF | {"name": "sensenova/SenseNova-SI-1.3-Qwen3-VL-8B"}),

@@ -136,5 +136,4 @@ class TrainableModel(nn.Module):
 
 
 def _scored(logits: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    is_first_choice = logits.gather(1, labels[:, None])[:, 0] == logits.amax(dim=-1)
-    return nn.functional.cross_entropy(logits.float(), labels, reduction="none"), is_first_choice
+    return nn.functional.cross_entropy(logits.float(), labels, reduction="none"), logits.argmax(dim=-1) == labels
