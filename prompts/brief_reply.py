@@ -38,16 +38,20 @@ def brief_reply(now: Situation, goal: Goal, looks: Looks, viewpoint: str, prompt
         absent = next(named for named in references if not any(fits(named, item) for item in scene.listed))
         in_words = f"Grasp nothing: no {absent.look}"
     elif now.listed.keys() >= set(goal.objects):
-        roles = zip(goal.objects, references, strict=True)
-        phrases = [_singled_out(now, index, named, looks, viewpoint, plan) for index, named in roles]
-        task = task_for(scene, goal)
-        in_words = task.worded(task.brief_summary, goal, phrases, viewpoint)
+        in_words = plan_in_words(now, goal, looks, viewpoint, plan)
     elif now.earlier:
         in_words = "Look again"
     else:
         raise Unteachable
     fields = reply_fields(description(now, looks, prompt), reasoning, in_words, plan.actions)
     return json.dumps(fields, separators=(",", ":"))
+
+
+def plan_in_words(now: Situation, goal: Goal, looks: Looks, viewpoint: str, plan: ListedPlan) -> str:
+    """A reply's language plan, for a goal whose objects are all listed. Raises Unteachable."""
+    task, roles = task_for(now.scene, goal), zip(goal.objects, references_of(now.scene, goal), strict=True)
+    phrases = [_singled_out(now, index, named, looks, viewpoint, plan) for index, named in roles]
+    return task.worded(task.brief_summary, goal, phrases, viewpoint)
 
 
 def description(now: Situation, looks: Looks, prompt: str) -> str:

@@ -1,5 +1,5 @@
 # The recipe of the shipped model, for `make model`. Each step is a tablehand command, and writes to {out}/ITS-NAME.
-result: sight
+result: picture
 steps:
   # Nearly all plans come without the prompt's fixed text, which would take most of the time.
   skills-data:
@@ -67,3 +67,53 @@ steps:
       model: {name: "{out}/skills"}
       batch_size: 44
       learning_rate: 1.2e-3
+  # The suites that are hard to put in words or to plan, and the tasks whose moves take arithmetic.
+  words-data:
+    data:
+      <<: *data
+      samples: 14000
+      seed: 2
+      actions: 1
+      bare: 0.97
+      rewordings: 0.5
+      suites:
+        {eb_base: 14, eb_spatial: 16, spatial: 6, varied: 6, base: 2, common_sense: 10, complex: 3, visual: 9,
+         precise: 14, arrange: 17, household: 3}
+      tasks: {stack: 1.2, sort: 1.2, wipe: 1.6, place: 1.5, push: 1.2, decline: 1.2}
+      lessons: {close_up: 100, restating: 100, comparing: 100, op_closeups: 55}
+      taught_in: {comparing: precise+eb_spatial+spatial+visual+varied}
+  words:
+    train:
+      <<: *training
+      data: "{out}/words-data"
+      model: {name: "{out}/sight"}
+      batch_size: 30
+      learning_rate: 1.0e-3
+  # What stands at each place of the whole picture. At half the size, four times as many pictures fit into the time.
+  picture-data:
+    data:
+      <<: *data
+      samples: 23000
+      seed: 3
+      actions: 1
+      bare: 0.98
+      suites:
+        {eb_spatial: 28, spatial: 22, arrange: 28, precise: 11, eb_base: 9, visual: 5, common_sense: 5, complex: 1,
+         household: 1}
+      tasks: {pick: 1.3, stack: 1.5, sort: 0.6, wipe: 1.2, place: 2.5, push: 2.5}
+      lessons:
+        {locating: 100, moving: 100, comparing: 100, naming: 70, close_up: 15, op: 12, restating: 12, op_closeups: 7,
+         sip: 3}
+      taught_in:
+        locating: &simple eb_spatial+spatial
+        naming: *simple
+        op: *simple
+        sip: *simple
+        comparing: precise
+  picture:
+    train:
+      <<: *training
+      data: "{out}/picture-data"
+      model: {name: "{out}/words", max_image_size: 256}
+      batch_size: 40
+      learning_rate: 1.0e-3

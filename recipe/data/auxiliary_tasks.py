@@ -1,15 +1,17 @@
 """Auxiliary tasks: short samples that each teach one step of a brief reply, for a fraction of its tokens."""
 
+import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from tablehand.envs.expert.listed_plan import listed_plan
 from tablehand.envs.scene.naming import fits, references_of
 from tablehand.envs.scene.reference import Reference
 from tablehand.envs.scene.relations import RELATIONS
 from tablehand.envs.suites import arrange
 from tablehand.envs.suites.wordings import can_reword, wordings
-from tablehand.prompts.brief_reply import Unteachable, description, finding, restatement, said
+from tablehand.prompts.brief_reply import Unteachable, description, finding, plan_in_words, restatement, said
 from tablehand.prompts.names import by_number, input_line
 from tablehand.prompts.prompter import Prompt, close_up_questions
 from tablehand.recipe.data.turns import Turn, directions
@@ -128,6 +130,22 @@ def _other_relations(turn: Turn, named: Reference) -> Iterator[Reference]:
         yield replace(plain, relation="between", anchors=tuple(others[-2:]))
 
 
+def _moving(turn: Turn) -> Samples:
+    """The end of a reply, where it takes arithmetic. The words are said again, so that it reads as in a whole reply."""
+    now, viewpoint, things = turn.situation(turn.looks), turn.suite.viewpoint, turn.table.scene.objects
+    if turn.results or not now.listed.keys() >= set(turn.goal.objects):
+        return
+    goal = replace(turn.goal, references=tuple(Reference(things[index].geometry.noun) for index in turn.goal.objects))
+    plan = listed_plan(now, goal)
+    # A remark on the grasp goes by neighbours, which these words leave out.
+    given = replace(plan, remarks={index: text for index, text in plan.remarks.items() if index == goal.move})
+    has_direction = now.scene.task == "wipe" and turn.looks[goal.to].yaw
+    if has_direction or (given != plan and now.scene.task != "gather"):
+        question, words = (plan_in_words(now, goal, turn.looks, viewpoint, each) for each in (given, plan))
+        answer = json.dumps({"language_plan": words, "executable_plan": plan.actions}, separators=(",", ":"))
+        yield Prompt((directions(turn.suite) + question,)), answer
+
+
 AUXILIARY_TASKS = {
     "close_up": AuxiliaryTask(_close_up, {"pick": 3, "stack": 4, "sort": 1, "wipe": 2}),
     "naming": AuxiliaryTask(_naming),
@@ -137,4 +155,5 @@ AUXILIARY_TASKS = {
     "heights": AuxiliaryTask(_heights, {"pick": 0, "stack": 0, "sort": 1, "wipe": 2}),
     "restating": AuxiliaryTask(_restating, {"pick": 3, "stack": 4, "sort": 1, "wipe": 1}),
     "comparing": AuxiliaryTask(_comparing),
+    "moving": AuxiliaryTask(_moving, {"pick": 0, "order": 0, "gather": 0, "decline": 0}),
 }

@@ -165,6 +165,10 @@ def test_an_auxiliary_tasks_answer_is_true_of_its_episode(task):
             assert re.findall(r"[a-z]+", sample.reply) == [scene.objects[o.index].geometry.kind for o in seen.objects]
         elif task == "comparing":
             assert sample.reply in reply["language_plan"]
+        elif task == "moving":
+            moves = json.loads(sample.reply)
+            assert moves["executable_plan"] == reply["executable_plan"]
+            assert moves["language_plan"].startswith(sample.prompt.text.splitlines()[-1])
         elif task == "restating":
             # Under this viewpoint the far side is the front.
             assert sample.reply.replace("far ", "front ").replace("near ", "rear ") == reply["reasoning_and_reflection"]
