@@ -1,5 +1,5 @@
 # The recipe of the shipped model, for `make model`. Each step is a tablehand command, and writes to {out}/ITS-NAME.
-result: picture
+result: finish
 steps:
   # Nearly all plans come without the prompt's fixed text, which would take most of the time.
   skills-data:
@@ -117,3 +117,25 @@ steps:
       model: {name: "{out}/words", max_image_size: 256}
       batch_size: 40
       learning_rate: 1.0e-3
+  # Mostly plans, a third of them with the whole prompt, at a lower rate.
+  finish-data:
+    data:
+      <<: *data
+      samples: 6600
+      seed: 4
+      actions: 1
+      bare: 0.67
+      suites:
+        {eb_base: 22, eb_spatial: 22, spatial: 12, visual: 12, precise: 7, arrange: 7, common_sense: 5, base: 4,
+         varied: 4, complex: 3, household: 2}
+      viewpoints: {original: 12, camera: 1, robot: 1}
+      tasks: {pick: 0.8, stack: 1.3, sort: 1, wipe: 1.3, place: 2, push: 0.7, decline: 1.2}
+      lessons: {close_up: 100, moving: 100, comparing: 60, op_closeups: 55, restating: 55, sip: 28, op: 22}
+      taught_in: {op: *simple, sip: *simple, comparing: precise}
+  finish:
+    train:
+      <<: *training
+      data: "{out}/finish-data"
+      model: {name: "{out}/picture"}
+      batch_size: 32
+      learning_rate: 6.0e-4
