@@ -147,7 +147,8 @@ def test_a_bare_prompt_is_the_directions_and_the_end_of_the_whole_one(lesson, st
 @pytest.mark.slow
 @pytest.mark.parametrize("task", AUXILIARY_TASKS)
 def test_an_auxiliary_tasks_answer_is_true_of_its_episode(task):
-    samples = shown(task, 2)
+    # Of this suite's plans, only a stroke along a long area takes arithmetic.
+    samples = shown(task, 16 if task == "moving" else 2)
     assert len(samples) >= 2
     for sample in samples:
         scene = TRAIN.episode(sample.episode).scene

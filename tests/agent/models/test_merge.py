@@ -48,11 +48,11 @@ def test_plain_transformers_answers_from_the_merged_files_as_the_shipped_model_d
 
 @pytest.mark.slow
 def test_a_server_can_be_given_the_whole_picture_at_its_trained_size(monkeypatch):
-    merge(monkeypatch, "tuned", "merged", "--side", "512")
+    merge(monkeypatch, "tuned", "merged", "--side", "256")
     image = Image.effect_mandelbrot((500, 500), (-2, -1, 1, 1), 30).convert("RGB")
     processor = AutoProcessor.from_pretrained("merged")
     served = processor(text="<image>", images=[image], add_special_tokens=False, return_tensors="pt")
-    assert served["pixel_values"].shape[-4:] == (1, 3, 512, 512)
+    assert served["pixel_values"].shape[-4:] == (1, 3, 256, 256)
     assert served["input_ids"][0].tolist() == hf_model(TUNED)._encoder.image_tokens(image.size)
 
 
